@@ -1,0 +1,175 @@
+"""What is asked and what is answered, in terms that no wire format owns. Options are known by index."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from gateway.core.reads import Media, Read
+
+Kind = Literal["choice", "noul", "score"]
+MethodName = Literal["name", "label"]
+Layout = Literal["state_first", "options_first"]
+
+YES, NO = 0, 1
+MAX_OPTIONS = 255
+MAX_LEVELS = 26
+
+
+class Option(NamedTuple):
+    name: str
+    description: str | None = None
+    # The name is JSON, which a model can't be expected to spell back.
+    structured: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """All that the model sees of a question. A noul's options are yes, then no."""
+
+    kind: Kind
+    instructions: str | None
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """How one question is read."""
+
+    method: MethodName = "label"
+    layout: Layout = "state_first"
+    variants: bool = True
+    orders: int = 1
+    # The power to which the answer to a blank state is divided out; 0 leaves it in.
+    prior: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    """A caller's departures from the model family's style."""
+
+    method: MethodName | None = None
+    layout: Layout | None = None
+    variants: bool | None = None
+    orders: int | None = None
+    prior: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A question in its request. `key` appears in errors only; other items are known by position."""
+
+    key: str | int
+    question: Question
+    depends_on: tuple[int, ...] = ()
+    # Each entry: an earlier item, and the options of which it must have picked one.
+    ask_if: tuple[tuple[int, frozenset[int]], ...] = ()
+    alone: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """Noise draws on a canvas. With a threshold, one draw comes first and the rest only if it is unsure."""
+
+    count: int = 1
+    entropy_threshold: float | None = None
+    steps: int = 1
+    seed: int = 42
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    state: str
+    items: tuple[Item, ...]
+    context: str | None = None
+    media: tuple[Media, ...] = ()
+    tuning: Tuning = Tuning()
+    joint: bool = False
+    sequential: bool = False
+    chunk_rows: int | None = None
+    shared_chunk_prompt: bool = False
+    # None leaves it to the backend.
+    sampling: Sampling | None = None
+    think: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Everything in a prompt but the question."""
+
+    state: str
+    context: str | None = None
+    # Questions already answered, each with the option it picked.
+    earlier: tuple[tuple[Question, int], ...] = ()
+    media: tuple[Media, ...] = ()
+    think: int = 0
+    # A stand-in state, the same for every request, so its reads are worth keeping.
+    blank: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Thought:
+    text: str
+    tokens: int
+    closed: bool
+    milliseconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    probabilities: tuple[float, ...]
+    # The share of the model's whole distribution that fell on any option; None when it can't be known.
+    label_mass: float | None
+    method: str
+    read: Read | None = None
+    slot: int | None = None
+    argmax_is_label: bool | None = None
+    draws: tuple[tuple[float, ...], ...] = ()
+    thought: Thought | None = None
+    # Set only for a question that a calibration profile knows.
+    review: bool | None = None
+    # Settles exact ties, so that the order of a listing never picks the winner.
+    tiebreak: tuple[int, ...] = ()
+
+    @property
+    def best(self) -> int:
+        return max(self.tiebreak or range(len(self.probabilities)), key=self.probabilities.__getitem__)
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    because: int
+    # None when that question was itself skipped.
+    was: int | None
+    wanted: frozenset[int]
+
+
+@dataclass(slots=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    thought_tokens: int = 0
+    longest_prompt: int = 0
+    reads: int = 0
+    rounds: int = 0
+    queue_seconds: float = 0.0
+    backend_seconds: float = 0.0
+    total_seconds: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    model: str
+    backend: str
+    answers: tuple[Estimate | Skipped, ...]
+    # The items of each stage, and of each group that was read together.
+    stages: tuple[tuple[int, ...], ...] = ()
+    groups: tuple[tuple[int, ...], ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    # Each item's first prompt and canvas as text, when the caller asked to see them.
+    views: tuple["View | None", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    prompt: str
+    canvas: tuple[str, ...] | None
+    slot: int | None

@@ -1,0 +1,97 @@
+"""Every way a decision can fail. Dialects and the server turn these into statuses and bodies.
+
+GatewayError
+    InvalidRequest      the caller can fix it: says which field, and how
+        Unsupported     this backend lacks the feature
+    PromptTooLong
+    Refused             the HTTP layer's own refusals: keys, sizes, encodings
+    Overloaded
+    DeadlineExceeded
+    BackendUnavailable  down or loading; worth a retry
+    BackendFault        it answered, but not with what was asked
+    Misconfigured       the operator can fix it; stops a start-up
+"""
+
+Location = tuple[str | int, ...]
+
+
+class GatewayError(Exception):
+    status = 500
+    kind = "server_error"
+    retry_after: float | None = None
+
+    @property
+    def message(self) -> str:
+        return str(self)
+
+
+class InvalidRequest(GatewayError):
+    status = 422
+    kind = "validation_error"
+
+    def __init__(self, location: Location, reason: str, code: str = "value_error") -> None:
+        self.location = tuple(shorten(part) if isinstance(part, str) else part for part in location)
+        self.reason = reason
+        self.code = code
+        super().__init__(f"{'.'.join(map(str, self.location)) or 'body'}: {reason}")
+
+
+class Unsupported(InvalidRequest):
+    def __init__(self, location: Location, feature: str, backend: str, fix: str = "Leave it out.") -> None:
+        super().__init__(location, f"the {backend} backend does not support {feature}. {fix}", "unsupported")
+
+
+class PromptTooLong(GatewayError):
+    status = 400
+    kind = "max_tokens_exceeded"
+
+    def __init__(self, count: int | None, limit: int, *, at_least: bool = False) -> None:
+        needed = "more" if count is None else f"{'at least ' if at_least else ''}{count}"
+        # Clients search the message for the error's name and then shrink the state.
+        super().__init__(
+            f"max_tokens_exceeded: the model takes {limit} tokens, and the state with one question needs "
+            f"{needed}. Shorten the state or the question."
+        )
+
+
+class Refused(GatewayError):
+    def __init__(self, status: int, kind: str, message: str) -> None:
+        self.status = status
+        self.kind = kind
+        super().__init__(message)
+
+
+class Overloaded(GatewayError):
+    status = 429
+    kind = "rate_limit_error"
+
+    def __init__(self, message: str, retry_after: float = 1.0) -> None:
+        self.retry_after = retry_after
+        super().__init__(message)
+
+
+class DeadlineExceeded(GatewayError):
+    status = 504
+    kind = "timeout_error"
+
+
+class BackendUnavailable(GatewayError):
+    status = 503
+    kind = "backend_unavailable"
+    retry_after = 2.0
+
+
+class BackendFault(GatewayError):
+    status = 502
+    kind = "backend_error"
+
+
+class Misconfigured(GatewayError):
+    status = 503
+    kind = "backend_misconfigured"
+    retry_after = 5.0
+
+
+def shorten(name: str, limit: int = 120) -> str:
+    """Keeps a caller's id or key from making an error as large as the request."""
+    return name if len(name) <= limit else name[:limit] + "…"

@@ -1,0 +1,78 @@
+"""What a method asks of an engine, and what comes back."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, NamedTuple
+
+Tokens = tuple[int, ...]
+# A prompt in pieces, so that the reads of one state share its tokens instead of copying them.
+Rope = tuple[Tokens, ...]
+
+
+class Media(NamedTuple):
+    kind: Literal["image", "audio"]
+    data_url: str
+
+
+class Chat(NamedTuple):
+    """A prompt for the chat route, the only one that takes media. Its text is already defused."""
+
+    media: tuple[Media, ...]
+    text: str
+    # The start of the reply, which the model continues.
+    opener: str = ""
+
+
+class Canvas(NamedTuple):
+    tokens: Tokens
+    slots: tuple[int, ...]
+    steps: int = 1
+
+
+class Read(NamedTuple):
+    """Scores `candidates` at each slot of the canvas or, without one, as the prompt's next token."""
+
+    prompt: Rope | Chat
+    candidates: Tokens
+    canvas: Canvas | None = None
+    # Many requests make this same read.
+    reusable: bool = False
+
+
+class Write(NamedTuple):
+    """Generates a thought, greedily."""
+
+    prompt: Rope | Chat
+    budget: int
+    stop: Tokens
+
+
+class Row(NamedTuple):
+    scores: dict[int, float]
+    # The model's own first pick, if the engine says.
+    top: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    prompt_tokens: int
+    # One for each slot, or one for the next token.
+    rows: tuple[Row, ...] = ()
+    # The scores are logprobs over the whole vocabulary, so their sum means something.
+    normalised: bool = True
+    written: Tokens = ()
+    seconds: float = 0.0
+
+
+Step = Read | Write
+
+
+def flatten(rope: Rope) -> list[int]:
+    return list(chain.from_iterable(rope))
+
+
+def prompt_size(prompt: Rope | Chat) -> int:
+    """In tokens. Only the backend can count a chat's, so that is a guess, for pacing alone."""
+    if isinstance(prompt, Chat):
+        return len(prompt.text) // 3 + sum(len(item.data_url) for item in prompt.media) // 64
+    return sum(map(len, prompt))
