@@ -19,8 +19,6 @@ class Chat(NamedTuple):
 
     media: tuple[Media, ...]
     text: str
-    # The start of the reply, which the model continues.
-    opener: str = ""
 
 
 class Canvas(NamedTuple):

@@ -1,0 +1,34 @@
+"""The engine protocol: an engine runs reads, and knows nothing of questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from gateway.core.model import Model
+from gateway.core.reads import Reading, Step
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """On whose behalf a batch of steps runs."""
+
+    # Callers with different salts share nothing that is cached, here or in the backend.
+    salt: str = ""
+    # The same for every read of one state, so that a router sends them to one replica.
+    session: str = ""
+    request_id: str = ""
+    traceparent: str | None = None
+    low_priority: bool = False
+
+
+class Engine(Protocol):
+    async def open(self) -> Model:
+        """Probes or loads, and may be called again. Raises BackendUnavailable or Misconfigured."""
+
+    async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
+        """One reading a step, holding every candidate, or an error. Cancelling it stops the work."""
+
+    async def check(self) -> None:
+        """Cheap. Raises BackendUnavailable unless the backend that `open` found is still there."""
+
+    async def close(self) -> None: ...
