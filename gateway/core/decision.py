@@ -1,5 +1,6 @@
 """What is asked and what is answered, in terms that no wire format owns. Options are known by index."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -63,6 +64,19 @@ class Item:
     # Each entry: an earlier item, and the options of which it must have picked one.
     ask_if: tuple[tuple[int, frozenset[int]], ...] = ()
     alone: bool = False
+    # Read in exactly this style, with no branch pruned and no profile applied. For fitting profiles.
+    style: Style | None = None
+
+
+class Task(NamedTuple):
+    """A question on its way down to a method."""
+
+    question: Question
+    style: Style
+    # What each option's probability will be multiplied by. Known once the first round is over.
+    weights: Callable[[], Sequence[float]] | None = None
+    # Small probabilities will be magnified, so none may be approximated.
+    exact: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +117,9 @@ class Scene:
     think: int = 0
     # A stand-in state, the same for every request, so its reads are worth keeping.
     blank: bool = False
+    # Questions of other canvases that a joint prompt lists before and after its own.
+    listed_before: tuple[Question, ...] = ()
+    listed_after: tuple[Question, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

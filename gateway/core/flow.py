@@ -3,18 +3,18 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TypeVar
 
-from gateway.core.decision import Estimate, Question, Scene
+from gateway.core.decision import Estimate, Scene, Task
 from gateway.core.reads import Reading, Step
 
 T = TypeVar("T")
 Flow = Generator[Sequence[Step], Sequence[Reading], T]
 
 # A way to ask a group of questions. Each layer takes one and returns one.
-Ask = Callable[[Scene, Sequence[Question]], Flow[list[Estimate]]]
+Ask = Callable[[Scene, Sequence[Task]], Flow[list[Estimate]]]
 
 
 def gather(flows: Iterable[Flow[T]]) -> Flow[list[T]]:
-    """Runs flows side by side, so that each round is one batch."""
+    """Runs flows side by side, so that each round is one batch. Within a round they resume in order."""
     started = list(flows)
     if len(started) == 1:
         return [(yield from started[0])]

@@ -1,0 +1,36 @@
+"""Refuses what the backend can't do, before any of it is tried."""
+
+from gateway.core.decision import Decision
+from gateway.core.errors import Unsupported
+from gateway.core.methods.canvas import spare_rows
+from gateway.core.model import Model
+
+_MEDIA_FIELDS = {"image": "images", "audio": "audio"}
+
+
+def draws_noise(model: Model) -> bool:
+    return model.canvas is not None and model.canvas.mask is None
+
+
+def check_features(decision: Decision, model: Model) -> None:
+    backend = model.backend
+    if (sampling := decision.sampling) and not draws_noise(model):
+        if sampling.count > 1 and sampling.entropy_threshold is None:
+            raise Unsupported(("samples",), "samples above 1", backend, "Its reads hold no noise: send 1.")
+        if sampling.steps > 1:
+            raise Unsupported(("steps",), "steps above 1", backend, "Send 1.")
+    if decision.think and not model.thinks:
+        raise Unsupported(("think",), "think", backend)
+    for item in decision.media:
+        field = _MEDIA_FIELDS[item.kind]
+        if item.kind not in model.media:
+            can = backend == "ar" or (backend, item.kind) == ("gemma", "image")
+            hint = f"If the model takes them, start the gateway with --media {item.kind}."
+            raise Unsupported((field,), field, backend, hint if can else "Leave it out.")
+        if model.canvas and spare_rows(model, on_chat_route=True) < 2:
+            raise Unsupported((field,), f"{field} on so narrow a canvas", backend)
+    if decision.tuning.method == "name" and (model.canvas or decision.media):
+        feature = 'read: "name"' + (" with media" if decision.media else "")
+        raise Unsupported(("read",), feature, backend, 'Send "label", or leave it out.')
+    if decision.tuning.prior and (decision.media or decision.think):
+        raise Unsupported(("prior",), "prior with media or think", backend)

@@ -1,0 +1,130 @@
+"""Reads labels from the slots of a seeded canvas. A slot holds the mask token, or noise."""
+
+import hashlib
+import random
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.core.compiler import Compiler, Template
+from gateway.core.decision import Estimate, Question, Sampling, Scene, Task
+from gateway.core.flow import Flow
+from gateway.core.labels import LETTERS, Labels
+from gateway.core.model import Model
+from gateway.core.prompter import Prompter
+from gateway.core.reads import Canvas, Chat, Read, Reading, Rope, Tokens
+from gateway.core.scoring import entropy, mean_distribution, mean_mass, score_labels
+
+
+def read_canvas(
+    prompter: Prompter, sampling: Sampling, scene: Scene, tasks: Sequence[Task]
+) -> Flow[list[Estimate]]:
+    model = prompter.model
+    template, labels = _compile(prompter.compiler, scene, tasks)
+    canvas = _lay_out(prompter.compiler, labels, bool(scene.media), sampling.steps)
+    prompt, thought = yield from prompter.prompt(scene, template, room=len(canvas.tokens))
+    candidates = tuple(dict.fromkeys(token for own in labels for token in own.candidates))
+
+    def reads(draws: range) -> list[Read]:
+        return [
+            Read(prompt, candidates, _fill(canvas, model, prompt, sampling.seed, draw), scene.blank)
+            for draw in draws
+        ]
+
+    def score(batch: Sequence[Read], readings: Sequence[Reading]) -> list[list[Estimate]]:
+        return [
+            [score_labels(read, reading, own.tokens, row) for row, own in enumerate(labels)]
+            for read, reading in zip(batch, readings, strict=True)
+        ]
+
+    threshold = sampling.entropy_threshold
+    batch = reads(range(sampling.count if threshold is None else 1))
+    draws = score(batch, (yield batch))
+    unsure = threshold is not None and any(entropy(slot.probabilities) > threshold for slot in draws[0])
+    if unsure and sampling.count > 1:
+        batch = reads(range(1, sampling.count))
+        draws += score(batch, (yield batch))
+    return [
+        replace(
+            slot[0],
+            probabilities=mean_distribution([draw.probabilities for draw in slot]),
+            label_mass=mean_mass(slot),
+            draws=tuple(draw.probabilities for draw in slot),
+            thought=thought,
+        )
+        for slot in zip(*draws, strict=True)
+    ]
+
+
+def line_rows(compiler: Compiler, question: Question, number: int) -> int | None:
+    """The rows of a question's answer line with its ending, or None if it can't share a canvas."""
+    if len(question.options) > LETTERS:
+        return None
+    labels = compiler.line_labels(question, number, False)
+    return None if labels is None else len(labels.stem) + 1 + len(compiler.encode("\n"))
+
+
+def spare_rows(model: Model, on_chat_route: bool) -> int:
+    """The rows that answer lines may take."""
+    rules = model.canvas
+    assert rules is not None
+    # A noise canvas ends in at least one pad, as in the model's training.
+    return rules.width - (len(rules.chat_prefix) if on_chat_route else 0) - (rules.mask is None)
+
+
+def _compile(compiler: Compiler, scene: Scene, tasks: Sequence[Task]) -> tuple[Template, list[Labels]]:
+    if len(tasks) == 1 and not scene.listed_before and not scene.listed_after:
+        question, style = tasks[0].question, tasks[0].style
+        alone = compiler.opening_labels(question, style.variants)
+        return compiler.by_label(question, style.layout, alone), [alone]
+    questions = (*scene.listed_before, *(task.question for task in tasks), *scene.listed_after)
+    lines = []
+    for number, question in enumerate(questions, 1):
+        line = compiler.line_labels(question, number, tasks[0].style.variants)
+        assert line is not None
+        lines.append(line)
+    template = compiler.jointly(tuple(zip(questions, (line.texts for line in lines), strict=True)))
+    return template, lines[len(scene.listed_before) :][: len(tasks)]
+
+
+def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, steps: int) -> Canvas:
+    rules = compiler.model.canvas
+    assert rules is not None
+    tokens = list(rules.chat_prefix if on_chat_route else ())
+    slots: list[int] = []
+    for line in labels:
+        if slots:
+            tokens += compiler.encode("\n")
+        tokens += line.stem
+        slots.append(len(tokens))
+        tokens.append(rules.pad if rules.mask is None else rules.mask)
+    tokens.append(compiler.model.frame.end_of_turn)
+    width = rules.width
+    if rules.width_step:
+        width = min(width, (len(tokens) // rules.width_step + 1) * rules.width_step)
+    assert len(tokens) <= width
+    return Canvas((*tokens, *[rules.pad] * (width - len(tokens))), tuple(slots), steps)
+
+
+def _fill(canvas: Canvas, model: Model, prompt: Rope | Chat, seed: int, draw: int) -> Canvas:
+    """Noise follows from the prompt, so other questions and other requests can't change it."""
+    if model.canvas is None or model.canvas.mask is not None:
+        return canvas
+    digest = hashlib.sha256(f"{seed} {draw} ".encode())
+    if isinstance(prompt, Chat):
+        digest.update(prompt.text.encode())
+    else:
+        for piece in prompt:
+            digest.update(array("I", piece))
+    noise = random.Random(digest.digest())
+    tokens = list(canvas.tokens)
+    for slot in canvas.slots:
+        tokens[slot] = _ordinary_token(noise, model)
+    filled: Tokens = tuple(tokens)
+    return canvas._replace(tokens=filled)
+
+
+def _ordinary_token(noise: random.Random, model: Model) -> int:
+    while model.tokenizer.is_control(token := int(noise.random() * model.tokenizer.size)):
+        pass
+    return token

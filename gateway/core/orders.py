@@ -1,0 +1,78 @@
+"""Option order: one canonical listing, and averaging over several."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.core.decision import Estimate, Question, Scene, Task
+from gateway.core.flow import Ask, Flow, gather
+from gateway.core.scoring import mean_distribution, mean_mass
+
+# For each position in a listing, the index that the option had before.
+Order = tuple[int, ...]
+
+
+def canonical_order(question: Question) -> Order:
+    """A Choice is listed by name, so the caller's order can't matter. Other kinds have a meaningful order."""
+    indices = range(len(question.options))
+    if question.kind != "choice":
+        return tuple(indices)
+    keys = [(option.name, option.description or "", option.structured) for option in question.options]
+    return tuple(sorted(indices, key=keys.__getitem__))
+
+
+def reorder(question: Question, order: Order) -> Question:
+    return Question(question.kind, question.instructions, tuple([question.options[index] for index in order]))
+
+
+def restore(values: Sequence[float], order: Order) -> tuple[float, ...]:
+    restored = [0.0] * len(order)
+    for value, index in zip(values, order, strict=True):
+        restored[index] = value
+    return tuple(restored)
+
+
+def orders_of(task: Task) -> list[Order]:
+    """Evenly spaced rotations of a Choice; a Score's scale both ways. A noul has no listing to vary."""
+    count = len(task.question.options)
+    listed = tuple(range(count))
+    if task.style.orders == 1 or task.question.kind == "noul":
+        return [listed]
+    if task.question.kind == "score":
+        return [listed, listed[::-1]]
+    turns = min(task.style.orders, count)
+    shifts = (turn * count // turns for turn in range(turns))
+    return [listed[shift:] + listed[:shift] for shift in shifts]
+
+
+def over_orders(ask: Ask) -> Ask:
+    def averaged(scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
+        orders = [orders_of(task) for task in tasks]
+        # Questions that share a canvas stay together, so one with fewer orders repeats its own.
+        rounds = [[own[turn % len(own)] for own in orders] for turn in range(max(map(len, orders)))]
+        results = yield from gather(
+            ask(
+                scene,
+                [
+                    task._replace(question=reorder(task.question, order))
+                    for task, order in zip(tasks, listings, strict=True)
+                ],
+            )
+            for listings in rounds
+        )
+        return [
+            replace(
+                estimates[0],
+                probabilities=mean_distribution(
+                    [
+                        restore(estimate.probabilities, listings[position])
+                        for estimate, listings in zip(estimates, rounds, strict=True)
+                    ]
+                ),
+                label_mass=mean_mass(estimates),
+            )
+            for position, estimates in enumerate(zip(*results, strict=True))
+        ]
+
+    return lambda scene, tasks: (averaged if any(task.style.orders > 1 for task in tasks) else ask)(
+        scene, tasks
+    )

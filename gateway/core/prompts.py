@@ -1,0 +1,114 @@
+"""Every sentence that a model sees.
+
+Calibration profiles are fitted to a wording, so a released version never changes: add a new one to WORDINGS.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gateway.core.decision import NO, YES, Layout, Option, Question
+
+YES_NO = ("yes", "no")
+
+
+class Parts(NamedTuple):
+    """The text before and after the state in the user's turn, and the start of the model's reply."""
+
+    before: str
+    after: str
+    opener: str = ""
+
+
+class Wording:
+    blank_states = ("N/A", "")
+    name_closers = ('"', '".', '",')
+    thought_opener = "Let me think it through."
+    thought_closer = "\n\nMy final answer:\n"
+    thought_request = "\n\nDo not answer yet. First think it through."
+
+    def context(self, text: str) -> str:
+        return f"{text}\n\n"
+
+    def earlier(self, answers: Sequence[tuple[Question, int]]) -> str:
+        lines = (
+            f"- {_indent(self._ask(question))} Answer: {_indent(question.options[picked].name)}"
+            for question, picked in answers
+        )
+        return "\n\nAlready answered:\n" + "\n".join(lines)
+
+    def notes(self, thought: str) -> str:
+        return f"\n\nYour notes:\n{thought}"
+
+    def spell(self, name: str) -> str:
+        """A name as it stands between quotes."""
+        return json.dumps(name, ensure_ascii=False)[1:-1]
+
+    def spellings(self, name: str) -> list[str]:
+        """The name as listed, then other ways in which a model may write it."""
+        listed = self.spell(name)
+        return list(dict.fromkeys([listed, listed[:1].swapcase() + listed[1:]]))
+
+    def by_name(self, question: Question, layout: Layout) -> Parts:
+        lines = [f"- {self.spell(option.name)}{_meaning(option)}" for option in question.options]
+        listing = "Options:\n" + "\n".join(lines)
+        return self._lay_out(question, layout, listing, "Answer with one of the options.", 'The answer is "')
+
+    def by_label(self, question: Question, layout: Layout, labels: Sequence[str]) -> Parts:
+        if tuple(labels) == YES_NO:
+            request = "Answer yes or no."
+        else:
+            request = f"Answer with the {'number' if labels[0].isdigit() else 'label'} of one option only."
+        return self._lay_out(question, layout, self._listing(question, labels), request, "")
+
+    def jointly(self, questions: Sequence[tuple[Question, Sequence[str]]]) -> Parts:
+        blocks = []
+        for number, (question, labels) in enumerate(questions, 1):
+            hint = " (yes or no)" if tuple(labels) == YES_NO else ""
+            heading = f"Question {number}: {self._ask(question)}{hint}"
+            blocks.append(_lines(heading, self._listing(question, labels)))
+        request = "Answer each question on its own line: its number, a colon, and one label."
+        return Parts("", "\n\n" + "\n\n".join([*blocks, request]))
+
+    def answer_line(self, number: int, label: str, *, spaced: bool = True) -> str:
+        return f"{number}:{' ' if spaced else ''}{label}"
+
+    def _lay_out(self, question: Question, layout: Layout, listing: str, request: str, opener: str) -> Parts:
+        ask = f"Question: {self._ask(question)}"
+        if layout == "state_first":
+            return Parts("", "\n\n" + _lines(ask, listing, request), opener)
+        return Parts(_lines(ask, listing) + "\n\nText:\n", "\n\n" + _lines(ask, request), opener)
+
+    def _ask(self, question: Question) -> str:
+        return question.instructions or _UNSTATED[question.kind]
+
+    def _listing(self, question: Question, labels: Sequence[str]) -> str:
+        if tuple(labels) == YES_NO:
+            sides = (question.options[YES], question.options[NO])
+            return "\n".join(f"{side.name}{_meaning(side)}" for side in sides if side.description)
+        return "\n".join(
+            f"{label}. {_indent(option.name)}{_meaning(option)}"
+            for label, option in zip(labels, question.options, strict=True)
+        )
+
+
+WORDINGS = {1: Wording()}
+
+_UNSTATED = {
+    "choice": "Which option fits best?",
+    "score": "Which level fits best?",
+    "noul": "Which answer applies?",
+}
+
+
+def _meaning(option: Option) -> str:
+    return f": {_indent(option.description)}" if option.description else ""
+
+
+def _indent(text: str) -> str:
+    """So that a line break in a caller's text can't start what looks like another option."""
+    return "\n    ".join(text.splitlines())
+
+
+def _lines(*lines: str) -> str:
+    return "\n".join(line for line in lines if line)

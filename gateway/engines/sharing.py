@@ -1,0 +1,117 @@
+"""Sends identical reads once: those in flight together, and those that are remembered."""
+
+import asyncio
+import hashlib
+import pickle
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+
+from gateway.core.reads import Chat, Read, Reading, Step
+from gateway.engines.base import Call
+
+Run = Callable[[Sequence[Step], Call], Awaitable[list[Reading]]]
+
+# Counted in scores, which is what takes the room.
+_REUSABLE_SCORES = 200_000
+_ENTRY_SCORES = 12
+
+
+@dataclass(eq=False, slots=True)
+class _Flight:
+    task: "asyncio.Future[list[Reading]]"
+    keys: list[Hashable]
+    waiters: int = 0
+
+
+class Sharing:
+    """Belongs to one probed backend, so nothing here outlives a change of model."""
+
+    def __init__(self, run: Run, remembered_reads: int) -> None:
+        self._run = run
+        self._flying: dict[Hashable, tuple[_Flight, int]] = {}
+        self._reusable: LRUCache[Hashable, Reading] = LRUCache(_REUSABLE_SCORES, _size)
+        self._results: LRUCache[Hashable, Reading] | None = (
+            LRUCache(remembered_reads) if remembered_reads else None
+        )
+
+    async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
+        keys = _keys(steps, call.salt)
+        found: dict[Hashable, Reading] = {}
+        awaited: dict[Hashable, tuple[_Flight, int]] = {}
+        fresh: dict[Hashable, Step] = {}
+        for key, step in zip(keys, steps, strict=True):
+            cache = self._cache_for(step)
+            if cache is not None and (reading := cache.get(key)) is not None:
+                found[key] = reading
+            elif key in self._flying:
+                awaited[key] = self._flying[key]
+            else:
+                fresh[key] = step
+        if fresh:
+            flight = _Flight(asyncio.ensure_future(self._fly(fresh, call)), list(fresh))
+            flight.task.add_done_callback(lambda _: self._land(flight))
+            for position, key in enumerate(fresh):
+                awaited[key] = self._flying[key] = (flight, position)
+
+        flights = dict.fromkeys(flight for flight, _ in awaited.values())
+        for flight in flights:
+            flight.waiters += 1
+        try:
+            for flight in flights:
+                await asyncio.shield(flight.task)
+        finally:
+            for flight in flights:
+                flight.waiters -= 1
+                # The work stops when the last caller who wants it has left.
+                if not flight.waiters and flight.task.cancel():
+                    self._land(flight)
+        return [found.get(key) or awaited[key][0].task.result()[awaited[key][1]] for key in keys]
+
+    def forget(self) -> None:
+        self._reusable.clear()
+        if self._results is not None:
+            self._results.clear()
+
+    async def _fly(self, steps: dict[Hashable, Step], call: Call) -> list[Reading]:
+        readings = await self._run(list(steps.values()), call)
+        for (key, step), reading in zip(steps.items(), readings, strict=True):
+            if (cache := self._cache_for(step)) is not None:
+                cache[key] = reading
+        return readings
+
+    def _land(self, flight: _Flight) -> None:
+        for key in flight.keys:
+            if key in self._flying and self._flying[key][0] is flight:
+                del self._flying[key]
+        if flight.task.done() and not flight.task.cancelled():
+            flight.task.exception()  # Its waiters may all have left.
+
+    def _cache_for(self, step: Step) -> "LRUCache[Hashable, Reading] | None":
+        return self._reusable if isinstance(step, Read) and step.reusable else self._results
+
+
+def _keys(steps: Sequence[Step], salt: str) -> list[Hashable]:
+    """Digests, so that a cache entry is small and holds no state. Each shared piece is hashed once."""
+    digests: dict[int, bytes] = {}
+
+    def digest(piece: object) -> bytes:
+        known = digests.get(id(piece))
+        if known is None:
+            known = digests[id(piece)] = hashlib.sha256(pickle.dumps(piece)).digest()
+        return known
+
+    keys: list[Hashable] = []
+    for step in steps:
+        prompt = step.prompt
+        pieces = (
+            (*(item.data_url for item in prompt.media), prompt.text) if isinstance(prompt, Chat) else prompt
+        )
+        whole = hashlib.sha256(b"".join([digest(piece) for piece in pieces if piece]))
+        keys.append((salt, whole.digest(), *step[1:3]))
+    return keys
+
+
+def _size(reading: Reading) -> int:
+    return _ENTRY_SCORES + sum(len(row.scores) for row in reading.rows)
