@@ -1,0 +1,65 @@
+"""Chooses the tokens of the next forward: an even share for each job, and each prefix once."""
+
+from collections.abc import Iterator, Sequence
+
+from gateway.core.reads import Rope, flatten
+from gateway.engines.embedded.jobs import Job, Task
+from gateway.engines.embedded.prefix_tree import Node, PrefixTree
+
+
+class Batch:
+    def __init__(self, tree: PrefixTree, jobs: Sequence[Job], size: int, room: int) -> None:
+        self._tree = tree
+        # The tokens to compute. True for a new one, False for a cached one that is run again for its scores.
+        self.queries: dict[Node, bool] = {}
+        # The tasks that get a row of scores, and from which token.
+        self.reads: list[tuple[Job, Task, Node]] = []
+        # Where unfinished work stands. Evicting these paths would undo it.
+        self.held: list[Node] = []
+        turns = [self._advance(job, room) for job in jobs]
+        while turns and len(self.queries) < size:
+            turns = [turn for turn in turns if len(self.queries) < size and next(turn, False)]
+        self.held += [job.latest.node for job in jobs if job.latest and job.latest.node]
+
+    def _advance(self, job: Job, room: int) -> Iterator[bool]:
+        """Yields after each token that it adds."""
+        lanes = job.lanes(room)
+        for task in job.pending:
+            if task.budget is not None:
+                if not lanes:
+                    continue
+                lanes -= 1
+            node = task.node = self._resume(job, task)
+            job.latest = task
+            tokens = flatten(task.rope)
+            for position in range(node.depth, len(tokens)):
+                child = self._tree.child(node, tokens[position], job.call.salt)
+                node = task.node = child or self._tree.grow(node, tokens[position], job.call.salt)
+                if child is None:
+                    self.queries[node] = True
+                    if position + 1 < len(tokens):
+                        yield True
+            self.queries.setdefault(node, False)
+            self.reads.append((job, task, node))
+            yield True
+
+    def _resume(self, job: Job, task: Task) -> Node:
+        """The deepest known node on the task's path, so that a long state isn't walked for every read."""
+        if task.node is not None and task.node.parent is not None:
+            return task.node
+        if job.latest is None or job.latest.node is None or job.latest.node.parent is None:
+            return self._tree.root
+        node = job.latest.node
+        shared = _shared_length(job.latest.prompt, task.prompt)
+        while node.depth > shared and node.parent is not None:
+            node = node.parent
+        return node
+
+
+def _shared_length(first: Rope, second: Rope) -> int:
+    length = 0
+    for one, other in zip(first, second, strict=False):
+        if one is not other and one != other:
+            break
+        length += len(one)
+    return length

@@ -1,0 +1,76 @@
+"""Runs a Hugging Face chat model in this process. Only `open` imports torch."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+
+from gateway.core.errors import BackendFault, BackendUnavailable, Misconfigured, PromptTooLong, Unsupported
+from gateway.core.model import Model
+from gateway.core.reads import Chat, Read, Reading, Step, prompt_size
+from gateway.engines.base import Call
+from gateway.engines.embedded.jobs import Job
+from gateway.engines.embedded.worker import Loaded, Worker
+from gateway.settings import Settings
+
+
+class EmbeddedEngine:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._worker: Worker | None = None
+
+    async def open(self) -> Model:
+        if self._worker is None or self._worker.stopped:
+            self._worker = Worker(partial(_load, self._settings))
+        return (await asyncio.wrap_future(self._worker.loaded)).model
+
+    async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
+        worker = self._ready()
+        if not steps:
+            return []
+        loaded = worker.loaded.result()
+        for step in steps:
+            _require_runnable(step, loaded.model.context_limit)
+        job = Job(steps, call, loaded.ends, loaded.model.context_limit)
+        worker.submit(job)
+        # Cancelling this cancels the job's future, which the worker watches.
+        return await asyncio.wrap_future(job.future)
+
+    async def check(self) -> None:
+        self._ready()
+
+    async def close(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker is None:
+            return
+        worker.stop()
+        # Python aborts if it exits during a forward. A download is not worth waiting for.
+        if worker.loaded.done():
+            await asyncio.to_thread(worker.join)
+
+    def _ready(self) -> Worker:
+        if self._worker is None or self._worker.stopped or not self._worker.loaded.done():
+            raise BackendUnavailable("The embedded engine's model is not loaded.")
+        return self._worker
+
+
+def _load(settings: Settings) -> Loaded:
+    try:
+        from gateway.engines.embedded.loading import load
+    except ImportError as error:
+        raise Misconfigured(
+            f"The embedded engine needs torch and transformers ({error}). "
+            "Run pip install 'systemone-gateway[local]', or pass --upstream with the URL of a vLLM server."
+        ) from error
+    return load(settings)
+
+
+def _require_runnable(step: Step, context_limit: int) -> None:
+    if isinstance(step.prompt, Chat):
+        raise Unsupported((), "images or audio", "embedded")
+    if isinstance(step, Read) and step.canvas is not None:
+        raise Unsupported((), "canvases", "embedded")
+    size = prompt_size(step.prompt)
+    if size > context_limit:
+        raise PromptTooLong(size, context_limit)
+    if not size:
+        raise BackendFault("The model can't continue an empty prompt.")

@@ -1,0 +1,90 @@
+"""A caller's batch of steps, and how far each has come."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from gateway.core.reads import Read, Reading, Rope, Row, Step, Tokens, prompt_size
+from gateway.engines.base import Call
+from gateway.engines.embedded.prefix_tree import Node
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    """One step. It needs one row of scores if it reads, and one for each token if it writes."""
+
+    index: int
+    prompt: Rope
+    candidates: Tokens = ()
+    # None for a read.
+    budget: int | None = None
+    stop: frozenset[int] = frozenset()
+    written: list[int] = field(default_factory=list)
+    # How far the prefix tree holds this task's tokens.
+    node: Node | None = None
+    # The model's own cache, where there is no prefix tree.
+    memory: Any = None
+
+    @property
+    def rope(self) -> Rope:
+        return (*self.prompt, tuple(self.written)) if self.written else self.prompt
+
+
+class Job:
+    def __init__(self, steps: Sequence[Step], call: Call, ends: frozenset[int], context_limit: int) -> None:
+        self.call = call
+        # Left pending while the job runs, so that the caller can cancel it at any time.
+        self.future: Future[list[Reading]] = Future()
+        self._readings: dict[int, Reading] = {}
+        self._started = time.perf_counter()
+        tasks = [_task(index, step, ends, context_limit) for index, step in enumerate(steps)]
+        # Sorting makes neighbours of prompts with one prefix, so even a tiny cache computes it once.
+        self.pending = dict.fromkeys(sorted(tasks, key=lambda task: task.prompt))
+        self.longest = max(prompt_size(task.prompt) + (task.budget or 0) for task in tasks)
+        self.writes = sum(task.budget is not None for task in tasks)
+        # The task that was last advanced, whose prefix the next one is likely to share.
+        self.latest: Task | None = None
+        # Was in a forward that failed, and now runs by itself to show whether it was the cause.
+        self.suspect = False
+        for task in tasks:
+            if task.budget == 0:
+                self._finish(task, ())
+
+    def lanes(self, room: int) -> int:
+        """How many thoughts may be written side by side, given room for that many tokens."""
+        return max(1, min(self.writes, room // self.longest))
+
+    def accept(self, task: Task, row: Row) -> None:
+        if task.budget is None:
+            self._finish(task, (row,))
+            return
+        assert row.top is not None
+        task.written.append(row.top)
+        if row.top in task.stop or len(task.written) >= task.budget:
+            self._finish(task, ())
+
+    def fail(self, error: Exception) -> None:
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+    def _finish(self, task: Task, rows: tuple[Row, ...]) -> None:
+        del self.pending[task]
+        task.memory = None
+        seconds = 0.0 if rows else time.perf_counter() - self._started
+        self._readings[task.index] = Reading(
+            prompt_size(task.prompt), rows, written=tuple(task.written), seconds=seconds
+        )
+        if not self.pending:
+            with suppress(InvalidStateError):
+                self.future.set_result([self._readings[index] for index in range(len(self._readings))])
+
+
+def _task(index: int, step: Step, ends: frozenset[int], context_limit: int) -> Task:
+    prompt: Any = step.prompt
+    if isinstance(step, Read):
+        return Task(index, prompt, step.candidates)
+    budget = max(0, min(step.budget, context_limit - prompt_size(prompt)))
+    return Task(index, prompt, budget=budget, stop=ends.union(step.stop))

@@ -1,0 +1,155 @@
+"""Loads a Hugging Face chat model, and turns each way that can fail into what to do about it."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from gateway.core.errors import Misconfigured, shorten
+from gateway.core.model import Frame, Model
+from gateway.engines.embedded.network import Network
+from gateway.engines.embedded.selection import PROBE_TEXTS, select_runner
+from gateway.engines.embedded.worker import Loaded
+from gateway.engines.families import family_of
+from gateway.engines.frame import PROBE_MESSAGES, learn_frame
+from gateway.engines.tokenizer import PlainTokenizer
+from gateway.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
+
+logger = logging.getLogger(__name__)
+
+# For models that state no limit, such as state-space ones.
+_DEFAULT_CONTEXT = 8192
+
+
+def load(settings: Settings) -> Loaded:
+    name = settings.model or DEFAULT_EMBEDDED_MODEL
+    source = str(Path(name).expanduser()) if name.startswith("~") else name
+    device = _device(settings.device)
+    dtype = _dtype(settings.dtype, device)
+    precision = str(dtype).removeprefix("torch.")
+    logger.info("Loading %s on %s in %s.", name, device, precision)
+    try:
+        # The small files come first, so that a mistake shows before gigabytes are downloaded.
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        tokenizer, frame = _tokenizer(settings.tokenizer, source)
+        network = Network(_weights(source, config, dtype).to(device))
+        if not all(map(tokenizer.is_control, range(network.vocabulary, tokenizer.size))):
+            raise Misconfigured(
+                f"The tokenizer has {tokenizer.size} tokens and {name} has {network.vocabulary}. "
+                "Pass the model's own tokenizer with --tokenizer."
+            )
+        probe = [tokenizer.encode(text) for text in PROBE_TEXTS]
+        runner, findings = select_runner(network, probe, settings.prefix_cache_mb * MEBIBYTE)
+    except Misconfigured:
+        raise
+    except Exception as error:
+        raise Misconfigured(_explain(name, error)) from error
+    model = Model(
+        name=name,
+        source=name,
+        backend="embedded",
+        family=family_of("embedded", name, settings.family),
+        tokenizer=tokenizer,
+        frame=frame,
+        context_limit=_context_limit(network.config),
+        thinks=True,
+        findings=tuple({"device": str(device), "dtype": precision, **findings}.items()),
+    )
+    return Loaded(model, runner, _ends(network))
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, colon, number = name.partition(":")
+    if name != "cpu" and (kind != "cuda" or (colon and not number.isdecimal())):
+        raise Misconfigured(f"--device is {name!r}. Use auto, cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise Misconfigured(
+            f"--device is {name}, but torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
+            "Use --device cpu, or check the driver and that torch is a CUDA build."
+        )
+    return torch.device(name)
+
+
+def _dtype(name: str, device: torch.device) -> torch.dtype:
+    if name == "auto" and device.type == "cuda":
+        # Before Ampere, bfloat16 is emulated.
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    dtype: torch.dtype = getattr(torch, "float32" if name == "auto" else name)
+    return dtype
+
+
+def _tokenizer(chosen: str | None, source: str) -> tuple[PlainTokenizer, Frame]:
+    # A lone tokenizer.json has no chat template, so the model's is used with it.
+    path = Path(chosen or source).expanduser()
+    home = source if path.is_file() else str(path) if path.is_dir() else chosen or source
+    templater = transformers.AutoTokenizer.from_pretrained(home, trust_remote_code=False)
+    if not templater.chat_template:
+        raise Misconfigured(
+            f"{home} has no chat template. Use a chat model (often named -Instruct or -it), "
+            "or pass --tokenizer with one that has its template."
+        )
+    try:
+        tokenizer = PlainTokenizer.load(chosen or source)
+    except Misconfigured:
+        if path.is_file():
+            raise
+        # Older checkpoints have no tokenizer.json, and transformers has just converted what they do have.
+        tokenizer = PlainTokenizer(home, templater.backend_tokenizer.to_str())
+    first, second = (
+        templater.apply_chat_template(
+            [{"role": "user", "content": message}],
+            add_generation_prompt=True,
+            enable_thinking=False,
+            return_dict=True,
+        )["input_ids"]
+        for message in PROBE_MESSAGES
+    )
+    return tokenizer, learn_frame(first, second, tokenizer)
+
+
+def _weights(source: str, config: Any, dtype: torch.dtype) -> Any:
+    module, report = transformers.AutoModelForCausalLM.from_pretrained(
+        source, config=config, dtype=dtype, trust_remote_code=False, output_loading_info=True
+    )
+    # transformers fills these with random numbers and goes on.
+    if missing := sorted(report["missing_keys"]):
+        raise Misconfigured(
+            f"{source} lacks {len(missing)} of its weights, such as {missing[0]}. "
+            "Use a complete checkpoint of a chat model."
+        )
+    return module.eval().requires_grad_(False)
+
+
+def _context_limit(config: Any) -> int:
+    rope = getattr(config, "rope_parameters", None) or {}
+    # Past its first length LongRoPE rescales a whole forward, so one prompt would change another's scores.
+    if rope.get("rope_type") == "longrope":
+        return int(rope.get("original_max_position_embeddings") or config.original_max_position_embeddings)
+    return int(getattr(config, "max_position_embeddings", None) or _DEFAULT_CONTEXT)
+
+
+def _ends(network: Network) -> frozenset[int]:
+    ends: set[int] = set()
+    for config in (network.config, network.module.generation_config):
+        stated = getattr(config, "eos_token_id", None)
+        ends.update([stated] if isinstance(stated, int) else stated or ())
+    return frozenset(ends)
+
+
+def _explain(name: str, error: Exception) -> str:
+    text = str(error).strip()
+    if "trust_remote_code" in text:
+        fix = "It needs code of its own, which is never run here. Serve it with vLLM and pass --upstream."
+    elif isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in text:
+        fix = "It doesn't fit in memory. Use a smaller --model, or --dtype bfloat16."
+    else:
+        fix = (
+            "--model takes a chat model's Hugging Face name or its folder. The first start needs the "
+            "network, a gated model needs HF_TOKEN, and a new architecture may need a newer transformers."
+        )
+    cause = shorten(text.partition("\n")[0], 300)
+    return f"The model {name!r} could not be loaded ({type(error).__name__}: {cause}). {fix}"

@@ -1,0 +1,76 @@
+"""Picks the fastest way to run a model that gives the same scores as its ordinary forward."""
+
+import logging
+
+import torch
+from torch import Tensor
+
+from gateway.core.reads import Read, Tokens
+from gateway.engines.base import Call
+from gateway.engines.embedded.jobs import Job
+from gateway.engines.embedded.network import Network
+from gateway.engines.embedded.plain_runner import PlainRunner
+from gateway.engines.embedded.prepacked import can_prepack, prepack, unpack
+from gateway.engines.embedded.runner import Runner
+from gateway.engines.embedded.tree_runner import TreeRunner
+
+logger = logging.getLogger(__name__)
+
+# Short, because each start-up pays for them. They branch, so that a token which sees a sibling shows.
+PROBE_TEXTS = ("The capital of France is", " not Rome, but", " the city of")
+_COMPARED_TOKENS = 32
+# In mean logprob. Half precision rounds differently whenever the shapes differ.
+_TOLERANCE = {torch.float32: 2e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
+
+
+@torch.inference_mode()
+def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tuple[Runner, dict[str, str]]:
+    """Takes PROBE_TEXTS as tokens. Also returns what it found."""
+    stem, *branches = probe
+    expected = {}
+    for branch in branches:
+        logprobs, _ = network.forward(stem + branch, [len(stem + branch) - 1])
+        expected[Read((stem, branch), _likeliest(logprobs[0]))] = logprobs[0]
+
+    runner: Runner
+    try:
+        runner = tree = TreeRunner(network)
+        # Fewer tokens than the probe has, so that a second forward has to use the cache.
+        usual, tree.batch_tokens = tree.batch_tokens, sum(map(len, probe)) - 1
+        _verify(tree, network, expected)
+        tree.batch_tokens = usual
+        tree.size_cache(cache_bytes)
+        findings = {"forward": "tree", "prefix cache": f"{tree.capacity} tokens"}
+    except Exception as error:
+        reason = str(error) if isinstance(error, NotImplementedError) else type(error).__name__
+        logger.warning("This model can't share prefixes (%s), so each read takes a whole forward.", reason)
+        runner = PlainRunner(network)
+        findings = {"forward": f"plain, one for each read ({reason})", "prefix cache": "none"}
+
+    findings["linear layers"] = "torch"
+    if can_prepack(network.device, network.dtype):
+        try:
+            prepack(network.module)
+            _verify(runner, network, expected)
+            findings["linear layers"] = "oneDNN, prepacked"
+        except Exception:
+            # These operators are private to torch, and some models reach into their layers' weights.
+            unpack(network.module)
+    if isinstance(runner, TreeRunner):
+        runner.clear()
+    return runner, findings
+
+
+def _likeliest(logprobs: Tensor) -> Tokens:
+    return tuple(logprobs.topk(min(_COMPARED_TOKENS, len(logprobs))).indices.tolist())
+
+
+def _verify(runner: Runner, network: Network, expected: dict[Read, Tensor]) -> None:
+    longest = sum(len(piece) for read in expected for piece in read.prompt)
+    job = Job(list(expected), Call(), frozenset(), longest)
+    while job.pending:
+        runner.advance([job], longest)
+    for (read, logprobs), reading in zip(expected.items(), job.future.result(), strict=True):
+        errors = [abs(reading.rows[0].scores[token] - float(logprobs[token])) for token in read.candidates]
+        if not sum(errors) / len(errors) <= _TOLERANCE[network.dtype]:
+            raise NotImplementedError("its scores change when prompts are packed together")

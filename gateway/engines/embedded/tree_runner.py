@@ -1,0 +1,115 @@
+"""Runs many prompts in one forward, as a tree in which each token attends to its ancestors."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from gateway.engines.embedded.batch import Batch
+from gateway.engines.embedded.jobs import Job
+from gateway.engines.embedded.network import Network
+from gateway.engines.embedded.pool import Abandoned, Pool, PoolView
+from gateway.engines.embedded.prefix_tree import Node, PrefixTree, spans, with_ancestors
+
+# A CPU is at full speed well below this, and a newcomer waits for the forward that is running.
+_CPU_BATCH_TOKENS = 256
+_GPU_BATCH_TOKENS = 512
+# A node's Python objects, which on a very small model outweigh its keys and values.
+_NODE_BYTES = 512
+
+
+class TreeRunner:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._windows = _windows(network)
+        self.batch_tokens = _CPU_BATCH_TOKENS if network.device.type == "cpu" else _GPU_BATCH_TOKENS
+        self.capacity = 0
+        self.tree = PrefixTree()
+        self.pool = Pool()
+
+    def size_cache(self, limit_bytes: int) -> None:
+        """Call it after a forward, which shows what a token takes."""
+        self.capacity = limit_bytes // (self.pool.bytes_per_token + _NODE_BYTES)
+        self.clear()
+
+    def choose(self, jobs: Sequence[Job]) -> Sequence[Job]:
+        return jobs
+
+    @torch.inference_mode()
+    def advance(self, jobs: Sequence[Job], room: int) -> None:
+        try:
+            self._advance(jobs, room)
+        except Exception:
+            # A NaN spreads through masked attention, so no entry that the forward wrote can be trusted.
+            self.clear()
+            raise
+
+    @torch.inference_mode()
+    def trim(self) -> None:
+        if self.pool.slots > self.capacity:
+            self.pool.keep(self.tree.compact(self.capacity))
+
+    def _advance(self, jobs: Sequence[Job], room: int) -> None:
+        batch = Batch(self.tree, jobs, self.batch_tokens, room)
+        queries = list(batch.queries)
+        self.tree.settle([*batch.held, *queries], self.capacity)
+        self.pool.reserve(self.tree.extent, self.capacity)
+        # With nothing to read yet, one row is still scored: a NaN must show before it is cached.
+        ends = list(dict.fromkeys(node for _, _, node in batch.reads)) or queries[-1:]
+        try:
+            logprobs = self._forward(queries, ends, lambda: not all(job.future.done() for job in jobs))
+        except Abandoned:
+            self.tree.remove(node for node in reversed(queries) if batch.queries[node])
+            return
+        row_of = {node: row for row, node in enumerate(ends)}
+        wanted = [(row_of[node], task.candidates) for _, task, node in batch.reads]
+        for (job, task, _), row in zip(batch.reads, self._network.score(logprobs, wanted), strict=True):
+            job.accept(task, row)
+
+    def _forward(self, queries: list[Node], ends: list[Node], wanted: Callable[[], bool]) -> Tensor:
+        indices = self._network.indices
+        columns = with_ancestors(queries)
+        place = {node: index for index, node in enumerate(queries)}
+        write, read = (indices([node.slot for node in nodes]) for nodes in (queries, columns))
+        return self._network.forward(
+            [node.token for node in queries],
+            [place[node] for node in ends],
+            PoolView(self.pool, write, read, wanted),
+            position_ids=indices([node.depth - 1 for node in queries])[None],
+            attention_mask=self._masks(queries, columns),
+        )[0]
+
+    def _masks(self, queries: list[Node], columns: list[Node]) -> Tensor | dict[str, Tensor]:
+        indices, dtype = self._network.indices, self._network.dtype
+        span = spans(columns)
+        own = indices([span[node].start for node in queries])[:, None]
+        starts = indices([span[node].start for node in columns])
+        stops = indices([span[node].stop for node in columns])
+        ancestors = (starts <= own) & (own < stops)
+        masks = {}
+        for layer_type, window in self._windows.items():
+            visible = ancestors
+            if window is not None:
+                horizon = indices([node.depth - window for node in queries])[:, None]
+                visible = ancestors & (indices([node.depth for node in columns]) > horizon)
+            # Additive, because eager attention takes no other kind.
+            mask = torch.full_like(visible, torch.finfo(dtype).min, dtype=dtype)
+            masks[layer_type] = mask.masked_fill_(visible, 0)[None, None]
+        return masks if len(masks) > 1 else next(iter(masks.values()))
+
+    def clear(self) -> None:
+        self.tree.clear()
+        self.pool.keep([])
+
+
+def _windows(network: Network) -> dict[str, int | None]:
+    """How far back each type of layer sees. Raises NotImplementedError for what a mask can't express."""
+    # Older implementations may add masks of their own, too wide for a short check to notice.
+    if not network.module.is_backend_compatible():
+        raise NotImplementedError("it has attention code of its own")
+    window = getattr(network.config, "sliding_window", None) or None
+    known = {"full_attention": None, "sliding_attention": window}
+    used = getattr(network.config, "layer_types", None) or ["sliding_attention"]
+    if unknown := sorted(set(used) - set(known)):
+        raise NotImplementedError(f"it has {' and '.join(unknown)} layers")
+    return {layer_type: known[layer_type] for layer_type in used}
