@@ -1,7 +1,11 @@
 """Every setting, once. Each is a flag (--max-reads) and an environment variable (SYSTEMONE_MAX_READS)."""
 
+import codecs
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
+
+from gateway.core.errors import Misconfigured
 
 T = TypeVar("T")
 
@@ -28,9 +32,13 @@ class Settings:
     model: str | None = _setting(None, "backend", "the served name, or the embedded engine's model or folder")
     tokenizer: str | None = _setting(None, "backend", "a Hugging Face name, a folder or a tokenizer.json")
     mask_token_id: int = _setting(100, "backend", "Nemotron's mask token", least=0)
-    canvas: int | None = _setting(None, "backend", "the widest canvas to use (default: the served one)", least=1)
+    canvas: int | None = _setting(
+        None, "backend", "the widest canvas to use (default: the served one)", least=1
+    )
     canvas_step: int = _setting(16, "backend", "DiffusionGemma's widths are multiples of this", least=1)
-    constrained: bool = _setting(False, "backend", "DiffusionGemma scores only the labels; label mass is lost")
+    constrained: bool = _setting(
+        False, "backend", "DiffusionGemma scores only the labels; label mass is lost"
+    )
     media: tuple[str, ...] = _setting((), "backend", "what the model takes", choices=("image", "audio"))
     scores: str = _setting(
         "auto", "backend", "get scores with logprob_token_ids, or from top-k for speculative servers",
@@ -69,9 +77,14 @@ class Settings:
     )
     otel: bool = _setting(False, "server", "export OpenTelemetry spans; needs the otel extra")
 
-    api_key: str | None = _setting(None, "server", "one key, named default; also read from API_KEY", secret=True)
-    api_keys: str | None = _setting(None, "server", "name:key[:requests a minute], comma-separated", secret=True)
+    api_key: str | None = _setting(
+        None, "server", "one key, named default; also read from API_KEY", secret=True
+    )
+    api_keys: str | None = _setting(
+        None, "server", "name:key[:requests a minute], comma-separated", secret=True
+    )
     api_keys_file: str | None = _setting(None, "server", "a file of name:key[:requests a minute] lines")
+    rate_limit: int | None = _setting(None, "server", "requests a minute for keys that state none", least=1)
     no_auth: bool = _setting(False, "server", "listen beyond loopback with no key")
 
     max_body_bytes: int = _setting(32 * MEBIBYTE, "limits", "a body, before and after decompression", least=1)
@@ -87,3 +100,18 @@ class Settings:
     max_pending_reads: int = _setting(16_384, "limits", "reads admitted at once", least=1)
     max_pending_bytes: int = _setting(128 * MEBIBYTE, "limits", "bytes of bodies held at once", least=1)
     max_backend_reads: int = _setting(1024, "limits", "reads at the backend at once", least=1)
+
+
+def read_settings_file(path: Path) -> str:
+    """A file that a setting names, in any Unicode encoding that an editor may have saved it in."""
+    try:
+        data = path.expanduser().read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise Misconfigured(f"{path} can't be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise Misconfigured(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text

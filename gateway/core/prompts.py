@@ -94,6 +94,19 @@ class Wording:
 
 WORDINGS = {1: Wording()}
 
+
+def about_field(path: str, notes: Sequence[str], question: str) -> str:
+    """The instructions for one field of a JSON schema. `notes` are its titles and descriptions."""
+    return " ".join(
+        [f"Field `{path}`.", *(note if note[-1] in ".?!" else f"{note}." for note in notes), question]
+    )
+
+
+FIELD_VALUE = "What is its value?"
+FIELD_TRUE = "Is it true?"
+FIELD_PRESENT = "Does it apply, rather than being null?"
+FIELD_INCLUDES = "Should it include {}?"
+
 _UNSTATED = {
     "choice": "Which option fits best?",
     "score": "Which level fits best?",

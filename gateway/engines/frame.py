@@ -1,7 +1,7 @@
 """Learns a chat template's frame by comparing what it makes of two different messages."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from gateway.core.errors import Misconfigured
 from gateway.core.model import Frame
@@ -14,8 +14,8 @@ _THOUGHT_CLOSERS = ("</think>", "<channel|>", "[/THINK]")
 
 def learn_frame(first: Sequence[int], second: Sequence[int], tokenizer: PlainTokenizer) -> Frame:
     """Takes PROBE_MESSAGES as templated, with the generation prompt and with thinking off."""
-    head = tuple(commonprefix([list(first), list(second)]))  # type: ignore[type-var]
-    tail = tuple(commonprefix([list(first)[::-1], list(second)[::-1]]))[::-1]  # type: ignore[type-var]
+    head = _common_start(first, second)
+    tail = _common_start(first[::-1], second[::-1])[::-1]
     middle = tokenizer.decode(tuple(first[len(head) : len(first) - len(tail)]))
     if not middle.endswith(PROBE_MESSAGES[0]) or not tail:
         raise Misconfigured(
@@ -29,4 +29,10 @@ def learn_frame(first: Sequence[int], second: Sequence[int], tokenizer: PlainTok
         tail=tail,
         end_of_turn=next((token for token in tail if tokenizer.is_control(token)), tail[0]),
         thought_at=next((index for index, token in enumerate(tail) if token in closers), None),
+    )
+
+
+def _common_start(first: Sequence[int], second: Sequence[int]) -> tuple[int, ...]:
+    return tuple(
+        one for one, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
     )

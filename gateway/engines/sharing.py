@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
+from gateway.core.errors import InvalidRequest, PromptTooLong
 from gateway.core.reads import Chat, Read, Reading, Step
 from gateway.engines.base import Call
 
@@ -49,6 +50,7 @@ class Sharing:
                 awaited[key] = self._flying[key]
             else:
                 fresh[key] = step
+        borrowed = bool(awaited)
         if fresh:
             flight = _Flight(asyncio.ensure_future(self._fly(fresh, call)), list(fresh))
             flight.task.add_done_callback(lambda _: self._land(flight))
@@ -61,6 +63,11 @@ class Sharing:
         try:
             for flight in flights:
                 await asyncio.shield(flight.task)
+        except (InvalidRequest, PromptTooLong):
+            if not borrowed:
+                raise
+            # The fault may lie in a read that only the other caller made.
+            return await self._run(steps, call)
         finally:
             for flight in flights:
                 flight.waiters -= 1
@@ -68,11 +75,6 @@ class Sharing:
                 if not flight.waiters and flight.task.cancel():
                     self._land(flight)
         return [found.get(key) or awaited[key][0].task.result()[awaited[key][1]] for key in keys]
-
-    def forget(self) -> None:
-        self._reusable.clear()
-        if self._results is not None:
-            self._results.clear()
 
     async def _fly(self, steps: dict[Hashable, Step], call: Call) -> list[Reading]:
         readings = await self._run(list(steps.values()), call)

@@ -1,0 +1,17 @@
+"""What the model saw, as text."""
+
+from gateway.core.decision import Estimate, Skipped, View
+from gateway.core.model import Model
+from gateway.core.reads import Chat, flatten
+
+
+def view_of(answer: Estimate | Skipped, model: Model) -> View | None:
+    if isinstance(answer, Skipped) or answer.read is None:
+        return None
+    prompt, canvas = answer.read.prompt, answer.read.canvas
+    decode = model.tokenizer.decode
+    return View(
+        prompt.text if isinstance(prompt, Chat) else decode(tuple(flatten(prompt))),
+        tuple(decode((token,)) for token in canvas.tokens) if canvas else None,
+        answer.slot,
+    )

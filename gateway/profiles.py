@@ -1,0 +1,136 @@
+"""The calibration profile: its file format, and the check that it belongs to the model being served."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from gateway.core.calibration import Fit, Fits, question_key
+from gateway.core.decision import Kind, Layout, MethodName, Option, Question, Style
+from gateway.core.errors import Misconfigured
+from gateway.core.model import Model
+from gateway.core.orders import canonical_order
+from gateway.settings import Settings, read_settings_file
+
+FORMAT_VERSION = 1
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
+
+
+class Identity(_Part):
+    """What a fit is valid for."""
+
+    model: str
+    tokenizer: str = Field(description="A digest of the vocabulary.")
+    backend: str
+    prompt_version: int
+
+    @classmethod
+    def of(cls, model: Model, settings: Settings) -> "Identity":
+        # The checkpoint, not its served name: an alias may move to other weights.
+        return cls(
+            model=model.source,
+            tokenizer=model.tokenizer.digest,
+            backend=model.backend,
+            prompt_version=settings.prompt_version,
+        )
+
+
+class ProfileOption(_Part):
+    name: str
+    description: str | None = None
+    structured: bool = False
+    bias: float
+
+
+class ProfileStyle(_Part):
+    method: MethodName
+    layout: Layout
+    variants: bool
+    orders: Annotated[int, Field(ge=1)]
+    prior: Annotated[float, Field(ge=0, le=1)]
+
+
+class ProfileQuestion(_Part):
+    id: str = Field(description="The id in the labelled file. Questions are matched by content, not by this.")
+    type: Kind
+    instructions: str | None
+    options: Annotated[list[ProfileOption], Field(min_length=1)]
+    style: ProfileStyle
+    temperature: Annotated[float, Field(ge=1e-6)]
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        description="The least top probability that needs no review. Null sends every answer to review."
+    )
+    evidence: dict[str, Any] = Field(default_factory=dict, description="What the fit measured. For people.")
+
+    @property
+    def question(self) -> Question:
+        options = tuple(Option(option.name, option.description, option.structured) for option in self.options)
+        return Question(self.type, self.instructions, options)
+
+    @property
+    def fit(self) -> Fit:
+        bias = tuple(self.options[index].bias for index in canonical_order(self.question))
+        return Fit(Style(**self.style.model_dump()), self.temperature, bias, self.threshold)
+
+
+class Profile(_Part):
+    format: Literal["systemone-gateway/profile"] = "systemone-gateway/profile"
+    format_version: Literal[1] = 1
+    identity: Identity
+    max_error: float
+    confidence: float
+    questions: list[ProfileQuestion]
+
+    @model_validator(mode="after")
+    def _has_questions(self) -> "Profile":
+        if not self.questions:
+            raise ValueError("it holds no question")
+        return self
+
+
+def load_profiles(paths: Sequence[str]) -> dict[str, Profile]:
+    return {path: _load(Path(path)) for path in paths}
+
+
+def fits_for(profiles: dict[str, Profile], model: Model, settings: Settings) -> Fits:
+    fits: dict[str, Fit] = {}
+    served = Identity.of(model, settings)
+    for path, profile in profiles.items():
+        for field, fitted in profile.identity:
+            if fitted != getattr(served, field):
+                fix = f"Pass --prompt-version {fitted}, or run" if field == "prompt_version" else "Run"
+                raise Misconfigured(
+                    f"The profile {path} was fitted with {field.replace('_', ' ')} {fitted}, but this server "
+                    f"has {getattr(served, field)}. {fix} calibrate again."
+                )
+        for entry in profile.questions:
+            if fits.setdefault(question_key(entry.question), entry.fit) != entry.fit:
+                raise Misconfigured(f"The question {entry.id!r} in {path} is fitted twice. Keep one fit.")
+    return fits
+
+
+def _load(path: Path) -> Profile:
+    try:
+        document = orjson.loads(read_settings_file(path))
+    except orjson.JSONDecodeError as error:
+        raise Misconfigured(f"The profile {path} is not valid JSON: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != Profile.model_fields["format"].default:
+        raise Misconfigured(
+            f"{path} is not a calibration profile. `systemone-gateway calibrate` writes them."
+        )
+    if document.get("format_version") != FORMAT_VERSION:
+        raise Misconfigured(
+            f"The profile {path} has format version {document.get('format_version')!r}, and this release "
+            f"reads version {FORMAT_VERSION}. Upgrade the gateway."
+        )
+    try:
+        return Profile.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise Misconfigured(f"The profile {path} is damaged: {place}: {first['msg']}.") from None
