@@ -86,7 +86,13 @@ def _tokenizer(chosen: str | None, source: str) -> tuple[PlainTokenizer, Frame]:
     # A lone tokenizer.json has no chat template, so the model's is used with it.
     path = Path(chosen or source).expanduser()
     home = source if path.is_file() else str(path) if path.is_dir() else chosen or source
-    templater = transformers.AutoTokenizer.from_pretrained(home, trust_remote_code=False)
+    try:
+        templater = transformers.AutoTokenizer.from_pretrained(home, trust_remote_code=False)
+    except Exception as error:
+        raise Misconfigured(
+            f"The tokenizer of {home!r} could not be loaded ({_cause(error)}). "
+            "Pass --tokenizer with a Hugging Face name or a folder that has one."
+        ) from error
     if not templater.chat_template:
         raise Misconfigured(
             f"{home} has no chat template. Use a chat model (often named -Instruct or -it), "
@@ -141,7 +147,7 @@ def _ends(network: Network) -> frozenset[int]:
 
 
 def _explain(name: str, error: Exception) -> str:
-    text = str(error).strip()
+    text = str(error)
     if "trust_remote_code" in text:
         fix = "It needs code of its own, which is never run here. Serve it with vLLM and pass --upstream."
     elif isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in text:
@@ -151,5 +157,9 @@ def _explain(name: str, error: Exception) -> str:
             "--model takes a chat model's Hugging Face name or its folder. The first start needs the "
             "network, a gated model needs HF_TOKEN, and a new architecture may need a newer transformers."
         )
-    cause = shorten(text.partition("\n")[0], 300)
-    return f"The model {name!r} could not be loaded ({type(error).__name__}: {cause}). {fix}"
+    return f"The model {name!r} could not be loaded ({_cause(error)}). {fix}"
+
+
+def _cause(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {shorten(first_line, 300)}"
