@@ -1,0 +1,20 @@
+"""Files as people save them. Each gives what a clean one would, or a FileError that names the line."""
+
+from gateway.offline.files.documents import read_document, read_text
+from gateway.offline.files.errors import FileError
+from gateway.offline.files.questions import read_questions
+from gateway.offline.files.reader import RowFile, open_rows
+from gateway.offline.files.row import FORMATS, ReadOptions, Row, find_name
+
+__all__ = [
+    "FORMATS",
+    "FileError",
+    "ReadOptions",
+    "Row",
+    "RowFile",
+    "find_name",
+    "open_rows",
+    "read_document",
+    "read_questions",
+    "read_text",
+]

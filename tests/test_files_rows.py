@@ -1,0 +1,222 @@
+"""Files of rows, as people save them."""
+
+import csv
+import io
+import json
+import random
+import sys
+
+import pytest
+
+from gateway.offline.files import FileError, ReadOptions, json_rows, open_rows
+
+CLEAN = 'id,text\n007,"Soaked, again.\nSecond time"\n8,Café “fermé” – 5 €\n'
+ROWS = [{"id": "007", "text": "Soaked, again.\nSecond time"}, {"id": "8", "text": "Café “fermé” – 5 €"}]
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="rows.csv", **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        with open_rows(path, ReadOptions(**options)) as file:
+            return list(file)
+
+    return read
+
+
+def separated(delimiter):
+    return (
+        CLEAN.replace("id,", f"id{delimiter}").replace("7,", f"7{delimiter}").replace("8,", f"8{delimiter}")
+    )
+
+
+SAME = {
+    "clean": CLEAN,
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-16 big-endian": CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "semicolons": separated(";"),
+    "tabs": separated("\t"),
+    "bars": separated("|"),
+    "space after commas": separated(", "),
+    "excel's hint": "sep=;\n" + separated(";"),
+    "empty rows": "\n" + CLEAN.replace("\n8", "\n\n,\n  \n8") + ",\n\n\x1a",
+    "title": "Tickets\n" + CLEAN,
+    "title and gap": "Tickets of March\n\n" + CLEAN,
+    "padded title": "Tickets,\n,\n" + CLEAN,
+    "title with a comma": "Tickets, March\n\n" + CLEAN,
+    "title with a comma over semicolons": "Tickets, March\n" + separated(";"),
+    "export details": "Exported:,2024-01-31\nBy:,Ann\n\n" + CLEAN,
+    "spaces in the header": CLEAN.replace("id,text", "id ,text "),
+    "empty last column": 'id,text,\n007,"Soaked, again.\nSecond time",\n8,Café “fermé” – 5 €,\n',
+    "empty first column": ',id,text\n,007,"Soaked, again.\nSecond time"\n,8,Café “fermé” – 5 €\n',
+    "two files joined": CLEAN.replace("\n8", "\n\ufeffid,text\n8"),
+    "json lines": LINES,
+    "json lines from powershell": LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
+    "array": json.dumps(ROWS),
+    "indented array": json.dumps(ROWS, indent=2),
+    "as jq prints": "\n".join(json.dumps(row, indent=2) for row in ROWS),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
+    assert [(row.number, row.data) for row in read(content, "rows.txt")] == list(enumerate(ROWS, 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [(SAME["title and gap"], [4, 6]), (SAME["indented array"], [2, 6]), ("\n" + LINES, [2, 3])],
+)
+def test_rows_know_their_lines(read, content, lines):
+    assert [row.line for row in read(content, "rows.txt")] == lines
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("text\nHello, world\nYes, please\n", [{"text": "Hello, world"}, {"text": "Yes, please"}]),
+        ('text\n"a, b"\nplain\nI paid 1,000\n', [{"text": t} for t in ("a, b", "plain", "I paid 1,000")]),
+        ("My tickets\n\ntext\nlate again\n", [{"text": "late again"}]),
+        (",text\n0,late\n", [{"column 1": "0", "text": "late"}]),
+        ("a;b\n1,5;x, y, z\n2,5;x, y, z\n", [{"a": n, "b": "x, y, z"} for n in ("1,5", "2,5")]),
+        ("a,b\r\r\nx,y\r\r\nz,w\r\r\n", [{"a": "x", "b": "y"}, {"a": "z", "b": "w"}]),
+        ("a,b\n 1.50 ,=1+1\n", [{"a": " 1.50 ", "b": "=1+1"}]),
+        ("a,b,note\nx,y,\nz,w,\n", [{"a": "x", "b": "y", "note": ""}, {"a": "z", "b": "w", "note": ""}]),
+        ("Who,,What,\na,b,c,d\n1,2,3,4\n", [{"a": "1", "b": "2", "c": "3", "d": "4"}]),
+        ("[id],[text]\n1,x\n", [{"[id]": "1", "[text]": "x"}]),
+        ('a\tb\n1\t"Hi" she said\n2\t"Bye"\n', [{"a": "1", "b": '"Hi" she said'}, {"a": "2", "b": '"Bye"'}]),
+        ("a,b\n1," + "x" * 200_000 + "\n", [{"a": "1", "b": "x" * 200_000}]),
+        ('["a"]\n["b"]\n', [["a"], ["b"]]),
+        ('{"id": 123456789012345678901234567890}\n', [{"id": 123456789012345678901234567890}]),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_shapes_that_are_easily_misread(read, content, expected):
+    assert [row.data for row in read(content)] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        ("id,text\n", "no rows"),
+        ("[]", "no rows"),
+        (b"PK\x03\x04rest", "workbook"),
+        ("```csv\n" + CLEAN + "```\n", "line 1: this is a Markdown code fence"),
+        ("1,late\n2,early\n", "line 1: this looks like data .* --header-line"),
+        ("My parcel was late.\nIt was soaked.\n", "line 1: this looks like data"),
+        ("a,b;c\nx,y;z\n", "line 1: .* semicolons or by commas.* --delimiter"),
+        ("Report,March\n\nname,text\nAnn,late\n", "line 1: the header could be this line or line 3"),
+        ("name,text\nAnn,late,sad\nBo,early,glad\n", "line 1: the header could be this line or line 2"),
+        ("id,id\n1,2\n", "line 1: .*'id' twice"),
+        ('id,text\n1,fine\n2,"open\n3,swallowed\n', "line 3: a quote opens"),
+        ('id,text\n1,"open\n2,swallowed\n3,"next"\n', "line 2: a quote opens"),
+        ('a\tb\n1\t"open\n2\tshut"\n', "line 2: .* --quotes"),
+        ("a,b\n1,x\n2,Привет\n".encode("cp1251"), "line 3: .* --encoding"),
+        ("a,b\n1,你好世界\n".encode("gbk"), "line 2: .* --encoding"),
+        ("a,b\n1,café\n".encode("mac_roman"), "line 2: .* --encoding"),
+        ("a,b\n1,café\n".encode() + "2,café\n".encode("cp1252"), "line 3: this is not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "line 4: this is not valid UTF-16"),
+        ('[{"a": 1},\n{"a": 2}\n{"a": 3}]', "line 3: .* a comma is missing"),
+        ('[{"a": 1},\n{"a": 2', "line 2: .* ends too soon"),
+        ('{"data": [{"a": 1}, {"a": 2}]}', "one row, or 2 rows under 'data'"),
+        ("{'a': 1}\n{'a': 2}\n", "line 1: .* double quotes"),
+    ],
+)
+def test_what_is_ambiguous_or_unreadable_is_named_with_its_line(read, content, message):
+    with pytest.raises(FileError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("1,late\n", {"header_line": 0}, {"column 1": "1", "column 2": "late"}),
+        ("id,2024\n1,x\n", {"header_line": 1}, {"id": "1", "2024": "x"}),
+        ("Report,March\n\nname,text\nAnn,late\n", {"header_line": 3}, {"name": "Ann", "text": "late"}),
+        ("a,b;c\nx,y;z\n", {"delimiter": ";"}, {"a,b": "x,y", "c": "z"}),
+        ('a\tb\n1\t"open\n2\tshut"\n', {"quotes": False}, {"a": "1", "b": '"open'}),
+        ('a\tb\n1\t"open\n2\tshut"\n', {"quotes": True}, {"a": "1", "b": "open\n2\tshut"}),
+        ("a,b\n2,Привет\n".encode("cp1251"), {"encoding": "cp1251"}, {"a": "2", "b": "Привет"}),
+        ('"just text"\n', {"format": "jsonl"}, "just text"),
+    ],
+)
+def test_the_option_that_a_message_names_settles_it(read, content, options, expected):
+    assert read(content, **options)[0].data == expected
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "problem"),
+    [
+        ("a,b\n1,x", "2", "1 of the header's 2"),
+        ("a,b\n1,x", "2,x,y", "3 cells for 2"),
+        ("a,b\n1,x", '2,"x" y', "quotes"),
+        ('\n{"a": 1}', '{"a": 1, "a": 2}', "'a' appears twice"),
+        ('\n{"a": 1}', '{"a": NaN}', "NaN"),
+        ('\n{"a": 1}', '{"a": 1e400}', "1e400"),
+        ('\n{"a": 1}', '{"a": "\\ud83d"}', "half of a character"),
+        ('\n{"a": 1}', '{"a": 1,}', "comma"),
+        ('\n{"a": 1}', '{"a": "cut', "ends too soon"),
+        ('\n{"a": 1}', "[" * 300 + "]" * 300, "nested"),
+    ],
+)
+def test_a_bad_row_spoils_no_other(read, good, bad, problem):
+    before, row, after = read(f"{good}\n{bad}\n{good.splitlines()[1]}\n")
+    assert (before.problem, after.problem, after.data) == (None, None, before.data)
+    assert (row.line, row.data) == (3, bad)
+    with pytest.raises(FileError, match=f"line 3: .*{problem}"):
+        row.state()
+
+
+def test_an_accent_far_into_the_file_decides_the_encoding(read):
+    content = "a,b\n" + f"1,{'x' * 1000}\n" * 600 + "2,café\n"
+    assert read(content.encode("cp1252"))[-1].data["b"] == "café"
+
+
+def test_columns_are_found_in_any_case(read):
+    (row,) = read("ID,Cafe\u0301,Text,TEXT\n007,x,a,b\n")
+    assert row.state(["id"]) == "007"
+    assert row.state(["CAFÉ", "TEXT"]) == {"CAFÉ": "x", "TEXT": "b"}
+    with pytest.raises(FileError, match="could be any of 'Text', 'TEXT'"):
+        row.get("text")
+    with pytest.raises(FileError, match=r"no column 'body'\. The columns are: 'ID'"):
+        row.get("body")
+
+
+def test_standard_input_is_read_like_a_file(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("cp1252"))))
+    with open_rows("-") as file:
+        assert (file.count, [row.data for row in file]) == (2, ROWS)
+        assert "Windows-1252" in file.notes[0]
+
+
+def test_an_array_reads_the_same_wherever_the_chunks_end(read, monkeypatch):
+    values = [{"a": 'é\\"]', "b": [True, None, -1.5e-7]}, 12345678901234567890123, "😀" * 9, {}] * 3
+    for size in range(1, 40):
+        monkeypatch.setattr(json_rows, "_CHUNK", size)
+        assert [row.data for row in read(json.dumps(values, indent=1), "rows.json")] == values
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_whatever_a_csv_writer_wrote_is_read_back(read, delimiter):
+    rng = random.Random(1)
+    pieces = ["late", "7", " ", ", ", ",", ";", "|", '"', "\n", "é", ":", "."]
+    for _ in range(150):
+        names = ["id", "text", "note"][: rng.randint(2, 3)]
+        rows = [
+            {name: "".join(rng.choices(pieces, k=rng.randint(0, 5))) for name in names} | {"id": f"r{n}"}
+            for n in range(rng.randint(1, 6))
+        ]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, names, delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(rows)
+        assert [row.data for row in read(text.getvalue())] == rows, text.getvalue()
