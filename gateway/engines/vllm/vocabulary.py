@@ -1,0 +1,114 @@
+"""Finds the backend's tokenizer, proves that it is the same, and learns the chat frame."""
+
+import asyncio
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+
+from gateway.core.errors import BackendFault, Misconfigured
+from gateway.core.model import Frame
+from gateway.core.reads import Tokens
+from gateway.engines.frame import PROBE_MESSAGES, learn_frame
+from gateway.engines.tokenizer import PlainTokenizer
+from gateway.engines.vllm.discovery import Card
+from gateway.engines.vllm.prober import Prober, accepted
+
+# Rare words and several scripts reach the high ids, where related vocabularies part ways.
+_SAMPLE = (
+    ' the customer\'s 12345 refunds: {"Yes": no} A) naïve Überweisung платёж 결제 退款 🙂 photosynthesis'
+)
+
+
+class TokenizerCache:
+    """Loading one takes up to seconds, and a backend that comes back usually has the same."""
+
+    def __init__(self) -> None:
+        self._key: Hashable = None
+        self._tokenizer: PlainTokenizer | None = None
+
+    async def load(self, chosen: str | None, card: Card) -> PlainTokenizer:
+        return await asyncio.to_thread(self._load, chosen, card)
+
+    def _load(self, chosen: str | None, card: Card) -> PlainTokenizer:
+        source = chosen or card.root
+        # The root may be a path in another container, and the served name is then often the Hub's.
+        if (
+            not chosen
+            and source.startswith(("/", "."))
+            and _stamp(source) is None
+            and _is_hub_name(card.name)
+        ):
+            source = card.name
+        key = (source, _stamp(source))
+        if self._tokenizer is None or key != self._key:
+            self._tokenizer, self._key = PlainTokenizer.load(source), key
+        return self._tokenizer
+
+
+def _stamp(source: str) -> tuple[int, int] | None:
+    path = Path(source).expanduser()
+    try:
+        status = (path / "tokenizer.json" if path.is_dir() else path).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _is_hub_name(name: str) -> bool:
+    return name.count("/") == 1 and not name.startswith(("/", "."))
+
+
+async def templated(prober: Prober, card: Card, message: str) -> tuple[Tokens, int | None]:
+    """The message as a chat prompt, and the context's length."""
+    body = {
+        "model": card.name,
+        "messages": [{"role": "user", "content": message}],
+        "add_generation_prompt": True,
+        "chat_template_kwargs": {"enable_thinking": False},
+    }
+    answer = accepted(await prober.post("/tokenize", body), "a chat message on /tokenize")
+    tokens, context = answer.get("tokens"), answer.get("max_model_len")
+    if (
+        not isinstance(tokens, list)
+        or not tokens
+        or not all(type(t) is int and 0 <= t < 1 << 31 for t in tokens)
+    ):
+        raise BackendFault("The backend's /tokenize gave no tokens.")
+    return tuple(tokens), context if isinstance(context, int) else None
+
+
+async def require_agreement(prober: Prober, card: Card, tokenizer: PlainTokenizer) -> None:
+    theirs, _ = await templated(prober, card, "Check" + _SAMPLE)
+    ours = tokenizer.encode(_SAMPLE)
+    if max(theirs) < tokenizer.size:
+        if any(theirs[start : start + len(ours)] == ours for start in range(len(theirs))):
+            return
+        # transformers replaces some tokenizers' rules for splitting. The ids must still mean the same.
+        if _SAMPLE in tokenizer.decode(theirs):
+            reply = await prober.post("/detokenize", {"model": card.name, "tokens": ours})
+            if str(reply.json().get("prompt")).strip() == _SAMPLE.strip():
+                return
+    raise Misconfigured(
+        f"The gateway's tokenizer, {tokenizer.name}, is not the one that the backend uses for {card.name} "
+        f"({card.root}). Pass --tokenizer with that model's tokenizer."
+    )
+
+
+async def find_frame(prober: Prober, card: Card, tokenizer: PlainTokenizer) -> tuple[Frame, int]:
+    """The frame, and the context's length."""
+    first, context = await templated(prober, card, PROBE_MESSAGES[0])
+    second, _ = await templated(prober, card, PROBE_MESSAGES[1])
+    context = card.context or context
+    if not context:
+        raise Misconfigured("The backend gives max_model_len neither in /v1/models nor in /tokenize.")
+    return learn_frame(first, second, tokenizer), context
+
+
+def with_empty_thought(frame: Frame, tokenizer: PlainTokenizer) -> tuple[Frame, Tokens]:
+    """DiffusionGemma reads best after an empty thought. Also returns what had to be added."""
+    opener, closer = tokenizer.control_id("<|channel>"), tokenizer.control_id("<channel|>")
+    if frame.thought_at is not None or opener is None or closer is None:
+        return frame, ()
+    block = (opener, *tokenizer.encode("thought\n"), closer)
+    tail = frame.tail + block
+    return replace(frame, tail=tail, thought_at=len(tail) - 1), block

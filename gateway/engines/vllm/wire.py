@@ -1,0 +1,131 @@
+"""The bodies that vLLM is sent."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gateway.core.model import Backend
+from gateway.core.reads import Canvas, Chat, Rope, Write
+from gateway.engines.base import Call
+
+Body = dict[str, Any]
+
+COMPLETIONS = "/v1/completions"
+CHAT = "/v1/chat/completions"
+
+_SALT = re.compile(r"[^@/\\\0]{1,128}")
+# Whatever is left out comes from the checkpoint's generation config.
+_GREEDY = {"temperature": 0, "repetition_penalty": 1}
+_SAMPLING: dict[str, Body] = {
+    # Most releases refuse any other temperature, and top_p and top_k act before logprobs are taken.
+    "gemma": {"temperature": 1, "top_p": 1, "top_k": 0},
+    "nemotron": {"temperature": 0},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Served:
+    """How this server must be spoken to."""
+
+    name: str
+    backend: Backend
+    context: int
+    # The most candidates in a call.
+    cap: int = 128
+    # Set where logprob_token_ids can't be used: how many of the top scores to ask for.
+    top_k: int | None = None
+    normalised: bool = True
+    constrained: bool = False
+    # Set where fixed canvas tokens come back as they went: the one token that doesn't.
+    mask: int | None = None
+    # Set where a shared prefix is sent ahead: the cache's block size.
+    warm_block: int | None = None
+    thought_closer: int | None = None
+
+
+def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> Body:
+    """Several ropes, or one chat."""
+    body: Body = {"model": served.name, **_SAMPLING.get(served.backend, _GREEDY)}
+    first = prompts[0]
+    if isinstance(first, Chat):
+        body["messages"] = [{"role": "user", "content": _content(first)}]
+        body["chat_template_kwargs"] = {"enable_thinking": False}
+    else:
+        lists = [_join(rope) for rope in prompts if not isinstance(rope, Chat)]
+        # Some routers refuse a list of lists, even of one.
+        body["prompt"] = lists if len(lists) > 1 else lists[0]
+    if call.salt:
+        body["cache_salt"] = _salt(call.salt)
+    if call.low_priority:
+        body["priority"] = 1
+    return body
+
+
+def read_body(
+    served: Served, prompts: Sequence[Rope | Chat], canvas: Canvas | None, call: Call, top_k: int = 0
+) -> Body:
+    body = prompts_body(served, prompts, call)
+    body["return_tokens_as_token_ids"] = True
+    if "messages" in body:
+        body.update(logprobs=True, top_logprobs=top_k)
+    else:
+        body["logprobs"] = top_k
+    body["max_tokens"] = row_count(canvas)
+    if canvas is not None:
+        # An end of turn, seeded or predicted, would cut off the rows after it.
+        body["ignore_eos"] = True
+        body["vllm_xargs"] = _canvas_arguments(served, canvas)
+    return body
+
+
+def write_body(served: Served, write: Write, call: Call) -> Body:
+    prompt = write.prompt
+    body = prompts_body(served, [prompt], call)
+    body.update(max_tokens=write.budget, stop_token_ids=write.stop, return_token_ids=True)
+    if isinstance(prompt, Chat) and served.thought_closer in write.stop:
+        # Only the template can open a thought on this route.
+        body["chat_template_kwargs"] = {"enable_thinking": True}
+    return body
+
+
+def route(body: Body) -> str:
+    return CHAT if "messages" in body else COMPLETIONS
+
+
+def row_count(canvas: Canvas | None) -> int:
+    return 1 if canvas is None else max(canvas.slots) + 1
+
+
+def _canvas_arguments(served: Served, canvas: Canvas) -> Body:
+    arguments: Body = {"diffusion_read_only": True, "diffusion_seed_canvas": canvas.tokens}
+    if served.backend == "gemma":
+        width = len(canvas.tokens)
+        arguments.update(diffusion_canvas_length=width, diffusion_max_steps=canvas.steps)
+        if canvas.steps > 1 and (pinned := sorted(set(range(width)).difference(canvas.slots))):
+            arguments["diffusion_pinned"] = pinned
+        if served.constrained:
+            arguments["diffusion_constrained"] = True
+    return arguments
+
+
+def _content(chat: Chat) -> list[Body]:
+    # Media go first, where the questions about them share a cached prefix.
+    parts: list[Body] = [
+        {"type": f"{item.kind}_url", f"{item.kind}_url": {"url": item.data_url}} for item in chat.media
+    ]
+    return [*parts, {"type": "text", "text": chat.text}]
+
+
+def _join(rope: Rope) -> list[int]:
+    tokens: list[int] = []
+    for piece in rope:
+        tokens += piece
+    return tokens
+
+
+@functools.lru_cache(maxsize=1024)
+def _salt(salt: str) -> str:
+    return salt if _SALT.fullmatch(salt) else hashlib.sha256(salt.encode()).hexdigest()
