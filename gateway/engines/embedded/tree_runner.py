@@ -1,5 +1,6 @@
 """Runs many prompts in one forward, as a tree in which each token attends to its ancestors."""
 
+import inspect
 from collections.abc import Callable, Sequence
 
 import torch
@@ -104,12 +105,14 @@ class TreeRunner:
 
 def _windows(network: Network) -> dict[str, int | None]:
     """How far back each type of layer sees. Raises NotImplementedError for what a mask can't express."""
+    config = network.config
+    # A window in config.json means nothing to an architecture that doesn't declare one.
+    declared = "sliding_window" in inspect.signature(type(config)).parameters
+    known = {"full_attention": None, "sliding_attention": (declared and config.sliding_window) or None}
+    used = getattr(config, "layer_types", None) or ["sliding_attention"]
+    if unknown := sorted(set(used) - set(known)):
+        raise NotImplementedError(f"it has {' and '.join(unknown)} layers")
     # Older implementations may add masks of their own, too wide for a short check to notice.
     if not network.module.is_backend_compatible():
         raise NotImplementedError("it has attention code of its own")
-    window = getattr(network.config, "sliding_window", None) or None
-    known = {"full_attention": None, "sliding_attention": window}
-    used = getattr(network.config, "layer_types", None) or ["sliding_attention"]
-    if unknown := sorted(set(used) - set(known)):
-        raise NotImplementedError(f"it has {' and '.join(unknown)} layers")
     return {layer_type: known[layer_type] for layer_type in used}
