@@ -1,0 +1,98 @@
+"""OpenAI-style messages and content parts, as a state."""
+
+from typing import Any
+
+from gateway.core.errors import InvalidRequest, Location
+from gateway.core.reads import Media
+from gateway.dialects.shared import media
+from gateway.dialects.shared.exchange import Json
+from gateway.dialects.shared.wire import text_of
+from gateway.settings import Settings
+
+_TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_TOOL_KEYS = (
+    "name",
+    "tool_calls",
+    "function_call",
+    "tool_call_id",
+    "call_id",
+    "arguments",
+    "input",
+    "refusal",
+)
+
+
+class Conversation:
+    """Collects the media of the parts that it reads."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.media: list[Media] = []
+        self._settings = settings
+
+    def text(self, content: Any, at: Location, *, takes_media: bool = True) -> str:
+        if isinstance(content, str):
+            return content
+        if not isinstance(content, list):
+            raise InvalidRequest(at, "send a string, or a list of content parts.")
+        texts = (self._part(part, (*at, index), takes_media) for index, part in enumerate(content))
+        return "\n".join(text for text in texts if text is not None)
+
+    def turn(self, message: Any, at: Location) -> Json:
+        """A message, a tool call or a tool's output, with its parts as text."""
+        if not isinstance(message, dict) or not isinstance(message.get("role", message.get("type")), str):
+            raise InvalidRequest(at, "send an object with a `role` and its `content`.")
+        turn: Json = {"role": message["role"]} if "role" in message else {"type": message["type"]}
+        for key in ("content", "output"):
+            if message.get(key) is not None:
+                turn[key] = self.text(message[key], (*at, key))
+        turn.update((key, message[key]) for key in _TOOL_KEYS if message.get(key) is not None)
+        if len(turn) == 1:
+            raise InvalidRequest((*at, "content"), "this field is required. Add it.", "missing")
+        return turn
+
+    def _part(self, part: Any, at: Location, takes_media: bool) -> str | None:
+        kind = part.get("type") if isinstance(part, dict) else None
+        if not isinstance(kind, str):
+            raise InvalidRequest(at, "a content part is an object with a `type`.")
+        if kind in _TEXT_KEYS:
+            text = part.get(_TEXT_KEYS[kind])
+            if not isinstance(text, str):
+                raise InvalidRequest((*at, _TEXT_KEYS[kind]), "send a string here.")
+            return text
+        if kind == "input_json":
+            if "data" not in part:
+                raise InvalidRequest((*at, "data"), "this field is required. Add it.", "missing")
+            return text_of(part["data"])
+        found = media_of_part(part, at, self._settings) if takes_media else None
+        if found is None:
+            taken = "text, JSON, image and audio" if takes_media else "text and JSON"
+            raise InvalidRequest((*at, "type"), f"only {taken} parts are supported here.", "unsupported")
+        self.media.append(found)
+        media.check_count(self.media, at, self._settings)
+        return None
+
+
+def media_of_part(part: Json, at: Location, settings: Settings) -> Media | None:
+    kind = part.get("type")
+    if kind in ("image_url", "input_image"):
+        return media.from_data_url(
+            _inner(part.get("image_url"), "url"), "image", (*at, "image_url"), settings
+        )
+    if kind == "audio_url":
+        return media.from_data_url(
+            _inner(part.get("audio_url"), "url"), "audio", (*at, "audio_url"), settings
+        )
+    if kind == "input_audio":
+        return media.from_base64(_inner(part.get("input_audio"), "data"), "audio", (*at, kind), settings)
+    return None
+
+
+def state_of(turns: list[Json]) -> str:
+    """A lone user message is the state itself. Anything more is shown as JSON, so no turn can forge another."""
+    if len(turns) == 1 and turns[0].keys() == {"role", "content"} and turns[0]["role"] == "user":
+        return str(turns[0]["content"])
+    return text_of(turns)
+
+
+def _inner(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else value

@@ -1,0 +1,80 @@
+"""`x_diagnostics`: how each answer was read."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from pydantic import Field
+
+from gateway.core.decision import Estimate, Outcome
+from gateway.dialects.shared.exchange import Json
+from gateway.dialects.shared.wire import Wire
+
+
+class Thought(Wire):
+    text: str
+    tokens: int
+    closed: bool = Field(description="False if the budget ran out first.")
+    milliseconds: float
+
+
+class QuestionDiagnostics(Wire):
+    method: str = Field(description="`name`, `label`, `canvas` or `only_option`; `+heats` past the labels.")
+    label_mass: float | None = Field(
+        description="The share of the model's probability that fell on any option. Null if unknown."
+    )
+    argmax_is_label: bool | None = Field(description="Whether the model's own first pick was an option.")
+    samples: int
+    thought: Thought | None = None
+    prompt: str | None = Field(None, description="With `show_prompts`: the first prompt read.")
+    canvas: list[str] | None = Field(None, description="With `show_prompts`: its canvas, a token a row.")
+    slot: int | None = Field(None, description="With `show_prompts`: this question's row.")
+
+
+class Timing(Wire):
+    total_ms: float
+    queue_ms: float
+    backend_ms: float
+
+
+class Diagnostics(Wire):
+    backend: str
+    method: str = Field(description="The questions' method, or `mixed`.")
+    reads: int
+    rounds: int
+    timing: Timing
+    questions: dict[str, QuestionDiagnostics]
+
+
+def diagnostics_of(outcome: Outcome, keys: Sequence[str]) -> Json:
+    questions: Json = {}
+    for index, (key, answer) in enumerate(zip(keys, outcome.answers, strict=True)):
+        if not isinstance(answer, Estimate):
+            continue
+        questions[key] = {
+            "method": answer.method,
+            "label_mass": answer.label_mass,
+            "argmax_is_label": answer.argmax_is_label,
+            "samples": len(answer.draws) or 1,
+        }
+        if answer.thought:
+            questions[key]["thought"] = asdict(answer.thought)
+        if outcome.views and (view := outcome.views[index]):
+            questions[key].update(prompt=view.prompt, canvas=view.canvas, slot=view.slot)
+    methods = {question["method"] for question in questions.values()}
+    usage = outcome.usage
+    return {
+        "backend": outcome.backend,
+        "method": methods.pop() if len(methods) == 1 else "mixed",
+        "reads": usage.reads,
+        "rounds": usage.rounds,
+        "timing": {
+            "total_ms": usage.total_seconds * 1000,
+            "queue_ms": usage.queue_seconds * 1000,
+            "backend_ms": usage.backend_seconds * 1000,
+        },
+        "questions": questions,
+    }
+
+
+def review_flag(estimate: Estimate) -> Json:
+    return {} if estimate.review is None else {"x_review": estimate.review}

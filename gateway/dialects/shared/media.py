@@ -1,0 +1,74 @@
+"""Inline images and recordings. A remote URL is never taken, because the backend would fetch it."""
+
+import base64
+import binascii
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from gateway.core.errors import InvalidRequest, Location, Refused
+from gateway.core.reads import Media
+from gateway.settings import Settings
+
+MediaKind = Literal["image", "audio"]
+
+_DATA_URL = re.compile(
+    r"data:([\w.+-]{1,40})/[\w.+-]{1,60}(?:;[\w-]{1,40}=[\w\".,+-]{1,60}){0,4};base64,", re.I
+)
+_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "image/bmp": rb"BM....\x00\x00\x00\x00",
+    "audio/wav": rb"(?:RIFF|RF64)....WAVE",
+    "audio/flac": rb"fLaC",
+    "audio/ogg": rb"OggS",
+    "audio/mpeg": rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
+    "audio/mp4": rb"....ftyp",
+    "audio/webm": rb"\x1a\x45\xdf\xa3",
+}
+_FORMATS = {"image": "PNG, JPEG, GIF, WebP or BMP", "audio": "WAV, FLAC, Ogg, MP3, M4A or WebM"}
+
+
+def from_data_url(url: object, kind: MediaKind, at: Location, settings: Settings) -> Media:
+    header = _DATA_URL.match(url) if isinstance(url, str) else None
+    if header is None:
+        raise InvalidRequest(
+            at, f"send it inline, as data:{kind}/...;base64,... Remote URLs and file paths are refused."
+        )
+    if header[1].lower() != kind:
+        raise InvalidRequest(at, f"the data URL's type must start with {kind}/.")
+    return from_base64(header.string[header.end() :], kind, at, settings)
+
+
+def from_base64(encoded: object, kind: MediaKind, at: Location, settings: Settings) -> Media:
+    try:
+        if not isinstance(encoded, str):
+            raise ValueError
+        # Command-line encoders wrap their lines.
+        data = binascii.a2b_base64(encoded.replace("\n", "").replace("\r", ""), strict_mode=True)
+    except ValueError:
+        raise InvalidRequest(at, "this is not valid base64. Encode the file's bytes with padding.") from None
+    return from_bytes(data, kind, at, settings)
+
+
+def from_bytes(data: bytes, kind: MediaKind, at: Location, settings: Settings) -> Media:
+    if len(data) > settings.max_media_bytes:
+        raise Refused(
+            413,
+            "request_too_large",
+            f"{'.'.join(map(str, at))}: {len(data)} bytes is over the limit of {settings.max_media_bytes} "
+            "for one file. Send a smaller one.",
+        )
+    for media_type, signature in _SIGNATURES.items():
+        if media_type.startswith(kind) and re.match(signature, data, re.DOTALL):
+            return Media(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}")
+    raise InvalidRequest(at, f"these bytes are not {_FORMATS[kind]}. Send one of those.")
+
+
+def check_count(media: Sequence[object], at: Location, settings: Settings) -> None:
+    if len(media) > settings.max_media:
+        raise InvalidRequest(
+            at, f"a request takes at most {settings.max_media} images and recordings. Send fewer."
+        )

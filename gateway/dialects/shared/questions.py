@@ -1,0 +1,126 @@
+"""System One's questions on the wire, and how they become the core's."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Item, Option, Question
+from gateway.core.errors import InvalidRequest, Location, shorten
+from gateway.dialects.shared.wire import Content, OptionalContent, Wire, optional_text, text_of
+
+ChoiceCriteria = Annotated[
+    dict[str, OptionalContent],
+    Field(
+        min_length=1, max_length=MAX_OPTIONS, description="Each option's name, and its description or null."
+    ),
+]
+ScoreCriteria = Annotated[
+    list[Content],
+    Field(min_length=1, max_length=MAX_LEVELS, fail_fast=True, description="The levels, lowest first."),
+]
+
+
+class NoulCriteria(Wire):
+    # A side under any other key would be dropped in silence.
+    model_config = ConfigDict(extra="forbid")
+
+    true: OptionalContent = Field(None, description="What a yes means.")
+    false: OptionalContent = Field(None, description="What a no means.")
+
+
+class _Asked(Wire):
+    instructions: OptionalContent = Field(None, description="The question.")
+    depends_on: Annotated[list[str], Field(fail_fast=True)] | None = Field(
+        None, description="Questions whose answers this one is shown."
+    )
+    ask_if: dict[str, Annotated[list[Content], Field(fail_fast=True)]] | None = Field(
+        None, description="Ask only if each of these questions gave one of the listed answers."
+    )
+    alone: bool | None = Field(None, description="Keep out of shared canvases.")
+
+
+class ChoiceQuestion(_Asked):
+    """Picks one of the options."""
+
+    type: Literal["choice"]
+    criteria: ChoiceCriteria
+
+
+class NoulQuestion(_Asked):
+    """Yes or no. It needs instructions, or a description of one side."""
+
+    type: Literal["noul"]
+    criteria: NoulCriteria | None = None
+
+
+class ScoreQuestion(_Asked):
+    """Places the state on a scale."""
+
+    type: Literal["score"]
+    criteria: ScoreCriteria
+
+
+WireQuestion = Annotated[ChoiceQuestion | NoulQuestion | ScoreQuestion, Field(discriminator="type")]
+
+
+def question_of(kind: str, instructions: Any, criteria: Any, at: Location) -> Question:
+    asked = optional_text(instructions)
+    if kind == "choice":
+        return Question(
+            "choice", asked, tuple([Option(name, optional_text(text)) for name, text in criteria.items()])
+        )
+    if kind == "score":
+        levels = [Option(text_of(level), None, isinstance(level, dict | list)) for level in criteria]
+        return Question("score", asked, tuple(levels))
+    yes, no = (optional_text(criteria.true), optional_text(criteria.false)) if criteria else (None, None)
+    if not (asked or yes or no):
+        raise InvalidRequest(
+            (*at, "instructions"),
+            "a noul needs instructions, or a description in criteria.true or criteria.false.",
+        )
+    return Question("noul", asked, (Option("yes", yes), Option("no", no)))
+
+
+def items_of(questions: Mapping[str, WireQuestion], ask: list[str] | None = None) -> tuple[Item, ...]:
+    parsed = {
+        key: question_of(wire.type, wire.instructions, wire.criteria, ("questions", key, wire.type))
+        for key, wire in questions.items()
+    }
+    for index, key in enumerate(ask or ()):
+        if key not in questions:
+            raise InvalidRequest(
+                ("ask", index), f"there is no question {shorten(key)!r}. Name only ids in `questions`."
+            )
+    wanted = questions.keys() if ask is None else set(ask)
+    positions = {key: index for index, key in enumerate(key for key in questions if key in wanted)}
+
+    def position_of(key: str, at: Location) -> int:
+        if key not in positions:
+            fix = "Add it to `ask`." if key in questions else "Name only ids in `questions`."
+            raise InvalidRequest(at, f"the question {shorten(key)!r} is not asked. {fix}")
+        return positions[key]
+
+    items = []
+    for key in positions:
+        wire = questions[key]
+        needs = [position_of(other, ("questions", key, "depends_on")) for other in wire.depends_on or ()]
+        conditions = []
+        for other, answers in (wire.ask_if or {}).items():
+            at = ("questions", key, "ask_if", other)
+            conditions.append((position_of(other, at), _options_named(parsed[other], answers, at)))
+        depends_on = tuple(dict.fromkeys([*needs, *(other for other, _ in conditions)]))
+        items.append(Item(key, parsed[key], depends_on, tuple(conditions), bool(wire.alone)))
+    return tuple(items)
+
+
+def _options_named(question: Question, answers: list[Any], at: Location) -> frozenset[int]:
+    names = {text_of(answer) for answer in answers}
+    if question.kind == "noul":
+        names = {{"true": "yes", "false": "no"}.get(name, name) for name in names}
+    known = [option.name for option in question.options]
+    if not names or not names.issubset(known):
+        raise InvalidRequest(
+            at, f"list one or more of that question's answers: {shorten(', '.join(known), 400)}."
+        )
+    return frozenset(index for index, name in enumerate(known) if name in names)

@@ -1,0 +1,129 @@
+"""System One's wire format: requests to decisions, and outcomes to replies."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
+from gateway.core.errors import InvalidRequest
+from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
+from gateway.dialects.shared.diagnostics import diagnostics_of, review_flag
+from gateway.dialects.shared.example_diagnostics import example_diagnostics
+from gateway.dialects.shared.exchange import Exchange, Json, Received
+from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
+from gateway.dialects.shared.questions import items_of, question_of
+from gateway.dialects.shared.wire import optional_text, text_of, validate
+from gateway.dialects.systemone.models import (
+    ChoiceRequest,
+    NoulRequest,
+    ScoreRequest,
+    StateRequest,
+    SystemOneRequest,
+)
+
+# Each shown prompt repeats the state.
+_MOST_SHOWN_PROMPTS = 64
+_ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
+    "choice": ChoiceRequest,
+    "noul": NoulRequest,
+    "score": ScoreRequest,
+}
+
+
+def parse(received: Received) -> Exchange:
+    refuse_unimplemented(received.document)
+    check_question_count(received.document.get("questions"), received)
+    request = validate(SystemOneRequest, received.document)
+    items = items_of(request.questions, request.ask)
+    if request.show_prompts and len(items) > _MOST_SHOWN_PROMPTS:
+        raise InvalidRequest(
+            ("show_prompts",), f"it takes at most {_MOST_SHOWN_PROMPTS} questions. Send fewer."
+        )
+    context = optional_text(request.instructions)
+    decision = build_decision(
+        request, received, text_of(request.state), items, context, request.media(received)
+    )
+    keys = [str(item.key) for item in items]
+
+    def render(outcome: Outcome) -> Json:
+        answers: Json = {}
+        skipped = []
+        for key, item, answer in zip(keys, items, outcome.answers, strict=True):
+            if isinstance(answer, Estimate):
+                answers[key] = _answer(
+                    item.question, request.questions[key].criteria, answer, received.compat
+                )
+            elif received.compat:
+                answers[key] = None
+            else:
+                skipped.append(key)
+        reply = {
+            "model": outcome.model,
+            "answers": answers,
+            **_trailer(request, outcome, keys, received.compat),
+        }
+        if skipped:
+            reply["x_skipped"] = skipped
+        if received.compat:
+            reply["diagnostics"] = example_diagnostics(decision, outcome)
+        return reply
+
+    return _exchange(request, decision, render)
+
+
+def parse_one(kind: Kind, received: Received) -> Exchange:
+    refuse_unimplemented(received.document)
+    request = validate(_ONE_QUESTION[kind], received.document)
+    assert isinstance(request, ChoiceRequest | NoulRequest | ScoreRequest)
+    question = question_of(kind, request.instructions, request.criteria, ())
+    items = (Item(kind, question),)
+    decision = build_decision(request, received, text_of(request.state), items, None, request.media(received))
+
+    def render(outcome: Outcome) -> Json:
+        (estimate,) = outcome.answers
+        assert isinstance(estimate, Estimate)
+        answer = _answer(question, request.criteria, estimate, received.compat)
+        return {**answer, "model": outcome.model, **_trailer(request, outcome, [kind], received.compat)}
+
+    return _exchange(request, decision, render)
+
+
+def _exchange(request: StateRequest, decision: Decision, render: Callable[[Outcome], Json]) -> Exchange:
+    return Exchange(
+        decision, render, bool(request.show_prompts), request.cache_salt, (request.priority or 0) > 0
+    )
+
+
+def _trailer(request: StateRequest, outcome: Outcome, keys: Sequence[str], compat: bool) -> Json:
+    usage = outcome.usage
+    input_tokens = usage.longest_prompt if compat else usage.input_tokens
+    trailer: Json = {"usage": {"input_tokens": input_tokens, "output_tokens": usage.output_tokens}}
+    if request.diagnostics or request.show_prompts:
+        trailer["x_diagnostics"] = diagnostics_of(outcome, keys)
+    return trailer
+
+
+def _answer(question: Question, criteria: Any, estimate: Estimate, compat: bool) -> Json:
+    probabilities = estimate.probabilities
+    answer: Json
+    if question.kind == "noul":
+        answer = {"type": "noul", "noul": probabilities[YES]}
+    elif question.kind == "choice":
+        answer = {
+            "type": "choice",
+            "choice": question.options[estimate.best].name,
+            "confidence": max(probabilities) if compat else choice_confidence(estimate),
+            "probabilities": dict(zip(criteria, probabilities, strict=True)),
+        }
+    else:
+        answer = {
+            "type": "score",
+            "score": expected_level(estimate),
+            "confidence": max(probabilities) if compat else score_confidence(estimate),
+            "probabilities": {str(index): p for index, p in enumerate(probabilities)},
+            # The Python SDK refuses a bare number here.
+            "legend": {
+                str(index): level if option.structured else option.name
+                for index, (level, option) in enumerate(zip(criteria, question.options, strict=True))
+            },
+        }
+    return answer | review_flag(estimate)

@@ -1,0 +1,102 @@
+"""The bodies of /v1/systemone and its one-question routes."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from gateway.dialects.shared.diagnostics import Diagnostics
+from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
+from gateway.dialects.shared.questions import ChoiceCriteria, NoulCriteria, ScoreCriteria, WireQuestion
+from gateway.dialects.shared.wire import Content, OptionalContent, Wire
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class StateRequest(ReadOptions, MediaOptions):
+    state: Content = Field(description="What the questions are about: text or JSON.")
+    model: str | None = Field(None, description="Any name. The reply names the model that answered.")
+    show_prompts: bool | None = Field(None, description="Put what the model saw in `x_diagnostics`.")
+    cache_salt: str | None = Field(None, description="Requests with different salts share nothing cached.")
+    priority: int | None = Field(None, description="Above 0, the request yields to others.")
+
+
+class SystemOneRequest(StateRequest):
+    questions: Annotated[dict[str, WireQuestion], Field(min_length=1)] = Field(
+        description="By id. Ids never reach the model."
+    )
+    instructions: OptionalContent = Field(None, description="Context that every question is shown.")
+    ask: Annotated[list[str], Field(min_length=1, fail_fast=True)] | None = Field(
+        None, description="Answer only these ids."
+    )
+
+
+class ChoiceRequest(StateRequest):
+    instructions: OptionalContent = Field(None, description="The question.")
+    criteria: ChoiceCriteria
+
+
+class NoulRequest(StateRequest):
+    instructions: OptionalContent = Field(None, description="The question.")
+    criteria: NoulCriteria | None = None
+
+
+class ScoreRequest(StateRequest):
+    instructions: OptionalContent = Field(None, description="The question.")
+    criteria: ScoreCriteria
+
+
+class _Answer(Wire):
+    x_review: bool | None = Field(
+        None, description="With a calibration profile: false where its error budget holds, else true."
+    )
+
+
+class ChoiceAnswer(_Answer):
+    type: Literal["choice"]
+    choice: str = Field(description="The most probable option.")
+    confidence: Probability
+    probabilities: dict[str, Probability]
+
+
+class NoulAnswer(_Answer):
+    type: Literal["noul"]
+    noul: Probability = Field(description="The probability of yes.")
+
+
+class ScoreAnswer(_Answer):
+    type: Literal["score"]
+    score: float = Field(description="The expected level, counted from 0.")
+    confidence: Probability
+    probabilities: dict[str, Probability] = Field(description='By position: "0", "1" and so on.')
+    legend: dict[str, str | dict[str, Any] | list[Any]]
+
+
+class Usage(Wire):
+    input_tokens: int = Field(description="The prompt tokens of every read, whether cached or not.")
+    output_tokens: int
+
+
+class SystemOneResponse(Wire):
+    model: str
+    answers: dict[str, Annotated[ChoiceAnswer | NoulAnswer | ScoreAnswer, Field(discriminator="type")]]
+    usage: Usage
+    x_skipped: list[str] | None = Field(None, description="Questions whose `ask_if` did not hold.")
+    x_diagnostics: Diagnostics | None = None
+
+
+class _Alone(Wire):
+    model: str
+    usage: Usage
+    x_diagnostics: Diagnostics | None = None
+
+
+class ChoiceResponse(_Alone, ChoiceAnswer):
+    pass
+
+
+class NoulResponse(_Alone, NoulAnswer):
+    pass
+
+
+class ScoreResponse(_Alone, ScoreAnswer):
+    pass
