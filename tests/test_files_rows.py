@@ -91,6 +91,11 @@ def test_rows_know_their_lines(read, content, lines):
         ("a,b\n 1.50 ,=1+1\n", [{"a": " 1.50 ", "b": "=1+1"}]),
         ("a,b,note\nx,y,\nz,w,\n", [{"a": "x", "b": "y", "note": ""}, {"a": "z", "b": "w", "note": ""}]),
         ("Who,,What,\na,b,c,d\n1,2,3,4\n", [{"a": "1", "b": "2", "c": "3", "d": "4"}]),
+        (
+            "Name:,Comment:\nAnn,late\nBo,early\n",
+            [{"Name:": n, "Comment:": c} for n, c in (("Ann", "late"), ("Bo", "early"))],
+        ),
+        ("Tickets,\ntext,label\nlate,\nearly,\n", [{"text": t, "label": ""} for t in ("late", "early")]),
         ("[id],[text]\n1,x\n", [{"[id]": "1", "[text]": "x"}]),
         ('a\tb\n1\t"Hi" she said\n2\t"Bye"\n', [{"a": "1", "b": '"Hi" she said'}, {"a": "2", "b": '"Bye"'}]),
         ("a,b\n1," + "x" * 200_000 + "\n", [{"a": "1", "b": "x" * 200_000}]),
@@ -142,6 +147,7 @@ def test_what_is_ambiguous_or_unreadable_is_named_with_its_line(read, content, m
         ("1,late\n", {"header_line": 0}, {"column 1": "1", "column 2": "late"}),
         ("id,2024\n1,x\n", {"header_line": 1}, {"id": "1", "2024": "x"}),
         ("Report,March\n\nname,text\nAnn,late\n", {"header_line": 3}, {"name": "Ann", "text": "late"}),
+        ("text\nyes,please\nno,thanks\n", {"header_line": 1}, {"text": "yes,please"}),
         ("a,b;c\nx,y;z\n", {"delimiter": ";"}, {"a,b": "x,y", "c": "z"}),
         ('a\tb\n1\t"open\n2\tshut"\n', {"quotes": False}, {"a": "1", "b": '"open'}),
         ('a\tb\n1\t"open\n2\tshut"\n', {"quotes": True}, {"a": "1", "b": "open\n2\tshut"}),
@@ -174,6 +180,27 @@ def test_a_bad_row_spoils_no_other(read, good, bad, problem):
     assert (row.line, row.data) == (3, bad)
     with pytest.raises(FileError, match=f"line 3: .*{problem}"):
         row.state()
+
+
+def test_a_comment_above_json_is_named(read):
+    with pytest.raises(FileError, match=r"line 1: .* comments"):
+        read('// exported\n[\n"a",\n"b"\n]', "rows.json")
+
+
+@pytest.mark.parametrize(
+    ("content", "notes"),
+    [
+        ("item,weight\ntea,3\nrice,4\n", []),
+        ("item,weight\n,kg\ntea,3\n", ["Line 2 looks like units"]),
+        ("item,weight\ntea,3\nTotal,3\n", ["Line 3 looks like totals"]),
+        ("Stock\nitem,weight\ntea,3\n", ["The header is on line 2"]),
+        ("text\nYes, please\n", ["It is read as one column"]),
+    ],
+)
+def test_what_was_inferred_is_said(tmp_path, content, notes):
+    (tmp_path / "rows.csv").write_text(content)
+    with open_rows(tmp_path / "rows.csv") as file:
+        assert [note.replace(";", ",").split(",")[0] for note in file.notes] == notes
 
 
 def test_an_accent_far_into_the_file_decides_the_encoding(read):

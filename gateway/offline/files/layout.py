@@ -39,6 +39,8 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
         or (hint[1] if hint else "\t" if options.format == "tsv" else None)
         or _delimiter(source.name, lines, start, quotes)
     )
+    if options.header_line and not options.delimiter and delimiter not in "".join(lines[start - 1 : start]):
+        delimiter = NO_DELIMITER
     dialect = Dialect(delimiter, quotes)
     sample = _sample(lines, dialect, start)
     if not sample:
@@ -61,6 +63,8 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
     notes = []
     if header.line > sample[0].line:
         notes.append(f"The header is on line {header.line}; what is above it is left out.")
+    if delimiter == NO_DELIMITER and any(mark in line for line in lines for mark in DELIMITERS):
+        notes.append("It is read as one column; --delimiter splits it.")
     return Layout(dialect, names, header.line + len(header.lines), tuple(notes))
 
 
@@ -156,8 +160,9 @@ def _header(name: str, sample: list[Record]) -> Record:
 
 def _is_title(record: Record, below: Record, width: int, apart: bool) -> bool:
     filled = [cell.strip() for cell in record.cells if cell.strip()]
-    if not filled or filled[0].endswith(":") or filled[0].startswith("# "):
-        return len(filled) <= 2 or record.width < width
+    # A detail of the export, as in "Exported by:,Ann".
+    if not filled or (len(filled) == 2 and filled[0].endswith(":") and not filled[1].endswith(":")):
+        return True
     if len(filled) == 1 and width > 1:
         # But pandas heads its index with nothing: ",text".
         return not (record.width == width == 2 and _data_cell(below))

@@ -1,7 +1,7 @@
 """A file of rows in any format, streamed."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -9,10 +9,10 @@ from pathlib import Path
 from gateway.offline.files import json_rows
 from gateway.offline.files.encoding import WINDOWS
 from gateway.offline.files.errors import FileError
-from gateway.offline.files.row import ReadOptions, Row, find_name
+from gateway.offline.files.row import ReadOptions, Row, find_name, matching_names
 from gateway.offline.files.source import Source, open_source
 from gateway.offline.files.strict_json import FENCE
-from gateway.offline.files.table_rows import Table
+from gateway.offline.files.table_rows import Table, doubts
 
 MAX_COLUMNS = 1000
 
@@ -57,6 +57,17 @@ class RowFile:
         except LookupError as error:
             raise FileError(self.name, str(error)) from None
 
+    def select(self, given: Sequence[str]) -> tuple[str, ...]:
+        """For `Row.state`: the names given, split at commas and known to exist. Raises FileError."""
+        names: list[str] = []
+        for text in given:
+            names += [text] if matching_names(text, self.columns) else map(str.strip, text.split(","))
+        for name in names:
+            # Rows of JSON may each spell a key in their own case.
+            if self.is_table or (len(self.columns) <= MAX_COLUMNS and not matching_names(name, self.columns)):
+                self.column(name)
+        return tuple(dict.fromkeys(names))
+
     def _is_table(self, options: ReadOptions, suffix: str) -> bool:
         text, head, line = self.source.text(), "", 1
         while not head and (chunk := text.read(4096)):
@@ -66,6 +77,8 @@ class RowFile:
             raise FileError(self.name, "it is empty.")
         if head.startswith("```"):
             raise FileError(self.name, FENCE, line)
+        if head.startswith(("//", "/*")) and suffix in _JSON_SUFFIXES:
+            raise FileError(self.name, "not valid JSON: comments are not allowed.", line)
         if options.format:
             return options.format in ("csv", "tsv")
         if head.startswith("{") and suffix not in _TABLE_SUFFIXES:
@@ -85,10 +98,11 @@ class RowFile:
     def _survey(self) -> None:
         columns = dict.fromkeys(self.columns)
         sound = False
-        first = None
+        first: list[Row] = []
         for row in self:
             self.count += 1
-            first = first or row
+            if self.count <= 2:
+                first.append(row)
             sound = sound or not row.problem
             if self.is_table or row.problem:
                 continue
@@ -97,10 +111,12 @@ class RowFile:
             else:
                 self.tabular = False
         self.columns = tuple(columns)
-        if first is None:
+        if not first:
             raise FileError(self.name, "it has no rows.")
         if not sound:
-            raise first.error(f"{first.problem} No row of the file can be read.")
+            raise first[0].error(f"{first[0].problem} No row of the file can be read.")
+        if self.is_table and self.count > 1:
+            self.notes += doubts(first[0], first[1], row)
 
     def _refuse_wrapper(self) -> None:
         row = next(iter(self))

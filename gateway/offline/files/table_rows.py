@@ -1,5 +1,6 @@
 """Rows from CSV and TSV."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
@@ -9,6 +10,9 @@ from gateway.offline.files.layout import Layout, find_layout
 from gateway.offline.files.records import Record, records
 from gateway.offline.files.row import ReadOptions, Row
 from gateway.offline.files.source import Source
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 
 
 class Table:
@@ -82,3 +86,18 @@ class Table:
             )
             raise FileError(self._source.name, reason, doubtful.line)
         return layout
+
+
+def doubts(first: Row, second: Row, last: Row) -> list[str]:
+    """Rows that may not be data. They are kept, since a real row can look the same."""
+    notes = []
+    if not first.problem and not second.problem:
+        filled = {column: cell for column, cell in first.data.items() if cell.strip()}
+        if len(filled) < len(second.data) and all(
+            len(cell) <= 10 and not _DIGIT.search(cell) and _DIGIT.search(second.data.get(column, ""))
+            for column, cell in filled.items()
+        ):
+            notes.append(f"Line {first.line} looks like units, and is read as a row.")
+    if not last.problem and any(_TOTAL.fullmatch(cell.strip()) for cell in last.data.values()):
+        notes.append(f"Line {last.line} looks like totals, and is read as a row.")
+    return notes
