@@ -1,0 +1,137 @@
+"""Label every row of a file. The same command resumes a run that was stopped."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from gateway.cli.connection import add_connection_flags, connect
+from gateway.cli.progress import Progress, printable
+from gateway.offline.batch.run import Batch, Task, open_batch
+from gateway.offline.caller import DEFAULT_MODEL, Patience
+from gateway.offline.files import FORMATS, ReadOptions, read_questions
+from gateway.offline.files.row import listed
+
+_CAUSES = {
+    "input": "could not be read",
+    "refused": "refused by the server",
+    "server": "failed at the server, through no fault of the row",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV, TSV, JSON Lines or a JSON array; - is standard input"
+    )
+    parser.add_argument(
+        "--questions", required=True, metavar="FILE", help="the questions map, as JSON or YAML"
+    )
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help="JSON Lines, or CSV if it ends in .csv"
+    )
+    parser.add_argument(
+        "--state", action="extend", nargs="+", default=[], metavar="COLUMN",
+        help="the columns that the model sees (default: the whole row)",
+    )  # fmt: skip
+    parser.add_argument("--retry-failed", action="store_true", help="ask again for the rows that failed")
+    parser.add_argument(
+        "--concurrency", type=_at_least(1), default=Task.concurrency, metavar="N",
+        help="the most requests at once (default: %(default)s)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--patience", type=_at_least(0), default=int(Patience.outage), metavar="SECONDS",
+        help="how long to wait for a server that is down (default: %(default)s)",
+    )  # fmt: skip
+    add_input_flags(parser)
+    add_connection_flags(parser)
+
+
+def add_input_flags(parser: argparse.ArgumentParser) -> None:
+    """For every command that reads rows: the reader's messages name these flags."""
+    group = parser.add_argument_group("input", "Needed only when a message asks for one.")
+    group.add_argument("--format", dest="input_format", choices=FORMATS, help="the input's format")
+    group.add_argument("--encoding", help="such as cp1251, gbk or shift_jis")
+    group.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, or tab")
+    group.add_argument(
+        "--header-line", type=_at_least(0), metavar="N", help="from 1; 0 if there is no header"
+    )
+    group.add_argument("--quotes", choices=("yes", "no"), help="whether quotation marks enclose cells")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    quotes = None if args.quotes is None else args.quotes == "yes"
+    return ReadOptions(args.input_format, args.encoding, args.delimiter, args.header_line, quotes)
+
+
+def run(args: argparse.Namespace) -> int:
+    task = Task(
+        file=args.file,
+        questions=read_questions(args.questions),
+        out=args.out,
+        state=args.state,
+        reading=read_options(args),
+        # In process, --model chooses what to load, which is then the default.
+        model=(args.url and args.model) or DEFAULT_MODEL,
+        concurrency=args.concurrency,
+        patience=Patience(outage=args.patience),
+        retry_failed=args.retry_failed,
+    )
+    with open_batch(task) as batch:
+        _introduce(batch)
+        try:
+            asyncio.run(_label(batch, args))
+        except KeyboardInterrupt:
+            _say(f"Stopped with {batch.journal.done.rows:,} rows saved. The same command resumes.")
+            return 130
+        return _summarise(batch)
+
+
+async def _label(batch: Batch, args: argparse.Namespace) -> None:
+    async with connect(args) as client:
+        with Progress("Labelling", batch.rows.count, done=batch.journal.done.rows) as progress:
+            await batch.run(client, progress)
+
+
+def _introduce(batch: Batch) -> None:
+    rows, done = batch.rows, batch.journal.done.rows
+    columns = f" with the columns {listed(rows.columns)}" if rows.columns else ""
+    _say(" ".join([f"{rows.name}: {_rows(rows.count)}{columns}.", *rows.notes]))
+    if done:
+        _say(f"Resuming after row {done:,}." if done < rows.count else "The output already has every row.")
+
+
+def _summarise(batch: Batch) -> int:
+    done = batch.journal.done
+    failed = sum(done.failed.values())
+    _say(f"{batch.task.out}: {_rows(done.rows)}, {done.rows - failed:,} labelled, {failed:,} failed.")
+    for kind, cause in _CAUSES.items():
+        if kind in done.failed:
+            _say(f"  {done.failed[kind]:,} {cause} (error kind: {kind})")
+    if done.failed.keys() - {"input"}:
+        _say("Add --retry-failed to ask again for the failed rows only.")
+    return 1 if failed else 0
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be a whole number, {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def _delimiter(text: str) -> str:
+    character = "\t" if text in ("tab", "\\t") else text
+    if len(character) != 1 or character in '"\r\n':
+        raise argparse.ArgumentTypeError("must be one character other than a quote, or tab")
+    return character

@@ -1,0 +1,1 @@
+"""Labelling a file of any length, so that a run can be killed and resumed."""

@@ -1,0 +1,359 @@
+"""Batch runs against a scripted System One server."""
+
+import asyncio
+import csv
+import io
+import json
+import random
+import sys
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from gateway.offline.batch import pipeline
+from gateway.offline.batch.formats import Record
+from gateway.offline.batch.labeller import Stopped
+from gateway.offline.batch.pace import Pace
+from gateway.offline.batch.run import Task, open_batch
+from gateway.offline.caller import Outage, Patience
+from gateway.offline.files import FileError, ReadOptions, Row
+
+QUESTIONS = {
+    "late": {"type": "noul", "instructions": "Is it late?"},
+    "desk": {"type": "choice", "criteria": {"=shop": None, "carrier": None}},
+}
+DESK = {
+    "type": "choice",
+    "choice": "=shop",
+    "confidence": 0.5,
+    "probabilities": {"=shop": 0.75, "carrier": 0.25},
+}
+HURRIED = Patience(outage=60, first_pause=0.0001, longest_pause=0.0001)
+
+
+def answers(state):
+    """They depend on the state, so answers beside the wrong row would show."""
+    return {
+        "late": {"type": "noul", "noul": random.Random(str(state)).random(), "x_review": True},
+        "desk": DESK,
+    }
+
+
+class Server:
+    def __init__(self):
+        self.model = "m"
+        self.identity = {"profile": None}
+        self.states = []
+        self.intercept = lambda state: None
+
+    async def __call__(self, request):
+        if request.method == "GET":
+            return httpx.Response(200, json={"x_identity": self.identity})
+        assert request.headers["x-priority"] == "low"
+        state = json.loads(request.content)["state"]
+        if not str(state).startswith("Test"):
+            self.states.append(state)
+        # Replies come back out of order.
+        for _ in range(random.Random(str(state)).randrange(20)):
+            await asyncio.sleep(0)
+        reply = {"model": self.model, "answers": answers(state) | {"up": {"type": "noul", "noul": 1}}}
+        return self.intercept(state) or httpx.Response(200, json=reply)
+
+
+class Silent:
+    def __getattr__(self, name):
+        return lambda *arguments: None
+
+
+class Cut(Exception):
+    pass
+
+
+class Bench:
+    def __init__(self, folder):
+        self.server = Server()
+        self.file = folder / "rows.csv"
+        self.out = folder / "out.jsonl"
+        self.file.write_text("id,text\n" + "".join(f"{n:03},t{n}\n" for n in range(1, 31)))
+
+    def task(self, **changes):
+        usual = {"file": str(self.file), "questions": QUESTIONS, "out": self.out, "state": ["text"]}
+        return Task(**usual | {"patience": HURRIED} | changes)
+
+    async def run(self, **changes):
+        transport = httpx.MockTransport(self.server)
+        async with httpx.AsyncClient(base_url="http://127.0.0.1", transport=transport) as client:
+            with open_batch(self.task(**changes)) as batch:
+                await batch.run(client, Silent())
+                return batch.journal.done
+
+    async def run_until(self, last, **changes):
+        def cut(state):
+            if state == last:
+                raise Cut
+
+        self.server.intercept = cut
+        with suppress(Cut):
+            await self.run(concurrency=1, **changes)
+        self.server.intercept = lambda state: None
+        self.server.states.clear()
+
+    def records(self):
+        return [json.loads(line) for line in self.out.read_bytes().splitlines()]
+
+    def table(self):
+        with self.out.open(newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def files(self):
+        return {path.name: path.read_bytes() for path in self.out.parent.iterdir()}
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+    return Bench(tmp_path)
+
+
+def expected(count=30):
+    return [
+        {"row": n, "line": n + 1, "input": {"id": f"{n:03}", "text": f"t{n}"}}
+        | {"answers": answers(f"t{n}"), "model": "m", "version": 1}
+        for n in range(1, count + 1)
+    ]
+
+
+async def test_rows_come_out_in_order_with_their_input_and_answers(bench):
+    await bench.run()
+    assert bench.records() == expected()
+
+
+@pytest.mark.parametrize(
+    ("columns", "state"),
+    [([], {"id": "001", "text": "t1"}), (["ID"], "001"), (["TEXT,id"], {"TEXT": "t1", "id": "001"})],
+)
+async def test_the_state_is_the_row_or_the_columns_named(bench, columns, state):
+    await bench.run(state=columns)
+    assert bench.server.states[0] == state
+
+
+async def test_a_wrong_column_fails_before_any_request(bench):
+    with pytest.raises(FileError, match="no column 'body'"):
+        await bench.run(state=["body"])
+    assert list(bench.files()) == ["rows.csv"]
+
+
+@pytest.mark.parametrize("status", [422, 500])
+async def test_questions_that_no_row_can_pass_fail_at_once(bench, status):
+    bench.server.intercept = lambda state: state == "Test" and httpx.Response(status, json={"detail": "why"})
+    with pytest.raises(Stopped, match=r"whatever the row: .*why"):
+        await bench.run()
+    assert (bench.server.states, list(bench.files())) == ([], ["rows.csv"])
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+async def test_bad_rows_are_recorded_by_cause_and_can_be_redone(bench, suffix):
+    bench.out = bench.out.with_suffix(suffix)
+    bench.file.write_text('id,text\n1,"a\n""b"",c"\n2\n3,long\n4,crash\n5,fine\n')
+    faults = {"long": httpx.Response(400, json={"detail": "too long"}), "crash": httpx.Response(502)}
+    bench.server.intercept = faults.get
+
+    def kinds():
+        if suffix == ".csv":
+            return [row["error_kind"] or None for row in bench.table()]
+        return [record.get("error", {}).get("kind") for record in bench.records()]
+
+    assert (await bench.run()).failed == {"input": 1, "refused": 1, "server": 1}
+    assert kinds() == [None, "input", "refused", "server", None]
+
+    faults.clear()
+    bench.server.states.clear()
+    assert (await bench.run()).failed == {"input": 1, "refused": 1, "server": 1}
+    assert (await bench.run(retry_failed=True)).failed == {"input": 1}
+    assert sorted(bench.server.states) == ["crash", "long"]
+    assert kinds() == [None, "input", None, None, None]
+    assert set(bench.files()) == {"rows.csv", bench.out.name, f"{bench.out.name}.resume"}
+
+
+@pytest.mark.parametrize("status", [429, 500, 502, 503])
+async def test_an_outage_fails_no_row(bench, status):
+    down = iter(range(200))
+    bench.server.intercept = lambda state: (
+        len(bench.server.states) > 10 and next(down, None) is not None and httpx.Response(status)
+    )
+    await bench.run()
+    assert bench.records() == expected()
+
+
+@pytest.mark.parametrize(("status", "error"), [(502, Outage), (400, Stopped)])
+async def test_a_server_that_stops_answering_stops_the_run_and_fails_no_row(bench, status, error):
+    bench.server.intercept = lambda state: len(bench.server.states) > 10 and httpx.Response(status)
+    with pytest.raises(error):
+        await bench.run(concurrency=1, patience=Patience(outage=0))
+    bench.server.intercept = lambda state: None
+    await bench.run()
+    assert bench.records() == expected()
+
+
+@pytest.mark.parametrize("change", [{"model": "other"}, {"identity": {"profile": "new"}}])
+async def test_a_server_that_comes_back_different_adds_no_row(bench, change):
+    bench.server.intercept = lambda state: vars(bench.server).update(change) if state == "t10" else None
+    with pytest.raises(Stopped, match="during the run"):
+        await bench.run(concurrency=1)
+    assert bench.records() == expected(len(bench.records()))
+    assert 0 < len(bench.records()) <= 10
+
+
+async def test_a_resumed_run_asks_only_for_the_missing_rows(bench):
+    await bench.run_until("t20")
+    saved = len(bench.records())
+    await bench.run()
+    assert 15 < saved < 20
+    assert len(bench.server.states) == 30 - saved
+    assert bench.records() == expected()
+
+
+async def test_standard_input_resumes_too(bench, monkeypatch):
+    def pipe(content):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+
+    pipe(bench.file.read_bytes())
+    await bench.run_until("t20", file="-")
+    pipe(bench.file.read_bytes().replace(b"t30", b"t31"))
+    with pytest.raises(FileError, match="the input has changed"):
+        await bench.run(file="-")
+    pipe(bench.file.read_bytes())
+    await bench.run(file="-")
+    assert "t1" not in bench.server.states
+    assert bench.records() == expected()
+
+
+def edit(path, old, new):
+    path.write_bytes(path.read_bytes().replace(old, new))
+
+
+CHANGES = {
+    "the input has changed": lambda bench: edit(bench.file, b"t30", b"t31"),
+    "other options": lambda bench: {"reading": ReadOptions(quotes=False)},
+    "the questions have changed": lambda bench: {"questions": {"late": QUESTIONS["late"]}},
+    "--state has changed": lambda bench: {"state": []},
+    "from 'm' to 'other'": lambda bench: setattr(bench.server, "model", "other"),
+    r"set-up has changed \(profile\)": lambda bench: bench.server.identity.update(profile="new"),
+    "changed since batch wrote it": lambda bench: edit(bench.out, b'"t2"', b'"t9"'),
+    "changed since": lambda bench: bench.out.write_bytes(bench.out.read_bytes() + b"mine\n") and None,
+    "isn't known to be batch's own": lambda bench: bench.out.with_name("out.jsonl.resume").unlink(),
+    "not its own": lambda bench: edit(bench.out.with_name("out.jsonl.resume"), b"{", b"mine"),
+    "newer release": lambda bench: edit(bench.out.with_name("out.jsonl.resume"), b'n": 1', b'n": 2'),
+}
+
+
+@pytest.mark.parametrize("message", CHANGES)
+async def test_a_resume_over_any_change_is_refused_and_touches_nothing(bench, message):
+    await bench.run_until("t20")
+    changes = CHANGES[message](bench) or {}
+    before = bench.files()
+    with pytest.raises(FileError, match=message):
+        await bench.run(**changes)
+    assert bench.files() == before
+
+
+async def test_half_a_write_is_cut_off_but_a_stranger_in_its_place_is_not(bench):
+    await bench.run_until("t3")
+    first = bench.out.read_bytes()
+    state = bench.out.with_name("out.jsonl.resume")
+    start = json.loads(state.read_text())["done"]["size"]
+    bench.out.write_bytes(first[:start] + b"mine")
+    with pytest.raises(FileError, match="changed since"):
+        await bench.run()
+    bench.out.write_bytes(first[:-7])
+    await bench.run()
+    assert bench.records() == expected()
+
+
+async def test_a_deleted_output_starts_again(bench):
+    await bench.run_until("t20", state=["text"], questions={"late": QUESTIONS["late"]})
+    bench.out.unlink()
+    await bench.run()
+    assert bench.records() == expected()
+
+
+async def test_the_input_is_never_the_output(bench):
+    before = bench.files()
+    with pytest.raises(FileError, match="batch's own"):
+        await bench.run(out=bench.file)
+    assert bench.files() == before
+
+
+async def test_two_runs_cannot_share_an_output(bench):
+    with open_batch(bench.task()):
+        with pytest.raises(FileError, match="another batch run"):
+            await bench.run()
+        assert bench.out.exists()
+
+
+@pytest.mark.parametrize(
+    ("which", "message"), [("file", "while it was being read"), ("out", "another program")]
+)
+async def test_a_file_that_changes_under_the_run_stops_it(bench, which, message):
+    def append(state):
+        if state == "t10":
+            with getattr(bench, which).open("a") as file:
+                file.write("31,more\n")
+
+    bench.server.intercept = append
+    with pytest.raises(FileError, match=message):
+        await bench.run(concurrency=1)
+
+
+async def test_no_cell_of_a_csv_is_a_formula(bench):
+    risky = ["=1+1", "+A1", "-1+A1", "@SUM(A1)", " =A1", "\t=A1", "\r=A1", "＝A1", "'=A1"]
+    harmless = ["007", "-5", "-1.5e3", "a=b", "'tis", 'two\nlines, "quoted"']
+    bench.file.write_text(
+        "".join(json.dumps({"=text": text}) + "\n" for text in risky + harmless) + "=BAD()\n"
+    )
+    bench.out = bench.out.with_suffix(".csv")
+    await bench.run(state=[])
+    *rows, bad = bench.table()
+    assert [row["input.=text"] for row in rows] == [f"'{text}" for text in risky] + harmless
+    assert {(row["answer.desk"], row["confidence.desk"], row["review.late"]) for row in rows} == {
+        ("'=shop", "0.5", "true")
+    }
+    assert bad["unread"] == "'=BAD()"
+
+
+async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch):
+    monkeypatch.setattr(pipeline, "_WINDOW", 10)
+    started, written, release = [], [], asyncio.Event()
+
+    async def answer(row):
+        started.append(row.number)
+        if row.number == 0:
+            await release.wait()
+        return Record(b"%d" % row.number, None)
+
+    async def commit(records):
+        written.extend(int(record.data) for record in records)
+
+    run = asyncio.create_task(
+        pipeline.in_order((Row("", n, n, "") for n in range(99)), answer, commit, Pace(2))
+    )
+    for _ in range(1000):
+        await asyncio.sleep(0)
+    assert (len(started), written) == (12, [])
+    release.set()
+    await run
+    assert written == list(range(99))
+
+
+def test_the_pace_follows_the_server():
+    pace = Pace(64)
+    for _ in range(100):
+        pace.answered(0.1)
+    assert pace.limit == 64
+    pace.held_back()
+    assert pace.limit == 32
+    for _ in range(100):
+        pace.answered(60)
+    assert pace.limit == 1
