@@ -34,11 +34,11 @@ class Reply(NamedTuple):
             return {}
         return body if isinstance(body, dict) else {}
 
-    def error(self, field: str = "message") -> str:
+    def error(self) -> str:
         """It may quote the request: match it, and show it only if the request held nothing of a caller's."""
         body = self.json()
         error = body.get("error", body)
-        return str(error.get(field) or "") if isinstance(error, dict) else ""
+        return str(error.get("message") or "") if isinstance(error, dict) else ""
 
 
 class Client:

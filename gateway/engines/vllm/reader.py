@@ -173,6 +173,9 @@ class Reader:
         )
         [choice] = replies.choices(reply, 1)
         written = replies.written(choice, write)
+        opener = self._served.thought_opener
+        if written[: len(opener)] == opener:
+            written = written[len(opener) :]
         return Reading(_counted(reply, size), written=written, seconds=time.perf_counter() - started)
 
     def _body(self, batch: Batch, call: Call, top_k: int = 0) -> Body:

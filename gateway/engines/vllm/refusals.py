@@ -15,6 +15,7 @@ from gateway.engines.vllm.client import Reply
 # How a server fails that can't serve logprob_token_ids.
 IDS_FAILED = "list index out of range"
 
+_BUSY = re.compile(r"The engine is currently busy|The engine has reached its prefill")
 # These three are matched at the start, so that text quoted further on can't pass for one of them.
 _TOO_LONG = re.compile(
     r"This model's maximum context length|max_tokens must be at least 1"
@@ -40,7 +41,7 @@ _OTHER_MODE = re.compile(
 def refusal(reply: Reply, *, chat: bool, context: int) -> GatewayError:
     status, message = reply.status, reply.error()
     # vLLM's own queue limit. Probing again would only add to the load.
-    if status == 429 or (status == 503 and reply.error("type") == "Service Unavailable"):
+    if status == 429 or (status == 503 and _BUSY.match(message)):
         return Overloaded("The backend's queue is full. Try again shortly.")
     if status in (502, 503, 504):
         return BackendUnavailable(f"The backend answered {status}. It may be down, or still loading.")

@@ -63,6 +63,7 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         mask=rules.mask if rules else None,
         warm_block=(metrics.block_size or _USUAL_BLOCK) if warm else None,
         thought_closer=None if frame.thought_at is None else frame.tail[frame.thought_at],
+        thought_opener=vocabulary.gemma_thought_opener(tokenizer),
     )
     sample = Read((prompt,), tuple(tokenizer.encode(text)[-1] for text in "Qz^"), canvas)
     probe = ScoreProbe(prober, served, sample, tokenizer.size)

@@ -104,11 +104,16 @@ async def find_frame(prober: Prober, card: Card, tokenizer: PlainTokenizer) -> t
     return learn_frame(first, second, tokenizer), context
 
 
+def gemma_thought_opener(tokenizer: PlainTokenizer) -> Tokens:
+    channel = tokenizer.control_id("<|channel>")
+    return () if channel is None else (channel, *tokenizer.encode("thought\n"))
+
+
 def with_empty_thought(frame: Frame, tokenizer: PlainTokenizer) -> tuple[Frame, Tokens]:
     """DiffusionGemma reads best after an empty thought. Also returns what had to be added."""
-    opener, closer = tokenizer.control_id("<|channel>"), tokenizer.control_id("<channel|>")
-    if frame.thought_at is not None or opener is None or closer is None:
+    opener, closer = gemma_thought_opener(tokenizer), tokenizer.control_id("<channel|>")
+    if frame.thought_at is not None or not opener or closer is None:
         return frame, ()
-    block = (opener, *tokenizer.encode("thought\n"), closer)
+    block = (*opener, closer)
     tail = frame.tail + block
     return replace(frame, tail=tail, thought_at=len(tail) - 1), block

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.core.model import Backend
-from gateway.core.reads import Canvas, Chat, Rope, Write
+from gateway.core.reads import Canvas, Chat, Rope, Tokens, Write
 from gateway.engines.base import Call
 
 Body = dict[str, Any]
@@ -44,6 +44,8 @@ class Served:
     # Set where a shared prefix is sent ahead: the cache's block size.
     warm_block: int | None = None
     thought_closer: int | None = None
+    # What the model itself writes to open a thought, where the template doesn't.
+    thought_opener: Tokens = ()
 
 
 def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> Body:
