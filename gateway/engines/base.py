@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from gateway.core.model import Model
 from gateway.core.reads import Reading, Step
+
+if TYPE_CHECKING:
+    import httpx
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +35,11 @@ class Engine(Protocol):
         """Cheap. Raises BackendUnavailable unless the backend that `open` found is still there."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Relay(Protocol):
+    """An engine with a chat server behind it."""
+
+    async def relay(self, body: bytes, call: Call) -> "httpx.Response":
+        """The reply, still streaming. The caller closes it."""

@@ -1,0 +1,49 @@
+"""The command line's entry point."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from gateway import __version__
+from gateway.core.errors import GatewayError
+
+_COMMANDS = {
+    "serve": ("serve", "run the server"),
+    "ask": ("ask", "answer one request from a file"),
+    "doctor": ("doctor", "probe the backend, and check its answers"),
+    "batch": ("batch", "label every row of a file"),
+    "eval": ("evaluate", "measure answers against labelled rows"),
+    "calibrate": ("calibrate", "fit a calibration profile to labelled rows"),
+}
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="systemone-gateway", description="A self-hosted decision server.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for name, (module_name, summary) in _COMMANDS.items():
+        # An abbreviated flag would break when a later release adds one that starts the same.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        # Only the chosen command is imported, so that each starts quickly.
+        if list(arguments[:1]) == [name]:
+            module = importlib.import_module(f"gateway.cli.{module_name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    parsed = parser.parse_args(arguments)
+    try:
+        return int(parsed.run(parsed))
+    except GatewayError as error:
+        from gateway.cli.progress import printable
+
+        print(f"error: {printable(error.message)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -1,0 +1,48 @@
+"""The FastAPI app, and its table of routes."""
+
+import asyncio
+from functools import partial
+
+from fastapi import FastAPI
+from starlette import routing
+
+from gateway.decider.decider import Decider
+from gateway.dialects import decisions
+from gateway.dialects.systemone import dialect as systemone
+from gateway.server import status
+from gateway.server.deciding import deciding, parse_chat
+from gateway.server.endpoint import Endpoint, Route
+from gateway.server.openapi import openapi_document
+from gateway.server.playground import playground_routes
+from gateway.server.relaying import relay
+from gateway.server.service import Service
+from gateway.server.visit import Visit
+
+
+async def _openapi(service: Service, visit: Visit) -> None:
+    await visit.reply_json(await asyncio.to_thread(openapi_document))
+
+
+ROUTES = [
+    Route("POST", "/v1/systemone", deciding(systemone.parse)),
+    Route("POST", "/v1/systemone/choice", deciding(partial(systemone.parse_one, "choice"))),
+    Route("POST", "/v1/systemone/noul", deciding(partial(systemone.parse_one, "noul"))),
+    Route("POST", "/v1/systemone/score", deciding(partial(systemone.parse_one, "score"))),
+    Route("POST", "/v1/decisions", deciding(decisions.parse), openai=True),
+    Route("POST", "/v1/chat/completions", deciding(parse_chat), openai=True),
+    Route("POST", "/v1/raw/chat/completions", relay, openai=True),
+    Route("GET", "/v1/models", status.models),
+    Route("GET", "/health", status.health, open=True),
+    Route("GET", "/ready", status.ready, open=True),
+    Route("GET", "/metrics", status.metrics, open=True),
+    Route("GET", "/openapi.json", _openapi, open=True),
+]
+
+
+def create_app(decider: Decider) -> FastAPI:
+    service = Service(decider)
+    routes = [*ROUTES, *playground_routes(), Route(None, "/{path:path}", status.not_found, open=True)]
+    # FastAPI's own documentation pages load scripts from outside, and it can't describe plain ASGI routes.
+    app = FastAPI(openapi_url=None, lifespan=lambda _: service.running())
+    app.router.routes += [routing.Route(route.path, Endpoint(service, route)) for route in routes]
+    return app

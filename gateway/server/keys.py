@@ -1,0 +1,100 @@
+"""Callers' keys: who may call, how often, and under which cache salt."""
+
+import hashlib
+import hmac
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gateway.core.errors import Misconfigured, Overloaded, Refused
+from gateway.settings import Settings, read_settings_file
+
+_ENTRY = re.compile(r"([\w.@-]{1,64})\s*:\s*([!-9;-~]+)(?:\s*:\s*([1-9][0-9]{0,8}))?")
+
+
+@dataclass(slots=True)
+class Caller:
+    name: str
+    salt: str = field(default="", repr=False)
+    # Requests a minute, which is also the largest burst.
+    rate: float | None = None
+    _allowance: float = 0.0
+    _counted_at: float = -float("inf")
+
+    def spend(self) -> None:
+        if self.rate is None:
+            return
+        now = time.monotonic()
+        self._allowance = min(
+            max(self.rate, 1.0), self._allowance + (now - self._counted_at) * self.rate / 60
+        )
+        self._counted_at = now
+        if self._allowance < 1:
+            wait = (1 - self._allowance) * 60 / self.rate
+            raise Overloaded("This key is over its rate limit. Slow down.", retry_after=wait)
+        self._allowance -= 1
+
+
+ANONYMOUS = Caller("")
+
+
+class Keyring:
+    def __init__(self, settings: Settings) -> None:
+        self._callers: dict[bytes, Caller] = {}
+        for name, key, rate in _entries(settings):
+            digest = hashlib.sha256(key.encode()).digest()
+            if digest in self._callers or any(caller.name == name for caller in self._callers.values()):
+                raise Misconfigured(f"The API key named {name!r} repeats another's name or secret.")
+            rate = rate or settings.rate_limit
+            salt = hmac.new(digest, b"cache salt", "sha256").hexdigest()[:32]
+            # Each worker counts alone, so each takes its share.
+            self._callers[digest] = Caller(name, salt, rate and rate / settings.workers)
+        if settings.rate_limit and not self._callers:
+            raise Misconfigured("--rate-limit counts by key, and no key is set. Set API_KEY.")
+
+    def __bool__(self) -> bool:
+        return bool(self._callers)
+
+    def identify(self, authorization: bytes | None) -> Caller:
+        if not self._callers:
+            return ANONYMOUS
+        scheme, _, key = (authorization or b"").partition(b" ")
+        if scheme.lower() != b"bearer":
+            raise Refused(401, "authentication_error", "Send your API key as `Authorization: Bearer KEY`.")
+        # Digests have one length, and every one is compared, so timing tells nothing of any key.
+        offered = hashlib.sha256(key.strip()).digest()
+        matches = [caller for digest, caller in self._callers.items() if hmac.compare_digest(digest, offered)]
+        if not matches:
+            raise Refused(401, "authentication_error", "The API key is not valid.")
+        return matches[0]
+
+
+def _entries(settings: Settings) -> list[tuple[str, str, int | None]]:
+    entries: list[tuple[str, str, int | None]] = []
+    if settings.api_key:
+        entries.append(("default", settings.api_key, None))
+    if settings.api_keys:
+        entries += _parse(re.split(r"[,\n]", settings.api_keys), "SYSTEMONE_API_KEYS", "entry")
+    if settings.api_keys_file:
+        lines = read_settings_file(Path(settings.api_keys_file)).splitlines()
+        entries += _parse(lines, settings.api_keys_file, "line")
+    return entries
+
+
+def _parse(lines: list[str], source: str, unit: str) -> list[tuple[str, str, int | None]]:
+    entries = []
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line or line.startswith("#"):
+            continue
+        match = _ENTRY.fullmatch(line)
+        if match is None:
+            raise Misconfigured(
+                f"{source}, {unit} {number}: write name:key or name:key:requests-a-minute. "
+                "A key is ASCII, with no space or colon."
+            )
+        entries.append((match[1], match[2], int(match[3]) if match[3] else None))
+    if not entries:
+        # An empty list must not turn authentication off.
+        raise Misconfigured(f"{source} holds no key. Add a name:key {unit}.")
+    return entries

@@ -1,0 +1,176 @@
+"""Runs the app under uvicorn, in one process or several."""
+
+import asyncio
+import contextlib
+import dataclasses
+import gc
+import ipaddress
+import json
+import os
+import signal
+import socket
+import ssl
+import tempfile
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from gateway.bootstrap import build_decider
+from gateway.core.errors import Misconfigured
+from gateway.server.app import create_app
+from gateway.server.keys import Keyring
+from gateway.server.logs import configure_logging, log
+from gateway.server.metrics import MULTIPROCESS_FOLDER
+from gateway.settings import Settings
+
+_WORKER_SETTINGS = "_SYSTEMONE_WORKER_SETTINGS"
+# A backend that answers is probed before the port opens. A slow load goes on behind /health.
+_HEAD_START_SECONDS = 15.0
+
+
+def serve(settings: Settings) -> None:
+    _check(settings)
+    configure_logging(settings.log_level)
+    # uvicorn raises the signal again once it has drained, and that must not count as a crash.
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    with _bind(settings) as listener:
+        if settings.workers == 1:
+            # Not uvloop: once saturated it is slow to accept connections, and it saves little CPU here.
+            asyncio.run(_serve_alone(settings, listener))
+        else:
+            _serve_workers(settings, listener)
+
+
+def worker_app() -> FastAPI:
+    fields = json.loads(os.environ[_WORKER_SETTINGS])
+    settings = Settings(
+        **{name: tuple(one) if isinstance(one, list) else one for name, one in fields.items()}
+    )
+    configure_logging(settings.log_level)
+    return create_app(build_decider(settings))
+
+
+async def _serve_alone(settings: Settings, listener: socket.socket) -> None:
+    decider = build_decider(settings)
+    server = uvicorn.Server(uvicorn.Config(create_app(decider), **_options(settings)))
+    first = asyncio.ensure_future(decider.supervisor.first_attempt())
+
+    def refusal() -> Misconfigured | None:
+        problem = first.result() if first.done() and not first.cancelled() else None
+        return problem if isinstance(problem, Misconfigured) else None
+
+    def settle(_: object) -> None:
+        server.should_exit = server.should_exit or refusal() is not None
+        # What is loaded by now stays for good, so no collection needs to walk it again.
+        gc.freeze()
+
+    first.add_done_callback(settle)
+    try:
+        await asyncio.wait([first], timeout=_HEAD_START_SECONDS)
+        if refusal() is None:
+            _announce(settings, listener)
+            await server.serve([listener])
+    finally:
+        first.cancel()
+        await decider.supervisor.close()
+    if problem := refusal():
+        raise problem
+
+
+def _serve_workers(settings: Settings, listener: socket.socket) -> None:
+    asyncio.run(_refuse_early(settings))
+    with tempfile.TemporaryDirectory(prefix="systemone-metrics-") as folder:
+        os.environ[MULTIPROCESS_FOLDER] = folder
+        os.environ[_WORKER_SETTINGS] = json.dumps(dataclasses.asdict(settings))
+        _announce(settings, listener)
+        uvicorn.run(
+            f"{__name__}:worker_app",
+            factory=True,
+            fd=listener.fileno(),
+            workers=settings.workers,
+            timeout_worker_healthcheck=60,
+            **_options(settings),
+        )
+
+
+async def _refuse_early(settings: Settings) -> None:
+    """A worker that refused its backend would only be started again, so the parent probes first."""
+    if not settings.upstream:
+        raise Misconfigured("--workers needs --upstream: the embedded engine already uses every core.")
+    decider = build_decider(settings)
+    create_app(decider)
+    try:
+        with contextlib.suppress(TimeoutError):
+            problem = await asyncio.wait_for(decider.supervisor.first_attempt(), _HEAD_START_SECONDS)
+            if isinstance(problem, Misconfigured):
+                raise problem
+    finally:
+        await decider.supervisor.close()
+
+
+def _options(settings: Settings) -> dict[str, Any]:
+    return {
+        "loop": "asyncio",
+        "ws": "none",
+        "lifespan": "on",
+        "log_config": None,
+        "access_log": False,
+        "server_header": False,
+        "proxy_headers": False,
+        "backlog": 4096,
+        "timeout_keep_alive": settings.keep_alive,
+        "timeout_graceful_shutdown": settings.upload_timeout + settings.timeout,
+        "ssl_certfile": settings.tls_cert,
+        "ssl_keyfile": settings.tls_key,
+    }
+
+
+def _check(settings: Settings) -> None:
+    if not Keyring(settings) and not settings.no_auth and not _is_loopback(settings.host):
+        raise Misconfigured(
+            f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
+        )
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise Misconfigured("TLS needs both --tls-cert and --tls-key.")
+    if settings.tls_cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key, "")
+        except OSError as error:
+            raise Misconfigured(
+                f"--tls-cert and --tls-key are not a matching, unencrypted pair of PEM files ({error.strerror})."
+            ) from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """Before the model loads, so that a taken port is reported at once."""
+    # asyncio turns Nagle's algorithm off only on sockets that name their protocol.
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    try:
+        listener.bind((settings.host, settings.port))
+    except OSError as error:
+        listener.close()
+        raise Misconfigured(
+            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Pass another --host or --port."
+        ) from None
+    return listener
+
+
+def _announce(settings: Settings, listener: socket.socket) -> None:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"{'https' if settings.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
+    log.info("listening", extra={"fields": {"url": url}})
+
+
+def _exit_cleanly(number: int, frame: object) -> None:
+    raise SystemExit(0)

@@ -1,0 +1,86 @@
+"""Everything that one process's routes share."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from gateway.core.errors import Misconfigured
+from gateway.decider.decider import Decider
+from gateway.decider.threads import compute
+from gateway.dialects.shared.exchange import Received
+from gateway.engines.base import Call
+from gateway.server.body import LIGHT_BYTES, BodyReader, decode
+from gateway.server.keys import Keyring
+from gateway.server.metrics import Metrics
+from gateway.server.visit import Visit
+
+if TYPE_CHECKING:
+    from gateway.server.tracing import Tracing
+
+T = TypeVar("T")
+
+_GAUGE_SECONDS = 0.5
+
+
+class Service:
+    def __init__(self, decider: Decider) -> None:
+        self.decider = decider
+        self.settings = decider.settings
+        self.keys = Keyring(self.settings)
+        self.bodies = BodyReader(self.settings)
+        self.metrics = Metrics(decider, self.settings.workers)
+        self.tracing = _tracing() if self.settings.otel else None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self.decider.supervisor.start()
+        sampler = asyncio.create_task(self._sample_gauges())
+        try:
+            yield
+        finally:
+            sampler.cancel()
+            await self.decider.supervisor.close()
+            if self.tracing:
+                await asyncio.to_thread(self.tracing.close)
+
+    async def receive(self, visit: Visit, parse: Callable[[Received], T]) -> T:
+        visit.caller.spend()
+        body = await self.bodies.read(visit)
+        supervisor = self.decider.supervisor
+        # While unready this is a guess, and the decider then refuses the request.
+        has_canvas = supervisor.ready and supervisor.session().model.canvas is not None
+        work = partial(self._parse, body, visit.headers.get(b"content-type", b""), has_canvas, parse)
+        # References let a small schema be much work.
+        return await compute(work, heavy=len(body) > LIGHT_BYTES or b'"$ref"' in body)
+
+    def call_for(
+        self, visit: Visit, affinity: str, salt: str | None = None, low_priority: bool = False
+    ) -> Call:
+        """`affinity` is the text whose reads should meet one replica's cache."""
+        own = visit.caller.salt
+        if salt:
+            own = hashlib.sha256(f"{own}:{salt}".encode()).hexdigest()[:32]
+        session = hashlib.sha256(f"{own}:{affinity[:LIGHT_BYTES]}".encode()).hexdigest()[:32]
+        low_priority = low_priority or visit.headers.get(b"x-priority", b"").lower() == b"low"
+        return Call(own, session, visit.request_id, visit.traceparent, low_priority)
+
+    def _parse(self, body: bytes, content_type: bytes, has_canvas: bool, parse: Callable[[Received], T]) -> T:
+        document, attachments = decode(body, content_type, self.settings)
+        return parse(Received(document, self.settings, has_canvas, attachments))
+
+    async def _sample_gauges(self) -> None:
+        """A scrape reaches one worker, and the others' gauges must be fresh too."""
+        while self.settings.workers > 1:
+            self.metrics.sample_gauges()
+            await asyncio.sleep(_GAUGE_SECONDS)
+
+
+def _tracing() -> "Tracing":
+    try:
+        from gateway.server.tracing import Tracing
+    except ImportError:
+        raise Misconfigured("--otel needs an extra: pip install 'systemone-gateway[otel]'") from None
+    return Tracing()

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from tests.serving import served
+from tests.standin import StandIn
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--live", action="store_true", help="also run the tests that need a real vLLM and other programs"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--live"):
+        live = [item for item in items if item.get_closest_marker("live")]
+        config.hook.pytest_deselected(items=live)
+        items[:] = [item for item in items if not item.get_closest_marker("live")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--live"):
+        report.outcome = "failed"
+        report.longrepr = f"With --live, a skipped test is a failure: {report.longrepr}"
+    return report
+
+
+def pytest_configure():
+    # A developer's own settings must not reach the gateways that tests start.
+    for name in list(os.environ):
+        if name == "API_KEY" or name.startswith(("SYSTEMONE_", "TYPESAFE_", "OPENAI_")):
+            del os.environ[name]
+
+
+@pytest.fixture
+def backend():
+    with StandIn(mode="ar") as standin:
+        yield standin
+
+
+@pytest.fixture
+def gateway(backend):
+    """An httpx client of a gateway in front of `backend`."""
+    with served(upstream=backend.url) as client:
+        yield client
