@@ -1,5 +1,6 @@
 """Float32 linear layers on oneDNN, with their weights laid out for it once instead of at every call."""
 
+import ctypes
 import platform
 
 import torch
@@ -33,13 +34,20 @@ def can_prepack(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def prepack(module: nn.Module) -> None:
+    _replace_linears(module)
+    # glibc would keep the smaller of the replaced weights, a fifth of the model's size, for good.
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def _replace_linears(module: nn.Module) -> None:
     """One layer at a time, so that the model is never in memory twice."""
     for name, child in module.named_children():
         # A subclass may compute something else.
         if type(child) is nn.Linear:
             setattr(module, name, PrepackedLinear(child))
         else:
-            prepack(child)
+            _replace_linears(child)
 
 
 def unpack(module: nn.Module) -> None:
