@@ -94,6 +94,7 @@ def gateway_process(*flags, env=None, wait_for="/ready", **client_options):
             with contextlib.suppress(httpx.TransportError):
                 return client.get(wait_for).status_code == 200
             time.sleep(0.05)
+            return False
 
         client.output = read_output
         try:

@@ -1,0 +1,2929 @@
+openapi: 3.1.0
+info:
+  title: systemone-gateway
+  version: 0.1.0
+  description: Typed questions about a state, answered with probabilities. Bodies may be compressed with gzip or
+    zstd. Every reply has `x-request-id` and `x-typesafe-request-id`.
+servers:
+- url: http://127.0.0.1:8011
+paths:
+  /v1/systemone:
+    post:
+      operationId: decide
+      summary: Answer questions about a state
+      tags:
+      - decide
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SystemOneRequest'
+            example:
+              state:
+                message: I was charged twice. I want my money back!
+              questions:
+                team:
+                  type: choice
+                  instructions: Which team should handle this?
+                  criteria:
+                    billing: null
+                    shipping: null
+                    technical: null
+                refund:
+                  type: noul
+                  instructions: Does the customer ask for money back?
+                mood:
+                  type: score
+                  instructions: How does the customer feel?
+                  criteria:
+                  - happy
+                  - neutral
+                  - upset
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SystemOneResponse'
+        '400':
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/systemone/choice:
+    post:
+      operationId: decide_choice
+      summary: Answer one Choice
+      tags:
+      - decide
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChoiceRequest'
+            example:
+              state:
+                message: I was charged twice. I want my money back!
+              instructions: Which team should handle this?
+              criteria:
+                billing: null
+                shipping: null
+                technical: null
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ChoiceResponse'
+        '400':
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/systemone/noul:
+    post:
+      operationId: decide_noul
+      summary: Answer one yes-or-no question
+      tags:
+      - decide
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NoulRequest'
+            example:
+              state:
+                message: I was charged twice. I want my money back!
+              instructions: Does the customer ask for money back?
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NoulResponse'
+        '400':
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/systemone/score:
+    post:
+      operationId: decide_score
+      summary: Answer one Score
+      tags:
+      - decide
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ScoreRequest'
+            example:
+              state:
+                message: I was charged twice. I want my money back!
+              instructions: How does the customer feel?
+              criteria:
+              - happy
+              - neutral
+              - upset
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ScoreResponse'
+        '400':
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/decisions:
+    post:
+      operationId: create_decision
+      summary: Answer questions in OpenAI's Decisions format
+      tags:
+      - openai
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionsRequest'
+            example:
+              input: I was charged twice. I want my money back!
+              questions:
+              - type: predicate
+                name: refund
+                instructions: Does the customer ask for money back?
+              - type: choice
+                instructions: Which team?
+                choices:
+                - value: billing
+                - value: shipping
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DecisionsResponse'
+        '400':
+          description: A field is wrong, or the prompt is too long.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/ErrorResponse'
+                - $ref: '#/components/schemas/ValidationErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/chat/completions:
+    post:
+      operationId: create_chat_completion
+      summary: Fill a closed JSON schema, or answer the chat form of vLLM's example gateway
+      tags:
+      - openai
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChatRequest'
+            example:
+              messages:
+              - role: user
+                content: I was charged twice. I want my money back!
+              response_format:
+                type: json_schema
+                json_schema:
+                  name: ticket
+                  schema:
+                    type: object
+                    properties:
+                      team:
+                        enum:
+                        - billing
+                        - shipping
+                      refund:
+                        type: boolean
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ChatResponse'
+            text/event-stream:
+              schema:
+                type: string
+        '400':
+          description: A field is wrong, or the prompt is too long.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/ErrorResponse'
+                - $ref: '#/components/schemas/ValidationErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/raw/chat/completions:
+    post:
+      operationId: relay_chat_completion
+      summary: Pass plain chat to the backend
+      tags:
+      - openai
+      security:
+      - bearer: []
+      - {}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: true
+            example:
+              messages:
+              - role: user
+                content: I was charged twice. I want my money back!
+              max_tokens: 16
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+            text/event-stream:
+              schema:
+                type: string
+        '400':
+          description: A field is wrong, or the prompt is too long.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: true
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+  /v1/models:
+    get:
+      operationId: list_models
+      summary: Name the model that answers
+      tags:
+      - service
+      security:
+      - bearer: []
+      - {}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelList'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+  /health:
+    get:
+      operationId: health
+      summary: Say that the process lives
+      tags:
+      - service
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+  /ready:
+    get:
+      operationId: ready
+      summary: Say that the backend is probed and answers
+      tags:
+      - service
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Give Prometheus metrics
+      tags:
+      - service
+      responses:
+        '200':
+          description: Done.
+          content:
+            text/plain:
+              schema:
+                type: string
+components:
+  schemas:
+    ChatChoice:
+      properties:
+        index:
+          type: integer
+        message:
+          $ref: '#/components/schemas/ChatMessage'
+        finish_reason:
+          const: stop
+          type: string
+      required:
+      - index
+      - message
+      - finish_reason
+      title: ChatChoice
+      type: object
+    ChatMessage:
+      properties:
+        role:
+          const: assistant
+          type: string
+        content:
+          type: string
+      required:
+      - role
+      - content
+      title: ChatMessage
+      type: object
+    ChatRequest:
+      additionalProperties: true
+      properties:
+        read:
+          anyOf:
+          - enum:
+            - name
+            - label
+            type: string
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by labels.
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - enum:
+            - state_first
+            - options_first
+            type: string
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - enum:
+            - own
+            - shared
+            type: string
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        messages:
+          items:
+            additionalProperties: true
+            type: object
+          minItems: 1
+          type: array
+        response_format:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: '`json_schema`, with a closed schema.'
+        structured_outputs:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: vLLM's `json` or `choice`.
+        stream:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: The whole answer then comes as one chunk.
+        n:
+          anyOf:
+          - const: 1
+            type: integer
+          - type: 'null'
+      required:
+      - messages
+      title: ChatRequest
+      type: object
+    ChatResponse:
+      properties:
+        id:
+          type: string
+        object:
+          const: chat.completion
+          type: string
+        created:
+          type: integer
+        model:
+          type: string
+        choices:
+          items:
+            $ref: '#/components/schemas/ChatChoice'
+          type: array
+        usage:
+          $ref: '#/components/schemas/ChatUsage'
+        x_probabilities:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                type: number
+              type: object
+            type: object
+          - type: 'null'
+          description: 'With a schema: for each field''s path, the probability of each value.'
+        x_review:
+          anyOf:
+          - additionalProperties:
+              type: boolean
+            type: object
+          - type: 'null'
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+      required:
+      - id
+      - object
+      - created
+      - model
+      - choices
+      - usage
+      title: ChatResponse
+      type: object
+    ChatUsage:
+      properties:
+        prompt_tokens:
+          type: integer
+        completion_tokens:
+          type: integer
+        total_tokens:
+          type: integer
+      required:
+      - prompt_tokens
+      - completion_tokens
+      - total_tokens
+      title: ChatUsage
+      type: object
+    ChoiceAnswer:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        type:
+          const: choice
+          type: string
+        choice:
+          description: The most probable option.
+          type: string
+        confidence:
+          maximum: 1
+          minimum: 0
+          type: number
+        probabilities:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          type: object
+      required:
+      - type
+      - choice
+      - confidence
+      - probabilities
+      title: ChoiceAnswer
+      type: object
+    ChoiceDecisionAnswer:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        type:
+          const: choice
+          type: string
+        choice:
+          anyOf:
+          - type: string
+          - type: boolean
+        confidence:
+          type: number
+        probabilities:
+          items:
+            $ref: '#/components/schemas/ChoiceProbability'
+          type: array
+      required:
+      - name
+      - type
+      - choice
+      - confidence
+      - probabilities
+      title: ChoiceDecisionAnswer
+      type: object
+    ChoiceDecisionQuestion:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        instructions:
+          anyOf:
+          - type: string
+          - items:
+              additionalProperties: true
+              type: object
+            minItems: 1
+            type: array
+        type:
+          const: choice
+          type: string
+        choices:
+          items:
+            $ref: '#/components/schemas/DecisionChoice'
+          maxItems: 255
+          minItems: 1
+          type: array
+      required:
+      - instructions
+      - type
+      - choices
+      title: ChoiceDecisionQuestion
+      type: object
+    ChoiceProbability:
+      properties:
+        value:
+          anyOf:
+          - type: string
+          - type: boolean
+        probability:
+          type: number
+      required:
+      - value
+      - probability
+      title: ChoiceProbability
+      type: object
+    ChoiceQuestion:
+      description: Picks one of the options.
+      properties:
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: The question.
+        depends_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Questions whose answers this one is shown.
+        ask_if:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - additionalProperties: true
+                  type: object
+                - items: {}
+                  type: array
+                - type: number
+                - type: boolean
+              type: array
+            type: object
+          - type: 'null'
+          description: Ask only if each of these questions gave one of the listed answers.
+        alone:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Keep out of shared canvases.
+        type:
+          const: choice
+          type: string
+        criteria:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - additionalProperties: true
+              type: object
+            - items: {}
+              type: array
+            - type: number
+            - type: boolean
+            - type: 'null'
+          description: Each option's name, and its description or null.
+          maxProperties: 255
+          minProperties: 1
+          type: object
+      required:
+      - type
+      - criteria
+      title: ChoiceQuestion
+      type: object
+    ChoiceRequest:
+      properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        read:
+          anyOf:
+          - enum:
+            - name
+            - label
+            type: string
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by labels.
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - enum:
+            - state_first
+            - options_first
+            type: string
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - enum:
+            - own
+            - shared
+            type: string
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        state:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          description: 'What the questions are about: text or JSON.'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Any name. The reply names the model that answered.
+        show_prompts:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Put what the model saw in `x_diagnostics`.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: The question.
+        criteria:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - additionalProperties: true
+              type: object
+            - items: {}
+              type: array
+            - type: number
+            - type: boolean
+            - type: 'null'
+          description: Each option's name, and its description or null.
+          maxProperties: 255
+          minProperties: 1
+          type: object
+      required:
+      - state
+      - criteria
+      title: ChoiceRequest
+      type: object
+    ChoiceResponse:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        type:
+          const: choice
+          type: string
+        choice:
+          description: The most probable option.
+          type: string
+        confidence:
+          maximum: 1
+          minimum: 0
+          type: number
+        probabilities:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          type: object
+        model:
+          type: string
+        usage:
+          $ref: '#/components/schemas/Usage'
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+      required:
+      - type
+      - choice
+      - confidence
+      - probabilities
+      - model
+      - usage
+      title: ChoiceResponse
+      type: object
+    DecisionChoice:
+      properties:
+        value:
+          anyOf:
+          - type: string
+          - type: boolean
+        description:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - value
+      title: DecisionChoice
+      type: object
+    DecisionLevel:
+      properties:
+        label:
+          type: string
+        description:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - label
+      title: DecisionLevel
+      type: object
+    DecisionsRequest:
+      properties:
+        read:
+          anyOf:
+          - enum:
+            - name
+            - label
+            type: string
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by labels.
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - enum:
+            - state_first
+            - options_first
+            type: string
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - enum:
+            - own
+            - shared
+            type: string
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Any name. The reply names the model that answered.
+        input:
+          anyOf:
+          - type: string
+          - items:
+              additionalProperties: true
+              type: object
+            minItems: 1
+            type: array
+          description: Text, or messages, tool calls and their outputs.
+        questions:
+          items:
+            discriminator:
+              mapping:
+                choice: '#/components/schemas/ChoiceDecisionQuestion'
+                predicate: '#/components/schemas/PredicateDecisionQuestion'
+                score: '#/components/schemas/ScoreDecisionQuestion'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/PredicateDecisionQuestion'
+            - $ref: '#/components/schemas/ChoiceDecisionQuestion'
+            - $ref: '#/components/schemas/ScoreDecisionQuestion'
+          minItems: 1
+          type: array
+        prompt_cache_key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different keys share nothing cached.
+      required:
+      - input
+      - questions
+      title: DecisionsRequest
+      type: object
+    DecisionsResponse:
+      properties:
+        model:
+          type: string
+        answers:
+          items:
+            discriminator:
+              mapping:
+                choice: '#/components/schemas/ChoiceDecisionAnswer'
+                predicate: '#/components/schemas/PredicateDecisionAnswer'
+                score: '#/components/schemas/ScoreDecisionAnswer'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/PredicateDecisionAnswer'
+            - $ref: '#/components/schemas/ChoiceDecisionAnswer'
+            - $ref: '#/components/schemas/ScoreDecisionAnswer'
+          type: array
+        usage:
+          $ref: '#/components/schemas/DecisionsUsage'
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+          description: Its questions are keyed by position.
+      required:
+      - model
+      - answers
+      - usage
+      title: DecisionsResponse
+      type: object
+    DecisionsUsage:
+      properties:
+        input_tokens:
+          type: integer
+        output_tokens:
+          type: integer
+        total_tokens:
+          type: integer
+        input_tokens_details:
+          additionalProperties:
+            type: integer
+          description: 'Always 0: vLLM does not report them for each read.'
+          type: object
+        output_tokens_details:
+          additionalProperties:
+            type: integer
+          type: object
+      required:
+      - input_tokens
+      - output_tokens
+      - total_tokens
+      - input_tokens_details
+      - output_tokens_details
+      title: DecisionsUsage
+      type: object
+    Diagnostics:
+      properties:
+        backend:
+          type: string
+        method:
+          description: The questions' method, or `mixed`.
+          type: string
+        reads:
+          type: integer
+        rounds:
+          type: integer
+        timing:
+          $ref: '#/components/schemas/Timing'
+        questions:
+          additionalProperties:
+            $ref: '#/components/schemas/QuestionDiagnostics'
+          type: object
+      required:
+      - backend
+      - method
+      - reads
+      - rounds
+      - timing
+      - questions
+      title: Diagnostics
+      type: object
+    ErrorDetail:
+      properties:
+        error_type:
+          type: string
+        message:
+          type: string
+      required:
+      - error_type
+      - message
+      title: ErrorDetail
+      type: object
+    ErrorInfo:
+      properties:
+        message:
+          type: string
+        type:
+          type: string
+        param:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The field at fault, as a dotted path.
+        code:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - message
+      - type
+      - param
+      - code
+      title: ErrorInfo
+      type: object
+    ErrorResponse:
+      properties:
+        detail:
+          $ref: '#/components/schemas/ErrorDetail'
+        error:
+          $ref: '#/components/schemas/ErrorInfo'
+      required:
+      - detail
+      - error
+      title: ErrorResponse
+      type: object
+    FieldProblem:
+      properties:
+        loc:
+          description: The path to the field, starting with `body`.
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+        msg:
+          type: string
+        type:
+          type: string
+      required:
+      - loc
+      - msg
+      - type
+      title: FieldProblem
+      type: object
+    Health:
+      properties:
+        status:
+          const: ok
+          type: string
+      required:
+      - status
+      title: Health
+      type: object
+    InlineFile:
+      properties:
+        content_type:
+          type: string
+        base64:
+          type: string
+      required:
+      - content_type
+      - base64
+      title: InlineFile
+      type: object
+    LevelProbability:
+      properties:
+        value:
+          type: integer
+        label:
+          type: string
+        probability:
+          type: number
+      required:
+      - value
+      - label
+      - probability
+      title: LevelProbability
+      type: object
+    ModelCard:
+      properties:
+        name:
+          type: string
+        description:
+          type: string
+        release_date:
+          description: Unknown, and so always 1970-01-01.
+          type: string
+      required:
+      - name
+      - description
+      - release_date
+      title: ModelCard
+      type: object
+    ModelList:
+      properties:
+        models:
+          items:
+            $ref: '#/components/schemas/ModelCard'
+          type: array
+        object:
+          const: list
+          type: string
+        data:
+          items:
+            $ref: '#/components/schemas/OpenAIModel'
+          type: array
+        x_identity:
+          additionalProperties: true
+          description: Changes whenever the same request could get other answers.
+          type: object
+      required:
+      - models
+      - object
+      - data
+      - x_identity
+      title: ModelList
+      type: object
+    NoulAnswer:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        type:
+          const: noul
+          type: string
+        noul:
+          description: The probability of yes.
+          maximum: 1
+          minimum: 0
+          type: number
+      required:
+      - type
+      - noul
+      title: NoulAnswer
+      type: object
+    NoulCriteria:
+      additionalProperties: false
+      properties:
+        'true':
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: What a yes means.
+        'false':
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: What a no means.
+      title: NoulCriteria
+      type: object
+    NoulQuestion:
+      description: Yes or no. It needs instructions, or a description of one side.
+      properties:
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: The question.
+        depends_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Questions whose answers this one is shown.
+        ask_if:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - additionalProperties: true
+                  type: object
+                - items: {}
+                  type: array
+                - type: number
+                - type: boolean
+              type: array
+            type: object
+          - type: 'null'
+          description: Ask only if each of these questions gave one of the listed answers.
+        alone:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Keep out of shared canvases.
+        type:
+          const: noul
+          type: string
+        criteria:
+          anyOf:
+          - $ref: '#/components/schemas/NoulCriteria'
+          - type: 'null'
+      required:
+      - type
+      title: NoulQuestion
+      type: object
+    NoulRequest:
+      properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        read:
+          anyOf:
+          - enum:
+            - name
+            - label
+            type: string
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by labels.
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - enum:
+            - state_first
+            - options_first
+            type: string
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - enum:
+            - own
+            - shared
+            type: string
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        state:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          description: 'What the questions are about: text or JSON.'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Any name. The reply names the model that answered.
+        show_prompts:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Put what the model saw in `x_diagnostics`.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: The question.
+        criteria:
+          anyOf:
+          - $ref: '#/components/schemas/NoulCriteria'
+          - type: 'null'
+      required:
+      - state
+      title: NoulRequest
+      type: object
+    NoulResponse:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        type:
+          const: noul
+          type: string
+        noul:
+          description: The probability of yes.
+          maximum: 1
+          minimum: 0
+          type: number
+        model:
+          type: string
+        usage:
+          $ref: '#/components/schemas/Usage'
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+      required:
+      - type
+      - noul
+      - model
+      - usage
+      title: NoulResponse
+      type: object
+    OpenAIModel:
+      properties:
+        id:
+          type: string
+        object:
+          const: model
+          type: string
+        created:
+          type: integer
+        owned_by:
+          type: string
+      required:
+      - id
+      - object
+      - created
+      - owned_by
+      title: OpenAIModel
+      type: object
+    PredicateDecisionAnswer:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        type:
+          const: predicate
+          type: string
+        probability:
+          type: number
+      required:
+      - name
+      - type
+      - probability
+      title: PredicateDecisionAnswer
+      type: object
+    PredicateDecisionQuestion:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        instructions:
+          anyOf:
+          - type: string
+          - items:
+              additionalProperties: true
+              type: object
+            minItems: 1
+            type: array
+        type:
+          const: predicate
+          type: string
+      required:
+      - instructions
+      - type
+      title: PredicateDecisionQuestion
+      type: object
+    QuestionDiagnostics:
+      properties:
+        method:
+          description: '`name`, `label`, `canvas` or `only_option`; `+heats` past the labels.'
+          type: string
+        label_mass:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: The share of the model's probability that fell on any option. Null if unknown.
+        argmax_is_label:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Whether the model's own first pick was an option.
+        samples:
+          type: integer
+        thought:
+          anyOf:
+          - $ref: '#/components/schemas/Thought'
+          - type: 'null'
+        prompt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With `show_prompts`: the first prompt read.'
+        canvas:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'With `show_prompts`: its canvas, a token a row.'
+        slot:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: 'With `show_prompts`: this question''s row.'
+      required:
+      - method
+      - label_mass
+      - argmax_is_label
+      - samples
+      title: QuestionDiagnostics
+      type: object
+    Readiness:
+      properties:
+        status:
+          const: ready
+          type: string
+        model:
+          type: string
+        backend:
+          type: string
+      required:
+      - status
+      - model
+      - backend
+      title: Readiness
+      type: object
+    ScoreAnswer:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        type:
+          const: score
+          type: string
+        score:
+          description: The expected level, counted from 0.
+          type: number
+        confidence:
+          maximum: 1
+          minimum: 0
+          type: number
+        probabilities:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          description: 'By position: "0", "1" and so on.'
+          type: object
+        legend:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - additionalProperties: true
+              type: object
+            - items: {}
+              type: array
+          type: object
+      required:
+      - type
+      - score
+      - confidence
+      - probabilities
+      - legend
+      title: ScoreAnswer
+      type: object
+    ScoreDecisionAnswer:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        type:
+          const: score
+          type: string
+        score:
+          type: number
+        confidence:
+          type: number
+        probabilities:
+          items:
+            $ref: '#/components/schemas/LevelProbability'
+          type: array
+      required:
+      - name
+      - type
+      - score
+      - confidence
+      - probabilities
+      title: ScoreDecisionAnswer
+      type: object
+    ScoreDecisionQuestion:
+      properties:
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+        instructions:
+          anyOf:
+          - type: string
+          - items:
+              additionalProperties: true
+              type: object
+            minItems: 1
+            type: array
+        type:
+          const: score
+          type: string
+        levels:
+          items:
+            $ref: '#/components/schemas/DecisionLevel'
+          maxItems: 26
+          minItems: 1
+          type: array
+      required:
+      - instructions
+      - type
+      - levels
+      title: ScoreDecisionQuestion
+      type: object
+    ScoreQuestion:
+      description: Places the state on a scale.
+      properties:
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: The question.
+        depends_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Questions whose answers this one is shown.
+        ask_if:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - additionalProperties: true
+                  type: object
+                - items: {}
+                  type: array
+                - type: number
+                - type: boolean
+              type: array
+            type: object
+          - type: 'null'
+          description: Ask only if each of these questions gave one of the listed answers.
+        alone:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Keep out of shared canvases.
+        type:
+          const: score
+          type: string
+        criteria:
+          description: The levels, lowest first.
+          items:
+            anyOf:
+            - type: string
+            - additionalProperties: true
+              type: object
+            - items: {}
+              type: array
+            - type: number
+            - type: boolean
+          maxItems: 26
+          minItems: 1
+          type: array
+      required:
+      - type
+      - criteria
+      title: ScoreQuestion
+      type: object
+    ScoreRequest:
+      properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        read:
+          anyOf:
+          - enum:
+            - name
+            - label
+            type: string
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by labels.
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - enum:
+            - state_first
+            - options_first
+            type: string
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - enum:
+            - own
+            - shared
+            type: string
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        state:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          description: 'What the questions are about: text or JSON.'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Any name. The reply names the model that answered.
+        show_prompts:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Put what the model saw in `x_diagnostics`.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: The question.
+        criteria:
+          description: The levels, lowest first.
+          items:
+            anyOf:
+            - type: string
+            - additionalProperties: true
+              type: object
+            - items: {}
+              type: array
+            - type: number
+            - type: boolean
+          maxItems: 26
+          minItems: 1
+          type: array
+      required:
+      - state
+      - criteria
+      title: ScoreRequest
+      type: object
+    ScoreResponse:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        type:
+          const: score
+          type: string
+        score:
+          description: The expected level, counted from 0.
+          type: number
+        confidence:
+          maximum: 1
+          minimum: 0
+          type: number
+        probabilities:
+          additionalProperties:
+            maximum: 1
+            minimum: 0
+            type: number
+          description: 'By position: "0", "1" and so on.'
+          type: object
+        legend:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - additionalProperties: true
+              type: object
+            - items: {}
+              type: array
+          type: object
+        model:
+          type: string
+        usage:
+          $ref: '#/components/schemas/Usage'
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+      required:
+      - type
+      - score
+      - confidence
+      - probabilities
+      - legend
+      - model
+      - usage
+      title: ScoreResponse
+      type: object
+    SystemOneRequest:
+      properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs, placed before the state.
+        read:
+          anyOf:
+          - enum:
+            - name
+            - label
+            type: string
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by labels.
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - enum:
+            - state_first
+            - options_first
+            type: string
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - enum:
+            - own
+            - shared
+            type: string
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        state:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          description: 'What the questions are about: text or JSON.'
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Any name. The reply names the model that answered.
+        show_prompts:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Put what the model saw in `x_diagnostics`.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        questions:
+          additionalProperties:
+            discriminator:
+              mapping:
+                choice: '#/components/schemas/ChoiceQuestion'
+                noul: '#/components/schemas/NoulQuestion'
+                score: '#/components/schemas/ScoreQuestion'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/ChoiceQuestion'
+            - $ref: '#/components/schemas/NoulQuestion'
+            - $ref: '#/components/schemas/ScoreQuestion'
+          description: By id. Ids never reach the model.
+          minProperties: 1
+          type: object
+        instructions:
+          anyOf:
+          - type: string
+          - additionalProperties: true
+            type: object
+          - items: {}
+            type: array
+          - type: number
+          - type: boolean
+          - type: 'null'
+          description: Context that every question is shown.
+        ask:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: Answer only these ids.
+      required:
+      - state
+      - questions
+      title: SystemOneRequest
+      type: object
+    SystemOneResponse:
+      properties:
+        model:
+          type: string
+        answers:
+          additionalProperties:
+            discriminator:
+              mapping:
+                choice: '#/components/schemas/ChoiceAnswer'
+                noul: '#/components/schemas/NoulAnswer'
+                score: '#/components/schemas/ScoreAnswer'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/ChoiceAnswer'
+            - $ref: '#/components/schemas/NoulAnswer'
+            - $ref: '#/components/schemas/ScoreAnswer'
+          type: object
+        usage:
+          $ref: '#/components/schemas/Usage'
+        x_skipped:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Questions whose `ask_if` did not hold.
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+      required:
+      - model
+      - answers
+      - usage
+      title: SystemOneResponse
+      type: object
+    Thought:
+      properties:
+        text:
+          type: string
+        tokens:
+          type: integer
+        closed:
+          description: False if the budget ran out first.
+          type: boolean
+        milliseconds:
+          type: number
+      required:
+      - text
+      - tokens
+      - closed
+      - milliseconds
+      title: Thought
+      type: object
+    Timing:
+      properties:
+        total_ms:
+          type: number
+        queue_ms:
+          type: number
+        backend_ms:
+          type: number
+      required:
+      - total_ms
+      - queue_ms
+      - backend_ms
+      title: Timing
+      type: object
+    Usage:
+      properties:
+        input_tokens:
+          description: The prompt tokens of every read, whether cached or not.
+          type: integer
+        output_tokens:
+          type: integer
+      required:
+      - input_tokens
+      - output_tokens
+      title: Usage
+      type: object
+    ValidationErrorResponse:
+      properties:
+        detail:
+          items:
+            $ref: '#/components/schemas/FieldProblem'
+          type: array
+        error:
+          $ref: '#/components/schemas/ErrorInfo'
+      required:
+      - detail
+      - error
+      title: ValidationErrorResponse
+      type: object
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: Needed once the server has a key.
