@@ -1,8 +1,9 @@
+import contextlib
 import os
 
 import pytest
 
-from tests.serving import served
+from tests.serving import served, stack
 from tests.standin import StandIn
 
 
@@ -46,3 +47,24 @@ def gateway(backend):
     """An httpx client of a gateway in front of `backend`."""
     with served(upstream=backend.url) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def _stacks():
+    with contextlib.ExitStack() as running:
+        yield running, {}
+
+
+@pytest.fixture
+def shared(_stacks):
+    """Like `stack`, but kept for the whole run. For tests that change nothing in the stand-in."""
+    running, started = _stacks
+
+    def get(mode="ar", **settings):
+        key = (mode, *sorted(settings.items()))
+        if key not in started:
+            started[key] = running.enter_context(stack(mode, **settings))
+        started[key][0].calls.clear()
+        return started[key]
+
+    return get

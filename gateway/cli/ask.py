@@ -1,0 +1,85 @@
+"""systemone-gateway ask"""
+
+import argparse
+import asyncio
+import sys
+from typing import Any
+
+from rich.bar import Bar
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gateway.cli.connection import add_connection_flags, connect
+from gateway.cli.progress import printable
+from gateway.offline.caller import Caller, Patience, Reply, encode
+from gateway.offline.files.documents import parse_document, read_named
+from gateway.offline.files.errors import FileError
+
+_BAR_WIDTH = 30
+_NAME_WIDTH = 40
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "request", metavar="REQUEST.json", help="a /v1/systemone body, or - for standard input"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON even on a terminal")
+    add_connection_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    name, text = read_named(args.request)
+    request = parse_document(name, text)
+    # Checked here, so that a wrong file doesn't wait for a model to load.
+    if (
+        not isinstance(request, dict)
+        or "state" not in request
+        or not isinstance(request.get("questions"), dict)
+    ):
+        raise FileError(name, "a request is a JSON object with `state` and a map of `questions`.")
+    reply = asyncio.run(_ask(args, request))
+    if args.json or not sys.stdout.isatty():
+        sys.stdout.buffer.write(encode(reply.body) + b"\n")
+    else:
+        show(reply, Console())
+    return 0
+
+
+async def _ask(args: argparse.Namespace, request: dict[str, Any]) -> Reply:
+    async with connect(args) as client:
+        caller = Caller(client, low_priority=False, patience=Patience(outage=3, first_contact=1))
+        return await caller.ask({"model": args.model, **request} if args.model else request)
+
+
+def show(reply: Reply, console: Console) -> None:
+    for key, answer in reply.answers.items():
+        summary, outcomes = _describe(answer)
+        if answer.get("x_review"):
+            summary += ", needs review"
+        console.print(Text.assemble((printable(key), "bold"), "  ", printable(summary)))
+        table = Table.grid(padding=(0, 2), pad_edge=True)
+        table.add_column(max_width=_NAME_WIDTH, overflow="fold")
+        top = max(probability for _, probability in outcomes)
+        for name, probability in outcomes:
+            bar = Bar(1, 0, probability, width=_BAR_WIDTH, color="cyan" if probability == top else "grey50")
+            table.add_row(Text(printable(name)), bar, f"{probability:6.1%}")
+        console.print(table, "")
+    for key in reply.skipped:
+        console.print(Text.assemble((printable(key), "bold"), "  skipped\n"))
+    console.print(Text(f"{printable(reply.model)}, {reply.seconds:.2f} s", "dim"))
+
+
+def _describe(answer: dict[str, Any]) -> tuple[str, list[tuple[str, float]]]:
+    if "noul" in answer:
+        yes = answer["noul"]
+        return "yes" if yes >= 0.5 else "no", [("yes", yes), ("no", 1 - yes)]
+    confidence = f", confidence {answer['confidence']:.2f}" if "confidence" in answer else ""
+    outcomes = list(answer["probabilities"].items())
+    if "choice" in answer:
+        return answer["choice"] + confidence, sorted(outcomes, key=lambda outcome: -outcome[1])
+    legend = {
+        key: level if isinstance(level, str) else encode(level).decode()
+        for key, level in answer.get("legend", {}).items()
+    }
+    return f"{answer['score']:.2f}{confidence}", [(f"{key} {legend.get(key, '')}", p) for key, p in outcomes]

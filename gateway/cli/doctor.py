@@ -1,0 +1,53 @@
+"""systemone-gateway doctor"""
+
+import argparse
+import asyncio
+
+from gateway.bootstrap import ready_decider
+from gateway.cli.connection import in_process_settings
+from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
+from gateway.cli.progress import printable
+from gateway.core.errors import BackendUnavailable
+from gateway.offline.checkup import run_checks
+from gateway.settings import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_setting_flags(parser, IN_PROCESS_GROUPS)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = in_process_settings(args)
+    try:
+        return asyncio.run(_examine(settings))
+    except BackendUnavailable as error:
+        raise BackendUnavailable(
+            f"{error.message} Check that `vllm serve` has finished loading at {settings.upstream}."
+        ) from None
+
+
+async def _examine(settings: Settings) -> int:
+    async with ready_decider(settings) as decider:
+        model = decider.supervisor.session().model
+        found = {
+            "model": model.name,
+            "backend": model.backend,
+            "tokenizer": model.tokenizer.name,
+            "context": f"{model.context_limit} tokens",
+            "family": model.family.name,
+            **dict(model.findings),
+        }
+        for name, value in found.items():
+            print(f"{name:<21} {printable(value)}")
+        print()
+        failed = []
+        async for check in run_checks(decider):
+            print(f"{'ok' if check.passed else 'FAIL':<5} {check.name:<15} {check.detail}", flush=True)
+            if not check.passed:
+                failed.append(check)
+    if not failed:
+        print("\nThe deployment works.")
+        return 0
+    print("\nThe backend answers every read, but its answers are poor.")
+    print(*dict.fromkeys(check.fix for check in failed), sep="\n")
+    return 1
