@@ -637,8 +637,7 @@ paths:
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: true
+              $ref: '#/components/schemas/JsonObject'
             example:
               messages:
               - role: user
@@ -650,8 +649,7 @@ paths:
           content:
             application/json:
               schema:
-                type: object
-                additionalProperties: true
+                $ref: '#/components/schemas/JsonObject'
             text/event-stream:
               schema:
                 type: string
@@ -660,8 +658,7 @@ paths:
           content:
             application/json:
               schema:
-                type: object
-                additionalProperties: true
+                $ref: '#/components/schemas/JsonObject'
         '401':
           description: The API key is missing or wrong.
           content:
@@ -805,6 +802,21 @@ paths:
                 type: string
 components:
   schemas:
+    Answer:
+      discriminator:
+        mapping:
+          choice: '#/components/schemas/ChoiceAnswer'
+          noul: '#/components/schemas/NoulAnswer'
+          score: '#/components/schemas/ScoreAnswer'
+        propertyName: type
+      oneOf:
+      - $ref: '#/components/schemas/ChoiceAnswer'
+      - $ref: '#/components/schemas/NoulAnswer'
+      - $ref: '#/components/schemas/ScoreAnswer'
+    Answers:
+      additionalProperties:
+        $ref: '#/components/schemas/Answer'
+      type: object
     ChatChoice:
       properties:
         index:
@@ -837,10 +849,7 @@ components:
       properties:
         read:
           anyOf:
-          - enum:
-            - name
-            - label
-            type: string
+          - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
           description: Read a Choice or Score by its options' names, or by labels.
         orders:
@@ -852,10 +861,7 @@ components:
           description: Average over this many orders of the options.
         layout:
           anyOf:
-          - enum:
-            - state_first
-            - options_first
-            type: string
+          - $ref: '#/components/schemas/Layout'
           - type: 'null'
           description: Where the state sits in the prompt.
         variants:
@@ -888,10 +894,7 @@ components:
           description: The most canvas rows of a joint read. Implies `joint`.
         chunk_prompt:
           anyOf:
-          - enum:
-            - own
-            - shared
-            type: string
+          - $ref: '#/components/schemas/ChunkPrompt'
           - type: 'null'
           description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
         samples:
@@ -945,20 +948,17 @@ components:
           - type: 'null'
         messages:
           items:
-            additionalProperties: true
-            type: object
+            $ref: '#/components/schemas/JsonObject'
           minItems: 1
           type: array
         response_format:
           anyOf:
-          - additionalProperties: true
-            type: object
+          - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
           description: '`json_schema`, with a closed schema.'
         structured_outputs:
           anyOf:
-          - additionalProperties: true
-            type: object
+          - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
           description: vLLM's `json` or `choice`.
         stream:
@@ -994,18 +994,12 @@ components:
           $ref: '#/components/schemas/ChatUsage'
         x_probabilities:
           anyOf:
-          - additionalProperties:
-              additionalProperties:
-                type: number
-              type: object
-            type: object
+          - $ref: '#/components/schemas/FieldProbabilities'
           - type: 'null'
           description: 'With a schema: for each field''s path, the probability of each value.'
         x_review:
           anyOf:
-          - additionalProperties:
-              type: boolean
-            type: object
+          - $ref: '#/components/schemas/FieldReviews'
           - type: 'null'
         x_diagnostics:
           anyOf:
@@ -1052,17 +1046,19 @@ components:
           minimum: 0
           type: number
         probabilities:
-          additionalProperties:
-            maximum: 1
-            minimum: 0
-            type: number
-          type: object
+          $ref: '#/components/schemas/Probabilities'
       required:
       - type
       - choice
       - confidence
       - probabilities
       title: ChoiceAnswer
+      type: object
+    ChoiceCriteria:
+      additionalProperties:
+        $ref: '#/components/schemas/OptionalContent'
+      maxProperties: 255
+      minProperties: 1
       type: object
     ChoiceDecisionAnswer:
       properties:
@@ -1105,13 +1101,13 @@ components:
           anyOf:
           - type: string
           - items:
-              additionalProperties: true
-              type: object
+              $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
         type:
           const: choice
           type: string
+          default: choice
         choices:
           items:
             $ref: '#/components/schemas/DecisionChoice'
@@ -1141,15 +1137,7 @@ components:
       description: Picks one of the options.
       properties:
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: The question.
         depends_on:
           anyOf:
@@ -1160,18 +1148,7 @@ components:
           description: Questions whose answers this one is shown.
         ask_if:
           anyOf:
-          - additionalProperties:
-              items:
-                anyOf:
-                - type: string
-                - additionalProperties: true
-                  type: object
-                - items: {}
-                  type: array
-                - type: number
-                - type: boolean
-              type: array
-            type: object
+          - $ref: '#/components/schemas/Conditions'
           - type: 'null'
           description: Ask only if each of these questions gave one of the listed answers.
         alone:
@@ -1182,21 +1159,10 @@ components:
         type:
           const: choice
           type: string
+          default: choice
         criteria:
-          additionalProperties:
-            anyOf:
-            - type: string
-            - additionalProperties: true
-              type: object
-            - items: {}
-              type: array
-            - type: number
-            - type: boolean
-            - type: 'null'
+          $ref: '#/components/schemas/ChoiceCriteria'
           description: Each option's name, and its description or null.
-          maxProperties: 255
-          minProperties: 1
-          type: object
       required:
       - type
       - criteria
@@ -1224,10 +1190,7 @@ components:
           description: Data URLs, placed before the state.
         read:
           anyOf:
-          - enum:
-            - name
-            - label
-            type: string
+          - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
           description: Read a Choice or Score by its options' names, or by labels.
         orders:
@@ -1239,10 +1202,7 @@ components:
           description: Average over this many orders of the options.
         layout:
           anyOf:
-          - enum:
-            - state_first
-            - options_first
-            type: string
+          - $ref: '#/components/schemas/Layout'
           - type: 'null'
           description: Where the state sits in the prompt.
         variants:
@@ -1275,10 +1235,7 @@ components:
           description: The most canvas rows of a joint read. Implies `joint`.
         chunk_prompt:
           anyOf:
-          - enum:
-            - own
-            - shared
-            type: string
+          - $ref: '#/components/schemas/ChunkPrompt'
           - type: 'null'
           description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
         samples:
@@ -1327,14 +1284,7 @@ components:
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
         state:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
+          $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
         model:
           anyOf:
@@ -1357,31 +1307,11 @@ components:
           - type: 'null'
           description: Above 0, the request yields to others.
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: The question.
         criteria:
-          additionalProperties:
-            anyOf:
-            - type: string
-            - additionalProperties: true
-              type: object
-            - items: {}
-              type: array
-            - type: number
-            - type: boolean
-            - type: 'null'
+          $ref: '#/components/schemas/ChoiceCriteria'
           description: Each option's name, and its description or null.
-          maxProperties: 255
-          minProperties: 1
-          type: object
       required:
       - state
       - criteria
@@ -1405,11 +1335,7 @@ components:
           minimum: 0
           type: number
         probabilities:
-          additionalProperties:
-            maximum: 1
-            minimum: 0
-            type: number
-          type: object
+          $ref: '#/components/schemas/Probabilities'
         model:
           type: string
         usage:
@@ -1427,6 +1353,36 @@ components:
       - usage
       title: ChoiceResponse
       type: object
+    ChunkPrompt:
+      enum:
+      - own
+      - shared
+      type: string
+    Conditions:
+      additionalProperties:
+        items:
+          $ref: '#/components/schemas/Content'
+        type: array
+      type: object
+    Content:
+      anyOf:
+      - type: string
+      - $ref: '#/components/schemas/JsonObject'
+      - items: {}
+        type: array
+      - type: number
+      - type: boolean
+    DecisionAnswer:
+      discriminator:
+        mapping:
+          choice: '#/components/schemas/ChoiceDecisionAnswer'
+          predicate: '#/components/schemas/PredicateDecisionAnswer'
+          score: '#/components/schemas/ScoreDecisionAnswer'
+        propertyName: type
+      oneOf:
+      - $ref: '#/components/schemas/PredicateDecisionAnswer'
+      - $ref: '#/components/schemas/ChoiceDecisionAnswer'
+      - $ref: '#/components/schemas/ScoreDecisionAnswer'
     DecisionChoice:
       properties:
         value:
@@ -1453,14 +1409,22 @@ components:
       - label
       title: DecisionLevel
       type: object
+    DecisionQuestion:
+      discriminator:
+        mapping:
+          choice: '#/components/schemas/ChoiceDecisionQuestion'
+          predicate: '#/components/schemas/PredicateDecisionQuestion'
+          score: '#/components/schemas/ScoreDecisionQuestion'
+        propertyName: type
+      oneOf:
+      - $ref: '#/components/schemas/PredicateDecisionQuestion'
+      - $ref: '#/components/schemas/ChoiceDecisionQuestion'
+      - $ref: '#/components/schemas/ScoreDecisionQuestion'
     DecisionsRequest:
       properties:
         read:
           anyOf:
-          - enum:
-            - name
-            - label
-            type: string
+          - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
           description: Read a Choice or Score by its options' names, or by labels.
         orders:
@@ -1472,10 +1436,7 @@ components:
           description: Average over this many orders of the options.
         layout:
           anyOf:
-          - enum:
-            - state_first
-            - options_first
-            type: string
+          - $ref: '#/components/schemas/Layout'
           - type: 'null'
           description: Where the state sits in the prompt.
         variants:
@@ -1508,10 +1469,7 @@ components:
           description: The most canvas rows of a joint read. Implies `joint`.
         chunk_prompt:
           anyOf:
-          - enum:
-            - own
-            - shared
-            type: string
+          - $ref: '#/components/schemas/ChunkPrompt'
           - type: 'null'
           description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
         samples:
@@ -1568,23 +1526,13 @@ components:
           anyOf:
           - type: string
           - items:
-              additionalProperties: true
-              type: object
+              $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
           description: Text, or messages, tool calls and their outputs.
         questions:
           items:
-            discriminator:
-              mapping:
-                choice: '#/components/schemas/ChoiceDecisionQuestion'
-                predicate: '#/components/schemas/PredicateDecisionQuestion'
-                score: '#/components/schemas/ScoreDecisionQuestion'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/PredicateDecisionQuestion'
-            - $ref: '#/components/schemas/ChoiceDecisionQuestion'
-            - $ref: '#/components/schemas/ScoreDecisionQuestion'
+            $ref: '#/components/schemas/DecisionQuestion'
           minItems: 1
           type: array
         prompt_cache_key:
@@ -1603,16 +1551,7 @@ components:
           type: string
         answers:
           items:
-            discriminator:
-              mapping:
-                choice: '#/components/schemas/ChoiceDecisionAnswer'
-                predicate: '#/components/schemas/PredicateDecisionAnswer'
-                score: '#/components/schemas/ScoreDecisionAnswer'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/PredicateDecisionAnswer'
-            - $ref: '#/components/schemas/ChoiceDecisionAnswer'
-            - $ref: '#/components/schemas/ScoreDecisionAnswer'
+            $ref: '#/components/schemas/DecisionAnswer'
           type: array
         usage:
           $ref: '#/components/schemas/DecisionsUsage'
@@ -1636,14 +1575,10 @@ components:
         total_tokens:
           type: integer
         input_tokens_details:
-          additionalProperties:
-            type: integer
+          $ref: '#/components/schemas/TokenCounts'
           description: 'Always 0: vLLM does not report them for each read.'
-          type: object
         output_tokens_details:
-          additionalProperties:
-            type: integer
-          type: object
+          $ref: '#/components/schemas/TokenCounts'
       required:
       - input_tokens
       - output_tokens
@@ -1722,6 +1657,10 @@ components:
       - error
       title: ErrorResponse
       type: object
+    FieldProbabilities:
+      additionalProperties:
+        $ref: '#/components/schemas/ValueProbabilities'
+      type: object
     FieldProblem:
       properties:
         loc:
@@ -1740,6 +1679,10 @@ components:
       - msg
       - type
       title: FieldProblem
+      type: object
+    FieldReviews:
+      additionalProperties:
+        type: boolean
       type: object
     Health:
       properties:
@@ -1760,6 +1703,22 @@ components:
       - content_type
       - base64
       title: InlineFile
+      type: object
+    JsonObject:
+      additionalProperties: true
+      type: object
+    Layout:
+      enum:
+      - state_first
+      - options_first
+      type: string
+    Legend:
+      additionalProperties:
+        anyOf:
+        - type: string
+        - $ref: '#/components/schemas/JsonObject'
+        - items: {}
+          type: array
       type: object
     LevelProbability:
       properties:
@@ -1804,9 +1763,8 @@ components:
             $ref: '#/components/schemas/OpenAIModel'
           type: array
         x_identity:
-          additionalProperties: true
+          $ref: '#/components/schemas/JsonObject'
           description: Changes whenever the same request could get other answers.
-          type: object
       required:
       - models
       - object
@@ -1838,26 +1796,10 @@ components:
       additionalProperties: false
       properties:
         'true':
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: What a yes means.
         'false':
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: What a no means.
       title: NoulCriteria
       type: object
@@ -1865,15 +1807,7 @@ components:
       description: Yes or no. It needs instructions, or a description of one side.
       properties:
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: The question.
         depends_on:
           anyOf:
@@ -1884,18 +1818,7 @@ components:
           description: Questions whose answers this one is shown.
         ask_if:
           anyOf:
-          - additionalProperties:
-              items:
-                anyOf:
-                - type: string
-                - additionalProperties: true
-                  type: object
-                - items: {}
-                  type: array
-                - type: number
-                - type: boolean
-              type: array
-            type: object
+          - $ref: '#/components/schemas/Conditions'
           - type: 'null'
           description: Ask only if each of these questions gave one of the listed answers.
         alone:
@@ -1906,6 +1829,7 @@ components:
         type:
           const: noul
           type: string
+          default: noul
         criteria:
           anyOf:
           - $ref: '#/components/schemas/NoulCriteria'
@@ -1936,10 +1860,7 @@ components:
           description: Data URLs, placed before the state.
         read:
           anyOf:
-          - enum:
-            - name
-            - label
-            type: string
+          - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
           description: Read a Choice or Score by its options' names, or by labels.
         orders:
@@ -1951,10 +1872,7 @@ components:
           description: Average over this many orders of the options.
         layout:
           anyOf:
-          - enum:
-            - state_first
-            - options_first
-            type: string
+          - $ref: '#/components/schemas/Layout'
           - type: 'null'
           description: Where the state sits in the prompt.
         variants:
@@ -1987,10 +1905,7 @@ components:
           description: The most canvas rows of a joint read. Implies `joint`.
         chunk_prompt:
           anyOf:
-          - enum:
-            - own
-            - shared
-            type: string
+          - $ref: '#/components/schemas/ChunkPrompt'
           - type: 'null'
           description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
         samples:
@@ -2039,14 +1954,7 @@ components:
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
         state:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
+          $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
         model:
           anyOf:
@@ -2069,15 +1977,7 @@ components:
           - type: 'null'
           description: Above 0, the request yields to others.
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: The question.
         criteria:
           anyOf:
@@ -2135,6 +2035,15 @@ components:
       - owned_by
       title: OpenAIModel
       type: object
+    OptionalContent:
+      anyOf:
+      - type: string
+      - $ref: '#/components/schemas/JsonObject'
+      - items: {}
+        type: array
+      - type: number
+      - type: boolean
+      - type: 'null'
     PredicateDecisionAnswer:
       properties:
         name:
@@ -2166,18 +2075,35 @@ components:
           anyOf:
           - type: string
           - items:
-              additionalProperties: true
-              type: object
+              $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
         type:
           const: predicate
           type: string
+          default: predicate
       required:
       - instructions
       - type
       title: PredicateDecisionQuestion
       type: object
+    Probabilities:
+      additionalProperties:
+        maximum: 1
+        minimum: 0
+        type: number
+      type: object
+    Question:
+      discriminator:
+        mapping:
+          choice: '#/components/schemas/ChoiceQuestion'
+          noul: '#/components/schemas/NoulQuestion'
+          score: '#/components/schemas/ScoreQuestion'
+        propertyName: type
+      oneOf:
+      - $ref: '#/components/schemas/ChoiceQuestion'
+      - $ref: '#/components/schemas/NoulQuestion'
+      - $ref: '#/components/schemas/ScoreQuestion'
     QuestionDiagnostics:
       properties:
         method:
@@ -2223,6 +2149,16 @@ components:
       - samples
       title: QuestionDiagnostics
       type: object
+    Questions:
+      additionalProperties:
+        $ref: '#/components/schemas/Question'
+      minProperties: 1
+      type: object
+    ReadMethod:
+      enum:
+      - name
+      - label
+      type: string
     Readiness:
       properties:
         status:
@@ -2256,21 +2192,10 @@ components:
           minimum: 0
           type: number
         probabilities:
-          additionalProperties:
-            maximum: 1
-            minimum: 0
-            type: number
+          $ref: '#/components/schemas/Probabilities'
           description: 'By position: "0", "1" and so on.'
-          type: object
         legend:
-          additionalProperties:
-            anyOf:
-            - type: string
-            - additionalProperties: true
-              type: object
-            - items: {}
-              type: array
-          type: object
+          $ref: '#/components/schemas/Legend'
       required:
       - type
       - score
@@ -2318,13 +2243,13 @@ components:
           anyOf:
           - type: string
           - items:
-              additionalProperties: true
-              type: object
+              $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
         type:
           const: score
           type: string
+          default: score
         levels:
           items:
             $ref: '#/components/schemas/DecisionLevel'
@@ -2341,15 +2266,7 @@ components:
       description: Places the state on a scale.
       properties:
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: The question.
         depends_on:
           anyOf:
@@ -2360,18 +2277,7 @@ components:
           description: Questions whose answers this one is shown.
         ask_if:
           anyOf:
-          - additionalProperties:
-              items:
-                anyOf:
-                - type: string
-                - additionalProperties: true
-                  type: object
-                - items: {}
-                  type: array
-                - type: number
-                - type: boolean
-              type: array
-            type: object
+          - $ref: '#/components/schemas/Conditions'
           - type: 'null'
           description: Ask only if each of these questions gave one of the listed answers.
         alone:
@@ -2382,17 +2288,11 @@ components:
         type:
           const: score
           type: string
+          default: score
         criteria:
           description: The levels, lowest first.
           items:
-            anyOf:
-            - type: string
-            - additionalProperties: true
-              type: object
-            - items: {}
-              type: array
-            - type: number
-            - type: boolean
+            $ref: '#/components/schemas/Content'
           maxItems: 26
           minItems: 1
           type: array
@@ -2423,10 +2323,7 @@ components:
           description: Data URLs, placed before the state.
         read:
           anyOf:
-          - enum:
-            - name
-            - label
-            type: string
+          - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
           description: Read a Choice or Score by its options' names, or by labels.
         orders:
@@ -2438,10 +2335,7 @@ components:
           description: Average over this many orders of the options.
         layout:
           anyOf:
-          - enum:
-            - state_first
-            - options_first
-            type: string
+          - $ref: '#/components/schemas/Layout'
           - type: 'null'
           description: Where the state sits in the prompt.
         variants:
@@ -2474,10 +2368,7 @@ components:
           description: The most canvas rows of a joint read. Implies `joint`.
         chunk_prompt:
           anyOf:
-          - enum:
-            - own
-            - shared
-            type: string
+          - $ref: '#/components/schemas/ChunkPrompt'
           - type: 'null'
           description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
         samples:
@@ -2526,14 +2417,7 @@ components:
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
         state:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
+          $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
         model:
           anyOf:
@@ -2556,27 +2440,12 @@ components:
           - type: 'null'
           description: Above 0, the request yields to others.
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: The question.
         criteria:
           description: The levels, lowest first.
           items:
-            anyOf:
-            - type: string
-            - additionalProperties: true
-              type: object
-            - items: {}
-              type: array
-            - type: number
-            - type: boolean
+            $ref: '#/components/schemas/Content'
           maxItems: 26
           minItems: 1
           type: array
@@ -2603,21 +2472,10 @@ components:
           minimum: 0
           type: number
         probabilities:
-          additionalProperties:
-            maximum: 1
-            minimum: 0
-            type: number
+          $ref: '#/components/schemas/Probabilities'
           description: 'By position: "0", "1" and so on.'
-          type: object
         legend:
-          additionalProperties:
-            anyOf:
-            - type: string
-            - additionalProperties: true
-              type: object
-            - items: {}
-              type: array
-          type: object
+          $ref: '#/components/schemas/Legend'
         model:
           type: string
         usage:
@@ -2658,10 +2516,7 @@ components:
           description: Data URLs, placed before the state.
         read:
           anyOf:
-          - enum:
-            - name
-            - label
-            type: string
+          - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
           description: Read a Choice or Score by its options' names, or by labels.
         orders:
@@ -2673,10 +2528,7 @@ components:
           description: Average over this many orders of the options.
         layout:
           anyOf:
-          - enum:
-            - state_first
-            - options_first
-            type: string
+          - $ref: '#/components/schemas/Layout'
           - type: 'null'
           description: Where the state sits in the prompt.
         variants:
@@ -2709,10 +2561,7 @@ components:
           description: The most canvas rows of a joint read. Implies `joint`.
         chunk_prompt:
           anyOf:
-          - enum:
-            - own
-            - shared
-            type: string
+          - $ref: '#/components/schemas/ChunkPrompt'
           - type: 'null'
           description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
         samples:
@@ -2761,14 +2610,7 @@ components:
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
         state:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
+          $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
         model:
           anyOf:
@@ -2791,30 +2633,10 @@ components:
           - type: 'null'
           description: Above 0, the request yields to others.
         questions:
-          additionalProperties:
-            discriminator:
-              mapping:
-                choice: '#/components/schemas/ChoiceQuestion'
-                noul: '#/components/schemas/NoulQuestion'
-                score: '#/components/schemas/ScoreQuestion'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/ChoiceQuestion'
-            - $ref: '#/components/schemas/NoulQuestion'
-            - $ref: '#/components/schemas/ScoreQuestion'
+          $ref: '#/components/schemas/Questions'
           description: By id. Ids never reach the model.
-          minProperties: 1
-          type: object
         instructions:
-          anyOf:
-          - type: string
-          - additionalProperties: true
-            type: object
-          - items: {}
-            type: array
-          - type: number
-          - type: boolean
-          - type: 'null'
+          $ref: '#/components/schemas/OptionalContent'
           description: Context that every question is shown.
         ask:
           anyOf:
@@ -2834,18 +2656,7 @@ components:
         model:
           type: string
         answers:
-          additionalProperties:
-            discriminator:
-              mapping:
-                choice: '#/components/schemas/ChoiceAnswer'
-                noul: '#/components/schemas/NoulAnswer'
-                score: '#/components/schemas/ScoreAnswer'
-              propertyName: type
-            oneOf:
-            - $ref: '#/components/schemas/ChoiceAnswer'
-            - $ref: '#/components/schemas/NoulAnswer'
-            - $ref: '#/components/schemas/ScoreAnswer'
-          type: object
+          $ref: '#/components/schemas/Answers'
         usage:
           $ref: '#/components/schemas/Usage'
         x_skipped:
@@ -2897,6 +2708,10 @@ components:
       - backend_ms
       title: Timing
       type: object
+    TokenCounts:
+      additionalProperties:
+        type: integer
+      type: object
     Usage:
       properties:
         input_tokens:
@@ -2921,6 +2736,10 @@ components:
       - detail
       - error
       title: ValidationErrorResponse
+      type: object
+    ValueProbabilities:
+      additionalProperties:
+        type: number
       type: object
   securitySchemes:
     bearer:

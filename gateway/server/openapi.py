@@ -13,6 +13,7 @@ from gateway.dialects.shared.errors import ErrorResponse, ValidationErrorRespons
 from gateway.dialects.shared.exchange import Json
 from gateway.dialects.systemone import models as systemone
 from gateway.server import examples
+from gateway.server.openapi_names import reference_to, with_names
 from gateway.server.status import Health, ModelList, Readiness
 
 
@@ -65,7 +66,6 @@ _ERRORS = {
     503: "The backend is down or loading. Wait for `Retry-After`.",
     504: "The deadline passed.",
 }
-_ANY_OBJECT = {"type": "object", "additionalProperties": True}
 
 
 class PlainSchema(GenerateJsonSchema):
@@ -97,7 +97,7 @@ def openapi_document() -> Json:
         "servers": [{"url": "http://127.0.0.1:8011"}],
         "paths": {one.path: {"post" if one.example else "get": _describe(one)} for one in OPERATIONS},
         "components": {
-            "schemas": schemas["$defs"],
+            "schemas": with_names(schemas["$defs"]),
             "securitySchemes": {
                 "bearer": {
                     "type": "http",
@@ -134,7 +134,7 @@ def _failures(operation: Operation) -> Json:
     if operation.tag == "decide":
         failures["422"] = _failure("A field is wrong. The message names it, and the fix.", invalid)
     elif operation.tag == "openai":
-        either = {"anyOf": [_reference(ErrorResponse), invalid]} if operation.request else _ANY_OBJECT
+        either = {"anyOf": [_reference(ErrorResponse), invalid]} if operation.request else _reference(None)
         failures["400"] = _failure("A field is wrong, or the prompt is too long.", either)
     for status in failures.keys() & {"429", "503"}:
         failures[status]["headers"] = {
@@ -148,4 +148,4 @@ def _failure(description: str, schema: Json) -> Json:
 
 
 def _reference(model: type[BaseModel] | None) -> Json:
-    return {"$ref": f"#/components/schemas/{model.__name__}"} if model else _ANY_OBJECT
+    return reference_to(model.__name__ if model else "JsonObject")
