@@ -1,0 +1,138 @@
+"""Measures answer quality on a folder of labelled JSON Lines files, through the code of `eval`.
+
+    python benchmarks/quality.py FOLDER [RUN[:SET,SET][:ROWS] ...] [backend flags]
+
+Prints one JSON line for each run and set. The model is loaded once and reads are cached, so a stopped
+measurement resumes, and a run that changes only the arithmetic is free.
+"""
+
+import argparse
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+from gateway.bootstrap import build_engine, ready_decider
+from gateway.cli.connection import in_process_client, in_process_settings
+from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
+from gateway.cli.progress import Progress
+from gateway.core.decision import Tuning
+from gateway.core.reads import flatten
+from gateway.dialects.shared.wire import text_of
+from gateway.offline.calibration.reading import read_styles
+from gateway.offline.caller import Caller, Patience
+from gateway.offline.evaluation import metrics
+from gateway.offline.evaluation.asking import Asker
+from gateway.offline.evaluation.examples import Columns, read_examples
+from gateway.offline.evaluation.groups import group_answers
+from gateway.offline.evaluation.lanes import in_lanes
+from gateway.offline.files import open_rows
+from gateway.offline.read_cache import CachedEngine
+from gateway.offline.store import default_folder, open_store
+
+# The rows before these chose the prompts.
+FIRST_ROW = 100
+ROWS = 150
+CONCURRENCY = 8
+FIELDS = {
+    "default": {},
+    "baseline": {"read": "label", "layout": "state_first", "variants": False, "prior": 0},
+    "prior-0": {"prior": 0},
+    "prior-0.5": {"prior": 0.5},
+    "prior-1": {"prior": 1},
+    "no-variants": {"variants": False},
+    "name": {"read": "name"},
+    "label": {"read": "label"},
+    "orders-2": {"orders": 2},
+    "state-first": {"layout": "state_first"},
+    "options-first": {"layout": "options_first"},
+}
+
+
+class Meter:
+    """An engine that counts the tokens left to compute when every prefix seen before is cached."""
+
+    def __init__(self, engine):
+        self.open, self.check, self.close, self._run = engine.open, engine.check, engine.close, engine.run
+        self.forget()
+
+    def forget(self):
+        self._tree, self.tokens = {}, 0
+
+    async def run(self, steps, call):
+        for step in steps:
+            node = self._tree
+            for token in flatten(step.prompt):
+                self.tokens += token not in node
+                node = node.setdefault(token, {})
+        return await self._run(steps, call)
+
+
+async def evaluate(decider, examples, fields, progress):
+    meter = decider.supervisor.engine
+    meter.forget()
+    async with in_process_client(decider) as client:
+        asker = Asker(Caller(client, patience=Patience(reply=3600)))
+        # The first row also pays for the prefix that all share.
+        results = await asker.ask_all(examples[:1], fields, 1, progress.advance)
+        first = meter.tokens
+        results += await asker.ask_all(examples[1:], fields, CONCURRENCY, progress.advance)
+    (group,) = group_answers(examples, results)
+    predictions = [seen.prediction for seen in group.observations]
+    return {
+        "rows": len(predictions),
+        "accuracy": metrics.accuracy(predictions),
+        "interval": metrics.wilson_interval(sum(one.right for one in predictions), len(predictions)),
+        "log_loss": metrics.log_loss(predictions),
+        "calibration_error": metrics.calibration_error(predictions),
+        "input_tokens": sum(seen.reply.tokens for seen in group.observations) / len(predictions),
+        "new_tokens": (meter.tokens - first) / (len(examples) - 1),
+    }
+
+
+async def unpruned(decider, examples, progress):
+    family = decider.supervisor.session().model.family
+
+    async def read(example):
+        (label,) = example.labels.values()
+        style = family.style_for(label.question, Tuning())
+        await read_styles(decider, text_of(example.request["state"]), label.question, [style])
+        progress.advance()
+
+    await in_lanes(read, examples, CONCURRENCY)
+    return {}
+
+
+async def measure(args, store):
+    sets = {}
+    for path in sorted(args.folder.glob("*.jsonl")):
+        with open_rows(path) as rows:
+            sets[path.stem] = read_examples(rows, Columns()).examples
+    settings = in_process_settings(args)
+    engine = Meter(CachedEngine(build_engine(settings), store, settings))
+    async with ready_decider(settings, engine) as decider:
+        for text in args.runs:
+            run, names, count = [*text.split(":"), "", ""][:3]
+            for name in names.split(",") if names else sets:
+                examples = sets[name] if count == "all" else sets[name][FIRST_ROW:][: int(count or ROWS)]
+                with Progress(f"{run} {name}", len(examples)) as progress:
+                    if run == "unpruned":
+                        figures = await unpruned(decider, examples, progress)
+                    else:
+                        figures = await evaluate(decider, examples, FIELDS[run], progress)
+                print(json.dumps({"run": run, "set": name, **figures}), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("runs", nargs="*", default=["default", "baseline"], help=", ".join(FIELDS))
+    parser.add_argument("--cache-dir", type=Path, default=default_folder())
+    add_setting_flags(parser, IN_PROCESS_GROUPS)
+    args = parser.parse_args()
+    with open_store(args.cache_dir, lambda message: print(message, file=sys.stderr)) as store:
+        asyncio.run(measure(args, store))
+
+
+if __name__ == "__main__":
+    main()

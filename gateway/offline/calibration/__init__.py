@@ -1,0 +1,1 @@
+"""Fits a profile to labelled rows, and certifies its error budget."""
