@@ -186,7 +186,7 @@ async def test_media_that_the_model_lacks_are_not_the_callers_fault():
 @pytest.mark.parametrize(("mode", "canvas"), [("ar", None), ("gemma", NOISY)])
 async def test_a_prompt_is_answered_whole_or_is_too_long(mode, canvas):
     room = len(canvas.tokens) if canvas else 1
-    async with connected(mode, context=64) as (backend, engine, _):
+    async with connected(mode, context=64) as (_, engine, _):
         [empty] = await engine.run([Read(Chat((), ""), (400,), canvas)], Call())
 
         def prompts(size):

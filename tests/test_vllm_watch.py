@@ -136,3 +136,16 @@ async def test_only_a_long_silence_counts(fleet, monkeypatch):
     monkeypatch.setattr(watch, "SILENCE_SECONDS", 0.02)
     with pytest.raises(BackendUnavailable):
         await engine.check()
+
+
+async def test_a_long_queue_is_no_silence(monkeypatch):
+    monkeypatch.setattr(watch, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(watch, "SILENCE_SECONDS", 0.0)
+    with StandIn() as backend:
+        router = Router(backend)
+        engine = VllmEngine(Settings(upstream=backend.url), router)
+        await engine.open()
+        router.answers = {"/health": 200, "/v1/models": 503}
+        backend.fault = "stall"
+        await engine.check()
+        await engine.close()

@@ -45,7 +45,7 @@ class Client:
     def __init__(self, settings: Settings, transport: httpx.AsyncBaseTransport | None = None) -> None:
         self._base = _base_url(settings)
         self._url = functools.cache(lambda path: httpx.URL(self._base + path))
-        self._headers = [(b"Content-Type", b"application/json")]
+        self._headers = [(b"Host", httpx.URL(self._base).netloc), (b"Content-Type", b"application/json")]
         if key := settings.upstream_api_key:
             if not _fits_header(key):
                 raise Misconfigured("The backend's key must be printable ASCII.")
@@ -57,7 +57,7 @@ class Client:
         self._transport = transport
 
     async def get(self, path: str, call: Call, limit: int = 16 * MEBIBYTE) -> Reply:
-        return await self._exchange(self._request("GET", path, None, call), limit)
+        return await self._exchange(self._request("GET", path, b"", call), limit)
 
     async def post(self, path: str, body: dict[str, Any], call: Call, limit: int = MEBIBYTE) -> Reply:
         return await self._exchange(self._request("POST", path, orjson.dumps(body), call), limit)
@@ -78,7 +78,7 @@ class Client:
         if transport is not None:
             await transport.aclose()
 
-    def _request(self, method: str, path: str, content: bytes | None, call: Call) -> httpx.Request:
+    def _request(self, method: str, path: str, content: bytes, call: Call) -> httpx.Request:
         headers = self._headers.copy()
         for name, value in (
             (self._session_header, call.session),
@@ -87,7 +87,14 @@ class Client:
         ):
             if name and value and _fits_header(value):
                 headers.append((name, value.encode()))
-        return httpx.Request(method, self._url(path), headers=headers, content=content, extensions=_TIMEOUTS)
+        if content:
+            headers.append((b"Content-Length", b"%d" % len(content)))
+        # Given a stream, httpx doesn't work out headers again, which is most of what a request costs it.
+        request = httpx.Request(
+            method, self._url(path), headers=headers, stream=httpx.ByteStream(content), extensions=_TIMEOUTS
+        )
+        request.read()
+        return request
 
     async def _exchange(self, request: httpx.Request, limit: int) -> Reply:
         try:

@@ -30,13 +30,12 @@ class Watch:
         self.suspicious = False
 
     async def check(self) -> None:
-        started = time.monotonic()
+        self._silent_since = self._silent_since or time.monotonic()
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 await self._look()
         except TimeoutError:
-            self._silent_since = self._silent_since or started
-            if time.monotonic() - self._silent_since >= SILENCE_SECONDS:
+            if self._silent_since is not None and time.monotonic() - self._silent_since >= SILENCE_SECONDS:
                 raise BackendUnavailable("The backend has stopped answering.") from None
             return
         except Overloaded:
@@ -49,6 +48,9 @@ class Watch:
         call = Call(session="probe")
         # A router's routes can fail while only one of its replicas is down, so a read has the last word.
         doubtful = (await self._client.get("/health", call)).status >= 500
+        if not doubtful:
+            # Whatever follows may wait in the model's queue, and that is no silence.
+            self._silent_since = None
         models = await self._client.get("/v1/models", call)
         if models.status >= 500 or models.status == 429:
             doubtful = True
