@@ -1,11 +1,13 @@
 """One request to a System One server: what is retried, and whose fault a failure is."""
 
 import json
+import socket
 import time
 from email.utils import formatdate
 
 import httpx
 import pytest
+from httpx_aiohttp import AiohttpTransport
 
 from gateway.offline import caller as module
 from gateway.offline.caller import Caller, Denied, Fault, Outage, Patience, Refusal
@@ -113,7 +115,7 @@ async def test_patience_is_short_until_the_server_has_answered(pauses):
         ),
         (httpx.Response(400, json={"detail": {"error_type": "max_tokens_exceeded"}}), Refusal, "max_tokens"),
         (httpx.Response(413, text="<html>"), Refusal, "Too Large"),
-        (httpx.Response(401, json={"error": {"message": "who?"}}), Denied, r"API key.*who\?"),
+        (httpx.Response(401, json={"error": {"message": "who?"}}), Denied, r"API_KEY.*who\?"),
         (httpx.Response(404), Denied, "HTTP 404"),
     ],
 )
@@ -153,3 +155,12 @@ async def test_identity_is_none_where_a_server_has_none():
     assert await caller(script(httpx.Response(503), ours)).identity() == {"model": "m"}
     assert await caller(script(httpx.Response(404))).identity() is None
     assert await caller(script(httpx.Response(200, json={"models": []}))).identity() is None
+
+
+async def test_a_refused_connection_is_named_in_plain_words():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        async with httpx.AsyncClient(base_url=url, transport=AiohttpTransport()) as client:
+            with pytest.raises(Outage, match=r"no reply \(Connection refused\)"):
+                await Caller(client, patience=Patience(outage=0)).ask(REQUEST)

@@ -9,6 +9,7 @@ CallError
 
 import asyncio
 import json
+import os
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -96,6 +97,8 @@ class Caller:
         on_wait: Callable[[str], None] = lambda reason: None,
     ) -> None:
         self._client = client
+        # Joining a path to the base for each request took a sixth of a batch's CPU.
+        self._decide_url = client.build_request("POST", "/v1/systemone").url
         self._headers = {"Content-Type": "application/json"} | ({"X-Priority": "low"} if low_priority else {})
         self._patience = patience or Patience()
         self._timeout = httpx.Timeout(self._patience.reply, connect=10.0)
@@ -137,7 +140,7 @@ class Caller:
 
     async def _attempt(self, body: Mapping[str, Any]) -> Reply:
         started = time.monotonic()
-        response = await self._send("POST", "/v1/systemone", encode(body))
+        response = await self._send("POST", self._decide_url, encode(body))
         if response.status_code in _REFUSED:
             raise Refusal(response.status_code, _message(response))
         if not response.is_success:
@@ -149,19 +152,19 @@ class Caller:
         self._reached = True
         return reply
 
-    async def _send(self, method: str, path: str, content: bytes | None) -> httpx.Response:
+    async def _send(self, method: str, url: httpx.URL | str, content: bytes | None) -> httpx.Response:
         try:
             response = await self._client.request(
-                method, path, content=content, headers=self._headers, timeout=self._timeout
+                method, url, content=content, headers=self._headers, timeout=self._timeout
             )
         except (httpx.UnsupportedProtocol, httpx.InvalidURL, httpx.LocalProtocolError):
             raise Denied(f"can't send to {self._address}: check the URL and the key.") from None
         # The aiohttp transport lets some of its own errors through.
         except (httpx.RequestError, aiohttp.ClientError, OSError) as error:
-            raise _Setback("failed", f"no reply ({str(error) or type(error).__name__})") from None
+            raise _Setback("failed", f"no reply ({_cause(error)})") from None
         status = response.status_code
         if status in (401, 403):
-            raise Denied(f"{self._address} doesn't accept the API key: {_status(response)}")
+            raise Denied(f"{self._address} wants another key in API_KEY: {_status(response)}")
         if status in _BUSY or status == 503:
             raise _Setback("loading" if status == 503 else "busy", _status(response), _retry_after(response))
         if status == 408 or (status >= 500 and status != 501):
@@ -224,6 +227,14 @@ def encode(value: Any) -> bytes:
     except TypeError:
         # orjson stops at 64-bit integers, and ids can be longer.
         return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _cause(error: Exception) -> str:
+    # aiohttp's own text for a refused connection is mostly the address of an SSL context.
+    cause = getattr(error.__cause__, "os_error", error)
+    if isinstance(cause, ConnectionError) and cause.errno:
+        return os.strerror(cause.errno)
+    return str(cause) or type(cause).__name__
 
 
 def _json(response: httpx.Response) -> Any:
