@@ -1,0 +1,191 @@
+// The form: a view of a draft, which it edits in place.
+
+import { el } from "./dom.js";
+import { TYPES, blankOption, blankQuestion, cell } from "./draft.js";
+import { asText } from "./json.js";
+import { nearest } from "./problems.js";
+
+export class Form {
+  #root;
+  #onEdit;
+  // Keyed by the part of the draft that each edits or extends.
+  #controls = new Map();
+
+  constructor(root, onEdit) {
+    this.#root = root;
+    this.#onEdit = onEdit;
+  }
+
+  show(draft) {
+    this.draft = draft;
+    this.#controls = new Map();
+    const { state, questions, others } = draft;
+    const add = this.#adder("Add a question", questions, () => blankQuestion(this.#freshId()), (one) => one.id);
+    this.#root.replaceChildren(
+      this.#state(state),
+      ...questions.map((question, index) => this.#question(question, index)),
+      el("div", { class: "tail" }, add, this.#others(others)),
+    );
+  }
+
+  /** The control at fault, if the form has one. */
+  locate({ field, path, message }) {
+    const place = field ? { field } : nearest(this.#places(), path);
+    return place && { control: this.#controls.get(place.field), message };
+  }
+
+  *#places() {
+    const { state, questions, others } = this.draft;
+    const beyond = (map, at) => [...map.keys()].map((key) => ({ path: [...at, key], field: map }));
+    yield { path: ["state"], field: state };
+    yield { path: ["questions"], field: questions };
+    yield* beyond(others, []);
+    for (const question of questions) {
+      const at = ["questions", question.id.text];
+      yield { path: at, field: question.id };
+      yield { path: [...at, "instructions"], field: question.instructions };
+      yield* beyond(question.others, at);
+      if (question.type === "choice") yield { path: [...at, "criteria"], field: question.options };
+      if (question.type === "score") {
+        yield { path: [...at, "criteria"], field: question.levels };
+        yield* question.levels.map((field, index) => ({ path: [...at, "criteria", index], field }));
+      }
+    }
+  }
+
+  #freshId() {
+    const taken = new Set(this.draft.questions.map((question) => question.id.text));
+    let number = taken.size + 1;
+    while (taken.has(`question_${number}`)) number += 1;
+    return `question_${number}`;
+  }
+
+  // Drawing anew drops the focus, so every change of structure says where it goes next.
+  #redraw(focused) {
+    this.show(this.draft);
+    this.#controls.get(focused).focus();
+    this.#onEdit();
+  }
+
+  #state(state) {
+    const flip = (event) => {
+      state.json = event.target.checked;
+      this.#controls.get(state).classList.toggle("code", state.json);
+    };
+    return el(
+      "div",
+      { class: "card state" },
+      el(
+        "div",
+        { class: "line" },
+        el("h3", {}, "State"),
+        el("label", {}, el("input", { type: "checkbox", checked: state.json, oninput: flip }), "Send as JSON"),
+      ),
+      this.#text(state, "State", "What the questions are about"),
+    );
+  }
+
+  #question(question, index) {
+    const { questions } = this.draft;
+    const retype = (event) => {
+      question.type = event.target.value;
+      this.#redraw(question);
+    };
+    const types = Object.entries(TYPES).map(([value, name]) =>
+      el("option", { value, selected: value === question.type }, name),
+    );
+    const type = el("select", { "aria-label": "Type", onchange: retype }, types);
+    this.#controls.set(question, type);
+    return el(
+      "div",
+      { class: "card question", role: "group", "aria-label": `Question ${index + 1}` },
+      el(
+        "div",
+        { class: "row head" },
+        this.#text(question.id, "Id", "id", "input"),
+        type,
+        this.#remover(`Remove question ${index + 1}`, questions, index),
+      ),
+      this.#text(question.instructions, "Instructions", "The question"),
+      this.#criteria(question),
+      this.#others(question.others),
+    );
+  }
+
+  #criteria({ type, options, levels, sides }) {
+    if (type === "noul") {
+      return el(
+        "div",
+        { class: "row sides" },
+        this.#text(sides.true, "What yes means", "What yes means (optional)"),
+        this.#text(sides.false, "What no means", "What no means (optional)"),
+      );
+    }
+    if (type === "choice") {
+      const rows = options.map(({ name, description }, index) =>
+        el(
+          "div",
+          { class: "row option" },
+          this.#text(name, `Option ${index + 1}`, "Option", "input"),
+          this.#text(description, `Description of option ${index + 1}`, "Description (optional)"),
+          this.#remover(`Remove option ${index + 1}`, options, index),
+        ),
+      );
+      return [...rows, this.#adder("Add an option", options, blankOption, (option) => option.name)];
+    }
+    const rows = levels.map((level, index) =>
+      el(
+        "div",
+        { class: "row level" },
+        el("span", { "aria-hidden": "true" }, String(index)),
+        this.#text(level, `Level ${index}`, index ? "A higher level" : "The lowest level"),
+        this.#remover(`Remove level ${index}`, levels, index),
+      ),
+    );
+    return [...rows, this.#adder("Add a level", levels, cell, (level) => level)];
+  }
+
+  #text(field, label, placeholder, tag = "textarea") {
+    const control = el(tag, {
+      "aria-label": label,
+      placeholder,
+      class: field.json && "code",
+      title: field.json && field !== this.draft.state && "Sent as JSON",
+      rows: tag === "textarea" && "1",
+      dir: "auto",
+      spellcheck: "false",
+      autocapitalize: "off",
+      oninput: () => (field.text = control.value),
+    });
+    control.value = field.text;
+    return this.#field(field, control);
+  }
+
+  #field(part, control) {
+    this.#controls.set(part, control);
+    return el("div", { class: "field" }, control);
+  }
+
+  #adder(label, list, make, firstField) {
+    const add = () => {
+      list.push(make());
+      this.#redraw(firstField(list.at(-1)));
+    };
+    const plus = el("span", { "aria-hidden": "true" }, "+ ");
+    return this.#field(list, el("button", { class: "quiet", onclick: add }, plus, label));
+  }
+
+  #remover(label, list, index) {
+    const remove = () => {
+      list.splice(index, 1);
+      this.#redraw(list);
+    };
+    return el("button", { class: "remove", "aria-label": label, title: label, onclick: remove }, "×");
+  }
+
+  #others(others) {
+    if (!others.size) return null;
+    const text = `Also sent, and edited as JSON: ${asText(others)}`;
+    return this.#field(others, el("p", { class: "others", tabindex: "-1" }, text));
+  }
+}
