@@ -1,7 +1,6 @@
 """What callers send, on every backend."""
 
 import itertools
-import json
 import math
 
 import pytest
@@ -106,6 +105,13 @@ def test_the_largest_questions(pair, read):
         assert math.fsum(probabilities) == pytest.approx(1)
 
 
+def test_a_list_longer_than_the_context_is_read_in_heats(pair):
+    question = choice(*(f"a rather long name, number {index}" for index in range(200)))
+    reply = decide(pair[1], {"q": question}, diagnostics=True)
+    assert reply["x_diagnostics"]["method"].endswith("+heats")
+    assert len(set(reply["answers"]["q"]["probabilities"].values())) == 200
+
+
 def test_four_hundred_questions_and_no_more(shared):
     _, client = shared()
     questions = {str(index): noul(f"Is it {index}?") for index in range(400)}
@@ -128,11 +134,14 @@ def test_structure_reaches_the_model_as_json(pair):
     assert "None" not in shown and "null" not in shown.replace('{"ask": null}', "")
 
 
-@pytest.mark.parametrize("state", ["", 0, False, [], {}, 2**80])
-def test_any_state_but_null(shared, state):
+@pytest.mark.parametrize(
+    ("state", "shown"),
+    [("", 'Text: ""'), (False, 'Text: "false"'), ([], "[]"), ({"n": 2**80}, f'{{"n": {2**80}}}')],
+)
+def test_any_state_but_null(shared, state, shown):
     backend, client = shared()
     decide(client, {"q": noul()}, state)
-    assert f"user\n{state if state == '' else json.dumps(state)}\n" in texts(backend)[0]
+    assert f"user\n{shown}\n" in texts(backend)[0]
 
 
 def test_control_text_stays_text(pair):

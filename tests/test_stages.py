@@ -11,7 +11,7 @@ def pair(request, shared):
 
 
 def shown_to(backend, instructions):
-    return next(text for text in texts(backend) if f"Question: {instructions}" in text)
+    return next(text for text in texts(backend) if f"\n\n{instructions}" in text)
 
 
 def test_shared_instructions_come_before_the_state(pair):

@@ -1,0 +1,49 @@
+"""Text stays text in every kind of vocabulary."""
+
+import random
+
+import pytest
+from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers
+
+from gateway.core.errors import Misconfigured
+from gateway.engines.frame import learn_frame
+from gateway.engines.tokenizer import PlainTokenizer
+
+PIECES = ["<s>", "</s>", "\n\n", " ", "<", "s", ">", "/", "a", "\n", "alpha"]
+
+
+@pytest.fixture
+def full():
+    """SentencePiece's way: a space before the text, and merges that can spell a control token."""
+    words = ["<s>", "</s>", *"▁<>/s\nalphZu", "<s", "▁a", "▁Z"]
+    vocabulary = {word: index for index, word in enumerate(dict.fromkeys(words))}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [("<", "s"), ("<s", ">"), ("▁", "a"), ("▁", "Z")]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")
+    tokenizer.decoder = decoders.Metaspace(prepend_scheme="first")
+    tokenizer.add_special_tokens(["<s>", "</s>"])
+    tokenizer.add_tokens([AddedToken("\n\n", normalized=False)])
+    tokenizer.enable_truncation(64)
+    return tokenizer
+
+
+def test_any_text_comes_back_whole_and_holds_no_control_token(full):
+    plain = PlainTokenizer("test", full.to_str())
+    chance = random.Random(0)
+    for _ in range(300):
+        text = "".join(chance.choices(PIECES, k=chance.randrange(80)))
+        tokens = plain.encode(text)
+        assert plain.decode(tokens) == text
+        assert {0, 1}.isdisjoint(tokens)
+        assert "<s>" not in plain.defuse(text) and plain.defuse(text).replace("\u200b", "") == text
+
+
+def test_added_whitespace_is_ordinary(full):
+    assert PlainTokenizer("test", full.to_str()).encode("\n\n") == (full.token_to_id("\n\n"),)
+
+
+def test_a_frame_whose_space_joins_the_message(full):
+    plain = PlainTokenizer("test", full.to_str())
+    frame = learn_frame(full.encode("<s> alpha</s>").ids, full.encode("<s> Zulu</s>").ids, plain)
+    assert (frame.head, frame.lead, frame.tail, frame.end_of_turn) == ((0,), " ", (1,), 1)
+    with pytest.raises(Misconfigured, match="chat template"):
+        learn_frame([0, 1], [0, 1], plain)
