@@ -1,6 +1,7 @@
 """Turns a question into tokens once, for every request that asks it."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from gateway.core.decision import Layout, Question
@@ -32,6 +33,8 @@ class Compiler:
         self.labeller = Labeller(model, wording)
         self.head = model.frame.head + model.tokenizer.encode(model.frame.lead)
         self._memo = Memo(_MEMO_BYTES)
+        # Only for the wording's own few phrases, so it needs no bound.
+        self.phrase = cache(model.tokenizer.encode)
 
     def encode(self, text: str) -> Tokens:
         """Refuses a text far past the context without tokenizing all of it."""

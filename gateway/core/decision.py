@@ -77,6 +77,8 @@ class Task(NamedTuple):
     weights: Callable[[], Sequence[float]] | None = None
     # Small probabilities will be magnified, so none may be approximated.
     exact: bool = False
+    # The most options that one prompt may list.
+    heat_size: int = MAX_OPTIONS
 
 
 @dataclass(frozen=True, slots=True)

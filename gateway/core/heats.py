@@ -1,25 +1,51 @@
-"""More options than labels: heats, then a final among their winners."""
+"""More options than labels, or than the context has room for: heats, then a final among their winners."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gateway.core.decision import Estimate, Scene, Task
+from gateway.core.compiler import Compiler
+from gateway.core.decision import Estimate, Question, Scene, Style, Task
+from gateway.core.errors import PromptTooLong
 from gateway.core.flow import Ask, Flow, gather
+from gateway.core.labels import LETTERS
 from gateway.core.orders import reorder
 from gateway.core.scoring import mean_mass, normalise
 
 
-def heat_count(task: Task, capacity: int) -> int:
-    return -(-len(task.question.options) // capacity) if task.style.method == "label" else 1
+# A listing that takes more of the context than this leaves too little for the state.
+_MOST_OF_CONTEXT = 0.75
 
 
-def in_heats(ask: Ask, capacity: int) -> Ask:
+def heat_size(compiler: Compiler, question: Question, style: Style) -> int:
+    """Follows from the question alone, so that no state changes how it is read."""
+    count, labels = len(question.options), len(compiler.labeller.codes)
+    if count <= LETTERS:
+        return count
+    if style.method == "label" and count > labels:
+        return labels
+    try:
+        if style.method == "name":
+            template = compiler.by_name(question, style.layout)
+        else:
+            template = compiler.by_label(question, style.layout, compiler.opening_labels(question, False))
+    except PromptTooLong:
+        return LETTERS
+    fits = len(template.before) + len(template.after) <= _MOST_OF_CONTEXT * compiler.model.context_limit
+    return count if fits else LETTERS
+
+
+def heat_count(task: Task) -> int:
+    return -(-len(task.question.options) // task.heat_size)
+
+
+def in_heats(ask: Ask) -> Ask:
     def among(scene: Scene, task: Task, options: Sequence[int]) -> Flow[Estimate]:
-        return (yield from ask(scene, [task._replace(question=reorder(task.question, tuple(options)))]))[0]
+        heat = Task(reorder(task.question, tuple(options)), task.style, exact=True)
+        return (yield from ask(scene, [heat]))[0]
 
     def tournament(scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
         (task,) = tasks
-        size, count = len(task.question.options), heat_count(task, capacity)
+        size, count = len(task.question.options), heat_count(task)
         heats = [range(size * heat // count, size * (heat + 1) // count) for heat in range(count)]
         results = yield from gather(among(scene, task, heat) for heat in heats)
         final = yield from among(
@@ -41,4 +67,4 @@ def in_heats(ask: Ask, capacity: int) -> Ask:
             )
         ]
 
-    return lambda scene, tasks: (tournament if heat_count(tasks[0], capacity) > 1 else ask)(scene, tasks)
+    return lambda scene, tasks: (tournament if heat_count(tasks[0]) > 1 else ask)(scene, tasks)

@@ -1,6 +1,6 @@
 """What the core knows about the model behind it. An engine fills this in by probing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from gateway.core.decision import Question, Style, Tuning
@@ -62,15 +62,15 @@ class Family:
     choice: Style
     score: Style
     noul: Style
-    # From this many options on, a Choice lists them before the state, where they stay cached.
-    long_list: int = 21
+    # Styles for Choices of at least so many options, the longest first.
+    long_choices: tuple[tuple[int, Style], ...] = ()
     # More options than this are read by label in heats.
     max_labels: int = 26
 
     def style_for(self, question: Question, tuning: Tuning) -> Style:
         style: Style = getattr(self, question.kind)
-        if question.kind == "choice" and len(question.options) >= self.long_list:
-            style = replace(style, layout="options_first")
+        if question.kind == "choice":
+            style = next((long for least, long in self.long_choices if len(question.options) >= least), style)
         if tuning == _UNTUNED:
             return style
         return Style(

@@ -10,7 +10,7 @@ from gateway.core.decision import Decision, Estimate, Item, Sampling, Scene, Ski
 from gateway.core.errors import InvalidRequest
 from gateway.core.features import check_features, draws_noise
 from gateway.core.flow import Flow, gather
-from gateway.core.heats import heat_count, in_heats
+from gateway.core.heats import heat_count, heat_size, in_heats
 from gateway.core.methods.canvas import line_rows, read_canvas, spare_rows
 from gateway.core.methods.label import read_label
 from gateway.core.methods.name import read_name
@@ -47,7 +47,6 @@ class Plan:
         self._prompter = Prompter(compiler)
         self._sampling = (draws_noise(self._model) and decision.sampling) or _ONE_DRAW
         self._joint = decision.joint and self._model.canvas is not None
-        self._capacity = len(compiler.labeller.codes)
         self._entries: list[_Entry] = []
         self.most_reads = 0
         for item in decision.items:
@@ -64,9 +63,7 @@ class Plan:
         self.stages = stages_of(decision.items)
         self.groups: list[tuple[int, ...]] = []
         self._answers: dict[int, Estimate | Skipped] = {}
-        self._ask = over_orders(
-            without_prior(in_heats(self._read, self._capacity), compiler.wording.blank_states)
-        )
+        self._ask = over_orders(without_prior(in_heats(self._read), compiler.wording.blank_states))
 
     def run(self) -> Flow[list[Estimate | Skipped]]:
         for stage in self.stages:
@@ -95,7 +92,10 @@ class Plan:
         # No state is blank beside a picture, and a thought about nothing is no baseline.
         if style.prior and (decision.media or decision.think):
             style = replace(style, prior=0.0)
-        return _Entry(Task(question, style, None, bool(fit or item.style)), order, fit, known is not None)
+        task = Task(
+            question, style, None, bool(fit or item.style), heat_size(self._compiler, question, style)
+        )
+        return _Entry(task, order, fit, known is not None)
 
     def _reads_plainly(self, item: Item) -> bool:
         """Whether the item is read just as a profile's rows were."""
@@ -110,7 +110,7 @@ class Plan:
     def _most_reads(self, task: Task) -> int:
         if len(task.question.options) == 1:
             return 0
-        heats = heat_count(task, self._capacity)
+        heats = heat_count(task)
         prompts = heats + 1 if heats > 1 else 1
         if task.style.orders > 1:
             prompts *= task.style.orders if self._joint else len(orders_of(task))

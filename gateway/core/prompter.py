@@ -20,11 +20,14 @@ class Prompter:
         """`room` is how many positions the read needs after the prompt."""
         context = self._wording.context(scene.context) if scene.context else ""
         earlier = self._wording.earlier(scene.earlier) if scene.earlier else ""
+        opens, closes = self._wording.around_state(scene.state)
         turn: Rope = (
             self.compiler.head,
             self._encode(context),
             template.before,
+            self.compiler.phrase(opens),
             self._encode(scene.state),
+            self.compiler.phrase(closes),
             self._encode(earlier),
             template.after,
         )
@@ -34,7 +37,7 @@ class Prompter:
             raise PromptTooLong(needed, self.model.context_limit)
 
         if scene.media:
-            opening = context + template.parts.before + scene.state + earlier
+            opening = context + template.parts.before + opens + scene.state + closes + earlier
             return (yield from self._chat(scene, opening, template.parts.after))
         if not scene.think:
             return (*turn, closing, template.opener), None
@@ -56,7 +59,9 @@ class Prompter:
         tail, place = self.model.frame.tail, self.model.frame.thought_at
         if place is not None:
             return tail[:place], tail[place:]
-        return tail + self._encode(self._wording.thought_opener), self._encode(self._wording.thought_closer)
+        return tail + self.compiler.phrase(self._wording.thought_opener), self.compiler.phrase(
+            self._wording.thought_closer
+        )
 
     def _think(self, prompt: Rope | Chat, budget: int) -> Flow[tuple[Tokens, Thought]]:
         frame, tokenizer = self.model.frame, self.model.tokenizer

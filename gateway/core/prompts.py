@@ -10,6 +10,8 @@ from typing import NamedTuple
 from gateway.core.decision import NO, YES, Layout, Option, Question
 
 YES_NO = ("yes", "no")
+# More names than this, with no descriptions, go on one line.
+_MOST_BARE_LINES = 20
 
 
 class Parts(NamedTuple):
@@ -21,7 +23,7 @@ class Parts(NamedTuple):
 
 
 class Wording:
-    blank_states = ("N/A", "")
+    blank_states = ("",)
     name_closers = ('"', '".', '",')
     thought_opener = "Let me think it through."
     thought_closer = "\n\nMy final answer:\n"
@@ -29,6 +31,10 @@ class Wording:
 
     def context(self, text: str) -> str:
         return f"{text}\n\n"
+
+    def around_state(self, state: str) -> tuple[str, str]:
+        """JSON shows by itself where it ends."""
+        return ("", "") if state[:1] + state[-1:] in ("{}", "[]") else ('Text: "', '"')
 
     def earlier(self, answers: Sequence[tuple[Question, int]]) -> str:
         lines = (
@@ -50,15 +56,26 @@ class Wording:
         return list(dict.fromkeys([listed, listed[:1].swapcase() + listed[1:]]))
 
     def by_name(self, question: Question, layout: Layout) -> Parts:
-        lines = [f"- {self.spell(option.name)}{_meaning(option)}" for option in question.options]
-        listing = "Options:\n" + "\n".join(lines)
-        return self._lay_out(question, layout, listing, "Answer with one of the options.", 'The answer is "')
+        names = [self.spell(option.name) for option in question.options]
+        pairs = list(zip(names, question.options, strict=True))
+        request = ""
+        if len(names) > _MOST_BARE_LINES and not any(one.description or "," in name for name, one in pairs):
+            listing, request = ", ".join(names), " Reply with the name of one option from the list."
+        elif layout == "options_first" and any(option.description for option in question.options):
+            # The name comes last, so that it follows its meaning as it will in the reply.
+            listing = "\n".join(
+                f'- {_indent(one.description)}: "{name}"' if one.description else f'- "{name}"'
+                for name, one in pairs
+            )
+        else:
+            listing = "\n".join(f"- {name}{_meaning(option)}" for name, option in pairs)
+        return self._lay_out(question, layout, f"Options:\n{listing}", request, 'The best option is "')
 
     def by_label(self, question: Question, layout: Layout, labels: Sequence[str]) -> Parts:
         if tuple(labels) == YES_NO:
-            request = "Answer yes or no."
+            request = " Answer yes or no."
         else:
-            request = f"Answer with the {'number' if labels[0].isdigit() else 'label'} of one option only."
+            request = f" Answer with the {'number' if labels[0].isdigit() else 'label'} of one option only."
         return self._lay_out(question, layout, self._listing(question, labels), request, "")
 
     def jointly(self, questions: Sequence[tuple[Question, Sequence[str]]]) -> Parts:
@@ -74,10 +91,14 @@ class Wording:
         return f"{number}:{' ' if spaced else ''}{label}"
 
     def _lay_out(self, question: Question, layout: Layout, listing: str, request: str, opener: str) -> Parts:
-        ask = f"Question: {self._ask(question)}"
-        if layout == "state_first":
-            return Parts("", "\n\n" + _lines(ask, listing, request), opener)
-        return Parts(_lines(ask, listing) + "\n\nText:\n", "\n\n" + _lines(ask, request), opener)
+        ask = self._ask(question)
+        if layout == "options_first":
+            return Parts(
+                f"{ask}\n\n{listing}\n\n" if listing else f"{ask}\n\n", f"\n\n{ask}{request}", opener
+            )
+        if not listing:
+            return Parts("", f"\n\n{ask}{request}", opener)
+        return Parts("", f"\n\n{ask}\n\n{listing}\n\n{request.strip()}".rstrip(), opener)
 
     def _ask(self, question: Question) -> str:
         return question.instructions or _UNSTATED[question.kind]

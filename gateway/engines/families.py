@@ -5,17 +5,30 @@ from gateway.core.model import Family
 
 _BY_NAME = Style("name")
 _BY_LABEL = Style("label")
+# From here on, options before the state stay cached and save more than the layout costs in accuracy.
+_LONG_LIST = 21
+_LONG_BY_LABEL = ((_LONG_LIST, Style("label", "options_first")),)
 
 # Names beat letters, and state first beats question first, on most models in published trials.
 # Dividing out a blank state has lost as often as it has won, so it is off.
-GENERIC = Family("generic", choice=_BY_NAME, score=_BY_NAME, noul=_BY_LABEL)
+GENERIC = Family("generic", _BY_NAME, _BY_NAME, _BY_LABEL, ((_LONG_LIST, Style("name", "options_first")),))
 
 # Nemotron's published figures are all for one masked label, with far more than 26 codes.
-NEMOTRON = Family("nemotron", choice=_BY_LABEL, score=_BY_LABEL, noul=_BY_LABEL, max_labels=255)
+NEMOTRON = Family("nemotron", _BY_LABEL, _BY_LABEL, _BY_LABEL, _LONG_BY_LABEL, max_labels=255)
 
-DIFFUSION_GEMMA = Family("diffusion-gemma", choice=_BY_LABEL, score=_BY_LABEL, noul=_BY_LABEL)
+DIFFUSION_GEMMA = Family("diffusion-gemma", _BY_LABEL, _BY_LABEL, _BY_LABEL, _LONG_BY_LABEL)
 
-SMOLLM2 = Family("smollm2", choice=Style("name", prior=1.0), score=Style("name", prior=1.0), noul=_BY_LABEL)
+# It runs on CPUs, where even a short list costs seconds: two cached orders are cheaper than one after the state.
+SMOLLM2 = Family(
+    "smollm2",
+    choice=Style("name", prior=0.5),
+    score=Style("name", prior=0.5),
+    noul=_BY_LABEL,
+    long_choices=(
+        (_LONG_LIST, Style("name", "options_first", variants=False, prior=0.5)),
+        (6, Style("name", "options_first", orders=2, prior=0.5)),
+    ),
+)
 
 FAMILIES = {family.name: family for family in (GENERIC, NEMOTRON, DIFFUSION_GEMMA, SMOLLM2)}
 

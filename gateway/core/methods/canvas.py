@@ -61,7 +61,7 @@ def line_rows(compiler: Compiler, question: Question, number: int) -> int | None
     if len(question.options) > LETTERS:
         return None
     labels = compiler.line_labels(question, number, False)
-    return None if labels is None else len(labels.stem) + 1 + len(compiler.encode("\n"))
+    return None if labels is None else len(labels.stem) + 1 + len(compiler.phrase("\n"))
 
 
 def spare_rows(model: Model, on_chat_route: bool) -> int:
@@ -94,7 +94,7 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
     slots: list[int] = []
     for line in labels:
         if slots:
-            tokens += compiler.encode("\n")
+            tokens += compiler.phrase("\n")
         tokens += line.stem
         slots.append(len(tokens))
         tokens.append(rules.pad if rules.mask is None else rules.mask)
