@@ -142,7 +142,7 @@ class Int8Linear(torch.nn.Module):
         scales = linear.weight.abs().amax(1).double() / 127
         zeros = torch.zeros(len(scales), dtype=torch.long)
         weight = torch.quantize_per_channel(linear.weight, scales, zeros, 0, torch.qint8)
-        self._packed = torch.ops.quantized.linear_prepack(weight, None)
+        self._packed: Any = torch.ops.quantized.linear_prepack(weight, None)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         # torch would use one scale for the whole batch, which a single outlier then sets.
