@@ -66,7 +66,6 @@ async def models(service: Service, visit: Visit) -> None:
     session, settings = service.decider.supervisor.session(), service.settings
     model = session.model
     names = {model.name: f"Read through the {model.backend} backend.", ALIAS: f"An alias of {model.name}."}
-    fits = [(key, fit.temperature, fit.bias, fit.threshold) for key, fit in sorted(session.fits.items())]
     await visit.reply_json(
         {
             "models": [
@@ -80,12 +79,18 @@ async def models(service: Service, visit: Visit) -> None:
             "x_identity": {
                 **Identity.of(model, settings).model_dump(),
                 "family": model.family.name,
+                "styles": _digest(model.family),
+                "dtype": dict(model.findings).get("dtype"),
                 "joint": settings.joint,
                 "compat": settings.compat,
-                "profile": hashlib.sha256(repr(fits).encode()).hexdigest()[:16] if fits else None,
+                "profile": _digest(sorted(session.fits.items())) if session.fits else None,
             },
         }
     )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 async def not_found(service: Service, visit: Visit) -> None:
