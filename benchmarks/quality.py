@@ -1,31 +1,33 @@
-"""Measures answer quality on a folder of labelled JSON Lines files, through the code of `eval`.
+"""Measures answer quality on a folder of labelled JSON Lines files, through `eval` and `calibrate`.
 
     python benchmarks/quality.py FOLDER [RUN[:SET,SET][:ROWS] ...] [backend flags]
 
-Prints one JSON line for each run and set. The model is loaded once and reads are cached, so a stopped
-measurement resumes, and a run that changes only the arithmetic is free.
+ROWS is a count from row 100 on, or `all`. Prints one JSON line for each run and set.
+The model is loaded once and reads are cached, so a stopped measurement resumes.
 """
 
 import argparse
 import asyncio
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 from gateway.bootstrap import build_engine, ready_decider
 from gateway.cli.connection import in_process_client, in_process_settings
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.progress import Progress
-from gateway.core.decision import Tuning
 from gateway.core.reads import flatten
-from gateway.dialects.shared.wire import text_of
-from gateway.offline.calibration.reading import read_styles
+from gateway.offline.calibration.procedure import calibrate
+from gateway.offline.calibration.run import evidence, read_samples
+from gateway.offline.calibration.styles import Search, candidates
+from gateway.offline.calibration.subjects import find_subjects
+from gateway.offline.calibration.threshold import Budget
 from gateway.offline.caller import Caller, Patience
 from gateway.offline.evaluation import metrics
 from gateway.offline.evaluation.asking import Asker
-from gateway.offline.evaluation.examples import Columns, read_examples
+from gateway.offline.evaluation.examples import Columns, Labelled, read_examples
 from gateway.offline.evaluation.groups import group_answers
-from gateway.offline.evaluation.lanes import in_lanes
 from gateway.offline.files import open_rows
 from gateway.offline.read_cache import CachedEngine
 from gateway.offline.store import default_folder, open_store
@@ -47,6 +49,8 @@ FIELDS = {
     "state-first": {"layout": "state_first"},
     "options-first": {"layout": "options_first"},
 }
+SEARCHES = {"calibrate": Search(), "calibrate-name": Search(methods=["name"])}
+MAX_ERRORS = (0.05, 0.1, 0.2, 0.3)
 
 
 class Meter:
@@ -90,17 +94,15 @@ async def evaluate(decider, examples, fields, progress):
     }
 
 
-async def unpruned(decider, examples, progress):
-    family = decider.supervisor.session().model.family
-
-    async def read(example):
-        (label,) = example.labels.values()
-        style = family.style_for(label.question, Tuning())
-        await read_styles(decider, text_of(example.request["state"]), label.question, [style])
-        progress.advance()
-
-    await in_lanes(read, examples, CONCURRENCY)
-    return {}
+async def fit(decider, examples, search, progress):
+    (subject,), _ = find_subjects(Labelled("", examples))
+    styles = candidates(subject.question, decider.supervisor.session().model, search)
+    samples = await read_samples(decider, subject, styles, CONCURRENCY, progress.advance)
+    figures = {}
+    for max_error in MAX_ERRORS:
+        found = await asyncio.to_thread(calibrate, samples, styles, Budget(max_error, 0.05))
+        figures[max_error] = {"style": asdict(found.fit.style), **evidence(subject, found)}
+    return figures
 
 
 async def measure(args, store):
@@ -116,8 +118,8 @@ async def measure(args, store):
             for name in names.split(",") if names else sets:
                 examples = sets[name] if count == "all" else sets[name][FIRST_ROW:][: int(count or ROWS)]
                 with Progress(f"{run} {name}", len(examples)) as progress:
-                    if run == "unpruned":
-                        figures = await unpruned(decider, examples, progress)
+                    if run in SEARCHES:
+                        figures = await fit(decider, examples, SEARCHES[run], progress)
                     else:
                         figures = await evaluate(decider, examples, FIELDS[run], progress)
                 print(json.dumps({"run": run, "set": name, **figures}), flush=True)
@@ -126,7 +128,9 @@ async def measure(args, store):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("runs", nargs="*", default=["default", "baseline"], help=", ".join(FIELDS))
+    parser.add_argument(
+        "runs", nargs="*", default=["default", "baseline"], help=", ".join([*FIELDS, *SEARCHES])
+    )
     parser.add_argument("--cache-dir", type=Path, default=default_folder())
     add_setting_flags(parser, IN_PROCESS_GROUPS)
     args = parser.parse_args()

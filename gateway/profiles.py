@@ -12,13 +12,15 @@ from gateway.core.decision import Kind, Layout, MethodName, Option, Question, St
 from gateway.core.errors import Misconfigured
 from gateway.core.model import Model
 from gateway.core.orders import canonical_order
+from gateway.core.prompts import WORDINGS, YES_NO
 from gateway.settings import Settings, read_settings_file
 
 FORMAT_VERSION = 1
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
+    # Strict, because a threshold of false would become 0 and send nothing to review.
+    model_config = ConfigDict(allow_inf_nan=False, frozen=True, strict=True)
 
 
 class Identity(_Part):
@@ -67,6 +69,12 @@ class ProfileQuestion(_Part):
     )
     evidence: dict[str, Any] = Field(default_factory=dict, description="What the fit measured. For people.")
 
+    @model_validator(mode="after")
+    def _could_be_asked(self) -> "ProfileQuestion":
+        if self.type == "noul" and tuple(option.name for option in self.options) != YES_NO:
+            raise ValueError("a noul's options are yes, then no")
+        return self
+
     @property
     def question(self) -> Question:
         options = tuple(Option(option.name, option.description, option.structured) for option in self.options)
@@ -84,13 +92,7 @@ class Profile(_Part):
     identity: Identity
     max_error: float
     confidence: float
-    questions: list[ProfileQuestion]
-
-    @model_validator(mode="after")
-    def _has_questions(self) -> "Profile":
-        if not self.questions:
-            raise ValueError("it holds no question")
-        return self
+    questions: Annotated[list[ProfileQuestion], Field(min_length=1)]
 
 
 def load_profiles(paths: Sequence[str]) -> dict[str, Profile]:
@@ -103,7 +105,11 @@ def fits_for(profiles: dict[str, Profile], model: Model, settings: Settings) -> 
     for path, profile in profiles.items():
         for field, fitted in profile.identity:
             if fitted != getattr(served, field):
-                fix = f"Pass --prompt-version {fitted}, or run" if field == "prompt_version" else "Run"
+                fix = "Run"
+                if field == "prompt_version":
+                    fix = (
+                        f"Pass --prompt-version {fitted}, or run" if fitted in WORDINGS else "Upgrade, or run"
+                    )
                 raise Misconfigured(
                     f"The profile {path} was fitted with {field.replace('_', ' ')} {fitted}, but this server "
                     f"has {getattr(served, field)}. {fix} calibrate again."
@@ -123,9 +129,12 @@ def _load(path: Path) -> Profile:
         raise Misconfigured(
             f"{path} is not a calibration profile. `systemone-gateway calibrate` writes them."
         )
-    if document.get("format_version") != FORMAT_VERSION:
+    version = document.get("format_version")
+    if type(version) is not int:
+        raise Misconfigured(f"The profile {path} is damaged: format_version must be a whole number.")
+    if version != FORMAT_VERSION:
         raise Misconfigured(
-            f"The profile {path} has format version {document.get('format_version')!r}, and this release "
+            f"The profile {path} has format version {version}, and this release "
             f"reads version {FORMAT_VERSION}. Upgrade the gateway."
         )
     try:

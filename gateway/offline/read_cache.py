@@ -1,5 +1,6 @@
 """An engine that remembers reads on disk, so that a second run or a fit costs no inference."""
 
+import asyncio
 import hashlib
 import secrets
 from array import array
@@ -28,7 +29,6 @@ _DRIFT = 0.3
 @dataclass
 class Tally:
     hits: int = 0
-    misses: int = 0
 
 
 _tally: ContextVar[Tally] = ContextVar("tally")
@@ -36,7 +36,7 @@ _tally: ContextVar[Tally] = ContextVar("tally")
 
 @contextmanager
 def tallied() -> Iterator[Tally]:
-    """Counts the reads of whatever runs inside, so that its time isn't mistaken for the model's."""
+    """Counts the hits of whatever runs inside, so that its time isn't mistaken for the model's."""
     token = _tally.set(tally := Tally())
     try:
         yield tally
@@ -55,7 +55,8 @@ class CachedEngine:
         model = await self._engine.open()
         compiler = Compiler(model, WORDINGS[self._settings.prompt_version])
         (canary,) = next(Plan(CANARY, compiler, {}, 1).run())
-        (reading,) = await self._engine.run([canary], Call())
+        async with asyncio.timeout(self._settings.timeout):
+            (reading,) = await self._engine.run([canary], Call())
         self._space = self._space_for(model, canary, reading)
         self._save([canary], [reading])
         return model
@@ -63,10 +64,8 @@ class CachedEngine:
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
         found = [self._load(step) for step in steps]
         missing = [step for step, reading in zip(steps, found, strict=True) if reading is None]
-        tally = _tally.get(Tally())
-        tally.misses += len(missing)
         # A server remembers reusable reads too, so a hit on one flatters no timing.
-        tally.hits += sum(
+        _tally.get(Tally()).hits += sum(
             reading is not None and not (isinstance(step, Read) and step.reusable)
             for step, reading in zip(steps, found, strict=True)
         )
@@ -94,11 +93,12 @@ class CachedEngine:
         drift = _DRIFT_IN_FLOAT32 if dtype == "float32" else _DRIFT
 
         known = self._store.get(key) or {}
-        for space, canaries in known.items():
-            if all(abs(a - b) <= drift for a, b in zip(canaries.get(prompt, scores), scores, strict=True)):
-                break
-        else:
-            space = secrets.token_hex(16)
+        alike = (
+            space
+            for space, canaries in known.items()
+            if all(abs(a - b) <= drift for a, b in zip(canaries.get(prompt, scores), scores, strict=True))
+        )
+        space = next(alike, secrets.token_hex(16))
         known.setdefault(space, {}).setdefault(prompt, scores)
         self._store.put({key: known})
         return bytes.fromhex(space)

@@ -120,9 +120,13 @@ class _Reader:
             if leaked := [name for name in state if matching_names(name, labels)]:
                 raise FileError(rows.name, f"--state would show the model the labels in {listed(leaked)}.")
             return state
-        others = [name for name in rows.columns if not matching_names(name, labels)]
-        if not rows.is_table:
-            others = [name for name in others if matching_names(name.lower(), others)[:1] in ([], [name])]
+        # A column named as a question holds its labels, even if they aren't used in this run.
+        hidden = [*labels, *(self._columns.questions or ())]
+        others: list[str] = []
+        for name in rows.columns:
+            # Rows of JSON may each spell a key in their own case.
+            if not matching_names(name, hidden) and (rows.is_table or not matching_names(name, others)):
+                others.append(name)
         if not others:
             raise FileError(rows.name, "it has labels, but no column for the model to read.")
         self.notes.append(f"The model sees {listed(others)}; --state names other columns.")

@@ -22,6 +22,11 @@ class Observation:
     review: bool | None
     reply: Answered
 
+    @property
+    def names(self) -> tuple[str, str]:
+        """Of the label, and of the answer."""
+        return self.name_of(self.prediction.label), self.name_of(self.prediction.picked)
+
     def name_of(self, option: int) -> str:
         question = self.label.question
         name = question.options[option].name

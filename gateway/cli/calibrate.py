@@ -1,0 +1,132 @@
+"""systemone-gateway calibrate"""
+
+import argparse
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from gateway.cli.connection import in_process_settings
+from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
+from gateway.cli.labelled import (
+    add_labelled_flags,
+    cache_of,
+    caching_decider,
+    check_output,
+    read_labelled,
+    say,
+    share,
+    show,
+    whole_number,
+    write_output,
+)
+from gateway.cli.progress import Progress
+from gateway.core.decision import MAX_OPTIONS, Layout, MethodName, Style
+from gateway.core.errors import Misconfigured, shorten
+from gateway.offline.calibration.account import describe
+from gateway.offline.calibration.procedure import calibrate, fewest_rows_to_certify
+from gateway.offline.calibration.run import profile_question, read_samples
+from gateway.offline.calibration.selection import Sample
+from gateway.offline.calibration.styles import Search, candidates
+from gateway.offline.calibration.subjects import Subject, find_subjects
+from gateway.offline.calibration.threshold import Budget
+from gateway.offline.files import FileError
+from gateway.offline.store import Store
+from gateway.profiles import Identity, Profile
+
+# A server's caps are for its callers' requests, and here one row is read in many styles at once.
+_NO_CAP = 10**9
+# Styles share a row's reads through this when there is no cache on disk.
+_REMEMBERED_READS = 20_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="PROFILE.json", help="the profile to write"
+    )
+    parser.add_argument(
+        "--max-error", type=share(0.0001, 0.99), default=0.05, metavar="SHARE",
+        help="how often an answer that needs no review may be wrong (default: %(default)s)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--confidence", type=share(0.5, 0.9999), default=0.95, metavar="SHARE",
+        help="how sure that bound must be (default: %(default)s)",
+    )  # fmt: skip
+    parser.add_argument("--url", help=argparse.SUPPRESS)
+    add_labelled_flags(parser)
+    search = parser.add_argument_group(
+        "styles to try", "Each takes several values; all combinations are tried."
+    )
+    for flag, values, meaning in (
+        ("--read", {"choices": get_args(MethodName)}, "default: both"),
+        ("--layout", {"choices": get_args(Layout)}, "default: the model family's"),
+        ("--variants", {"choices": ("on", "off")}, "default: the model family's"),
+        ("--orders", {"type": whole_number(1, MAX_OPTIONS), "metavar": "N"}, "default: the model family's"),
+        (
+            "--prior",
+            {"type": share(0, 1), "metavar": "0..1"},
+            "default: 0, 0.5 and 1, which share their reads",
+        ),
+    ):
+        search.add_argument(flag, action="extend", nargs="+", default=[], help=meaning, **values)
+    add_setting_flags(parser, IN_PROCESS_GROUPS)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.url:
+        raise Misconfigured(
+            "calibrate reads the model itself, in ways that no request can ask for. "
+            "In place of --url, pass the --upstream or --model that the server has."
+        )
+    if args.profile:
+        raise Misconfigured("calibrate fits a new profile, and uses no --profile. Name its file with --out.")
+    check_output(args.out, [args.file, args.questions])
+    budget = Budget(args.max_error, 1 - args.confidence)
+    labelled = read_labelled(args)
+    enough = f"This error budget takes at least {fewest_rows_to_certify(budget):,} rows of one question."
+    try:
+        subjects, left_out = find_subjects(labelled)
+    except FileError as error:
+        raise error if error.line else FileError(labelled.name, f"{error.reason} {enough}") from None
+    for reason in left_out:
+        say(f"Left out: {reason}")
+    with cache_of(args) as store:
+        identity, readings = asyncio.run(_read(args, subjects, store))
+
+    questions, lines = [], []
+    for subject, (styles, samples) in zip(subjects, readings, strict=True):
+        say(f"Fitting {shorten(subject.id)}.")
+        calibration = calibrate(samples, styles, budget)
+        questions.append(profile_question(subject, calibration))
+        lines += [*describe(subject, calibration, budget), ""]
+    profile = Profile(
+        identity=identity, max_error=args.max_error, confidence=args.confidence, questions=questions
+    )
+    write_output(args.out, profile.model_dump_json(indent=2) + "\n")
+    show([*lines, f"Wrote {args.out}. Use it with: systemone-gateway serve --profile {args.out}"])
+    return 0
+
+
+async def _read(
+    args: argparse.Namespace, subjects: Sequence[Subject], store: Store | None
+) -> tuple[Identity, list[tuple[list[Style], list[Sample]]]]:
+    settings = replace(
+        in_process_settings(args),
+        profile=(),
+        max_reads=_NO_CAP,
+        max_pending_reads=_NO_CAP,
+        result_cache=0 if store else _REMEMBERED_READS,
+    )
+    search = Search(
+        args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior
+    )
+    readings = []
+    async with caching_decider(settings, store) as decider:
+        model = decider.supervisor.session().model
+        for subject in subjects:
+            styles = candidates(subject.question, model, search)
+            with Progress(f"Reading {shorten(subject.id, 40)}", len(subject.cases)) as progress:
+                samples = await read_samples(decider, subject, styles, args.concurrency, progress.advance)
+            readings.append((styles, samples))
+    return Identity.of(model, settings), readings

@@ -1,0 +1,103 @@
+"""systemone-gateway eval"""
+
+import argparse
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+import httpx
+
+from gateway.cli.connection import add_connection_flags, connect, in_process_client, in_process_settings
+from gateway.cli.labelled import (
+    add_labelled_flags,
+    cache_of,
+    caching_decider,
+    check_output,
+    read_labelled,
+    say,
+    share,
+    show,
+    whole_number,
+    write_output,
+)
+from gateway.cli.progress import Progress
+from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
+from gateway.offline.caller import Caller, Patience
+from gateway.offline.evaluation.asking import Asker, Result
+from gateway.offline.evaluation.examples import Labelled
+from gateway.offline.evaluation.figures import as_lines
+from gateway.offline.evaluation.groups import group_answers
+from gateway.offline.evaluation.report import render_report
+from gateway.offline.evaluation.summary import summarise
+from gateway.offline.store import Store
+
+_STYLE_FIELDS = ("read", "layout", "variants", "orders", "prior")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    parser.add_argument(
+        "--report", type=Path, metavar="OUT.html", help="write a page with charts and mistakes"
+    )
+    add_labelled_flags(parser)
+    style = parser.add_argument_group("style", "Request fields, sent in place of the rows' own.")
+    style.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by labels")
+    style.add_argument("--layout", choices=get_args(Layout), help="where the state sits in the prompt")
+    style.add_argument("--variants", action=argparse.BooleanOptionalAction, help="count other spellings too")
+    style.add_argument(
+        "--orders", type=whole_number(1, MAX_OPTIONS), metavar="N", help="average over N orders"
+    )
+    style.add_argument("--prior", type=share(0, 1), metavar="0..1", help="divide out a blank state's answer")
+    add_connection_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.report:
+        check_output(args.report, [args.file, args.questions, *(args.profile or ())])
+    labelled = read_labelled(args)
+    fields = {name: getattr(args, name) for name in _STYLE_FIELDS if getattr(args, name) is not None}
+    if fields and args.profile:
+        say(f"A profile doesn't apply to requests with --{next(iter(fields))}.")
+    # In process, --model chooses what to load.
+    if args.url and args.model:
+        fields["model"] = args.model
+    with cache_of(args) as store:
+        results, identity = asyncio.run(_ask(args, labelled, fields, store))
+
+    groups = group_answers(labelled.examples, results)
+    summary = summarise(
+        labelled, results, groups, identity=identity, fields=fields, concurrency=args.concurrency
+    )
+    if args.profile and not any(question["automated"] for question in summary["questions"]):
+        say("The profile knows none of these questions: their wording or options differ.")
+    if args.report:
+        write_output(args.report, render_report(summary, groups))
+    show(json.dumps(summary, indent=2).splitlines() if args.json else as_lines(summary))
+    return 1 if summary["failures"] else 0
+
+
+async def _ask(
+    args: argparse.Namespace, labelled: Labelled, fields: dict[str, Any], store: Store | None
+) -> tuple[list[Result], dict[str, Any] | None]:
+    async with _client(args, store) as client:
+        with Progress("Evaluating", len(labelled.examples)) as progress:
+            caller = Caller(client, patience=Patience(outage=120), on_wait=progress.waiting)
+            asker = Asker(caller, store if args.url else None, str(client.base_url))
+            results = await asker.ask_all(labelled.examples, fields, args.concurrency, progress.advance)
+    return results, asker.identity
+
+
+@asynccontextmanager
+async def _client(args: argparse.Namespace, store: Store | None) -> AsyncIterator[httpx.AsyncClient]:
+    if args.url:
+        async with connect(args) as client:
+            yield client
+    else:
+        async with (
+            caching_decider(in_process_settings(args), store) as decider,
+            in_process_client(decider) as client,
+        ):
+            yield client
