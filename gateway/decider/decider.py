@@ -121,10 +121,12 @@ def _is_heavy(decision: Decision) -> bool:
     size = len(decision.state) + len(decision.context or "")
     if decision.media:
         size *= len(decision.items)
+    # Each order is tokenized anew, and so is each canvas's listing of all the questions.
+    listings = (decision.tuning.orders or 1) * (len(decision.items) if decision.shared_chunk_prompt else 1)
     for item in decision.items:
-        size += len(item.question.instructions or "")
+        size += listings * len(item.question.instructions or "")
         for option in item.question.options:
-            size += _OPTION_CHARACTERS + len(option.name) + len(option.description or "")
+            size += listings * (_OPTION_CHARACTERS + len(option.name) + len(option.description or ""))
         if size > _HEAVY_CHARACTERS:
             return True
     return False

@@ -32,6 +32,9 @@ class InlineFile(Wire):
     base64: str
 
 
+_Files = Annotated[list[str | InlineFile], Field(fail_fast=True)]
+
+
 class ReadOptions(Wire):
     read: MethodName | None = Field(
         None, description="Read a Choice or Score by its options' names, or by labels."
@@ -74,8 +77,8 @@ class ReadOptions(Wire):
 
 
 class MediaOptions(Wire):
-    images: list[str | InlineFile] | None = Field(None, description="Data URLs, placed before the state.")
-    audio: list[str | InlineFile] | None = Field(None, description="Data URLs, placed before the state.")
+    images: _Files | None = Field(None, description="Data URLs, placed before the state.")
+    audio: _Files | None = Field(None, description="Data URLs, placed before the state.")
 
     def media(self, received: Received) -> tuple[Media, ...]:
         settings = received.settings

@@ -1,9 +1,10 @@
 """System One's questions on the wire, and how they become the core's."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Item, Option, Question
 from gateway.core.errors import InvalidRequest, Location, shorten
@@ -21,6 +22,19 @@ ScoreCriteria = Annotated[
 ]
 
 
+def _first_bad_condition(given: Any) -> Any:
+    """Stands in for `fail_fast`, which only the newest pydantic has for a mapping."""
+    for key, answers in given.items() if isinstance(given, dict) else ():
+        if not isinstance(answers, list) or None in answers:
+            return {key: answers}
+    return given
+
+
+_Conditions = Annotated[
+    dict[str, Annotated[list[Content], Field(fail_fast=True)]], BeforeValidator(_first_bad_condition)
+]
+
+
 class NoulCriteria(Wire):
     # A side under any other key would be dropped in silence.
     model_config = ConfigDict(extra="forbid")
@@ -28,13 +42,19 @@ class NoulCriteria(Wire):
     true: OptionalContent = Field(None, description="What a yes means.")
     false: OptionalContent = Field(None, description="What a no means.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _first_keys(cls, given: Any) -> Any:
+        """Each unknown key is an error of its own, and three keys are enough to show one."""
+        return dict(islice(given.items(), 3)) if isinstance(given, dict) else given
+
 
 class _Asked(Wire):
     instructions: OptionalContent = Field(None, description="The question.")
     depends_on: Annotated[list[str], Field(fail_fast=True)] | None = Field(
         None, description="Questions whose answers this one is shown."
     )
-    ask_if: dict[str, Annotated[list[Content], Field(fail_fast=True)]] | None = Field(
+    ask_if: _Conditions | None = Field(
         None, description="Ask only if each of these questions gave one of the listed answers."
     )
     alone: bool | None = Field(None, description="Keep out of shared canvases.")

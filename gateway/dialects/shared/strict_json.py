@@ -1,8 +1,8 @@
 """JSON with nothing left to guess: no duplicate key, no NaN, and bounded size and depth."""
 
 import codecs
-import math
 import re
+import sys
 from typing import Any
 
 import jiter
@@ -13,6 +13,8 @@ from gateway.settings import Settings
 # The closing quote is optional, so that an unclosed string can't make the scan quadratic.
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _DUPLICATE = re.compile(r"Detected duplicate key (.*) at (line \d+ column \d+)", re.DOTALL)
+# For integers too: writing one out takes time by the square of its digits.
+_LARGEST = sys.float_info.max
 _CAUSES = {
     "hex escape": "a \\u escape is broken or a lone surrogate. Send whole characters",
     "surrogate": "a \\u escape is a lone surrogate. Send whole characters",
@@ -56,7 +58,7 @@ def _check_tree(node: dict[str, Any] | list[Any], at: Location, depth: int, most
         kind = type(child)
         if kind is dict or kind is list:
             _check_tree(child, (*at, key), depth + 1, most)
-        elif kind is float and not math.isfinite(child):
+        elif (kind is float or kind is int) and not -_LARGEST <= child <= _LARGEST:
             raise InvalidRequest((*at, key), "this number is too large. Send it as a string.", "json_invalid")
 
 

@@ -30,6 +30,7 @@ _PLAIN_WORDS = {
 
 
 class Wire(BaseModel):
+    # Every collection in a request needs `fail_fast`: an error takes a thousand times the bytes that cause it.
     # Strict, because "5" taken for 5 or "no" for true would be a guess.
     model_config = ConfigDict(strict=True, defer_build=True)
 

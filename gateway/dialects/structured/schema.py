@@ -25,8 +25,9 @@ Build = Callable[[Sequence[Estimate]], Any]
 _YES_NO = (Option("yes"), Option("no"))
 _OBJECT_KEYWORDS = {"type", "properties", "required", "additionalProperties"}
 _ARRAY_KEYWORDS = {"type", "items", "uniqueItems", "minItems", "maxItems"}
-# References can multiply a small schema without end.
-_MOST_STEPS = 20_000
+# References, and notes that every field repeats, can multiply a small schema without end.
+_MOST_CHARACTERS = 16_000_000
+_STEP_CHARACTERS = 2000
 _MOST_DEPTH = 32
 
 
@@ -43,7 +44,7 @@ class SchemaReader:
         self._root = root
         self._at = at
         self._most_questions = most_questions
-        self._steps = 0
+        self._spent = 0
 
     def read(self, schema: Any, path: tuple[str, ...] = (), above: tuple[str, ...] = ()) -> Build:
         """`above` holds the descriptions of the objects that this one lies in."""
@@ -61,10 +62,13 @@ class SchemaReader:
             ) from None
 
     def _resolve(self, schema: Any) -> Json:
-        self._steps += 1
-        if self._steps > _MOST_STEPS:
-            raise Unreadable("the schema expands to too many parts")
-        return resolve(schema, self._root)
+        self._spend(_STEP_CHARACTERS)
+        return resolve(schema, self._root, self._spend)
+
+    def _spend(self, characters: int) -> None:
+        self._spent += characters
+        if self._spent > _MOST_CHARACTERS:
+            raise Unreadable("the schema expands to too many parts, or too much text")
 
     def _read(self, schema: Json, path: tuple[str, ...], above: tuple[str, ...]) -> Build:
         schema, nullable = self._without_null(schema)
@@ -169,6 +173,7 @@ class SchemaReader:
     def _add(self, field: Field) -> int:
         if len(self.fields) == self._most_questions:
             raise Unreadable(f"the schema takes more than the limit of {self._most_questions} questions")
+        self._spend(len(field.question.instructions or ""))
         self.fields.append(field)
         return len(self.fields) - 1
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS
 from gateway.core.errors import shorten
 from gateway.dialects.shared.exchange import Json
-from gateway.dialects.shared.wire import optional_text
+from gateway.dialects.shared.wire import optional_text, text_of
 
 NOTES = {"title", "description"}
 # These never make a value invalid. Any other keyword is either honoured or refused.
@@ -28,8 +28,13 @@ _TYPES = {
     str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null",
     dict: "object", list: "array",
 }  # fmt: skip
+# Their schemas are paid for when they are read.
+_NESTING = {"properties", "items", "anyOf", "oneOf", "allOf"}
+# In characters, which take about this much less time than a keyword or a value does.
+_PART_COST = 100
 _MOST_HOPS = 16
 _MOST_SCANNED = 1000
+_INDICES = {str(index): index for index in range(MAX_OPTIONS)}
 
 
 class Unreadable(Exception):
@@ -50,8 +55,8 @@ def allow_only(schema: Json, keywords: set[str]) -> None:
         raise Unreadable(f"`{shorten(unknown[0])}` is not supported there")
 
 
-def resolve(schema: Any, root: Any) -> Json:
-    """Follows `$ref` and a lone `allOf`, and drops annotations."""
+def resolve(schema: Any, root: Any, spend: Callable[[int], None]) -> Json:
+    """Follows `$ref` and a lone `allOf`, and drops annotations. `spend` is told the size of all it meets."""
     merged: Json = {}
     for _ in range(_MOST_HOPS):
         if not isinstance(schema, dict):
@@ -61,6 +66,7 @@ def resolve(schema: Any, root: Any) -> Json:
             for key, value in schema.items()
             if key not in _ANNOTATIONS and not key.startswith("x-")
         }
+        spend(_size(list(schema)) + sum(_cost(key, value, merged) for key, value in own.items()))
         if "$ref" in own:
             schema = _follow(own.pop("$ref"), root)
         elif isinstance(own.get("allOf"), list) and len(own["allOf"]) == 1:
@@ -75,6 +81,17 @@ def resolve(schema: Any, root: Any) -> Json:
         if schema is None:
             return merged
     raise Unreadable("its references form a loop")
+
+
+def _cost(keyword: str, value: Any, merged: Json) -> int:
+    if keyword not in _NESTING or keyword in merged:
+        return _size(value)
+    return _size(list(value)) if isinstance(value, dict) else 0
+
+
+def _size(value: Any) -> int:
+    text = text_of(value)
+    return len(text) + (0 if isinstance(value, str) else _PART_COST * (1 + text.count(",")))
 
 
 def types_of(schema: Json) -> set[str]:
@@ -128,13 +145,16 @@ def _listed(schema: Json, kinds: set[str]) -> list[Any]:
 
 
 def _integers(schema: Json) -> list[int]:
-    low = _number(schema.get("minimum", schema.get("exclusiveMinimum")))
-    high = _number(schema.get("maximum", schema.get("exclusiveMaximum")))
+    low = max(_numbers(schema, "minimum", "exclusiveMinimum"), default=None)
+    high = min(_numbers(schema, "maximum", "exclusiveMaximum"), default=None)
     if low is None or high is None:
         raise Unreadable("it is an integer without both `minimum` and `maximum`")
     first, last = math.ceil(low), math.floor(high)
     if last - first <= _MOST_SCANNED:
-        values = [value for value in range(first, last + 1) if _allowed(value, schema, set())]
+        step = _number(schema.get("multipleOf")) or 1
+        multiples = [value for value in range(first, last + 1) if value % step == 0]
+        # The bounds can rule out only the first and the last, so this many show whether there are too many.
+        values = [value for value in multiples[: MAX_LEVELS + 3] if _allowed(value, schema, set())]
         if len(values) <= MAX_LEVELS:
             return values
     raise Unreadable(f"it is an integer with more than {MAX_LEVELS} values")
@@ -158,6 +178,10 @@ def _allowed(value: Any, schema: Json, kinds: set[str]) -> bool:
     return True
 
 
+def _numbers(schema: Json, *keywords: str) -> list[float]:
+    return [number for keyword in keywords if (number := _number(schema.get(keyword))) is not None]
+
+
 def _number(value: Any) -> float | None:
     return value if type(value) in (int, float) else None
 
@@ -174,7 +198,8 @@ def _follow(reference: Any, root: Any) -> Any:
     for step in reference.split("/")[1:]:
         key = unquote(step).replace("~1", "/").replace("~0", "~")
         if isinstance(target, list):
-            target = {str(index): item for index, item in enumerate(target[:MAX_OPTIONS])}
+            index = _INDICES.get(key, len(target))
+            target = {key: target[index]} if index < len(target) else {}
         if not isinstance(target, dict) or key not in target:
             raise Unreadable(f"its reference {shorten(reference)} leads nowhere")
         target = target[key]
