@@ -42,7 +42,7 @@ def cell(text):
         (choice("none", "some"), "None", 0),
         *((noul(), text, 0) for text in ("TRUE", "Yes", "y", "1", "1.0", "WAHR")),
         *((noul(), text, 1) for text in ("False", "no", "0", "0,0", "FAUX")),
-        *((MOOD, text, 2) for text in ("2", "2.0", "2,00", "Livid")),
+        *((MOOD, text, 2) for text in ("2", "2.0", "2,00", "2.000E+00", "Livid")),
         (score("10", "20"), "20", 1),
     ],
 )

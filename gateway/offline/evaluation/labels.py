@@ -13,8 +13,8 @@ _SIDES = {
     **dict.fromkeys(("true", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar"), YES),
     **dict.fromkeys(("false", "no", "n", "f", "falsch", "faux", "falso", "onwaar"), NO),
 }
-# Three zeros could be thousands.
-_WHOLE = re.compile(r"([-+]?[0-9]{1,9})([.,]0{1,2})?")
+# 2, 2.0 or 2.00E+00. Three zeros alone could be thousands.
+_WHOLE = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0{1,2}|(?:[.,]0+)?[eE]\+?0+)?")
 _UNSTATED = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "\\n")
 
 
