@@ -49,6 +49,9 @@ async def fleet():
 @pytest.mark.parametrize("metrics", [True, False])
 async def test_a_check_costs_the_model_nothing_even_when_it_is_stalled(metrics):
     async with connected(metrics=metrics) as (backend, engine, _):
+        # Its connection may have expired during the probes, and a new one is looked into.
+        await engine.check()
+        backend.calls.clear()
         backend.fault = "stall"
         for _ in range(3):
             await engine.check()
