@@ -68,21 +68,21 @@ export class Form {
   }
 
   #state(state) {
-    const flip = (event) => {
-      state.json = event.target.checked;
-      this.#controls.get(state).classList.toggle("code", state.json);
-    };
     return el(
       "div",
       { class: "card state" },
-      el(
-        "div",
-        { class: "line" },
-        el("h3", {}, "State"),
-        el("label", {}, el("input", { type: "checkbox", checked: state.json, oninput: flip }), "Send as JSON"),
-      ),
+      el("div", { class: "line" }, el("h3", {}, "State"), this.#jsonSwitch(state)),
       this.#text(state, "State", "What the questions are about"),
     );
+  }
+
+  #jsonSwitch(field) {
+    const flip = (event) => {
+      field.json = event.target.checked;
+      this.#controls.get(field).classList.toggle("code", field.json);
+    };
+    const box = el("input", { type: "checkbox", checked: field.json, oninput: flip });
+    return el("label", { class: "as-json" }, box, "Send as JSON");
   }
 
   #question(question, index) {
@@ -150,7 +150,6 @@ export class Form {
       "aria-label": label,
       placeholder,
       class: field.json && "code",
-      title: field.json && field !== this.draft.state && "Sent as JSON",
       rows: tag === "textarea" && "1",
       dir: "auto",
       spellcheck: "false",
@@ -158,12 +157,13 @@ export class Form {
       oninput: () => (field.text = control.value),
     });
     control.value = field.text;
-    return this.#field(field, control);
+    // Other fields are rarely JSON, so they get the switch only when they came as JSON.
+    return this.#field(field, control, field.json && field !== this.draft.state && this.#jsonSwitch(field));
   }
 
-  #field(part, control) {
+  #field(part, control, beside) {
     this.#controls.set(part, control);
-    return el("div", { class: "field" }, control);
+    return el("div", { class: "field" }, control, beside);
   }
 
   #adder(label, list, make, firstField) {

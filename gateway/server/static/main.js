@@ -101,10 +101,12 @@ function loadPreset(preset) {
 }
 
 function restoreEdits() {
+  // Newer edits change places with the older ones.
+  const newer = edited ? editor.snapshot() : undefined;
   editor.restore(overwritten);
-  [edited, overwritten] = [true, undefined];
-  byId("presets").lastChild.focus();
-  byId("restore").hidden = true;
+  [edited, overwritten] = [true, newer];
+  if (!newer) byId("presets").lastChild.focus();
+  byId("restore").hidden = !newer;
   outdate();
 }
 

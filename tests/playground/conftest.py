@@ -1,0 +1,70 @@
+import os
+import shutil
+
+import pytest
+
+from tests.clients.tools import run
+from tests.serving import stack
+
+# Without these, Chromium calls its maker's hosts.
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def _chromium():
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    assert os.geteuid() == 0 and shutil.which("apt-get"), "Install Chromium, or name it in CHROMIUM."
+    apt = ("apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120")
+    run(*apt, "update")
+    run(
+        *apt,
+        "install",
+        "-y",
+        "--no-install-recommends",
+        "chromium",
+        env={"DEBIAN_FRONTEND": "noninteractive"},
+    )
+    return shutil.which("chromium")
+
+
+# Playwright occupies the thread's event loop, so it must be gone before another module's async tests run.
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=_chromium(), args=_QUIET)
+
+
+@pytest.fixture(scope="module")
+def gateway():
+    with stack() as (backend, client):
+        client.backend = backend
+        yield client
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a gateway's page. A script error, a CSP violation or a request elsewhere fails the test."""
+    faults, contexts = [], []
+
+    def open_page(gateway, **options):
+        contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(f"{gateway.url}/") or faults.append(sent.url))
+        page.goto(gateway.url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(visit, gateway):
+    return visit(gateway)
