@@ -128,7 +128,7 @@ def test_a_bad_reply_is_a_502(backend, gateway, fault):
     wait_until(lambda: post(gateway).status_code == 200)
 
 
-def test_the_gateway_outlives_its_backend():
+def test_the_gateway_outlives_its_backend(caplog):
     with StandIn() as backend:
         backend.stop()
         with served(upstream=backend.url, ready=False, result_cache=100) as client:
@@ -148,7 +148,8 @@ def test_the_gateway_outlives_its_backend():
 
             backend.stop()
             backend.start("nemotron-stock")
-            wait_until(lambda: "ar_mode" in client.get("/ready").text)
+            wait_until(lambda: "refused its backend" in client.get("/ready").text)
+            assert "ar_mode" in caplog.records[-1].fields["reason"]
             assert post(client).status_code == 503
 
 

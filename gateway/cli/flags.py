@@ -109,7 +109,7 @@ def _convert(field: _Field, given: Any, source: str) -> Any:
         return tuple(_check(part.strip(), rules, source) for part in parts if part.strip())
     kind = next(one for one in get_args(field.type) or (field.type,) if one is not type(None))
     try:
-        value = kind(given)  # type: ignore[operator]
+        value = kind(given)
         if kind is float and not math.isfinite(value):
             raise ValueError
     except ValueError:

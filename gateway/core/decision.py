@@ -1,4 +1,7 @@
-"""What is asked and what is answered, in terms that no wire format owns. Options are known by index."""
+"""What is asked and what is answered, in terms that no wire format owns. Options are known by index.
+
+What is made for each question of each request is a named tuple, which is far cheaper to build and hash.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -22,8 +25,7 @@ class Option(NamedTuple):
     structured: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(NamedTuple):
     """All that the model sees of a question. A noul's options are yes, then no."""
 
     kind: Kind
@@ -43,8 +45,7 @@ class Style:
     prior: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class Tuning:
+class Tuning(NamedTuple):
     """A caller's departures from the model family's style."""
 
     method: MethodName | None = None
@@ -54,8 +55,10 @@ class Tuning:
     prior: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+UNTUNED = Tuning()
+
+
+class Item(NamedTuple):
     """A question in its request. `key` appears in errors only; other items are known by position."""
 
     key: str | int
@@ -97,7 +100,7 @@ class Decision:
     items: tuple[Item, ...]
     context: str | None = None
     media: tuple[Media, ...] = ()
-    tuning: Tuning = Tuning()
+    tuning: Tuning = UNTUNED
     joint: bool = False
     sequential: bool = False
     chunk_rows: int | None = None
@@ -107,8 +110,7 @@ class Decision:
     think: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Scene:
+class Scene(NamedTuple):
     """Everything in a prompt but the question."""
 
     state: str
@@ -132,8 +134,7 @@ class Thought:
     milliseconds: float
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     probabilities: tuple[float, ...]
     # The share of the model's whole distribution that fell on any option; None when it can't be known.
     label_mass: float | None

@@ -1,7 +1,6 @@
 """More options than labels, or than the context has room for: heats, then a final among their winners."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Estimate, Question, Scene, Style, Task
@@ -10,7 +9,6 @@ from gateway.core.flow import Ask, Flow, gather
 from gateway.core.labels import LETTERS
 from gateway.core.orders import reorder
 from gateway.core.scoring import mean_mass, normalise
-
 
 # A listing that takes more of the context than this leaves too little for the state.
 _MOST_OF_CONTEXT = 0.75
@@ -58,8 +56,7 @@ def in_heats(ask: Ask) -> Ask:
             for probability in result.probabilities
         ]
         return [
-            replace(
-                final,
+            final._replace(
                 probabilities=normalise(weights),
                 label_mass=mean_mass([*results, final]),
                 method=f"{final.method}+heats",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Labels(NamedTuple):
 
     @property
     def candidates(self) -> Tokens:
-        return tuple([token for spellings in self.tokens for token in spellings])
+        return tuple(chain(*self.tokens))
 
 
 class Labeller:

@@ -1,29 +1,32 @@
 """A bounded memo for work that depends only on a question."""
 
-import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
-
-from cachetools import LRUCache
 
 T = TypeVar("T")
 
 
 class Memo:
-    """Bounded by weight, roughly in bytes. Large requests are prepared in threads, hence the lock."""
+    """Two generations, bounded by weight, roughly in bytes. What the newer one doesn't use dies with the older.
+
+    Unlike an LRU, a hit changes nothing, so it is one dictionary look-up and threads need no lock.
+    """
 
     def __init__(self, capacity: int) -> None:
-        self._entries: LRUCache[Hashable, tuple[Any, int]] = LRUCache(capacity, lambda entry: entry[1])
-        self._lock = threading.Lock()
+        self._half = capacity // 2
+        self._weight = 0
+        self._newer: dict[Hashable, tuple[Any, int]] = {}
+        self._older: dict[Hashable, tuple[Any, int]] = {}
 
     def get(self, key: Hashable, make: Callable[[], tuple[T, int]]) -> T:
         """`make` returns the value and its weight."""
-        with self._lock:
-            entry = self._entries.get(key)
+        entry = self._newer.get(key)
         if entry is None:
-            entry = make()
-            if entry[1] <= self._entries.maxsize // 4:
-                with self._lock:
-                    self._entries[key] = entry
+            entry = self._older.get(key) or make()
+            if entry[1] <= self._half // 2:
+                if self._weight + entry[1] > self._half:
+                    self._older, self._newer, self._weight = self._newer, {}, 0
+                self._newer[key] = entry
+                self._weight += entry[1]
         value: T = entry[0]
         return value

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from gateway.core.decision import Question, Style, Tuning
+from gateway.core.decision import UNTUNED, Question, Style, Tuning
 from gateway.core.reads import Tokens
 
 Backend = Literal["nemotron", "nemotron-ar", "gemma", "ar", "embedded"]
@@ -71,7 +71,7 @@ class Family:
         style: Style = getattr(self, question.kind)
         if question.kind == "choice":
             style = next((long for least, long in self.long_choices if len(question.options) >= least), style)
-        if tuning == _UNTUNED:
+        if tuning == UNTUNED:
             return style
         return Style(
             style.method if tuning.method is None or question.kind == "noul" else tuning.method,
@@ -80,9 +80,6 @@ class Family:
             tuning.orders or style.orders,
             style.prior if tuning.prior is None else tuning.prior,
         )
-
-
-_UNTUNED = Tuning()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Option order: one canonical listing, and averaging over several."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gateway.core.decision import Estimate, Question, Scene, Task
 from gateway.core.flow import Ask, Flow, gather
@@ -26,8 +25,8 @@ def reorder(question: Question, order: Order) -> Question:
 
 def restore(values: Sequence[float], order: Order) -> tuple[float, ...]:
     restored = [0.0] * len(order)
-    for value, index in zip(values, order, strict=True):
-        restored[index] = value
+    for position, index in enumerate(order):
+        restored[index] = values[position]
     return tuple(restored)
 
 
@@ -60,8 +59,7 @@ def over_orders(ask: Ask) -> Ask:
             for listings in rounds
         )
         return [
-            replace(
-                estimates[0],
+            estimates[0]._replace(
                 probabilities=mean_distribution(
                     [
                         restore(estimate.probabilities, listings[position])

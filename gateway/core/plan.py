@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway.core.calibration import Fit, Fits, question_key
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Decision, Estimate, Item, Sampling, Scene, Skipped, Task, Tuning
+from gateway.core.decision import UNTUNED, Decision, Estimate, Item, Sampling, Scene, Skipped, Task
 from gateway.core.errors import InvalidRequest
 from gateway.core.features import check_features, draws_noise
 from gateway.core.flow import Flow, gather
@@ -20,7 +20,6 @@ from gateway.core.prompter import Prompter
 from gateway.core.stages import pack, stages_of
 
 _ONE_DRAW = Sampling()
-_UNTUNED = Tuning()
 
 
 class _Entry(NamedTuple):
@@ -62,6 +61,7 @@ class Plan:
         check_features(decision, self._model)
         self.stages = stages_of(decision.items)
         self.groups: list[tuple[int, ...]] = []
+        self._plain_scene = Scene(decision.state, decision.context, (), decision.media, decision.think)
         self._answers: dict[int, Estimate | Skipped] = {}
         self._ask = over_orders(without_prior(in_heats(self._read), compiler.wording.blank_states))
 
@@ -103,7 +103,7 @@ class Plan:
         return (
             not (decision.joint or decision.sequential or decision.think or item.depends_on)
             and not (decision.context or decision.media)
-            and decision.tuning == _UNTUNED
+            and decision.tuning == UNTUNED
             and self._sampling == _ONE_DRAW
         )
 
@@ -158,17 +158,15 @@ class Plan:
     def _scene(self, group: _Group) -> Scene:
         decision = self._decision
         sees_all = decision.sequential or self._joint
+        if not sees_all and not decision.items[group.members[0]].depends_on:
+            return self._plain_scene
         seen = list(self._answers) if sees_all else self._ancestors(group.members[0])
-        return Scene(
-            decision.state,
-            decision.context,
-            tuple(
+        return self._plain_scene._replace(
+            earlier=tuple(
                 (decision.items[index].question, answer.best)
                 for index in seen
                 if isinstance(answer := self._answers[index], Estimate)
             ),
-            decision.media,
-            decision.think,
             listed_before=tuple([self._entries[index].task.question for index in group.listed_before]),
             listed_after=tuple([self._entries[index].task.question for index in group.listed_after]),
         )
@@ -199,8 +197,7 @@ class Plan:
     def _finish(self, index: int, estimate: Estimate) -> None:
         _, order, fit, profiled = self._entries[index]
         probabilities = fit.adjust(estimate.probabilities) if fit else estimate.probabilities
-        self._answers[index] = replace(
-            estimate,
+        self._answers[index] = estimate._replace(
             probabilities=restore(probabilities, order),
             draws=tuple([restore(draw, order) for draw in estimate.draws]),
             review=fit.needs_review(probabilities) if fit else (profiled or None),

@@ -1,7 +1,6 @@
 """Divides out what the model answers when the state says nothing."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from gateway.core.decision import Estimate, Scene, Task
@@ -19,7 +18,7 @@ def without_prior(ask: Ask, blank_states: Sequence[str]) -> Ask:
         def learn() -> Flow[list[Estimate]]:
             exact = [task._replace(exact=True) for task in tasks]
             blanks = yield from gather(
-                ask(replace(scene, state=state, blank=True), exact) for state in blank_states
+                ask(scene._replace(state=state, blank=True), exact) for state in blank_states
             )
             for task, estimates in zip(tasks, zip(*blanks, strict=True), strict=True):
                 prior = mean_distribution([estimate.probabilities for estimate in estimates])
@@ -32,8 +31,7 @@ def without_prior(ask: Ask, blank_states: Sequence[str]) -> Ask:
         ]
         _, estimates = yield from gather([learn(), ask(scene, weighted)])
         return [
-            replace(
-                estimate,
+            estimate._replace(
                 probabilities=_weigh(estimate.probabilities, own),
                 draws=tuple([_weigh(draw, own) for draw in estimate.draws]),
             )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 
 from gateway.core.decision import Estimate
 from gateway.core.errors import BackendFault
@@ -40,7 +41,7 @@ def mean_mass(estimates: Iterable[Estimate]) -> float | None:
 
 def shares(row: Row, tokens: Tokens) -> tuple[tuple[float, ...], float]:
     """Each token's share among `tokens`, and the probability of them all together."""
-    scores = [row.scores[token] for token in tokens]
+    scores = list(map(row.scores.__getitem__, tokens))
     top = max(scores)
     if top <= FLOOR:
         raise BackendFault("The backend gave every candidate a probability of zero.")
@@ -52,11 +53,11 @@ def shares(row: Row, tokens: Tokens) -> tuple[tuple[float, ...], float]:
 def score_labels(read: Read, reading: Reading, labels: Sequence[Tokens], row_index: int = 0) -> Estimate:
     """`labels` holds each option's spellings, which count together."""
     row = reading.rows[row_index]
-    tokens = tuple([token for spellings in labels for token in spellings])
+    tokens = tuple(chain(*labels))
     token_shares, mass = shares(row, tokens)
     remaining = iter(token_shares)
     return Estimate(
-        normalise([sum([next(remaining) for _ in spellings]) for spellings in labels]),
+        normalise([sum(islice(remaining, len(spellings))) for spellings in labels]),
         mass if reading.normalised else None,
         "canvas" if read.canvas else "label",
         read=read,

@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
-import pickle
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+import marshal
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cachetools import LRUCache
 
@@ -22,7 +23,7 @@ _ENTRY_SCORES = 12
 @dataclass(eq=False, slots=True)
 class _Flight:
     task: "asyncio.Future[list[Reading]]"
-    keys: list[Hashable]
+    keys: list[bytes]
     waiters: int = 0
 
 
@@ -31,17 +32,17 @@ class Sharing:
 
     def __init__(self, run: Run, remembered_reads: int) -> None:
         self._run = run
-        self._flying: dict[Hashable, tuple[_Flight, int]] = {}
-        self._reusable: LRUCache[Hashable, Reading] = LRUCache(_REUSABLE_SCORES, _size)
-        self._results: LRUCache[Hashable, Reading] | None = (
+        self._flying: dict[bytes, tuple[_Flight, int]] = {}
+        self._reusable: LRUCache[bytes, Reading] = LRUCache(_REUSABLE_SCORES, _size)
+        self._results: LRUCache[bytes, Reading] | None = (
             LRUCache(remembered_reads) if remembered_reads else None
         )
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
-        keys = _keys(steps, call.salt)
-        found: dict[Hashable, Reading] = {}
-        awaited: dict[Hashable, tuple[_Flight, int]] = {}
-        fresh: dict[Hashable, Step] = {}
+        keys = [_key(step, call.salt) for step in steps]
+        found: dict[bytes, Reading] = {}
+        awaited: dict[bytes, tuple[_Flight, int]] = {}
+        fresh: dict[bytes, Step] = {}
         for key, step in zip(keys, steps, strict=True):
             cache = self._cache_for(step)
             if cache is not None and (reading := cache.get(key)) is not None:
@@ -76,7 +77,7 @@ class Sharing:
                     self._land(flight)
         return [found.get(key) or awaited[key][0].task.result()[awaited[key][1]] for key in keys]
 
-    async def _fly(self, steps: dict[Hashable, Step], call: Call) -> list[Reading]:
+    async def _fly(self, steps: dict[bytes, Step], call: Call) -> list[Reading]:
         readings = await self._run(list(steps.values()), call)
         for (key, step), reading in zip(steps.items(), readings, strict=True):
             if (cache := self._cache_for(step)) is not None:
@@ -90,29 +91,17 @@ class Sharing:
         if flight.task.done() and not flight.task.cancelled():
             flight.task.exception()  # Its waiters may all have left.
 
-    def _cache_for(self, step: Step) -> "LRUCache[Hashable, Reading] | None":
+    def _cache_for(self, step: Step) -> "LRUCache[bytes, Reading] | None":
         return self._reusable if isinstance(step, Read) and step.reusable else self._results
 
 
-def _keys(steps: Sequence[Step], salt: str) -> list[Hashable]:
-    """Digests, so that a cache entry is small and holds no state. Each shared piece is hashed once."""
-    digests: dict[int, bytes] = {}
-
-    def digest(piece: object) -> bytes:
-        known = digests.get(id(piece))
-        if known is None:
-            known = digests[id(piece)] = hashlib.sha256(pickle.dumps(piece)).digest()
-        return known
-
-    keys: list[Hashable] = []
-    for step in steps:
-        prompt = step.prompt
-        pieces = (
-            (*(item.data_url for item in prompt.media), prompt.text) if isinstance(prompt, Chat) else prompt
-        )
-        whole = hashlib.sha256(b"".join([digest(piece) for piece in pieces if piece]))
-        keys.append((salt, whole.digest(), *step[1:3]))
-    return keys
+def _key(step: Step, salt: str) -> bytes:
+    """A digest, so that a cache entry is small and holds no state."""
+    prompt = step.prompt
+    plain: Any = (prompt.text, *map(tuple, prompt.media)) if isinstance(prompt, Chat) else prompt
+    asked = (step.candidates, *(step.canvas or ())) if isinstance(step, Read) else (step.budget, step.stop)
+    # Version 2 writes equal values alike, whichever objects they share.
+    return hashlib.sha256(marshal.dumps((salt, plain, asked), 2)).digest()
 
 
 def _size(reading: Reading) -> int:

@@ -54,7 +54,10 @@ class Supervisor:
         if self._session is not None:
             return self._session
         if isinstance(self._problem, Misconfigured):
-            raise Misconfigured(self._problem.message)
+            # The reason can name paths and other models, which are the operator's business.
+            raise Misconfigured(
+                "The gateway has refused its backend. Its log says why, and so does `doctor`."
+            )
         raise BackendUnavailable(_DOWN)
 
     def start(self) -> None:

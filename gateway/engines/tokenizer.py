@@ -1,8 +1,10 @@
 """A model's tokenizer, arranged so that callers' text can only ever become ordinary tokens."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,13 @@ import tokenizers
 from gateway.core.errors import InvalidRequest, Misconfigured
 from gateway.core.reads import Tokens
 
+# Every batch here is one text, which a pool of threads would only slow.
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
 _CHUNK_CHARACTERS = 32_768
 # A cut through the text can add a few tokens that the whole would not have.
 _TOKENS_A_CUT = 16
+_MANY_TOKENS = 4096
 _ZERO_WIDTH_SPACE = "\u200b"
 # Media placeholders that a processor looks for even where the vocabulary has no such token.
 _PLACEHOLDER = re.compile(
@@ -69,16 +75,16 @@ class PlainTokenizer:
     def _encode_words(self, text: str) -> Tokens:
         if not text:
             return ()
-        # Only the batch call lets other threads run, which matters for long texts.
-        encoding = (
-            self._plain.encode_batch_fast([text], add_special_tokens=False)[0]
-            if len(text) > 4096
-            else self._plain.encode(text, add_special_tokens=False)
-        )
-        tokens: list[int] = encoding.ids
+        # Only the batch call skips offsets, and lets other threads run.
+        tokens: list[int] = self._plain.encode_batch_fast([text], add_special_tokens=False)[0].ids
         if self._control_texts.keys().isdisjoint(tokens):
-            return tuple(tokens)
+            return tuple(tokens if len(tokens) < _MANY_TOKENS else map(self._ids.__getitem__, tokens))
         return tuple(self._respell(text))
+
+    @cached_property
+    def _ids(self) -> list[int]:
+        """Long texts share these, since an integer of its own takes four times its place in a tuple."""
+        return list(range(self.size))
 
     def _respell(self, text: str) -> Iterable[int]:
         """Some vocabularies can merge their way to a control token. Those are spelled out instead."""

@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from fastapi import FastAPI
-from starlette import routing
+from starlette.types import Receive, Scope, Send
 
 from gateway.decider.decider import Decider
 from gateway.dialects import decisions
@@ -39,10 +39,20 @@ ROUTES = [
 ]
 
 
+class App(FastAPI):
+    def __init__(self, service: Service, routes: list[Route]) -> None:
+        # FastAPI's own documentation pages load scripts from outside, and it can't describe plain ASGI routes.
+        super().__init__(openapi_url=None, lifespan=lambda _: service.running())
+        self._endpoints = {route.path: Endpoint(service, route) for route in routes}
+        self._unknown = Endpoint(service, Route(None, "", status.not_found, open=True))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Every path is fixed, and an endpoint handles its own errors, so no request needs the middleware.
+        if scope["type"] == "http":
+            await self._endpoints.get(scope["path"].rstrip("/") or "/", self._unknown)(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+
 def create_app(decider: Decider) -> FastAPI:
-    service = Service(decider)
-    routes = [*ROUTES, *playground_routes(), Route(None, "/{path:path}", status.not_found, open=True)]
-    # FastAPI's own documentation pages load scripts from outside, and it can't describe plain ASGI routes.
-    app = FastAPI(openapi_url=None, lifespan=lambda _: service.running())
-    app.router.routes += [routing.Route(route.path, Endpoint(service, route)) for route in routes]
-    return app
+    return App(Service(decider), [*ROUTES, *playground_routes()])

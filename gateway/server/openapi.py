@@ -49,7 +49,7 @@ OPERATIONS = [
     Operation("/metrics", "metrics", "Give Prometheus metrics", None, None, tag="service"),
 ]  # fmt: skip
 
-BODIES = [
+BODIES: list[type[BaseModel]] = [
     *dict.fromkeys(model for one in OPERATIONS for model in (one.request, one.response) if model),
     ErrorResponse,
     ValidationErrorResponse,

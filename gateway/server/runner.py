@@ -15,6 +15,8 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.loops.auto import auto_loop_factory
+from uvicorn.supervisors import Multiprocess
 
 from gateway.bootstrap import build_decider
 from gateway.core.errors import Misconfigured
@@ -27,6 +29,8 @@ from gateway.settings import Settings
 _WORKER_SETTINGS = "_SYSTEMONE_WORKER_SETTINGS"
 # A backend that answers is probed before the port opens. A slow load goes on behind /health.
 _HEAD_START_SECONDS = 15.0
+# uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
+_LISTENERS = 32
 
 
 def serve(settings: Settings) -> None:
@@ -34,24 +38,25 @@ def serve(settings: Settings) -> None:
     configure_logging(settings.log_level)
     # uvicorn raises the signal again once it has drained, and that must not count as a crash.
     signal.signal(signal.SIGTERM, _exit_cleanly)
-    with _bind(settings) as listener:
+    with contextlib.ExitStack() as sockets:
+        listener = sockets.enter_context(_bind(settings))
+        listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
         if settings.workers == 1:
-            # Not uvloop: once saturated it is slow to accept connections, and it saves little CPU here.
-            asyncio.run(_serve_alone(settings, listener))
+            with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+                runner.run(_serve_alone(settings, listeners))
         else:
-            _serve_workers(settings, listener)
+            _serve_workers(settings, listeners)
 
 
 def worker_app() -> FastAPI:
     fields = json.loads(os.environ[_WORKER_SETTINGS])
-    settings = Settings(
-        **{name: tuple(one) if isinstance(one, list) else one for name, one in fields.items()}
-    )
+    fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
+    settings = Settings(**fields)
     configure_logging(settings.log_level)
     return create_app(build_decider(settings))
 
 
-async def _serve_alone(settings: Settings, listener: socket.socket) -> None:
+async def _serve_alone(settings: Settings, listeners: list[socket.socket]) -> None:
     decider = build_decider(settings)
     server = uvicorn.Server(uvicorn.Config(create_app(decider), **_options(settings)))
     first = asyncio.ensure_future(decider.supervisor.first_attempt())
@@ -69,8 +74,8 @@ async def _serve_alone(settings: Settings, listener: socket.socket) -> None:
     try:
         await asyncio.wait([first], timeout=_HEAD_START_SECONDS)
         if refusal() is None:
-            _announce(settings, listener)
-            await server.serve([listener])
+            _announce(settings, listeners[0])
+            await server.serve(listeners)
     finally:
         first.cancel()
         await decider.supervisor.close()
@@ -78,20 +83,20 @@ async def _serve_alone(settings: Settings, listener: socket.socket) -> None:
         raise problem
 
 
-def _serve_workers(settings: Settings, listener: socket.socket) -> None:
+def _serve_workers(settings: Settings, listeners: list[socket.socket]) -> None:
     asyncio.run(_refuse_early(settings))
     with tempfile.TemporaryDirectory(prefix="systemone-metrics-") as folder:
         os.environ[MULTIPROCESS_FOLDER] = folder
         os.environ[_WORKER_SETTINGS] = json.dumps(dataclasses.asdict(settings))
-        _announce(settings, listener)
-        uvicorn.run(
+        _announce(settings, listeners[0])
+        config = uvicorn.Config(
             f"{__name__}:worker_app",
             factory=True,
-            fd=listener.fileno(),
             workers=settings.workers,
             timeout_worker_healthcheck=60,
             **_options(settings),
         )
+        Multiprocess(config, listeners).run()
 
 
 async def _refuse_early(settings: Settings) -> None:
@@ -111,7 +116,6 @@ async def _refuse_early(settings: Settings) -> None:
 
 def _options(settings: Settings) -> dict[str, Any]:
     return {
-        "loop": "asyncio",
         "ws": "none",
         "lifespan": "on",
         "log_config": None,
@@ -151,9 +155,8 @@ def _is_loopback(host: str) -> bool:
 
 def _bind(settings: Settings) -> socket.socket:
     """Before the model loads, so that a taken port is reported at once."""
-    # asyncio turns Nagle's algorithm off only on sockets that name their protocol.
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener = socket.socket(family, socket.SOCK_STREAM)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     try:

@@ -26,6 +26,8 @@ _REQUEST_ID = re.compile(rb"[A-Za-z0-9][\w.:-]{0,127}")
 _TRACEPARENT = re.compile(rb"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 # Repeating one of these must not hide a layer or a key.
 _JOINED = (b"content-encoding", b"authorization")
+# Watching for a disconnect takes a task, which a quick decision is spared.
+_UNWATCHED_SECONDS = 0.05
 
 
 class CallerLeft(Exception):
@@ -113,7 +115,9 @@ class WhileConnected:
         task = asyncio.current_task()
         assert task is not None
         self._task = task
-        self._watcher = asyncio.create_task(self._watch())
+        self._watcher: asyncio.Task[None] | asyncio.TimerHandle = task.get_loop().call_later(
+            _UNWATCHED_SECONDS, self._start_watching
+        )
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
@@ -121,6 +125,9 @@ class WhileConnected:
         self._watcher.cancel()
         if self._left and self._task.uncancel() == 0 and kind is asyncio.CancelledError:
             raise CallerLeft from None
+
+    def _start_watching(self) -> None:
+        self._watcher = asyncio.create_task(self._watch())
 
     async def _watch(self) -> None:
         with suppress(Exception):

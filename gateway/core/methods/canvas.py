@@ -4,7 +4,6 @@ import hashlib
 import random
 from array import array
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gateway.core.compiler import Compiler, Template
 from gateway.core.decision import Estimate, Question, Sampling, Scene, Task
@@ -45,8 +44,7 @@ def read_canvas(
         batch = reads(range(1, sampling.count))
         draws += score(batch, (yield batch))
     return [
-        replace(
-            slot[0],
+        slot[0]._replace(
             probabilities=mean_distribution([draw.probabilities for draw in slot]),
             label_mass=mean_mass(slot),
             draws=tuple(draw.probabilities for draw in slot),

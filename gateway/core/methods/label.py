@@ -1,7 +1,5 @@
 """Reads a label as the first token of the reply."""
 
-from dataclasses import replace
-
 from gateway.core.decision import Estimate, Scene, Task
 from gateway.core.flow import Flow
 from gateway.core.prompter import Prompter
@@ -19,4 +17,4 @@ def read_label(prompter: Prompter, scene: Scene, task: Task) -> Flow[Estimate]:
     )
     (reading,) = yield [read]
     estimate = score_labels(read, reading, labels.tokens)
-    return replace(estimate, thought=thought) if thought else estimate
+    return estimate._replace(thought=thought) if thought else estimate
