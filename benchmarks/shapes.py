@@ -99,14 +99,14 @@ HOSTILE = {
     "zstd that inflates to 1 GB": lambda: bomb("zstd"),
     "100,000 nested arrays": lambda: Sent(b'{"state":' + b"[" * 100_000 + b"]" * 100_000 + b"}"),
     "15 million zeros": lambda: Sent(b'{"state":[' + b"0," * 15 * MB + b"0]}"),
-    "240,000 tiny objects": lambda: ask([{"a": index} for index in range(240_000)]),
-    "490,000 keys": lambda: ask({str(index): 0 for index in range(490_000)}),
+    "120,000 tiny objects": lambda: ask([{"a": index} for index in range(120_000)]),
+    "245,000 keys": lambda: ask({str(index): 0 for index in range(245_000)}),
     "7,000 integers of 4,000 digits": lambda: Sent(ask([0] * 7000).body.replace(b"0", b"9" * 4000)),
-    "490,000 floats": lambda: ask([1.2345678901234567e-300] * 490_000),
-    "490,000 invalid list items": lambda: ask(images=[0] * 490_000),
-    "490,000 unknown keys": lambda: ask(questions={"q": NOUL | {"criteria": keys(490_000)}}),
-    "490,000 invalid conditions": lambda: ask(questions={"q": NOUL | {"ask_if": keys(490_000)}}),
-    "160,000 messages": lambda: chat([{"role": "user", "content": "a"}] * 160_000, guided_choice=["a", "b"]),
+    "245,000 floats": lambda: ask([1.2345678901234567e-300] * 245_000),
+    "245,000 invalid list items": lambda: ask(images=[0] * 245_000),
+    "245,000 unknown keys": lambda: ask(questions={"q": NOUL | {"criteria": keys(245_000)}}),
+    "245,000 invalid conditions": lambda: ask(questions={"q": NOUL | {"ask_if": keys(245_000)}}),
+    "80,000 messages": lambda: chat([{"role": "user", "content": "a"}] * 80_000, guided_choice=["a", "b"]),
     "400 questions on a 100 KB state": lambda: ask(text(100_000), nouls(400)),
     "400 questions of 255 options, by name": lambda: ask(
         questions={str(n): choice(255, n) for n in range(400)}
@@ -114,6 +114,7 @@ HOSTILE = {
     "400 questions of 255 options, by label": lambda: ask(
         questions={str(n): choice(255, n) for n in range(400)}, read="label"
     ),
+    "400 questions of 26 options": lambda: ask(questions={str(n): choice(26, n) for n in range(400)}),
     "400 questions of 75 KB": lambda: ask(
         questions={str(n): NOUL | {"instructions": f"{n} {text(75_000)}"} for n in range(400)}
     ),

@@ -89,7 +89,7 @@ class Settings:
 
     max_body_bytes: int = _setting(32 * MEBIBYTE, "limits", "a body, before and after decompression", least=1)
     max_depth: int = _setting(64, "limits", "levels of JSON nesting", least=8, most=190)
-    max_json_values: int = _setting(500_000, "limits", "values in a JSON body", least=1)
+    max_json_values: int = _setting(250_000, "limits", "values in a JSON body", least=1)
     max_questions: int = _setting(400, "limits", "questions a request", least=1)
     max_reads: int = _setting(4096, "limits", "reads a request", least=1)
     max_media: int = _setting(16, "limits", "images and recordings a request", least=0)

@@ -7,8 +7,10 @@ from benchmarks import shapes
 from gateway.decider import decider
 from gateway.dialects.structured.schema import SchemaReader
 from gateway.dialects.systemone.models import SystemOneRequest
+from gateway.engines.tokenizer import PlainTokenizer
 from gateway.server.openapi import OPERATIONS
 from tests.asking import noul, post, refusal
+from tests.standin import tokenizer_folder
 
 MANY = dict.fromkeys(map(str, range(1000)))
 
@@ -87,3 +89,11 @@ def test_many_orders_are_prepared_off_the_event_loop(shared, monkeypatch, orders
     questions = {"q": shapes.choice(10, description=shapes.text(300))}
     assert post(shared()[1], questions, orders=orders, read="label").status_code == 200
     assert seen == {in_a_thread}
+
+
+def test_a_long_texts_tokens_share_their_integers():
+    tokenizer = PlainTokenizer.load(str(tokenizer_folder()))
+    tokens = tokenizer.encode(" refund" * 5000)
+    assert tokens == tokenizer.encode(" refund") * 5000
+    assert tokens[0] > 256
+    assert tokens[0] is tokens[-1]
