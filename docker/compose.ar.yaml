@@ -1,0 +1,21 @@
+# Any autoregressive chat model.
+name: systemone
+
+services:
+  gateway:
+    extends: {file: services.yaml, service: gateway}
+    environment:
+      SYSTEMONE_UPSTREAM: http://vllm:8000
+      SYSTEMONE_BACKEND: ar
+    # So that the gateway is stopped first, and drains.
+    depends_on: [vllm]
+
+  vllm:
+    extends: {file: services.yaml, service: vllm-on-one-gpu}
+    command:
+      - ${MODEL:-Qwen/Qwen3-4B-Instruct-2507}
+      - --max-model-len=${MAX_MODEL_LEN:-auto}
+
+volumes:
+  models:
+  gateway-cache:

@@ -1,0 +1,43 @@
+# A NeMo SpeechLM checkpoint with a DFlash draft, for recordings. SPEECHLM_DIR is its vLLM-ready export.
+name: systemone
+
+services:
+  gateway:
+    extends: {file: services.yaml, service: gateway}
+    environment:
+      SYSTEMONE_UPSTREAM: http://vllm:8000
+      SYSTEMONE_BACKEND: ar
+      SYSTEMONE_MEDIA: audio
+      # Beside speculative decoding, this vLLM loses logprob_token_ids.
+      SYSTEMONE_SCORES: top-k
+    # For its tokenizer.json.
+    volumes:
+      - &checkpoint
+        type: bind
+        source: ${SPEECHLM_DIR:?set SPEECHLM_DIR to the absolute path of a vLLM-ready SpeechLM checkpoint}
+        target: /model
+        read_only: true
+    # So that the gateway is stopped first, and drains.
+    depends_on: [vllm]
+
+  vllm:
+    extends: {file: services.yaml, service: vllm-on-one-gpu}
+    image: systemone-vllm-speechlm:0.32.0
+    pull_policy: build
+    build:
+      context: .
+      dockerfile: speechlm.Dockerfile
+    volumes:
+      - *checkpoint
+    command:
+      - /model
+      - --served-model-name=speechlm
+      - --trust-remote-code
+      - --speculative-config.method=dflash
+      - --speculative-config.model=${DRAFT_MODEL:-nvidia/NVIDIA-Nemotron-3.5-Lightning-30B-A3B-NVFP4-DFlash}
+      - --speculative-config.num_speculative_tokens=6
+      - --max-model-len=${MAX_MODEL_LEN:-auto}
+
+volumes:
+  models:
+  gateway-cache:

@@ -1,0 +1,13 @@
+import shutil
+
+import pytest
+
+from tests.deploy.programs import ROOT, Compose, docker_compose
+
+
+@pytest.fixture(scope="session")
+def compose(tmp_path_factory):
+    """Reads a copy of docker/, so that a developer's own .env has no say."""
+    folder = tmp_path_factory.mktemp("checkout") / "docker"
+    shutil.copytree(ROOT / "docker", folder, ignore=shutil.ignore_patterns(".env"))
+    return Compose(docker_compose(), folder)
