@@ -1,41 +1,16 @@
-import os
-import shutil
-
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from tests.clients.tools import run
+from tests.playground.chromium import launch
 from tests.serving import stack
-
-# Without these, Chromium calls its maker's hosts.
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-def _chromium():
-    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return found
-    assert os.geteuid() == 0 and shutil.which("apt-get"), "Install Chromium, or name it in CHROMIUM."
-    apt = ("apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120")
-    run(*apt, "update")
-    run(
-        *apt,
-        "install",
-        "-y",
-        "--no-install-recommends",
-        "chromium",
-        env={"DEBIAN_FRONTEND": "noninteractive"},
-    )
-    return shutil.which("chromium")
 
 
 # Playwright occupies the thread's event loop, so it must be gone before another module's async tests run.
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=_chromium(), args=_QUIET)
+        yield launch(playwright)
 
 
 @pytest.fixture(scope="module")
