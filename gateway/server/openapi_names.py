@@ -13,7 +13,7 @@ _FIRST = ("anyOf", 0)
 _VALUE = "additionalProperties"
 
 # Each name, and one place where its shape stands: a model, a field and the way into it. Inner shapes come first.
-_PLACES: dict[str, tuple[str | int, ...]] = {
+_PLACES: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "JsonObject": ("ModelList", "x_identity"),
     "Content": ("SystemOneRequest", "state"),
     "OptionalContent": ("SystemOneRequest", "instructions"),
