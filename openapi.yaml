@@ -554,9 +554,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ChatResponse'
-            text/event-stream:
-              schema:
-                type: string
+            text/event-stream: {}
         '400':
           description: A field is wrong, or the prompt is too long.
           content:
@@ -650,9 +648,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/JsonObject'
-            text/event-stream:
-              schema:
-                type: string
+            text/event-stream: {}
         '400':
           description: A field is wrong, or the prompt is too long.
           content:

@@ -118,7 +118,8 @@ def _describe(operation: Operation) -> Json:
         described["requestBody"] = {"required": True, "content": {"application/json": body}}
     content: Json = {"application/json": {"schema": _reference(operation.response)}}
     if operation.path.endswith("/chat/completions"):
-        content["text/event-stream"] = {"schema": {"type": "string"}}
+        # No schema: tools disagree on whether it would describe the stream or each event.
+        content["text/event-stream"] = {}
     elif operation.path == "/metrics":
         content = {"text/plain": {"schema": {"type": "string"}}}
     described["responses"] = {"200": {"description": "Done.", "content": content}, **_failures(operation)}
