@@ -272,6 +272,13 @@ async def test_half_a_write_is_cut_off_but_a_stranger_in_its_place_is_not(bench)
     assert bench.records() == expected()
 
 
+async def test_a_later_server_that_says_more_about_itself_can_resume(bench):
+    await bench.run_until("t20")
+    bench.server.identity["added"] = 1
+    await bench.run()
+    assert bench.records() == expected()
+
+
 async def test_a_deleted_output_starts_again(bench):
     await bench.run_until("t20", state=["text"], questions={"late": QUESTIONS["late"]})
     bench.out.unlink()

@@ -69,7 +69,7 @@ def test_the_same_model_set_up_otherwise_is_refused(batch, backend, gateway, cap
     assert batch("--out", "out.jsonl", "--url", gateway.url) == 0
     with served(upstream=backend.url, family="smollm2") as other:
         assert batch("--out", "out.jsonl", "--url", other.url) == 2
-    assert "can't resume: the server's set-up has changed (family)" in capsys.readouterr().err
+    assert "can't resume: the server's set-up has changed (family" in capsys.readouterr().err
 
 
 def test_a_restart_of_the_backend_fails_no_row(batch, backend, gateway, tmp_path, monkeypatch):

@@ -39,15 +39,16 @@ def describe(
 def difference(before: Job, now: Job) -> str | None:
     """Compares the parts that `now` has."""
     for part, sentence in _PARTS.items():
-        if part in now and before.get(part) != now[part]:
-            return sentence + _detail(part, before.get(part), now[part])
+        old, new = before.get(part), now.get(part)
+        if part not in now or old == new:
+            continue
+        if part == "identity" and isinstance(old, dict) and isinstance(new, dict):
+            # A later server may say more about itself, which must not strand a run.
+            if changed := [key for key in old if old[key] != new.get(key)]:
+                return f"{sentence} ({', '.join(changed)})"
+        else:
+            return f"{sentence} from {old!r} to {new!r}" if part in ("model", "state", "output") else sentence
     return None
-
-
-def _detail(part: str, before: Any, now: Any) -> str:
-    if part == "identity" and isinstance(before, dict) and isinstance(now, dict):
-        return f" ({', '.join(key for key in before | now if before.get(key) != now.get(key))})"
-    return f" from {before!r} to {now!r}" if part in ("model", "state", "output") else ""
 
 
 def _digest(value: Any) -> str:
