@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from gateway.offline.files import FileError, read_document, read_questions, read_text
+from gateway.offline.files import FileError, read_document, read_questions
+from gateway.offline.files.documents import read_named
 
 QUESTIONS = {"ok": {"type": "noul", "instructions": "Is the café open?"}}
 YAML = "ok:\n  type: noul\n  instructions: Is the café open?\n"
@@ -25,7 +26,7 @@ def test_encodings_and_line_ends_change_nothing(saved, encoding):
     assert read_document(saved(as_json, "q.json", encoding)) == QUESTIONS
     assert read_questions(saved(as_json, "q", encoding)) == QUESTIONS
     assert read_questions(saved(YAML.replace("\n", "\r\n"), "q.YML", encoding)) == QUESTIONS
-    assert read_text(saved("é:1\r\nb:2", "keys", encoding)) == "é:1\nb:2"
+    assert read_named(saved("é:1\r\nb:2", "keys", encoding))[1] == "é:1\nb:2"
 
 
 def test_yaml_keeps_text_as_typed_and_settings_as_values(saved):

@@ -3,14 +3,14 @@
 import argparse
 import asyncio
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from gateway.cli.connection import add_connection_flags, connect
+from gateway.cli.input_flags import add_input_flags, at_least, read_options
 from gateway.cli.progress import Progress, printable
 from gateway.offline.batch.run import Batch, Task, open_batch
 from gateway.offline.caller import DEFAULT_MODEL, Patience
-from gateway.offline.files import FORMATS, ReadOptions, read_questions
+from gateway.offline.files import read_questions
 from gateway.offline.files.row import listed
 
 _CAUSES = {
@@ -36,32 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--retry-failed", action="store_true", help="ask again for the rows that failed")
     parser.add_argument(
-        "--concurrency", type=_at_least(1), default=Task.concurrency, metavar="N",
+        "--concurrency", type=at_least(1), default=Task.concurrency, metavar="N",
         help="the most requests at once (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument(
-        "--patience", type=_at_least(0), default=int(Patience.outage), metavar="SECONDS",
+        "--patience", type=at_least(0), default=int(Patience.outage), metavar="SECONDS",
         help="how long to wait for a server that is down (default: %(default)s)",
     )  # fmt: skip
     add_input_flags(parser)
     add_connection_flags(parser)
-
-
-def add_input_flags(parser: argparse.ArgumentParser) -> None:
-    """For every command that reads rows: the reader's messages name these flags."""
-    group = parser.add_argument_group("input", "Needed only when a message asks for one.")
-    group.add_argument("--format", dest="input_format", choices=FORMATS, help="the input's format")
-    group.add_argument("--encoding", help="such as cp1251, gbk or shift_jis")
-    group.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, or tab")
-    group.add_argument(
-        "--header-line", type=_at_least(0), metavar="N", help="from 1; 0 if there is no header"
-    )
-    group.add_argument("--quotes", choices=("yes", "no"), help="whether quotation marks enclose cells")
-
-
-def read_options(args: argparse.Namespace) -> ReadOptions:
-    quotes = None if args.quotes is None else args.quotes == "yes"
-    return ReadOptions(args.input_format, args.encoding, args.delimiter, args.header_line, quotes)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -119,19 +102,3 @@ def _say(message: str) -> None:
 
 def _rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
-
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"must be a whole number, {least} or more")
-        return int(text)
-
-    return whole_number
-
-
-def _delimiter(text: str) -> str:
-    character = "\t" if text in ("tab", "\\t") else text
-    if len(character) != 1 or character in '"\r\n':
-        raise argparse.ArgumentTypeError("must be one character other than a quote, or tab")
-    return character

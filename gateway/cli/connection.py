@@ -14,7 +14,6 @@ from gateway.bootstrap import ready_decider
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, root_url, settings_from
 from gateway.core.errors import Misconfigured
 from gateway.decider.decider import Decider
-from gateway.server.app import create_app
 from gateway.settings import Settings
 
 # A person is watching, and a CPU may need minutes for a long request.
@@ -37,6 +36,9 @@ def in_process_settings(args: argparse.Namespace) -> Settings:
 
 
 def in_process_client(decider: Decider) -> httpx.AsyncClient:
+    # Imported late: with --url the server is not needed, and it is half of the start-up.
+    from gateway.server.app import create_app
+
     return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(decider)), base_url="http://in-process")
 
 

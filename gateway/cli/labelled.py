@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from gateway.bootstrap import build_engine, ready_decider
-from gateway.cli.batch import add_input_flags, read_options
+from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.progress import printable
 from gateway.decider.decider import Decider
 from gateway.offline.evaluation.examples import Columns, Labelled, read_examples

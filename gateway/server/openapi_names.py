@@ -44,7 +44,7 @@ def reference_to(name: str) -> Json:
 def with_names(models: Json) -> Json:
     schemas = deepcopy(models)
     for name, (model, *path) in _PLACES.items():
-        place = schemas[model]["properties"]
+        place: Any = schemas[model]["properties"]
         for step in path:
             place = place[step]
         shape = _shape(place)

@@ -1,6 +1,5 @@
 """The routes that describe the service."""
 
-import hashlib
 from typing import Any, Literal
 
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from gateway.core.errors import Refused
 from gateway.dialects.shared.wire import Wire
-from gateway.profiles import Identity
+from gateway.server.identity import identity_of
 from gateway.server.service import Service
 from gateway.server.visit import Visit
 
@@ -76,21 +75,9 @@ async def models(service: Service, visit: Visit) -> None:
                 {"id": name, "object": "model", "created": 0, "owned_by": "systemone-gateway"}
                 for name in names
             ],
-            "x_identity": {
-                **Identity.of(model, settings).model_dump(),
-                "family": model.family.name,
-                "styles": _digest(model.family),
-                "dtype": dict(model.findings).get("dtype"),
-                "joint": settings.joint,
-                "compat": settings.compat,
-                "profile": _digest(sorted(session.fits.items())) if session.fits else None,
-            },
+            "x_identity": identity_of(session, settings),
         }
     )
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 async def not_found(service: Service, visit: Visit) -> None:

@@ -1,6 +1,6 @@
 """Files as people save them. Each gives what a clean one would, or a FileError that names the line."""
 
-from gateway.offline.files.documents import read_document, read_text
+from gateway.offline.files.documents import read_document
 from gateway.offline.files.errors import FileError
 from gateway.offline.files.questions import read_questions
 from gateway.offline.files.reader import RowFile, open_rows
@@ -16,5 +16,4 @@ __all__ = [
     "open_rows",
     "read_document",
     "read_questions",
-    "read_text",
 ]

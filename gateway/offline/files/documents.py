@@ -14,11 +14,6 @@ def read_named(path: str | Path) -> tuple[str, str]:
         return source.name, source.text().read()
 
 
-def read_text(path: str | Path) -> str:
-    """Decoded, without a byte order mark, and with every line end as \\n."""
-    return read_named(path)[1]
-
-
 def read_document(path: str | Path) -> Any:
     """One JSON value."""
     return parse_document(*read_named(path))

@@ -1,0 +1,36 @@
+"""The flags of every command that reads rows. The reader's messages name them."""
+
+import argparse
+from collections.abc import Callable
+
+from gateway.offline.files import FORMATS, ReadOptions
+
+
+def add_input_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("input", "Needed only when a message asks for one.")
+    group.add_argument("--format", dest="input_format", choices=FORMATS, help="the input's format")
+    group.add_argument("--encoding", help="such as cp1251, gbk or shift_jis")
+    group.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, or tab")
+    group.add_argument("--header-line", type=at_least(0), metavar="N", help="from 1; 0 if there is no header")
+    group.add_argument("--quotes", choices=("yes", "no"), help="whether quotation marks enclose cells")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    quotes = None if args.quotes is None else args.quotes == "yes"
+    return ReadOptions(args.input_format, args.encoding, args.delimiter, args.header_line, quotes)
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be a whole number, {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def _delimiter(text: str) -> str:
+    character = "\t" if text in ("tab", "\\t") else text
+    if len(character) != 1 or character in '"\r\n':
+        raise argparse.ArgumentTypeError("must be one character other than a quote, or tab")
+    return character

@@ -1,0 +1,49 @@
+"""All that a server's answers depend on, besides the request.
+
+A batch run stores this and resumes only on the same. So a key may be added, but none may change how it is made.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from gateway.core.calibration import Fits
+from gateway.core.decision import Style
+from gateway.core.model import Family
+from gateway.engines.supervisor import Session
+from gateway.profiles import Identity
+from gateway.settings import Settings
+
+
+def identity_of(session: Session, settings: Settings) -> dict[str, Any]:
+    model = session.model
+    return {
+        **Identity.of(model, settings).model_dump(),
+        "family": model.family.name,
+        "styles": styles_digest(model.family),
+        "dtype": dict(model.findings).get("dtype"),
+        "joint": settings.joint,
+        "compat": settings.compat,
+        "profile": fits_digest(session.fits) if session.fits else None,
+    }
+
+
+def styles_digest(family: Family) -> str:
+    styles = [_fields(style) for style in (family.choice, family.score, family.noul)]
+    return _digest(
+        [styles, [[least, _fields(style)] for least, style in family.long_choices], family.max_labels]
+    )
+
+
+def fits_digest(fits: Fits) -> str:
+    return _digest(
+        {key: [_fields(fit.style), fit.temperature, fit.bias, fit.threshold] for key, fit in fits.items()}
+    )
+
+
+def _fields(style: Style) -> list[object]:
+    return [style.method, style.layout, style.variants, style.orders, float(style.prior)]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
