@@ -2628,9 +2628,6 @@ components:
           - type: integer
           - type: 'null'
           description: Above 0, the request yields to others.
-        questions:
-          $ref: '#/components/schemas/Questions'
-          description: By id. Ids never reach the model.
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: Context that every question is shown.
@@ -2642,6 +2639,9 @@ components:
             type: array
           - type: 'null'
           description: Answer only these ids.
+        questions:
+          $ref: '#/components/schemas/Questions'
+          description: By id. Ids never reach the model.
       required:
       - state
       - questions

@@ -13,26 +13,30 @@ from gateway.cli.generate import generated_files
 from gateway.server.app import ROUTES
 from gateway.server.openapi import OPERATIONS, openapi_document
 from tests.asking import THREE, answers
+from tests.serving import stack
 
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize(("mode", "key"), [("ar", None), ("nemotron", "secret")])
-def test_jevcompat_passes_every_rule(shared, tmp_path, mode, key):
-    _, client = shared(mode, api_key=key)
-    report = tmp_path / "report.json"
-    command = [Path(sys.executable).with_name("jevcompat"), "test", client.url, "--json", report]
-    run = subprocess.run(
-        command + (["--key", key] if key else []), capture_output=True, text=True, check=False
+def jevcompat(client, folder, *flags):
+    report = folder / "report.json"
+    command = [Path(sys.executable).with_name("jevcompat"), "test", client.url, "--json", report, *flags]
+    subprocess.run(command, capture_output=True, check=False)
+    return {rule["id"]: rule["status"] for rule in json.loads(report.read_text())["results"]}
+
+
+def test_jevcompat_passes_every_rule(shared, tmp_path):
+    runs = [
+        jevcompat(shared("ar")[1], tmp_path),
+        jevcompat(shared("nemotron", api_key="secret")[1], tmp_path, "--key", "secret"),
+    ]
+    assert {status for run in runs for status in run.values()} == {"pass", "skip"}
+    # One rule is about errors that only a server with too short a context gives it.
+    with stack(options={"context": 400}) as (_, cramped):
+        runs.append({"errors.shape": jevcompat(cramped, tmp_path)["errors.shape"]})
+    assert (
+        len({rule for run in runs for rule, status in run.items() if status == "pass"}) == len(runs[0]) == 48
     )
-    assert run.returncode == 0, run.stdout
-    rules = json.loads(report.read_text())["results"]
-    unmet = {rule["id"] for rule in rules if rule["status"] != "pass"}
-    assert len(rules) == 48
-    # A run can't exercise the rules for the other way to run a server, so it takes both to pass them all.
-    needs_a_key = {"auth.bearer", "auth.missing", "auth.invalid"}
-    assert unmet - {"errors.shape"} == ({"auth.ignored-when-off"} if key else needs_a_key)
-    assert "errors.shape" not in unmet or not key
 
 
 def test_the_official_sdk(shared):

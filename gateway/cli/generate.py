@@ -19,7 +19,10 @@ def generated_files() -> dict[str, str]:
     files = {"openapi.yaml": yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=110)}
     for model in [*BODIES, *FILE_FORMATS]:
         name = re.sub(r"(?<!^)(?=[A-Z])", "-", model.__name__).lower()
-        schema = {"$schema": PlainSchema.schema_dialect, **model.model_json_schema(schema_generator=PlainSchema)}
+        schema = {
+            "$schema": PlainSchema.schema_dialect,
+            **model.model_json_schema(schema_generator=PlainSchema),
+        }
         files[f"schemas/{name}.json"] = json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
     return files
 

@@ -32,7 +32,7 @@ class Compiler:
         self.wording = wording
         self.labeller = Labeller(model, wording)
         self.head = model.frame.head + model.tokenizer.encode(model.frame.lead)
-        self._memo = Memo(_MEMO_BYTES)
+        self.memo = Memo(_MEMO_BYTES)
         # Only for the wording's own few phrases, so it needs no bound.
         self.phrase = cache(model.tokenizer.encode)
 
@@ -46,46 +46,46 @@ class Compiler:
     def trie(self, question: Question, variants: bool) -> Trie | None:
         def make() -> tuple[Trie | None, int]:
             trie = build_trie(question.options, self.model.tokenizer, self.wording, variants)
-            return trie, _weight(question) + (len(trie.forks) * _FORK_BYTES if trie else 0)
+            return trie, weight_of(question) + (len(trie.forks) * _FORK_BYTES if trie else 0)
 
-        return self._memo.get(("trie", question.options, variants), make)
+        return self.memo.get(("trie", question.options, variants), make)
 
     def by_name(self, question: Question, layout: Layout) -> Template:
-        return self._memo.get(
+        return self.memo.get(
             ("name", question, layout),
             lambda: self._template(self.wording.by_name(question, layout), [question]),
         )
 
     def by_label(self, question: Question, layout: Layout, labels: Labels) -> Template:
-        return self._memo.get(
+        return self.memo.get(
             ("label", question, layout),
             lambda: self._template(self.wording.by_label(question, layout, labels.texts), [question]),
         )
 
     def jointly(self, questions: tuple[tuple[Question, tuple[str, ...]], ...]) -> Template:
-        return self._memo.get(
+        return self.memo.get(
             ("joint", questions),
             lambda: self._template(self.wording.jointly(questions), [question for question, _ in questions]),
         )
 
     def opening_labels(self, question: Question, variants: bool) -> Labels:
-        return self._memo.get(
+        return self.memo.get(
             ("opening", question.kind, len(question.options), variants),
-            lambda: (self.labeller.opening(question, variants), _weight(question)),
+            lambda: (self.labeller.opening(question, variants), weight_of(question)),
         )
 
     def line_labels(self, question: Question, number: int, variants: bool) -> Labels | None:
-        return self._memo.get(
+        return self.memo.get(
             ("line", question.kind, len(question.options), number, variants),
-            lambda: (self.labeller.in_line(question, number, variants), _weight(question)),
+            lambda: (self.labeller.in_line(question, number, variants), weight_of(question)),
         )
 
     def _template(self, parts: Parts, questions: Sequence[Question]) -> tuple[Template, int]:
         template = Template(parts, *map(self.encode, parts))
         tokens = len(template.before) + len(template.after)
-        return template, 2 * sum(map(_weight, questions)) + tokens * _TOKEN_BYTES
+        return template, 2 * sum(map(weight_of, questions)) + tokens * _TOKEN_BYTES
 
 
-def _weight(question: Question) -> int:
+def weight_of(question: Question) -> int:
     texts = sum(len(option.name) + len(option.description or "") + 200 for option in question.options)
     return _ENTRY_BYTES + texts + len(question.instructions or "")

@@ -27,6 +27,8 @@ class Fork:
 class Trie:
     # The root comes first.
     forks: tuple[Fork, ...]
+    # The longest path to a fork.
+    depth: int
 
 
 def build_trie(
@@ -49,7 +51,7 @@ def build_trie(
         paths = listed if _ambiguous(widened) else widened
     forks: list[Fork] = []
     _grow(sorted(paths.items()), 0, forks)
-    return Trie(tuple(reversed(forks)))
+    return Trie(tuple(reversed(forks)), max(len(fork.path) for fork in forks))
 
 
 def _variant_paths(

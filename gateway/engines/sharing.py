@@ -75,7 +75,9 @@ class Sharing:
                 # The work stops when the last caller who wants it has left.
                 if not flight.waiters and flight.task.cancel():
                     self._land(flight)
-        return [found.get(key) or awaited[key][0].task.result()[awaited[key][1]] for key in keys]
+        results = {flight: flight.task.result() for flight in flights}
+        found.update({key: results[flight][position] for key, (flight, position) in awaited.items()})
+        return [found[key] for key in keys]
 
     async def _fly(self, steps: dict[bytes, Step], call: Call) -> list[Reading]:
         readings = await self._run(list(steps.values()), call)

@@ -76,11 +76,14 @@ class Metrics:
         self._reads.inc(outcome.usage.reads)
         self._input_tokens.inc(outcome.usage.input_tokens)
         self._output_tokens.inc(outcome.usage.output_tokens)
+        reviews = []
         for answer in outcome.answers:
             if isinstance(answer, Estimate):
-                self._answers[answer.review].inc()
+                reviews.append(answer.review)
                 if answer.label_mass is not None:
                     self._label_mass.observe(answer.label_mass)
+        for review in set(reviews):
+            self._answers[review].inc(reviews.count(review))
 
 
 def _forget_dead_workers(folder: str) -> None:

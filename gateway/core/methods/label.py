@@ -7,7 +7,7 @@ from gateway.core.reads import Chat, Read
 from gateway.core.scoring import score_labels
 
 
-def read_label(prompter: Prompter, scene: Scene, task: Task) -> Flow[Estimate]:
+def read_label(prompter: Prompter, scene: Scene, task: Task) -> Flow[list[Estimate]]:
     suffix = prompter.model.suffix
     labels = prompter.compiler.opening_labels(task.question, task.style.variants)
     template = prompter.compiler.by_label(task.question, task.style.layout, labels)
@@ -17,4 +17,4 @@ def read_label(prompter: Prompter, scene: Scene, task: Task) -> Flow[Estimate]:
     )
     (reading,) = yield [read]
     estimate = score_labels(read, reading, labels.tokens)
-    return estimate._replace(thought=thought) if thought else estimate
+    return [estimate._replace(thought=thought) if thought else estimate]

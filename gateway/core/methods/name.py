@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gateway.core.decision import Estimate, Scene, Task
 from gateway.core.flow import Flow
 from gateway.core.prompter import Prompter
-from gateway.core.reads import Chat, Read, Reading
+from gateway.core.reads import Chat, Read
 from gateway.core.scoring import normalise, shares
 from gateway.core.trie import Fork
 
@@ -17,52 +17,45 @@ _ONE_ROUND_FORKS = 6
 Branch = tuple[Fork, float]
 
 
-def read_name(prompter: Prompter, scene: Scene, task: Task) -> Flow[Estimate]:
+def read_name(prompter: Prompter, scene: Scene, task: Task) -> Flow[list[Estimate]]:
     suffix = prompter.model.suffix
     trie = prompter.compiler.trie(task.question, task.style.variants)
     assert trie is not None
     template = prompter.compiler.by_name(task.question, task.style.layout)
-    deepest = max([len(fork.path) for fork in trie.forks])
-    prompt, thought = yield from prompter.prompt(scene, template, room=deepest + len(suffix) + 1)
+    prompt, thought = yield from prompter.prompt(scene, template, room=trie.depth + len(suffix) + 1)
     assert not isinstance(prompt, Chat)
 
     root = trie.forks[0]
     prune = not task.exact and len(trie.forks) > _ONE_ROUND_FORKS
     due: Sequence[Fork] = [root] if prune else trie.forks
-    reads: dict[Fork, Read] = {}
-    readings: dict[Fork, Reading] = {}
+    splits: dict[Fork, Sequence[float]] = {}
     while due:
         batch = [Read((*prompt, fork.path, suffix), fork.tokens, None, scene.blank) for fork in due]
-        reads.update(zip(due, batch, strict=True))
-        readings.update(zip(due, (yield batch), strict=True))
-        masses, unread = _descend(root, readings, len(task.question.options))
+        for fork, read, reading in zip(due, batch, (yield batch), strict=True):
+            splits[fork], mass = shares(reading.rows[0], fork.tokens)
+            if fork is root:
+                first, top, label_mass = read, reading.rows[0].top, mass if reading.normalised else None
+        masses, unread = _descend(root, splits, len(task.question.options))
         due = _worth_reading(unread, masses, task.weights() if task.weights else None) if unread else ()
 
     for fork, mass in unread:
         for option in fork.options:
             masses[option] += mass / len(fork.options)
-    first = readings[root]
-    return Estimate(
-        normalise(masses),
-        shares(first.rows[0], root.tokens)[1] if first.normalised else None,
-        "name",
-        read=reads[root],
-        argmax_is_label=None if first.rows[0].top is None else first.rows[0].top in root.tokens,
-        thought=thought,
-    )
+    is_label = None if top is None else top in root.tokens
+    return [Estimate(normalise(masses), label_mass, "name", first, argmax_is_label=is_label, thought=thought)]
 
 
-def _descend(root: Fork, readings: dict[Fork, Reading], count: int) -> tuple[list[float], list[Branch]]:
+def _descend(root: Fork, splits: dict[Fork, Sequence[float]], count: int) -> tuple[list[float], list[Branch]]:
     """The probability that has reached each option, and that which waits at unread forks."""
     masses = [0.0] * count
     unread: list[Branch] = []
     stack: list[Branch] = [(root, 1.0)]
     while stack:
         fork, mass = stack.pop()
-        if fork not in readings:
+        if fork not in splits:
             unread.append((fork, mass))
             continue
-        for child, share in zip(fork.children, shares(readings[fork].rows[0], fork.tokens)[0], strict=True):
+        for child, share in zip(fork.children, splits[fork], strict=True):
             if isinstance(child, Fork):
                 stack.append((child, mass * share))
             else:

@@ -16,13 +16,14 @@ def score_confidence(estimate: Estimate) -> float:
     count, best = len(estimate.probabilities), estimate.best
     if count == 1:
         return 1.0
-    spread = math.fsum(p * abs(level - best) for level, p in enumerate(estimate.probabilities))
-    uniform_spread = sum(abs(level - (count - 1) / 2) for level in range(count)) / count
+    spread = math.fsum([p * abs(level - best) for level, p in enumerate(estimate.probabilities)])
+    # The levels' mean distance from their middle.
+    uniform_spread = count * count // 4 / count
     return _within(1 - spread / uniform_spread, 1.0)
 
 
 def expected_level(estimate: Estimate) -> float:
-    mean = math.fsum(level * p for level, p in enumerate(estimate.probabilities))
+    mean = math.fsum([level * p for level, p in enumerate(estimate.probabilities)])
     return _within(mean, len(estimate.probabilities) - 1.0)
 
 

@@ -1,27 +1,33 @@
 """System One's wire format: requests to decisions, and outcomes to replies."""
 
+import marshal
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
 from gateway.core.errors import InvalidRequest
+from gateway.core.memo import Memo
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.diagnostics import diagnostics_of, review_flag
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
 from gateway.dialects.shared.exchange import Exchange, Json, Received
 from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
-from gateway.dialects.shared.questions import items_of, question_of
+from gateway.dialects.shared.questions import WireQuestion, items_of, question_of
 from gateway.dialects.shared.wire import optional_text, text_of, validate
 from gateway.dialects.systemone.models import (
     ChoiceRequest,
     NoulRequest,
     ScoreRequest,
     StateRequest,
+    SystemOneFields,
     SystemOneRequest,
 )
+from gateway.settings import MEBIBYTE
 
 # Each shown prompt repeats the state.
 _MOST_SHOWN_PROMPTS = 64
+_CHECKED = Memo(16 * MEBIBYTE)
+_PARSED_BYTES_A_BYTE = 30
 _ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
     "choice": ChoiceRequest,
     "noul": NoulRequest,
@@ -32,8 +38,7 @@ _ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
 def parse(received: Received) -> Exchange:
     refuse_unimplemented(received.document)
     check_question_count(received.document.get("questions"), received)
-    request = validate(SystemOneRequest, received.document)
-    items = items_of(request.questions, request.ask)
+    request, questions, items = _validate(received.document)
     if request.show_prompts and len(items) > _MOST_SHOWN_PROMPTS:
         raise InvalidRequest(
             ("show_prompts",), f"it takes at most {_MOST_SHOWN_PROMPTS} questions. Send fewer."
@@ -49,9 +54,7 @@ def parse(received: Received) -> Exchange:
         skipped = []
         for key, item, answer in zip(keys, items, outcome.answers, strict=True):
             if isinstance(answer, Estimate):
-                answers[key] = _answer(
-                    item.question, request.questions[key].criteria, answer, received.compat
-                )
+                answers[key] = _answer(item.question, questions[key].criteria, answer, received.compat)
             elif received.compat:
                 answers[key] = None
             else:
@@ -68,6 +71,18 @@ def parse(received: Received) -> Exchange:
         return reply
 
     return _exchange(request, decision, render)
+
+
+def _validate(document: Json) -> tuple[SystemOneFields, dict[str, WireQuestion], tuple[Item, ...]]:
+    """Callers send the same questions about many states, so those are checked only once."""
+    key = marshal.dumps((document.get("questions"), document.get("ask")), 2)
+
+    def make() -> tuple[tuple[dict[str, WireQuestion], tuple[Item, ...]], int]:
+        whole = validate(SystemOneRequest, document)
+        return (whole.questions, items_of(whole.questions, whole.ask)), len(key) * _PARSED_BYTES_A_BYTE
+
+    questions, items = _CHECKED.get(key, make)
+    return validate(SystemOneFields, document), questions, items
 
 
 def parse_one(kind: Kind, received: Received) -> Exchange:

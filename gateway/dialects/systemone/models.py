@@ -20,13 +20,16 @@ class StateRequest(ReadOptions, MediaOptions):
     priority: int | None = Field(None, description="Above 0, the request yields to others.")
 
 
-class SystemOneRequest(StateRequest):
-    questions: Annotated[dict[str, WireQuestion], Field(min_length=1)] = Field(
-        description="By id. Ids never reach the model."
-    )
+class SystemOneFields(StateRequest):
     instructions: OptionalContent = Field(None, description="Context that every question is shown.")
     ask: Annotated[list[str], Field(min_length=1, fail_fast=True)] | None = Field(
         None, description="Answer only these ids."
+    )
+
+
+class SystemOneRequest(SystemOneFields):
+    questions: Annotated[dict[str, WireQuestion], Field(min_length=1)] = Field(
+        description="By id. Ids never reach the model."
     )
 
 

@@ -1,0 +1,125 @@
+"""How each question of a decision is to be read, and at what cost. None of it depends on the state."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from gateway.core.calibration import Fit, Fits, question_key
+from gateway.core.compiler import Compiler, weight_of
+from gateway.core.decision import UNTUNED, Decision, Item, Sampling, Task
+from gateway.core.errors import InvalidRequest
+from gateway.core.features import draws_noise
+from gateway.core.heats import heat_count, heat_size
+from gateway.core.orders import Order, canonical_order, orders_of, reorder
+from gateway.core.stages import stages_of
+
+_ONE_DRAW = Sampling()
+_LINK_BYTES = 200
+
+
+class Entry(NamedTuple):
+    task: Task
+    order: Order
+    fit: Fit | None
+    # A profile knows the question, whether or not its guarantee covers this request.
+    profiled: bool
+
+
+class Prepared(NamedTuple):
+    entries: tuple[Entry, ...]
+    stages: tuple[tuple[int, ...], ...]
+    most_reads: int
+    sampling: Sampling
+    joint: bool
+    # Some question needs several orders, a prior or heats.
+    layered: bool
+
+
+def prepare(decision: Decision, compiler: Compiler, fits: Fits, max_reads: int) -> Prepared:
+    """A compiler is always used with the same fits, or with none."""
+    manner = (decision.tuning, decision.joint, decision.sequential, decision.think, decision.sampling)
+    key = (decision.items, manner, bool(decision.context), bool(decision.media), bool(fits), max_reads)
+
+    def make() -> tuple[Prepared, int]:
+        weight = sum(weight_of(item.question) + len(str(item.key)) for item in decision.items)
+        weight += sum(_LINK_BYTES * (len(item.depends_on) + len(item.ask_if)) for item in decision.items)
+        return _Preparer(decision, compiler, fits).prepare(max_reads), weight
+
+    return compiler.memo.get(key, make)
+
+
+class _Preparer:
+    def __init__(self, decision: Decision, compiler: Compiler, fits: Fits) -> None:
+        self._decision = decision
+        self._compiler = compiler
+        self._model = compiler.model
+        self._fits = fits
+        self._sampling = (draws_noise(self._model) and decision.sampling) or _ONE_DRAW
+        self._joint = decision.joint and self._model.canvas is not None
+
+    def prepare(self, max_reads: int) -> Prepared:
+        decision = self._decision
+        entries, most_reads = [], 0
+        for item in decision.items:
+            entries.append(self._enter(item, self._fits))
+            most_reads += self._most_reads(entries[-1].task)
+            if most_reads > max_reads:
+                raise InvalidRequest(
+                    ("samples" if decision.sampling and decision.sampling.count > 1 else "questions",),
+                    f"this request could take {most_reads} reads or more, and the cap is {max_reads}. "
+                    "Send fewer questions, options, orders or samples.",
+                    "too_many_reads",
+                )
+        tasks = [entry.task for entry in entries]
+        layered = any(task.style.orders > 1 or task.style.prior or heat_count(task) > 1 for task in tasks)
+        return Prepared(
+            tuple(entries), tuple(stages_of(decision.items)), most_reads, self._sampling, self._joint, layered
+        )
+
+    def _enter(self, item: Item, fits: Fits) -> Entry:
+        decision = self._decision
+        order = canonical_order(item.question)
+        question = reorder(item.question, order) if item.question.kind == "choice" else item.question
+        known = fits.get(question_key(question)) if fits and item.style is None else None
+        fit = known if known and self._reads_plainly(item) else None
+        style = item.style or (fit.style if fit else self._model.family.style_for(question, decision.tuning))
+        if style.method == "name" and (
+            self._model.canvas
+            or decision.media
+            or question.kind == "noul"
+            or len(question.options) == 1
+            or self._compiler.trie(question, style.variants) is None
+        ):
+            style = replace(style, method="label")
+        # No state is blank beside a picture, and a thought about nothing is no baseline.
+        if style.prior and (decision.media or decision.think):
+            style = replace(style, prior=0.0)
+        task = Task(
+            question, style, None, bool(fit or item.style), heat_size(self._compiler, question, style)
+        )
+        return Entry(task, order, fit, known is not None)
+
+    def _reads_plainly(self, item: Item) -> bool:
+        """Whether the item is read just as a profile's rows were."""
+        decision = self._decision
+        return (
+            not (decision.joint or decision.sequential or decision.think or item.depends_on)
+            and not (decision.context or decision.media)
+            and decision.tuning == UNTUNED
+            and self._sampling == _ONE_DRAW
+        )
+
+    def _most_reads(self, task: Task) -> int:
+        if len(task.question.options) == 1:
+            return 0
+        heats = heat_count(task)
+        prompts = heats + 1 if heats > 1 else 1
+        if task.style.orders > 1:
+            prompts *= task.style.orders if self._joint else len(orders_of(task))
+        if task.style.prior:
+            prompts *= 1 + len(self._compiler.wording.blank_states)
+        trie = (
+            self._compiler.trie(task.question, task.style.variants) if task.style.method == "name" else None
+        )
+        asked = self._decision.sampling or _ONE_DRAW
+        draws = asked.count if asked.entropy_threshold is None else self._sampling.count
+        return prompts * ((len(trie.forks) if trie else 1) * draws + bool(self._decision.think))
