@@ -1,12 +1,17 @@
-"""The soak's check can fail, and a small soak passes it."""
+"""The soak's check can fail, a small soak passes it, and restarts don't leak."""
 
+import os
+import shutil
 import sys
 
 import pytest
 
+from gateway.engines.vllm.discovery import Card
+from gateway.engines.vllm.vocabulary import TokenizerCache
 from tests.deploy.numbered import is_right, numbered_backend, request_for
 from tests.deploy.programs import ROOT, run
 from tests.serving import served
+from tests.standin import tokenizer_folder
 
 
 def test_an_answer_is_right_only_for_its_own_request():
@@ -24,3 +29,14 @@ def test_a_small_soak():
     report = run(sys.executable, "-m", "benchmarks.soak", *flags, cwd=ROOT)
     assert "problems: none" in report
     assert "503: " in report
+
+
+async def test_a_tokenizer_is_loaded_again_only_when_its_content_changes(tmp_path):
+    cache, card = TokenizerCache(), Card("model", str(tmp_path), None)
+    file = shutil.copy(tokenizer_folder() / "tokenizer.json", tmp_path)
+    first = await cache.load(None, card)
+    os.utime(file, (1, 1))
+    assert await cache.load(None, card) is first
+    shutil.copy(tokenizer_folder("other") / "tokenizer.json", tmp_path)
+    os.utime(file, (1, 1))
+    assert (await cache.load(None, card)).digest != first.digest

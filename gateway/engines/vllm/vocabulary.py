@@ -1,6 +1,7 @@
 """Finds the backend's tokenizer, proves that it is the same, and learns the chat frame."""
 
 import asyncio
+import hashlib
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -45,13 +46,14 @@ class TokenizerCache:
         return self._tokenizer
 
 
-def _stamp(source: str) -> tuple[int, int] | None:
+def _stamp(source: str) -> bytes | None:
+    """By content and not by date, because `tokenizers` never frees the word cache of one that is replaced."""
     path = Path(source).expanduser()
     try:
-        status = (path / "tokenizer.json" if path.is_dir() else path).stat()
+        with (path / "tokenizer.json" if path.is_dir() else path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
 
 
 def _is_hub_name(name: str) -> bool:
