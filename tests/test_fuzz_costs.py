@@ -1,15 +1,21 @@
 """Small bodies that could cause far more work than their size. benchmarks/limits.py has their timings."""
 
+import gc
+
 import pytest
 from pydantic import ValidationError
 
 from benchmarks import shapes
+from gateway.core.decision import Decision, Outcome
+from gateway.core.reads import Media
 from gateway.decider import decider
 from gateway.dialects.structured.schema import SchemaReader
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.server.openapi import OPERATIONS
-from tests.asking import noul, post, refusal
+from gateway.server.visit import Visit
+from tests.asking import PNG_URL, noul, post, refusal
+from tests.serving import stack, wait_until
 from tests.standin import tokenizer_folder
 
 MANY = dict.fromkeys(map(str, range(1000)))
@@ -97,3 +103,25 @@ def test_a_long_texts_tokens_share_their_integers():
     assert tokens == tokenizer.encode(" refund") * 5000
     assert tokens[0] > 256
     assert tokens[0] is tokens[-1]
+
+
+@pytest.mark.parametrize("mode", ["ar", "gemma"])
+def test_a_finished_request_is_freed_without_the_collector(mode):
+    """The collector counts objects, not bytes, so a cycle would let large requests pile up."""
+
+    def alive():
+        return {id(one) for one in gc.get_objects() if type(one) in (Decision, Outcome, Media, Visit)}
+
+    with stack(mode, media=("image",)) as (backend, client):
+        # Long enough for the caller's connection to be watched.
+        backend.delay = 0.15
+        gc.collect()
+        before = alive()
+        gc.disable()
+        try:
+            for fields in ({}, {"orders": 2, "prior": 0.5}, {"images": [PNG_URL], "show_prompts": True}):
+                assert post(client, **fields).status_code == 200
+            assert post(client, {"q": noul("long " * 5000)}).status_code == 400
+            wait_until(lambda: alive() <= before, 10)
+        finally:
+            gc.enable()

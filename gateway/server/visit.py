@@ -123,6 +123,8 @@ class WhileConnected:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._watcher.cancel()
+        # A cancelled task keeps its frame, and that cycle would hold the request until the next collection.
+        del self._watcher
         if self._left and self._task.uncancel() == 0 and kind is asyncio.CancelledError:
             raise CallerLeft from None
 
