@@ -22,7 +22,7 @@ DIFFUSION_GEMMA = Family("diffusion-gemma", _BY_LABEL, _BY_LABEL, _BY_LABEL, _LO
 SMOLLM2 = Family(
     "smollm2",
     choice=Style("name", prior=0.5),
-    score=Style("name", prior=0.5),
+    score=_BY_NAME,
     noul=_BY_LABEL,
     long_choices=(
         (_LONG_LIST, Style("name", "options_first", variants=False, prior=0.5)),
