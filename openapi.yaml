@@ -51,7 +51,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/SystemOneResponse'
         '400':
-          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not
+            served.
           content:
             application/json:
               schema:
@@ -151,7 +152,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/ChoiceResponse'
         '400':
-          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not
+            served.
           content:
             application/json:
               schema:
@@ -247,7 +249,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/NoulResponse'
         '400':
-          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not
+            served.
           content:
             application/json:
               schema:
@@ -347,7 +350,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/ScoreResponse'
         '400':
-          description: The prompt is longer than the model's context (`max_tokens_exceeded`).
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not
+            served.
           content:
             application/json:
               schema:
@@ -1286,7 +1290,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Any name. The reply names the model that answered.
+          description: The served model, or an alias such as `jev-latest`.
         show_prompts:
           anyOf:
           - type: boolean
@@ -1956,7 +1960,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Any name. The reply names the model that answered.
+          description: The served model, or an alias such as `jev-latest`.
         show_prompts:
           anyOf:
           - type: boolean
@@ -2419,7 +2423,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Any name. The reply names the model that answered.
+          description: The served model, or an alias such as `jev-latest`.
         show_prompts:
           anyOf:
           - type: boolean
@@ -2612,7 +2616,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: Any name. The reply names the model that answered.
+          description: The served model, or an alias such as `jev-latest`.
         show_prompts:
           anyOf:
           - type: boolean

@@ -13,7 +13,6 @@ from gateway.cli.generate import generated_files
 from gateway.server.app import ROUTES
 from gateway.server.openapi import OPERATIONS, openapi_document
 from tests.asking import THREE, answers
-from tests.serving import stack
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,9 +30,7 @@ def test_jevcompat_passes_every_rule(shared, tmp_path):
         jevcompat(shared("nemotron", api_key="secret")[1], tmp_path, "--key", "secret"),
     ]
     assert {status for run in runs for status in run.values()} == {"pass", "skip"}
-    # One rule is about errors that only a server with too short a context gives it.
-    with stack(options={"context": 400}) as (_, cramped):
-        runs.append({"errors.shape": jevcompat(cramped, tmp_path)["errors.shape"]})
+    # A run skips the rules for the other way to run a server, so it takes both to pass them all.
     assert (
         len({rule for run in runs for rule, status in run.items() if status == "pass"}) == len(runs[0]) == 48
     )

@@ -239,10 +239,12 @@ def test_reads_that_multiply_past_the_cap(shared):
     assert "4096" in refusal(post(shared()[1], questions, orders=20))
 
 
-def test_unknown_fields_and_any_model_name_are_taken(shared):
+def test_unknown_fields_and_model_aliases_are_taken(shared):
     backend, client = shared()
     for model in ("jev-latest", "jev-1.14.0", backend.model):
         assert decide(client, model=model, x_trace_id="t", temperature=0, seed=7)["model"] == backend.model
+    assert backend.model in refusal(post(client, model="another"), 400)
+    assert decide(shared("gemma", compat="vllm-example")[1], model="another")["answers"]
 
 
 @pytest.mark.parametrize("key", THREE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gateway.core.errors import InvalidRequest
+from gateway.core.errors import InvalidRequest, Refused
 from gateway.dialects import example_chat
 from gateway.dialects.shared.exchange import Exchange, Received
 from gateway.dialects.structured import dialect as structured
@@ -24,6 +24,8 @@ def deciding(parse: Parse) -> Handler:
 
     async def handle(service: Service, visit: Visit) -> None:
         exchange = await service.receive(visit, parse_whole)
+        if exchange.model is not None:
+            _require_model(service, exchange.model)
         decision = exchange.decision
         affinity = decision.state + (decision.media[0].data_url[-4096:] if decision.media else "")
         call = service.call_for(visit, affinity, exchange.cache_salt, exchange.low_priority)
@@ -37,6 +39,14 @@ def deciding(parse: Parse) -> Handler:
         await visit.reply(b"".join(b"data: %b\n\n" % event for event in events), b"text/event-stream")
 
     return handle
+
+
+def _require_model(service: Service, wanted: str) -> None:
+    model = service.decider.supervisor.session().model
+    if wanted not in (model.name, model.source):
+        raise Refused(
+            400, "api_usage_error", f"model: this gateway serves {model.name}. Send that name, or jev-latest."
+        )
 
 
 def parse_chat(received: Received) -> Exchange:

@@ -56,7 +56,7 @@ BODIES: list[type[BaseModel]] = [
 ]
 
 _ERRORS = {
-    400: "The prompt is longer than the model's context (`max_tokens_exceeded`).",
+    400: "The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not served.",
     401: "The API key is missing or wrong.",
     408: "The body did not arrive in time.",
     413: "The body, or a file in it, is too large.",

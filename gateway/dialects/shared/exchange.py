@@ -32,5 +32,7 @@ class Exchange:
     show_prompts: bool = False
     cache_salt: str | None = None
     low_priority: bool = False
+    # A model that the caller insists on.
+    model: str | None = None
     # Turns the rendered reply into server-sent events.
     as_events: Callable[[Json], list[Json]] | None = None

@@ -70,7 +70,7 @@ def parse(received: Received) -> Exchange:
             reply["diagnostics"] = example_diagnostics(decision, outcome)
         return reply
 
-    return _exchange(request, decision, render)
+    return _exchange(request, decision, render, received.compat)
 
 
 def _validate(document: Json) -> tuple[SystemOneFields, dict[str, WireQuestion], tuple[Item, ...]]:
@@ -99,13 +99,16 @@ def parse_one(kind: Kind, received: Received) -> Exchange:
         answer = _answer(question, request.criteria, estimate, received.compat)
         return {**answer, "model": outcome.model, **_trailer(request, outcome, [kind], received.compat)}
 
-    return _exchange(request, decision, render)
+    return _exchange(request, decision, render, received.compat)
 
 
-def _exchange(request: StateRequest, decision: Decision, render: Callable[[Outcome], Json]) -> Exchange:
-    return Exchange(
-        decision, render, bool(request.show_prompts), request.cache_salt, (request.priority or 0) > 0
-    )
+def _exchange(
+    request: StateRequest, decision: Decision, render: Callable[[Outcome], Json], compat: bool
+) -> Exchange:
+    # The hosted service's names stand for whichever model is served. The example gateway ignores the field.
+    model = None if compat or not request.model or request.model.startswith("jev-") else request.model
+    low_priority = (request.priority or 0) > 0
+    return Exchange(decision, render, bool(request.show_prompts), request.cache_salt, low_priority, model)
 
 
 def _trailer(request: StateRequest, outcome: Outcome, keys: Sequence[str], compat: bool) -> Json:
