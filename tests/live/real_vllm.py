@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ def real_vllm(*arguments: str | Path) -> Iterator[str]:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             # pytest shows this only beside a failure.
-            print(Path(log.name).read_text(errors="replace")[-20_000:])
+            print(Path(log.name).read_text(errors="replace")[-20_000:], file=sys.stderr)
 
 
 def _wait_until_healthy(process: subprocess.Popen[bytes], url: str) -> None:
