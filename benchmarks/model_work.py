@@ -115,10 +115,10 @@ def measure(
         waiting += sum(max(call.ended for call in wave) - wave[0].began for wave in waves(recorder.sent))
         direct += replay(vllm, recorder.sent, replay_salt)
         everything += recorder.sent
-    floor = floor_of(everything)
+    floor, reads = floor_of(everything), sum(len(call.prompts) for call in everything)
     print(
         f"{name:<13} {through / states:6.2f} s  {through / direct:.3f} of a replay  "
-        f"{through / waiting:.3f} of its own calls  {sum(len(call.prompts) for call in everything) / states:5.1f} reads  "
+        f"{through / waiting:.3f} of its own calls  {reads / states:5.1f} reads  "
         f"{tokens / states:5.0f} tokens  floor {floor / states:5.0f}  {tokens / floor:.3f} of it",
         flush=True,
     )

@@ -110,10 +110,8 @@ async def compare(servers: list[Server], args: argparse.Namespace) -> None:
                 # The first turn warms up.
                 spent[server.name] += (server.cpu() - before) * bool(turn)
         for name, seconds in spent.items():
-            each = seconds * 1000 / (args.turns * args.burst)
-            print(
-                f"{questions:2} questions  {name:<16} {each:5.2f} ms CPU  {seconds / spent[peer.name]:.2f} of the peer's"
-            )
+            each, ratio = seconds * 1000 / (args.turns * args.burst), seconds / spent[peer.name]
+            print(f"{questions:2} questions  {name:<16} {each:5.2f} ms CPU  {ratio:.2f} of the peer's")
     for server in servers:
         print(
             f"{server.name:<16} {server.process.memory_info().rss / 1e6:4.0f} MB  "
