@@ -1,4 +1,5 @@
 import contextlib
+import logging
 import os
 
 import pytest
@@ -34,6 +35,13 @@ def pytest_configure():
     for name in list(os.environ):
         if name == "API_KEY" or name.startswith(("SYSTEMONE_", "TYPESAFE_", "OPENAI_")):
             del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _log_level():
+    """A command that runs in this process quietens the log, which later tests read."""
+    yield
+    logging.getLogger("gateway").setLevel(logging.NOTSET)
 
 
 @pytest.fixture
