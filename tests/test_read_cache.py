@@ -76,7 +76,7 @@ async def test_a_second_run_gives_the_same_readings_without_the_engine(through, 
 async def test_a_cached_thought_claims_no_time(through, model):
     write = Write(READ.prompt, 8, (2,))
     (first,), _ = await through(Counting(model), write)
-    assert await through(Counting(model), write) == ([replace(first, seconds=0.0)], [])
+    assert await through(Counting(model), write) == ([first._replace(seconds=0.0)], [])
     assert (await through(Counting(model), write._replace(budget=9)))[1]
 
 

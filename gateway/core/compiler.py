@@ -82,8 +82,12 @@ class Compiler:
 
     def _template(self, parts: Parts, questions: Sequence[Question]) -> tuple[Template, int]:
         template = Template(parts, *map(self.encode, parts))
-        tokens = len(template.before) + len(template.after)
-        return template, 2 * sum(map(weight_of, questions)) + tokens * _TOKEN_BYTES
+        return template, template_weight(template, questions)
+
+
+def template_weight(template: Template, questions: Sequence[Question], more_tokens: int = 0) -> int:
+    tokens = len(template.before) + len(template.after) + more_tokens
+    return 2 * sum(map(weight_of, questions)) + tokens * _TOKEN_BYTES
 
 
 def weight_of(question: Question) -> int:

@@ -1,6 +1,5 @@
 """What a method asks of an engine, and what comes back."""
 
-from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -51,8 +50,7 @@ class Row(NamedTuple):
     top: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     prompt_tokens: int
     # One for each slot, or one for the next token.
     rows: tuple[Row, ...] = ()

@@ -1,6 +1,7 @@
 """Prometheus metrics. No label takes a value from a caller."""
 
 import os
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
@@ -29,8 +30,9 @@ class Metrics:
         def gauge(name: str, description: str) -> Gauge:
             return Gauge(name, description, (), "systemone", registry=registry, multiprocess_mode="livesum")
 
-        self._requests = counter("requests", "Requests; 499 means that the caller left.", "route", "status")
-        self._latency = histogram("request_seconds", "From first byte to reply.", _SECONDS, "route")
+        requests = counter("requests", "Requests; 499 means that the caller left.", "route", "status")
+        latency = histogram("request_seconds", "From first byte to reply.", _SECONDS, "route")
+        self._requests, self._latency = cache(requests.labels), cache(latency.labels)
         self._queue = histogram("queue_seconds", "A decision's wait for the backend.", _SECONDS)
         self._reads = counter("reads", "Reads that answers rest on.")
         tokens = counter("tokens", "Tokens of those reads.", "direction")
@@ -49,8 +51,8 @@ class Metrics:
         self._ready = gauge("ready", "Workers whose backend is probed and answers.")
 
     def record(self, route: str, visit: Visit, seconds: float) -> None:
-        self._requests.labels(route, visit.status).inc()
-        self._latency.labels(route).observe(seconds)
+        self._requests(route, visit.status).inc()
+        self._latency(route).observe(seconds)
         if visit.outcome:
             self._record_outcome(visit.outcome)
         elif visit.error and visit.error.status > 500 and visit.scope["method"] == "POST":

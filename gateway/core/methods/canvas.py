@@ -4,9 +4,10 @@ import hashlib
 import random
 from array import array
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from gateway.core.compiler import Compiler, Template
-from gateway.core.decision import Estimate, Question, Sampling, Scene, Task
+from gateway.core.compiler import Compiler, Template, template_weight
+from gateway.core.decision import Estimate, Question, Sampling, Scene, Task, Thought
 from gateway.core.flow import Flow
 from gateway.core.labels import LETTERS, Labels
 from gateway.core.model import Model
@@ -15,14 +16,21 @@ from gateway.core.reads import Canvas, Chat, Read, Reading, Rope, Tokens
 from gateway.core.scoring import entropy, mean_distribution, mean_mass, score_labels
 
 
+class _Sheet(NamedTuple):
+    """What a canvas read needs that no state changes."""
+
+    template: Template
+    labels: Sequence[Labels]
+    canvas: Canvas
+    candidates: Tokens
+
+
 def read_canvas(
     prompter: Prompter, sampling: Sampling, scene: Scene, tasks: Sequence[Task]
 ) -> Flow[list[Estimate]]:
     model = prompter.model
-    template, labels = _compile(prompter.compiler, scene, tasks)
-    canvas = _lay_out(prompter.compiler, labels, bool(scene.media), sampling.steps)
+    template, labels, canvas, candidates = _sheet(prompter.compiler, scene, tasks, sampling.steps)
     prompt, thought = yield from prompter.prompt(scene, template, room=len(canvas.tokens))
-    candidates = tuple(dict.fromkeys(token for own in labels for token in own.candidates))
 
     def reads(draws: range) -> list[Read]:
         return [
@@ -43,15 +51,16 @@ def read_canvas(
     if unsure and sampling.count > 1:
         batch = reads(range(1, sampling.count))
         draws += score(batch, (yield batch))
-    return [
-        slot[0]._replace(
-            probabilities=mean_distribution([draw.probabilities for draw in slot]),
-            label_mass=mean_mass(slot),
-            draws=tuple(draw.probabilities for draw in slot),
-            thought=thought,
-        )
-        for slot in zip(*draws, strict=True)
-    ]
+    return [_average(slot, thought) for slot in zip(*draws, strict=True)]
+
+
+def _average(draws: Sequence[Estimate], thought: Thought | None) -> Estimate:
+    each = tuple([draw.probabilities for draw in draws])
+    if len(draws) == 1:
+        return draws[0]._replace(draws=each, thought=thought)
+    return draws[0]._replace(
+        probabilities=mean_distribution(each), label_mass=mean_mass(draws), draws=each, thought=thought
+    )
 
 
 def line_rows(compiler: Compiler, question: Question, number: int) -> int | None:
@@ -68,6 +77,22 @@ def spare_rows(model: Model, on_chat_route: bool) -> int:
     assert rules is not None
     # A noise canvas ends in at least one pad, as in the model's training.
     return rules.width - (len(rules.chat_prefix) if on_chat_route else 0) - (rules.mask is None)
+
+
+def _sheet(compiler: Compiler, scene: Scene, tasks: Sequence[Task], steps: int) -> _Sheet:
+    asked = tuple([(task.question, task.style) for task in tasks])
+    on_chat_route = bool(scene.media)
+
+    def make() -> tuple[_Sheet, int]:
+        template, labels = _compile(compiler, scene, tasks)
+        canvas = _lay_out(compiler, labels, on_chat_route, steps)
+        candidates = tuple(dict.fromkeys(token for own in labels for token in own.candidates))
+        questions = [*scene.listed_before, *(task.question for task in tasks), *scene.listed_after]
+        weight = template_weight(template, questions, len(canvas.tokens) + len(candidates))
+        return _Sheet(template, labels, canvas, candidates), weight
+
+    key = ("sheet", asked, scene.listed_before, scene.listed_after, on_chat_route, steps)
+    return compiler.memo.get(key, make)
 
 
 def _compile(compiler: Compiler, scene: Scene, tasks: Sequence[Task]) -> tuple[Template, list[Labels]]:
