@@ -53,7 +53,7 @@ def started(name: str, command: str, ready: str, **values: str):
     url = f"http://127.0.0.1:{port}"
 
     def answers() -> bool:
-        assert process.poll() is None, f"{name} did not start"
+        assert process.poll() is None, f"{name} did not start: {shlex.join(words)}"
         time.sleep(0.02)
         with contextlib.suppress(httpx.TransportError):
             return client.get(url + ready).is_success
@@ -66,7 +66,9 @@ def started(name: str, command: str, ready: str, **values: str):
             wait_until(answers, 300)
             yield Server(name, url, process, time.perf_counter() - began, sum(process.cpu_times()[:2]))
         finally:
-            process.kill()
+            # A server that never started must not hide the message that says so.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
             process.wait()
 
 
