@@ -100,8 +100,9 @@ async def fit(decider, examples, search, progress):
     samples = await read_samples(decider, subject, styles, CONCURRENCY, progress.advance)
     figures = {}
     for max_error in MAX_ERRORS:
-        found = await asyncio.to_thread(calibrate, samples, styles, Budget(max_error, 0.05))
-        figures[max_error] = {"style": asdict(found.fit.style), **evidence(subject, found)}
+        budget, ordered = Budget(max_error, 0.05), subject.question.kind == "score"
+        found = await asyncio.to_thread(calibrate, samples, styles, budget, ordered)
+        figures[max_error] = {"fit": asdict(found.fit), **evidence(subject, found)}
     return figures
 
 

@@ -63,6 +63,9 @@ class ProfileQuestion(_Part):
     instructions: str | None
     options: Annotated[list[ProfileOption], Field(min_length=1)]
     style: ProfileStyle
+    smoothing: Annotated[float, Field(ge=0, le=1)] = Field(
+        default=0.0, description="For a Score: the share of each level that first goes to its neighbours."
+    )
     temperature: Annotated[float, Field(ge=1e-6)]
     threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(
         description="The least top probability that needs no review. Null sends every answer to review."
@@ -73,6 +76,8 @@ class ProfileQuestion(_Part):
     def _could_be_asked(self) -> "ProfileQuestion":
         if self.type == "noul" and tuple(option.name for option in self.options) != YES_NO:
             raise ValueError("a noul's options are yes, then no")
+        if self.smoothing and self.type != "score":
+            raise ValueError("only a score has neighbouring levels to smooth over")
         return self
 
     @property
@@ -83,7 +88,7 @@ class ProfileQuestion(_Part):
     @property
     def fit(self) -> Fit:
         bias = tuple(self.options[index].bias for index in canonical_order(self.question))
-        return Fit(Style(**self.style.model_dump()), self.temperature, bias, self.threshold)
+        return Fit(Style(**self.style.model_dump()), self.temperature, bias, self.threshold, self.smoothing)
 
 
 class Profile(_Part):

@@ -71,6 +71,19 @@ def test_serving_gives_the_very_answers_that_were_certified(calibrate, hinted):
     assert (len(wrong), sum(wrong)) == (trial["accepted"], trial["errors"])
 
 
+def test_a_score_whose_labels_follow_the_mean_level_is_smoothed(calibrate):
+    questions = {"q": score("dire", "poor", "fair", "good", "superb")}
+    with StandIn(mode="ar") as backend:
+        with served(upstream=backend.url) as client:
+            means = {f"row {n}": answers(client, questions, f"row {n}")["q"]["score"] for n in range(60)}
+        rows = [
+            {"state": state, "questions": questions, "labels": {"q": round(means[state])}} for state in means
+        ]
+        profile, printed = calibrate(rows, "--read", "name", "--prior", "0", backend=backend)
+    smoothing = profile["questions"][0]["smoothing"]
+    assert smoothing > 0 and f"smoothing {smoothing:.2f}" in printed
+
+
 def test_order_ids_and_repeats_change_nothing_and_cost_nothing(calibrate, hinted):
     (first,) = calibrate(ROWS, *LOOSE)[0]["questions"]
     hinted.calls.clear()

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import pytest
 
+from gateway.core.calibration import smooth
 from gateway.core.decision import Style
 from gateway.core.scoring import softmax
 from gateway.offline.calibration import procedure
@@ -68,6 +69,32 @@ def test_answers_that_are_already_calibrated_are_mostly_left_alone():
     found = [calibrate(draw(chance, 60), [DEFAULT], BUDGET) for _ in range(12)]
     assert sum(one.fitted for one in found) <= 2
     assert all(log_loss(one.after) <= log_loss(one.before) for one in found)
+
+
+def test_smoothing_moves_mass_one_level_and_keeps_it_on_the_scale():
+    assert smooth((0.0, 0.0, 1.0, 0.0, 0.0), 0.4) == pytest.approx((0.0, 0.2, 0.6, 0.2, 0.0))
+    assert smooth((0.5, 0.0, 0.0, 0.5), 0.4) == pytest.approx((0.4, 0.1, 0.1, 0.4))
+
+
+def test_a_scale_that_is_often_one_level_off_is_smoothed_and_a_choice_is_not():
+    chance = random.Random(7)
+
+    def one_off(rows):
+        for _ in range(rows):
+            told = chance.randrange(5)
+            sure = softmax([chance.gauss(8 * (level == told), 1) for level in range(5)])
+            yield Sample({DEFAULT: sure}, min(max(told + chance.choice((-1, 0, 0, 1)), 0), 4))
+
+    samples, new = list(one_off(100)), list(one_off(1000))
+    scale, choice = (calibrate(samples, [DEFAULT], BUDGET, ordered).fit for ordered in (True, False))
+    assert scale.smoothing > 0 == choice.smoothing
+    assert log_loss(predict(scale, new)) < log_loss(predict(choice, new)) - 0.2
+
+
+def test_a_scale_whose_mistakes_fall_anywhere_is_not_smoothed():
+    samples = draw(random.Random(8), 200, temperature=3.0, bias=(0.0,) * 5)
+    fit = choose(samples, [DEFAULT], ordered=True).fit
+    assert fit.temperature > 2 and fit.smoothing == 0
 
 
 def test_a_fit_that_the_unseen_rows_reject_is_dropped():

@@ -75,6 +75,13 @@ def test_the_style_temperature_and_bias_are_applied(plain, profiled):
     assert answers(profiled, {"q": TEAM})["q"]["probabilities"] == pytest.approx(expected)
 
 
+def test_smoothing_is_applied(settings, plain, edited):
+    path = edited(lambda document: document["questions"][2].update(smoothing=0.5))
+    raw = answers(plain, {"q": MOOD})["q"]["score"]
+    with served(**settings, profile=(path,)) as client:
+        assert answers(client, {"q": MOOD})["q"]["score"] == pytest.approx(0.75 * raw + 0.25 * (1 - raw))
+
+
 def test_review_follows_the_threshold(profiled):
     given = [answers(profiled, {"q": TEAM, "m": MOOD}, f"state {n}") for n in range(12)]
     flags = [one["q"]["x_review"] for one in given]
@@ -176,6 +183,8 @@ def test_two_fits_of_one_question_are_refused(settings, edited):
         (lambda document: document["questions"][0].update(temperature=0), "damaged: questions.0.temperature"),
         (lambda document: document["questions"][0].update(threshold=False), "damaged: questions.0.threshold"),
         (lambda document: document["questions"][0].pop("threshold"), "damaged: questions.0.threshold"),
+        (lambda document: document["questions"][0].update(smoothing=0.5), "only a score"),
+        (lambda document: document["questions"][2].update(smoothing=2), "damaged: questions.2.smoothing"),
         (lambda document: document["questions"][1]["options"].reverse(), "yes, then no"),
     ],
 )

@@ -40,3 +40,4 @@ def test_version_one_sends_the_reads_that_it_always_has(shared):
 def test_identity_digests_stay_as_they_were():
     assert styles_digest(GENERIC) == "9b543752c0366c26"
     assert fits_digest({"key": Fit(Style(), 1.5, (0.25, -0.25), None)}) == "96d84d9fe1a6d1b2"
+    assert fits_digest({"key": Fit(Style(), 1.5, (0.25, -0.25), None, 0.5)}) != "96d84d9fe1a6d1b2"

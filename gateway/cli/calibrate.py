@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     questions, lines = [], []
     for subject, (styles, samples) in zip(subjects, readings, strict=True):
         say(f"Fitting {shorten(subject.id)}.")
-        calibration = calibrate(samples, styles, budget)
+        calibration = calibrate(samples, styles, budget, ordered=subject.question.kind == "score")
         questions.append(profile_question(subject, calibration))
         lines += [*describe(subject, calibration, budget), ""]
     profile = Profile(

@@ -18,10 +18,13 @@ class Fit:
     bias: tuple[float, ...]
     # The least top probability at which the error budget holds. None if it holds nowhere.
     threshold: float | None
+    # For a Score: the share of each level that first goes to its neighbours.
+    smoothing: float = 0.0
 
     def adjust(self, probabilities: Sequence[float]) -> tuple[float, ...]:
+        smoothed = smooth(probabilities, self.smoothing)
         return softmax(
-            [safe_log(p) / self.temperature + bias for p, bias in zip(probabilities, self.bias, strict=True)]
+            [safe_log(p) / self.temperature + bias for p, bias in zip(smoothed, self.bias, strict=True)]
         )
 
     def needs_review(self, adjusted: Sequence[float]) -> bool:
@@ -30,6 +33,17 @@ class Fit:
 
 # By question_key.
 Fits = Mapping[str, Fit]
+
+
+def smooth(levels: Sequence[float], share: float) -> Sequence[float]:
+    """Moves half of `share` one level down and half up. What would leave the scale stays at its end."""
+    if not share:
+        return levels
+    below, above = [levels[0], *levels[:-1]], [*levels[1:], levels[-1]]
+    return [
+        (1 - share) * own + share * (lower + higher) / 2
+        for lower, own, higher in zip(below, levels, above, strict=True)
+    ]
 
 
 def question_key(question: Question) -> str:

@@ -7,7 +7,7 @@ import hashlib
 import json
 from typing import Any
 
-from gateway.core.calibration import Fits
+from gateway.core.calibration import Fit, Fits
 from gateway.core.decision import Style
 from gateway.core.model import Family
 from gateway.engines.supervisor import Session
@@ -36,9 +36,13 @@ def styles_digest(family: Family) -> str:
 
 
 def fits_digest(fits: Fits) -> str:
-    return _digest(
-        {key: [_fields(fit.style), fit.temperature, fit.bias, fit.threshold] for key, fit in fits.items()}
-    )
+    return _digest({key: _fit_fields(fit) for key, fit in fits.items()})
+
+
+def _fit_fields(fit: Fit) -> list[object]:
+    # Resume states hold the digest, so an optional field counts only when it is set.
+    optional = [fit.smoothing] if fit.smoothing else []
+    return [_fields(fit.style), fit.temperature, fit.bias, fit.threshold, *optional]
 
 
 def _fields(style: Style) -> list[object]:

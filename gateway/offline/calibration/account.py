@@ -21,10 +21,11 @@ def describe(subject: Subject, calibration: Calibration, budget: Budget) -> list
         conflicts = f", {subject.conflicts:,} of them with another label" if subject.conflicts else ""
         lines.append(f"Left out as repeats of an earlier state: {subject.repeats:,}{conflicts}.")
     if calibration.fitted:
+        smoothing = f", smoothing {fit.smoothing:.2f}" if fit.smoothing else ""
         lines.append(
             f"Read by {style.method}, layout {style.layout}, prior {style.prior:g}, orders {style.orders}, "
             f"variants {'on' if style.variants else 'off'}. Temperature {fit.temperature:.3g}, "
-            f"largest bias {max(map(abs, fit.bias)):.2f}."
+            f"largest bias {max(map(abs, fit.bias)):.2f}{smoothing}."
         )
         lines.append(f"{'':18} without  out of fold")
         lines += [

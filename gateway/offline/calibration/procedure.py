@@ -42,11 +42,13 @@ def fewest_rows_to_certify(budget: Budget) -> int:
     return max(FEWEST_ROWS, 2 * fewest_rows(budget.max_error, budget.risk * (1 - _RESERVE)))
 
 
-def fit_and_certify(samples: Sequence[Sample], styles: Sequence[Style], budget: Budget) -> Certified:
+def fit_and_certify(
+    samples: Sequence[Sample], styles: Sequence[Style], budget: Budget, ordered: bool = False
+) -> Certified:
     """`samples` are distinct and shuffled. The fit has a threshold if the trial passed."""
     fitting, certifying = _halves(samples)
     plain = unfitted(samples)
-    fit, planning = choose(fitting, styles)
+    fit, planning = choose(fitting, styles, ordered)
     risk = budget.risk
     if fit != plain:
         risk = budget.risk * (1 - _RESERVE)
@@ -56,21 +58,23 @@ def fit_and_certify(samples: Sequence[Sample], styles: Sequence[Style], budget: 
     return Certified(replace(fit, threshold=trial.threshold if passed else None), trial)
 
 
-def calibrate(samples: Sequence[Sample], styles: Sequence[Style], budget: Budget) -> Calibration:
+def calibrate(
+    samples: Sequence[Sample], styles: Sequence[Style], budget: Budget, ordered: bool = False
+) -> Calibration:
     fitting, certifying = _halves(samples)
     plain = unfitted(samples)
     before = predict(plain, samples)
-    found = fit_and_certify(samples, styles, budget)
+    found = fit_and_certify(samples, styles, budget, ordered)
     if found.fit.threshold is not None:
         fitted = replace(found.fit, threshold=None) != plain
         # The fit that is served saw half of the rows, so the other half's figures come from its mirror.
-        after = predict(choose(certifying, styles).fit if fitted else plain, fitting)
+        after = predict(choose(certifying, styles, ordered).fit if fitted else plain, fitting)
         after += predict(found.fit, certifying)
         return Calibration(found.fit, fitted, len(fitting), len(certifying), found.trial, before, after)
 
     # With no guarantee to protect, the fit may have every row.
-    fit = choose(samples, styles).fit
-    after = before if fit == plain else out_of_fold(samples, lambda rows: choose(rows, styles).fit)
+    fit = choose(samples, styles, ordered).fit
+    after = before if fit == plain else out_of_fold(samples, lambda rows: choose(rows, styles, ordered).fit)
     if log_loss(after) >= log_loss(before):
         fit, after = plain, before
     needed = testing_rows_needed(after, budget._replace(risk=budget.risk * (1 - _RESERVE)))

@@ -49,6 +49,7 @@ def profile_question(subject: Subject, calibration: Calibration) -> ProfileQuest
             for option, bias in zip(question.options, fit.bias, strict=True)
         ],
         style=ProfileStyle(**asdict(fit.style)),
+        smoothing=fit.smoothing,
         temperature=fit.temperature,
         threshold=fit.threshold,
         evidence=evidence(subject, calibration),

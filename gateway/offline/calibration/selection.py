@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import product
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from gateway.core.calibration import Fit
+from gateway.core.calibration import Fit, smooth
 from gateway.core.decision import Style
 from gateway.offline.calibration.reading import Distribution
 from gateway.offline.calibration.scaling import fit_scaling
@@ -15,6 +17,9 @@ from gateway.offline.evaluation.metrics import Prediction, log_loss
 FOLDS = 5
 # How far biases may stray. Styles are compared at the first, and only the winner tries the others.
 _SPREADS = (1.0, 0.0, 0.3, 3.0)
+# A model that is sure of a level is often one off, which no temperature can say. At the last of these a
+# level weighs the same as each neighbour.
+_SMOOTHINGS = (0.0, 1 / 3, 2 / 3)
 
 
 class Sample(NamedTuple):
@@ -47,19 +52,25 @@ def out_of_fold(samples: Sequence[Sample], train: Callable[[Sequence[Sample]], F
     return [predictions[index % FOLDS][index // FOLDS] for index in range(len(samples))]
 
 
-def choose(samples: Sequence[Sample], styles: Sequence[Style]) -> Choice:
-    def train(rows: Sequence[Sample], style: Style, spread: float) -> Fit:
-        return fit_scaling(style, [row.readings[style] for row in rows], [row.label for row in rows], spread)
+def choose(samples: Sequence[Sample], styles: Sequence[Style], ordered: bool = False) -> Choice:
+    """`ordered` says that the options are levels of a scale."""
+
+    def train(rows: Sequence[Sample], style: Style, smoothing: float, spread: float) -> Fit:
+        distributions = [tuple(smooth(row.readings[style], smoothing)) for row in rows]
+        fit = fit_scaling(style, distributions, [row.label for row in rows], spread)
+        return replace(fit, smoothing=smoothing)
 
     @cache
-    def validated(style: Style, spread: float) -> list[Prediction]:
-        return out_of_fold(samples, lambda rows: train(rows, style, spread))
+    def validated(style: Style, smoothing: float, spread: float) -> list[Prediction]:
+        return out_of_fold(samples, lambda rows: train(rows, style, smoothing, spread))
 
-    style = min(styles, key=lambda style: log_loss(validated(style, _SPREADS[0])))
-    spread = min(_SPREADS, key=lambda spread: log_loss(validated(style, spread)))
+    readings = product(styles, _SMOOTHINGS if ordered else _SMOOTHINGS[:1])
+    style, smoothing = min(readings, key=lambda reading: log_loss(validated(*reading, _SPREADS[0])))
+    spread = min(_SPREADS, key=lambda spread: log_loss(validated(style, smoothing, spread)))
+    best = validated(style, smoothing, spread)
     plain = predict(unfitted(samples), samples)
-    gains = [before.loss - after.loss for before, after in zip(plain, validated(style, spread), strict=True)]
+    gains = [before.loss - after.loss for before, after in zip(plain, best, strict=True)]
     # The best of several looks better than it is, so it has to win by a standard error.
     if fmean(gains) <= stdev(gains) / math.sqrt(len(gains)):
         return Choice(unfitted(samples), plain)
-    return Choice(train(samples, style, spread), validated(style, spread))
+    return Choice(train(samples, style, smoothing, spread), best)
