@@ -1,6 +1,7 @@
 """Loads a Hugging Face chat model, and turns each way that can fail into what to do about it."""
 
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -118,6 +119,9 @@ def _tokenizer(chosen: str | None, source: str) -> tuple[PlainTokenizer, Frame]:
 
 
 def _weights(source: str, config: Any, dtype: torch.dtype) -> Any:
+    if not sys.stderr.isatty():
+        # A bar's redraws would land among the log's lines.
+        transformers.logging.disable_progress_bar()
     module, report = transformers.AutoModelForCausalLM.from_pretrained(
         source, config=config, dtype=dtype, trust_remote_code=False, output_loading_info=True
     )
