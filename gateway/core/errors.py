@@ -95,3 +95,8 @@ class Misconfigured(GatewayError):
 def shorten(name: str, limit: int = 120) -> str:
     """Keeps a caller's id or key from making an error as large as the request."""
     return name if len(name) <= limit else name[:limit] + "…"
+
+
+def cause_of(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {shorten(first_line, 300)}"

@@ -8,14 +8,13 @@ from typing import Any
 import torch
 import transformers
 
-from gateway.core.errors import Misconfigured, shorten
-from gateway.core.model import Frame, Model
+from gateway.core.errors import Misconfigured, cause_of
+from gateway.core.model import Model
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.selection import PROBE_TEXTS, select_runner
+from gateway.engines.embedded.template import load_template
 from gateway.engines.embedded.worker import Loaded
 from gateway.engines.families import family_of
-from gateway.engines.frame import PROBE_MESSAGES, learn_frame
-from gateway.engines.tokenizer import PlainTokenizer
 from gateway.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
 
 logger = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ def load(settings: Settings) -> Loaded:
     try:
         # The small files come first, so that a mistake shows before gigabytes are downloaded.
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-        tokenizer, frame = _tokenizer(settings.tokenizer, source)
+        tokenizer, frame = load_template(settings.tokenizer, source)
         network = Network(_weights(source, config, dtype).to(device))
         if not all(map(tokenizer.is_control, range(network.vocabulary, tokenizer.size))):
             raise Misconfigured(
@@ -83,41 +82,6 @@ def _dtype(name: str, device: torch.device) -> torch.dtype:
     return dtype
 
 
-def _tokenizer(chosen: str | None, source: str) -> tuple[PlainTokenizer, Frame]:
-    # A lone tokenizer.json has no chat template, so the model's is used with it.
-    path = Path(chosen or source).expanduser()
-    home = source if path.is_file() else str(path) if path.is_dir() else chosen or source
-    try:
-        templater = transformers.AutoTokenizer.from_pretrained(home, trust_remote_code=False)
-    except Exception as error:
-        raise Misconfigured(
-            f"The tokenizer of {home!r} could not be loaded ({_cause(error)}). "
-            "Pass --tokenizer with a Hugging Face name or a folder that has one."
-        ) from error
-    if not templater.chat_template:
-        raise Misconfigured(
-            f"{home} has no chat template. Use a chat model (often named -Instruct or -it), "
-            "or pass --tokenizer with one that has its template."
-        )
-    try:
-        tokenizer = PlainTokenizer.load(chosen or source)
-    except Misconfigured:
-        if path.is_file():
-            raise
-        # Older checkpoints have no tokenizer.json, and transformers has just converted what they do have.
-        tokenizer = PlainTokenizer(home, templater.backend_tokenizer.to_str())
-    first, second = (
-        templater.apply_chat_template(
-            [{"role": "user", "content": message}],
-            add_generation_prompt=True,
-            enable_thinking=False,
-            return_dict=True,
-        )["input_ids"]
-        for message in PROBE_MESSAGES
-    )
-    return tokenizer, learn_frame(first, second, tokenizer)
-
-
 def _weights(source: str, config: Any, dtype: torch.dtype) -> Any:
     if not sys.stderr.isatty():
         # A bar's redraws would land among the log's lines.
@@ -161,9 +125,4 @@ def _explain(name: str, error: Exception) -> str:
             "--model takes a chat model's Hugging Face name or its folder. The first start needs the "
             "network, a gated model needs HF_TOKEN, and a new architecture may need a newer transformers."
         )
-    return f"The model {name!r} could not be loaded ({_cause(error)}). {fix}"
-
-
-def _cause(error: Exception) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {shorten(first_line, 300)}"
+    return f"The model {name!r} could not be loaded ({cause_of(error)}). {fix}"
