@@ -36,6 +36,9 @@ class Settings:
         None, "backend", "the widest canvas to use (default: the served one)", least=1
     )
     canvas_step: int = _setting(16, "backend", "DiffusionGemma's widths are multiples of this", least=1)
+    narrow_canvas: bool = _setting(
+        False, "backend", "Nemotron's canvases get no padding, where the server allows it; answers change"
+    )
     constrained: bool = _setting(
         False, "backend", "DiffusionGemma scores only the labels; label mass is lost"
     )

@@ -53,6 +53,11 @@ class CanvasRules:
     # What the chat route's prompt lacks of the frame's tail, and the canvas must therefore start with.
     chat_prefix: Tokens = ()
 
+    @property
+    def least_padding(self) -> int:
+        """A noise canvas ends in at least one pad, as in the model's training."""
+        return 1 if self.mask is None else 0
+
 
 @dataclass(frozen=True, slots=True)
 class Family:

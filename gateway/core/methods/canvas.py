@@ -1,6 +1,7 @@
 """Reads labels from the slots of a seeded canvas. A slot holds the mask token, or noise."""
 
 import hashlib
+import math
 import random
 from array import array
 from collections.abc import Sequence
@@ -75,8 +76,7 @@ def spare_rows(model: Model, on_chat_route: bool) -> int:
     """The rows that answer lines may take."""
     rules = model.canvas
     assert rules is not None
-    # A noise canvas ends in at least one pad, as in the model's training.
-    return rules.width - (len(rules.chat_prefix) if on_chat_route else 0) - (rules.mask is None)
+    return rules.width - (len(rules.chat_prefix) if on_chat_route else 0) - rules.least_padding
 
 
 def _sheet(compiler: Compiler, scene: Scene, tasks: Sequence[Task], steps: int) -> _Sheet:
@@ -124,7 +124,8 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
     tokens.append(compiler.model.frame.end_of_turn)
     width = rules.width
     if rules.width_step:
-        width = min(width, (len(tokens) // rules.width_step + 1) * rules.width_step)
+        least = len(tokens) + rules.least_padding
+        width = min(width, math.ceil(least / rules.width_step) * rules.width_step)
     assert len(tokens) <= width
     return Canvas((*tokens, *[rules.pad] * (width - len(tokens))), tuple(slots), steps)
 

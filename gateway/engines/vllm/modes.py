@@ -9,6 +9,7 @@ import orjson
 from gateway.core.errors import Misconfigured
 from gateway.core.model import Backend
 from gateway.core.reads import Tokens
+from gateway.engines import nemotron
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm import replies
 from gateway.engines.vllm.client import Reply
@@ -21,8 +22,9 @@ _LINEAR = re.compile(r"masked_diffusion|linear.spec", re.IGNORECASE)
 _NEMOTRON = re.compile(r"nemotron.*(?:diffusion|deciffusion)", re.IGNORECASE)
 
 _WAYS_OUT = (
-    """Either restart vLLM with --hf-overrides '{"ar_mode": true}', which works on the stock release, """
-    "or build vLLM from commit b90977397b80 of github.com/pst2154/vllm, which has seeded reads."
+    "Install the plug-in beside vLLM 0.35.0 (pip install ./vllm-plugin, in this project's repository) and "
+    """restart it. Or restart vLLM with --hf-overrides '{"ar_mode": true}', which needs no plug-in, or """
+    "build it from commit b90977397b80 of github.com/pst2154/vllm."
 )
 
 
@@ -62,7 +64,7 @@ def _is_nemotron(card: Card) -> bool:
     """In ar_mode it behaves like any other model, so only its name or its files can tell."""
     try:
         config = orjson.loads((Path(card.root) / "config.json").read_bytes())
-        return bool(config["model_type"] == "nemotron_labs_diffusion")
+        return bool(config["model_type"] == nemotron.MODEL_TYPE)
     except (OSError, ValueError, KeyError, TypeError):
         return any(_NEMOTRON.search(name) for name in (card.root, card.name))
 

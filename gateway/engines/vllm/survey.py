@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gateway.core.errors import Misconfigured
 from gateway.core.model import Backend, CanvasRules, Model
 from gateway.core.reads import Canvas, Read
+from gateway.engines import nemotron
 from gateway.engines.families import family_of
 from gateway.engines.frame import PROBE_MESSAGES
 from gateway.engines.vllm import discovery, vocabulary
@@ -45,8 +46,7 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
     rules = canvas = None
     mask = settings.mask_token_id
     if backend == "nemotron":
-        pad = tokenizer.control_id("<pad>")
-        rules = CanvasRules(width, frame.end_of_turn if pad is None else pad, mask)
+        rules = nemotron.canvas_rules(tokenizer, frame.end_of_turn, width, mask, narrow=False)
         canvas = Canvas((mask, frame.end_of_turn, *[rules.pad] * width)[:width], (0,))
     elif backend == "gemma":
         frame, added = vocabulary.with_empty_thought(frame, tokenizer)
@@ -60,6 +60,7 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         backend,
         context,
         constrained=settings.constrained and backend == "gemma",
+        narrow=backend == "gemma",
         mask=rules.mask if rules else None,
         warm_block=(metrics.block_size or _USUAL_BLOCK) if warm else None,
         thought_closer=None if frame.thought_at is None else frame.tail[frame.thought_at],
@@ -72,6 +73,13 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         rules = replace(rules, width=width, width_step=None)
         sample = sample._replace(canvas=Canvas((rules.pad,) * width, (0,)))
         probe = ScoreProbe(prober, served, sample, tokenizer.size)
+    if backend == "nemotron" and rules and settings.narrow_canvas:
+        narrowing = replace(served, narrow=True)
+        if await ScoreProbe(prober, narrowing, sample, tokenizer.size).takes(
+            Canvas((mask, frame.end_of_turn), (0,))
+        ):
+            rules = replace(rules, width=min(width, settings.canvas or width), width_step=1)
+            probe = ScoreProbe(prober, narrowing, sample, tokenizer.size)
     unsafe = metrics.speculative and not discovery.speculation_keeps_ids(version)
     served, reason = await _find_scores(probe, settings, diffusion=bool(width), unsafe=unsafe)
 
@@ -147,5 +155,7 @@ def _findings(
     yield "shared prefixes", "sent ahead of their reads" if served.warm_block else "sent with their reads"
     if settings.canvas and (model.canvas is None or model.canvas.width != settings.canvas):
         yield "--canvas", "has no effect on this server"
+    if settings.narrow_canvas and not (model.backend == "nemotron" and served.narrow):
+        yield "--narrow-canvas", "has no effect on this server"
     if settings.constrained and not served.constrained:
         yield "--constrained", "has no effect on this server"

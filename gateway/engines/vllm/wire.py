@@ -39,6 +39,8 @@ class Served:
     top_k: int | None = None
     normalised: bool = True
     constrained: bool = False
+    # Each read names its canvas's width.
+    narrow: bool = False
     # Set where fixed canvas tokens come back as they went: the one token that doesn't.
     mask: int | None = None
     # Set where a shared prefix is sent ahead: the cache's block size.
@@ -102,14 +104,19 @@ def row_count(canvas: Canvas | None) -> int:
 
 
 def _canvas_arguments(served: Served, canvas: Canvas) -> Body:
-    arguments: Body = {"diffusion_read_only": True, "diffusion_seed_canvas": canvas.tokens}
-    if served.backend == "gemma":
-        width = len(canvas.tokens)
-        arguments.update(diffusion_canvas_length=width, diffusion_max_steps=canvas.steps)
-        if canvas.steps > 1 and (pinned := sorted(set(range(width)).difference(canvas.slots))):
-            arguments["diffusion_pinned"] = pinned
-        if served.constrained:
-            arguments["diffusion_constrained"] = True
+    # Even one step is stated, or asynchronous scheduling runs a second forward for nothing.
+    arguments: Body = {
+        "diffusion_read_only": True,
+        "diffusion_seed_canvas": canvas.tokens,
+        "diffusion_max_steps": canvas.steps,
+    }
+    width = len(canvas.tokens)
+    if served.narrow:
+        arguments["diffusion_canvas_length"] = width
+    if canvas.steps > 1 and (pinned := sorted(set(range(width)).difference(canvas.slots))):
+        arguments["diffusion_pinned"] = pinned
+    if served.constrained:
+        arguments["diffusion_constrained"] = True
     return arguments
 
 
