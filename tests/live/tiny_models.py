@@ -27,6 +27,18 @@ _ATTENTION = {
     "v_proj": (_HEAD, _HIDDEN),
     "o_proj": (_HIDDEN, 2 * _HEAD),
 }
+# The 8B's, whose original length is 16,384. With this one, short prompts reach the query scale.
+_NEMOTRON_ROPE = {
+    "rope_type": "yarn",
+    "rope_theta": 1_000_000.0,
+    "factor": 16.0,
+    "original_max_position_embeddings": 256,
+    "beta_fast": 32.0,
+    "beta_slow": 1.0,
+    "mscale": 1.0,
+    "mscale_all_dim": 1.0,
+    "llama_4_scaling_beta": 0.1,
+}
 _NEMOTRON_TEMPLATE = (
     "<|im_start|>system\n<|im_end|>\n{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
     "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n<think></think>{% endif %}"
@@ -40,13 +52,15 @@ _GEMMA_TEMPLATE = (
 def nemotron(folder: Path) -> Path:
     size = _write_tokenizer(folder, "chatml", _NEMOTRON_TEMPLATE, "<|im_end|>")
     config = {"architectures": ["NemotronLabsDiffusionModel"], "model_type": "nemotron_labs_diffusion"}
-    config |= {**_SHAPE, "vocab_size": size, "mask_token_id": MASK, "block_size": 8, "eos_token_id": 11}
+    config |= {**_SHAPE, "vocab_size": size, "mask_token_id": MASK, "block_size": 32, "eos_token_id": 11}
+    config |= {"rope_parameters": _NEMOTRON_ROPE, "rms_norm_eps": 1e-5, "hidden_act": "silu"}
+    config |= {"sliding_window": None, "tie_word_embeddings": False, "use_cache": False, "bos_token_id": 1}
     _write_json(folder / "config.json", config)
     shapes = {"encoder.embed_tokens": (size, _HIDDEN), "encoder.norm": (_HIDDEN,)}
     shapes["diffusion_head"] = (size, _HIDDEN)
     for index in range(2):
         shapes |= _layer(f"encoder.layers.{index}", ("input", "post_attention"))
-    _write_weights(folder, {f"{name}.weight": shape for name, shape in shapes.items()})
+    _write_weights(folder, {f"{name}.weight": shape for name, shape in shapes.items()}, norm_spread=0.2)
     return folder
 
 
@@ -98,10 +112,13 @@ def _write_tokenizer(folder: Path, kind: str, template: str, end_of_turn: str) -
     return len(json.loads(definition.read_text())["model"]["vocab"])
 
 
-def _write_weights(folder: Path, shapes: dict[str, tuple[int, ...]]) -> None:
-    random = numpy.random.default_rng(0)
+def _write_weights(folder: Path, shapes: dict[str, tuple[int, ...]], norm_spread: float = 0) -> None:
+    """Norm weights are spread around 1. Were they all 1, a loader that missed them would pass."""
+    matrices, norms = numpy.random.default_rng(0), numpy.random.default_rng(1)
     tensors = {
-        name: (numpy.ones(shape) if len(shape) == 1 else random.normal(0, 0.12, shape)).astype("float32")
+        name: (
+            norms.normal(1, norm_spread, shape) if len(shape) == 1 else matrices.normal(0, 0.12, shape)
+        ).astype("float32")
         for name, shape in shapes.items()
     }
     save_file(tensors, folder / "model.safetensors", metadata={"format": "pt"})
