@@ -17,9 +17,14 @@ def build_engine(settings: Settings) -> Engine:
         from gateway.engines.vllm.engine import VllmEngine
 
         return VllmEngine(settings)
-    if settings.backend != "auto" or settings.media:
+    if settings.backend in ("ar", "gemma") or settings.media:
         flag = "--media" if settings.media else f"--backend {settings.backend}"
         raise Misconfigured(f"{flag} describes a vLLM server. Name it with --upstream URL.")
+    if settings.backend != "auto" and not settings.model:
+        raise Misconfigured(
+            f"--backend {settings.backend} needs a model. Name a vLLM server with --upstream URL, "
+            "or a Nemotron-Labs-Diffusion checkpoint with --model."
+        )
     from gateway.engines.embedded.engine import EmbeddedEngine
 
     return EmbeddedEngine(settings)

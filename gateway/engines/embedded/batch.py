@@ -1,10 +1,19 @@
 """Chooses the tokens of the next forward: an even share for each job, and each prefix once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import NamedTuple
 
-from gateway.core.reads import Rope, flatten
+from gateway.core.reads import Rope, Tokens, flatten
 from gateway.engines.embedded.jobs import Job, Task
 from gateway.engines.embedded.prefix_tree import Node, PrefixTree
+
+
+class Block(NamedTuple):
+    """A canvas after its prompt. Its keys and values have seen later tokens, so it stays out of the tree."""
+
+    after: Node
+    tokens: Tokens
 
 
 class Batch:
@@ -12,14 +21,32 @@ class Batch:
         self._tree = tree
         # The tokens to compute. True for a new one, False for a cached one that is run again for its scores.
         self.queries: dict[Node, bool] = {}
-        # The tasks that get a row of scores, and from which token.
+        # These follow the queries in the forward. For each, how many canvas tokens come before it.
+        self.blocks: dict[Block, int] = {}
+        self._canvas_tokens = 0
+        # The tasks that get scores, each with its prompt's last token.
         self.reads: list[tuple[Job, Task, Node]] = []
         # Where unfinished work stands. Evicting these paths would undo it.
         self.held: list[Node] = []
         turns = [self._advance(job, room) for job in jobs]
-        while turns and len(self.queries) < size:
-            turns = [turn for turn in turns if len(self.queries) < size and next(turn, False)]
+        while turns and len(self) < size:
+            turns = [turn for turn in turns if len(self) < size and next(turn, False)]
         self.held += [job.latest.node for job in jobs if job.latest and job.latest.node]
+
+    def __len__(self) -> int:
+        return len(self.queries) + self._canvas_tokens
+
+    def places(self) -> list[list[int]]:
+        """For each read, where in the forward its rows are."""
+        place = {node: index for index, node in enumerate(self.queries)}
+        return [
+            [place[node]]
+            if task.canvas is None
+            else [
+                len(place) + self.blocks[Block(node, task.canvas.tokens)] + slot for slot in task.canvas.slots
+            ]
+            for _, task, node in self.reads
+        ]
 
     def _advance(self, job: Job, room: int) -> Iterator[bool]:
         """Yields after each token that it adds."""
@@ -39,8 +66,14 @@ class Batch:
                     self.queries[node] = True
                     if position + 1 < len(tokens):
                         yield True
-            self.queries.setdefault(node, False)
             self.reads.append((job, task, node))
+            if task.canvas is None:
+                self.queries.setdefault(node, False)
+            elif (block := Block(node, task.canvas.tokens)) not in self.blocks:
+                # It goes in whole, even past the batch's size, and the job then sits out as many turns.
+                self.blocks[block] = self._canvas_tokens
+                self._canvas_tokens += len(block.tokens)
+                yield from repeat(True, len(block.tokens))
             yield True
 
     def _resume(self, job: Job, task: Task) -> Node:

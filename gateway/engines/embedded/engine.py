@@ -29,7 +29,7 @@ class EmbeddedEngine:
             return []
         loaded = worker.loaded.result()
         for step in steps:
-            _require_runnable(step, loaded.model.context_limit)
+            _require_runnable(step, loaded.model)
         job = Job(steps, call, loaded.ends, loaded.model.context_limit)
         worker.submit(job)
         # Cancelling this cancels the job's future, which the worker watches.
@@ -64,13 +64,17 @@ def _load(settings: Settings) -> Loaded:
     return load(settings)
 
 
-def _require_runnable(step: Step, context_limit: int) -> None:
+def _require_runnable(step: Step, model: Model) -> None:
     if isinstance(step.prompt, Chat):
         raise Unsupported((), "images or audio", "embedded")
-    if isinstance(step, Read) and step.canvas is not None:
-        raise Unsupported((), "canvases", "embedded")
+    canvas = step.canvas if isinstance(step, Read) else None
+    if canvas is not None and model.canvas is None:
+        raise Unsupported((), "canvases", model.backend)
+    if canvas is not None and canvas.steps > 1:
+        raise Unsupported(("steps",), "steps above 1", model.backend, "Send 1.")
     size = prompt_size(step.prompt)
-    if size > context_limit:
-        raise PromptTooLong(size, context_limit)
+    needed = size + (len(canvas.tokens) if canvas else 0)
+    if needed > model.context_limit:
+        raise PromptTooLong(needed, model.context_limit)
     if not size:
         raise BackendFault("The model can't continue an empty prompt.")

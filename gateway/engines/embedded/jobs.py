@@ -7,18 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from gateway.core.reads import Read, Reading, Rope, Row, Step, Tokens, prompt_size
+from gateway.core.reads import Canvas, Read, Reading, Rope, Row, Step, Tokens, prompt_size
 from gateway.engines.base import Call
 from gateway.engines.embedded.prefix_tree import Node
 
 
 @dataclass(eq=False, slots=True)
 class Task:
-    """One step. It needs one row of scores if it reads, and one for each token if it writes."""
+    """One step. It needs scores once if it reads, and once for each token if it writes."""
 
     index: int
     prompt: Rope
     candidates: Tokens = ()
+    canvas: Canvas | None = None
     # None for a read.
     budget: int | None = None
     stop: frozenset[int] = frozenset()
@@ -57,10 +58,11 @@ class Job:
         """How many thoughts may be written side by side, given room for that many tokens."""
         return max(1, min(self.writes, room // self.longest))
 
-    def accept(self, task: Task, row: Row) -> None:
+    def accept(self, task: Task, rows: Sequence[Row]) -> None:
         if task.budget is None:
-            self._finish(task, (row,))
+            self._finish(task, tuple(rows))
             return
+        (row,) = rows
         assert row.top is not None
         task.written.append(row.top)
         if row.top in task.stop or len(task.written) >= task.budget:
@@ -85,6 +87,6 @@ class Job:
 def _task(index: int, step: Step, ends: frozenset[int], context_limit: int) -> Task:
     prompt: Any = step.prompt
     if isinstance(step, Read):
-        return Task(index, prompt, step.candidates)
+        return Task(index, prompt, step.candidates, step.canvas)
     budget = max(0, min(step.budget, context_limit - prompt_size(prompt)))
     return Task(index, prompt, budget=budget, stop=ends.union(step.stop))

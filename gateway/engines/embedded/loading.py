@@ -10,6 +10,7 @@ import transformers
 
 from gateway.core.errors import Misconfigured, cause_of
 from gateway.core.model import Model
+from gateway.engines.embedded import nemotron_checkpoint
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.selection import PROBE_TEXTS, select_runner
 from gateway.engines.embedded.template import load_template
@@ -32,9 +33,15 @@ def load(settings: Settings) -> Loaded:
     logger.info("Loading %s on %s in %s.", name, device, precision)
     try:
         # The small files come first, so that a mistake shows before gigabytes are downloaded.
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        nemotron = nemotron_checkpoint.recognise(source, settings)
+        config = (
+            nemotron.config
+            if nemotron
+            else transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        )
         tokenizer, frame = load_template(settings.tokenizer, source)
-        network = Network(_weights(source, config, dtype).to(device))
+        module = _weights(source, config, dtype, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
+        network = Network(module.to(device), nemotron.mask if nemotron and nemotron.width else None)
         if not all(map(tokenizer.is_control, range(network.vocabulary, tokenizer.size))):
             raise Misconfigured(
                 f"The tokenizer has {tokenizer.size} tokens and {name} has {network.vocabulary}. "
@@ -45,7 +52,9 @@ def load(settings: Settings) -> Loaded:
     except Misconfigured:
         raise
     except Exception as error:
-        raise Misconfigured(_explain(name, error)) from error
+        # With --backend, the model may be a served name whose --upstream was forgotten.
+        served = "" if settings.backend == "auto" else " If vLLM serves it, pass --upstream URL."
+        raise Misconfigured(_explain(name, error) + served) from error
     model = Model(
         name=name,
         source=name,
@@ -57,6 +66,8 @@ def load(settings: Settings) -> Loaded:
         thinks=True,
         findings=tuple({"device": str(device), "dtype": precision, **findings}.items()),
     )
+    if nemotron:
+        model = nemotron.describe(model, tokenizer, settings)
     return Loaded(model, runner, _ends(network))
 
 
@@ -82,12 +93,17 @@ def _dtype(name: str, device: torch.device) -> torch.dtype:
     return dtype
 
 
-def _weights(source: str, config: Any, dtype: torch.dtype) -> Any:
+def _weights(source: str, config: Any, dtype: torch.dtype, renames: dict[str, str] | None) -> Any:
     if not sys.stderr.isatty():
         # A bar's redraws would land among the log's lines.
         transformers.logging.disable_progress_bar()
     module, report = transformers.AutoModelForCausalLM.from_pretrained(
-        source, config=config, dtype=dtype, trust_remote_code=False, output_loading_info=True
+        source,
+        config=config,
+        dtype=dtype,
+        key_mapping=renames,
+        trust_remote_code=False,
+        output_loading_info=True,
     )
     # transformers fills these with random numbers and goes on.
     if missing := sorted(report["missing_keys"]):

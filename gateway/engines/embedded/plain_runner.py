@@ -25,10 +25,14 @@ class PlainRunner:
         (job,) = jobs
         task = next(iter(job.pending))
         tokens = flatten(task.rope) if task.memory is None else task.written[-1:]
-        logprobs, task.memory = self._network.forward(
-            tokens, [len(tokens) - 1], task.memory, use_cache=task.budget is not None
-        )
-        job.accept(task, *self._network.score(logprobs, [(0, task.candidates)]))
+        if task.canvas is None:
+            logprobs, task.memory = self._network.forward(
+                tokens, [len(tokens) - 1], task.memory, use_cache=task.budget is not None
+            )
+        else:
+            logprobs = self._network.forward_canvas(tokens, task.canvas)
+        wanted = [(row, task.candidates) for row in range(len(logprobs))]
+        job.accept(task, self._network.score(logprobs, wanted))
 
     def trim(self) -> None:
         pass

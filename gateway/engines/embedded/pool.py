@@ -73,4 +73,12 @@ class PoolView:
         # A forward can take many seconds on a CPU, and each layer is a chance to stop it.
         if not self._wanted():
             raise Abandoned
-        return self._pool.exchange(layer, (keys, values), self._write, self._read)
+        kept = len(self._write)
+        if kept == keys.shape[2]:
+            return self._pool.exchange(layer, (keys, values), self._write, self._read)
+        # The tokens that have no slot are canvases, which only this forward sees.
+        stored = self._pool.exchange(layer, (keys[:, :, :kept], values[:, :, :kept]), self._write, self._read)
+        return [
+            torch.cat((part, fresh[:, :, kept:]), 2)
+            for part, fresh in zip(stored, (keys, values), strict=True)
+        ]

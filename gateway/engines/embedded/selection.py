@@ -5,7 +5,8 @@ import logging
 import torch
 from torch import Tensor
 
-from gateway.core.reads import Read, Tokens
+from gateway.core.errors import Misconfigured
+from gateway.core.reads import Canvas, Read, Tokens
 from gateway.engines.base import Call
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.network import Network
@@ -30,7 +31,9 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
     expected = {}
     for branch in branches:
         logprobs, _ = network.forward(stem + branch, [len(stem + branch) - 1])
-        expected[Read((stem, branch), _likeliest(logprobs[0]))] = logprobs[0]
+        expected[Read((stem, branch), _likeliest(logprobs[0]))] = logprobs
+    if network.mask_token is not None:
+        expected |= _canvas_reads(network, stem, branches, network.mask_token)
 
     runner: Runner
     try:
@@ -61,6 +64,22 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
     return runner, findings
 
 
+def _canvas_reads(network: Network, stem: Tokens, branches: list[Tokens], mask: int) -> dict[Read, Tensor]:
+    """Canvases that differ only after their first slot, on a prompt that other reads continue."""
+    expected = {}
+    for end in (branches[0][-1], mask):
+        canvas = Canvas((mask, *branches[1], mask, end), (0, len(branches[1]) + 1))
+        logprobs = network.forward_canvas(stem, canvas)
+        expected[Read((stem,), _likeliest(logprobs[0]), canvas)] = logprobs
+    # Every runner relies on the attention mask, so agreement between them can't show that it is ignored.
+    if torch.equal(*(logprobs[0] for logprobs in expected.values())):
+        raise Misconfigured(
+            "A canvas's slots don't see its later tokens with this version of transformers. "
+            "Install another, or pass --backend nemotron-ar."
+        )
+    return expected
+
+
 def _likeliest(logprobs: Tensor) -> Tokens:
     return tuple(logprobs.topk(min(_COMPARED_TOKENS, len(logprobs))).indices.tolist())
 
@@ -71,6 +90,10 @@ def _verify(runner: Runner, network: Network, expected: dict[Read, Tensor]) -> N
     while job.pending:
         runner.advance([job], longest)
     for (read, logprobs), reading in zip(expected.items(), job.future.result(), strict=True):
-        errors = [abs(reading.rows[0].scores[token] - float(logprobs[token])) for token in read.candidates]
+        errors = [
+            abs(row.scores[token] - float(right[token]))
+            for row, right in zip(reading.rows, logprobs, strict=True)
+            for token in read.candidates
+        ]
         if not sum(errors) / len(errors) <= _TOLERANCE[network.dtype]:
             raise NotImplementedError("its scores change when prompts are packed together")

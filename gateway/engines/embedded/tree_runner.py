@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 
-from gateway.engines.embedded.batch import Batch
+from gateway.engines.embedded.batch import Batch, Block
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.pool import Abandoned, Pool, PoolView
@@ -52,38 +53,52 @@ class TreeRunner:
 
     def _advance(self, jobs: Sequence[Job], room: int) -> None:
         batch = Batch(self.tree, jobs, self.batch_tokens, room)
-        queries = list(batch.queries)
-        self.tree.settle([*batch.held, *queries], self.capacity)
+        queries, blocks = list(batch.queries), list(batch.blocks)
+        self.tree.settle([*batch.held, *(block.after for block in blocks), *queries], self.capacity)
         self.pool.reserve(self.tree.extent, self.capacity)
+        places = batch.places()
         # With nothing to read yet, one row is still scored: a NaN must show before it is cached.
-        ends = list(dict.fromkeys(node for _, _, node in batch.reads)) or queries[-1:]
+        scored = list(dict.fromkeys(chain.from_iterable(places))) or [len(queries) - 1]
         try:
-            logprobs = self._forward(queries, ends, lambda: not all(job.future.done() for job in jobs))
+            logprobs = self._forward(
+                queries, blocks, scored, lambda: not all(job.future.done() for job in jobs)
+            )
         except Abandoned:
             self.tree.remove(node for node in reversed(queries) if batch.queries[node])
             return
-        row_of = {node: row for row, node in enumerate(ends)}
-        wanted = [(row_of[node], task.candidates) for _, task, node in batch.reads]
-        for (job, task, _), row in zip(batch.reads, self._network.score(logprobs, wanted), strict=True):
-            job.accept(task, row)
+        row_of = {place: row for row, place in enumerate(scored)}
+        reads = list(zip(batch.reads, places, strict=True))
+        wanted = [(row_of[place], task.candidates) for (_, task, _), own in reads for place in own]
+        rows = iter(self._network.score(logprobs, wanted))
+        for (job, task, _), own in reads:
+            job.accept(task, [next(rows) for _ in own])
 
-    def _forward(self, queries: list[Node], ends: list[Node], wanted: Callable[[], bool]) -> Tensor:
+    def _forward(
+        self, queries: list[Node], blocks: list[Block], scored: list[int], wanted: Callable[[], bool]
+    ) -> Tensor:
         indices = self._network.indices
-        columns = with_ancestors(queries)
-        place = {node: index for index, node in enumerate(queries)}
+        columns = with_ancestors([*queries, *(block.after for block in blocks)])
         write, read = (indices([node.slot for node in nodes]) for nodes in (queries, columns))
+        tokens, positions = [node.token for node in queries], [node.depth - 1 for node in queries]
+        for after, canvas in blocks:
+            tokens += canvas
+            positions += range(after.depth, after.depth + len(canvas))
         return self._network.forward(
-            [node.token for node in queries],
-            [place[node] for node in ends],
+            tokens,
+            scored,
             PoolView(self.pool, write, read, wanted),
-            position_ids=indices([node.depth - 1 for node in queries])[None],
-            attention_mask=self._masks(queries, columns),
+            position_ids=indices(positions)[None],
+            attention_mask=self._masks(queries, blocks, columns),
         )[0]
 
-    def _masks(self, queries: list[Node], columns: list[Node]) -> Tensor | dict[str, Tensor]:
-        indices, dtype = self._network.indices, self._network.dtype
+    def _masks(
+        self, queries: list[Node], blocks: list[Block], columns: list[Node]
+    ) -> Tensor | dict[str, Tensor]:
+        indices = self._network.indices
         span = spans(columns)
-        own = indices([span[node].start for node in queries])[:, None]
+        # Of the tree, a canvas sees what its prompt's last token sees.
+        viewers = [*queries, *(block.after for block in blocks for _ in block.tokens)]
+        own = indices([span[node].start for node in viewers])[:, None]
         starts = indices([span[node].start for node in columns])
         stops = indices([span[node].stop for node in columns])
         ancestors = (starts <= own) & (own < stops)
@@ -91,12 +106,18 @@ class TreeRunner:
         for layer_type, window in self._windows.items():
             visible = ancestors
             if window is not None:
-                horizon = indices([node.depth - window for node in queries])[:, None]
+                horizon = indices([node.depth - window for node in viewers])[:, None]
                 visible = ancestors & (indices([node.depth for node in columns]) > horizon)
-            # Additive, because eager attention takes no other kind.
-            mask = torch.full_like(visible, torch.finfo(dtype).min, dtype=dtype)
-            masks[layer_type] = mask.masked_fill_(visible, 0)[None, None]
+            if blocks:
+                visible = torch.cat((visible, self._same_canvas(len(queries), blocks)), 1)
+            masks[layer_type] = self._network.attention_mask(visible)
         return masks if len(masks) > 1 else next(iter(masks.values()))
+
+    def _same_canvas(self, queries: int, blocks: list[Block]) -> Tensor:
+        """A row for each token of the forward, and a column for each canvas token."""
+        numbers = [number for number, block in enumerate(blocks) for _ in block.tokens]
+        owners = self._network.indices([-1] * queries + numbers)
+        return owners[:, None] == owners[queries:]
 
     def clear(self) -> None:
         self.tree.clear()
