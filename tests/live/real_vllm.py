@@ -22,15 +22,19 @@ _START_SECONDS = 600
 
 
 @contextlib.contextmanager
-def real_vllm(*arguments: str | Path) -> Iterator[str]:
-    """Takes the script's arguments, and yields the URL once the server is healthy."""
+def real_vllm(*arguments: str | Path, **variables: str) -> Iterator[str]:
+    """Takes the script's arguments and environment variables, and yields the URL once the server is healthy."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.NamedTemporaryFile("w+", errors="replace") as log:
         # A group of its own, so that vLLM's workers end with it.
         process = subprocess.Popen(
-            [SCRIPT, *arguments, "--port", str(port)], stdout=log, stderr=log, start_new_session=True
+            [SCRIPT, *arguments, "--port", str(port)],
+            env=os.environ | variables,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         )
         try:
             _wait_until_healthy(process, f"http://127.0.0.1:{port}")
