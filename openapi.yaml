@@ -1001,6 +1001,11 @@ components:
           anyOf:
           - $ref: '#/components/schemas/FieldReviews'
           - type: 'null'
+        x_low_mass:
+          anyOf:
+          - $ref: '#/components/schemas/FieldReviews'
+          - type: 'null'
+          description: The fields whose values got under 1% of the model's probability together.
         x_diagnostics:
           anyOf:
           - $ref: '#/components/schemas/Diagnostics'
@@ -1035,6 +1040,13 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
         type:
           const: choice
           type: string
@@ -1062,13 +1074,21 @@ components:
       type: object
     ChoiceDecisionAnswer:
       properties:
-        name:
-          anyOf:
-          - type: string
-          - type: 'null'
         x_review:
           anyOf:
           - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
+        name:
+          anyOf:
+          - type: string
           - type: 'null'
         type:
           const: choice
@@ -1324,6 +1344,13 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
         type:
           const: choice
           type: string
@@ -1779,6 +1806,13 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
         type:
           const: noul
           type: string
@@ -1994,6 +2028,13 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
         type:
           const: noul
           type: string
@@ -2046,13 +2087,21 @@ components:
       - type: 'null'
     PredicateDecisionAnswer:
       properties:
-        name:
-          anyOf:
-          - type: string
-          - type: 'null'
         x_review:
           anyOf:
           - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
+        name:
+          anyOf:
+          - type: string
           - type: 'null'
         type:
           const: predicate
@@ -2181,6 +2230,13 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
         type:
           const: score
           type: string
@@ -2206,13 +2262,21 @@ components:
       type: object
     ScoreDecisionAnswer:
       properties:
-        name:
-          anyOf:
-          - type: string
-          - type: 'null'
         x_review:
           anyOf:
           - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
+        name:
+          anyOf:
+          - type: string
           - type: 'null'
         type:
           const: score
@@ -2461,6 +2525,13 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
         type:
           const: score
           type: string

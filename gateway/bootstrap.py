@@ -33,7 +33,7 @@ def build_engine(settings: Settings) -> Engine:
 def build_decider(settings: Settings, engine: Engine | None = None) -> Decider:
     profiles = load_profiles(settings.profile)
     supervisor = Supervisor(
-        engine or build_engine(settings), settings, lambda model: fits_for(profiles, model, settings)
+        engine or build_engine(settings), settings, lambda model: fits_for(profiles, model)
     )
     return Decider(supervisor, settings)
 

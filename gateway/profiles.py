@@ -1,5 +1,6 @@
 """The calibration profile: its file format, and the check that it belongs to the model being served."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +14,9 @@ from gateway.core.errors import Misconfigured
 from gateway.core.model import Model
 from gateway.core.orders import canonical_order
 from gateway.core.prompts import WORDINGS, YES_NO
-from gateway.settings import Settings, read_settings_file
+from gateway.settings import read_settings_file
+
+log = logging.getLogger("gateway")
 
 FORMAT_VERSION = 1
 
@@ -30,15 +33,21 @@ class Identity(_Part):
     tokenizer: str = Field(description="A digest of the vocabulary.")
     backend: str
     prompt_version: int
+    adapter: str | None = Field(
+        default=None, description="A LoRA adapter on the model. Older profiles don't say, and lack the key."
+    )
+    narrow_canvas: bool = Field(default=False, description="Nemotron's canvases had no padding.")
 
     @classmethod
-    def of(cls, model: Model, settings: Settings) -> "Identity":
+    def of(cls, model: Model) -> "Identity":
         # The checkpoint, not its served name: an alias may move to other weights.
         return cls(
             model=model.source,
             tokenizer=model.tokenizer.digest,
             backend=model.backend,
-            prompt_version=settings.prompt_version,
+            prompt_version=model.prompt_version,
+            adapter=model.adapter,
+            narrow_canvas=bool(model.canvas and model.canvas.mask is not None and model.canvas.width_step),
         )
 
 
@@ -85,10 +94,10 @@ class ProfileQuestion(_Part):
         options = tuple(Option(option.name, option.description, option.structured) for option in self.options)
         return Question(self.type, self.instructions, options)
 
-    @property
-    def fit(self) -> Fit:
+    def fit(self, prompt_version: int) -> Fit:
         bias = tuple(self.options[index].bias for index in canonical_order(self.question))
-        return Fit(Style(**self.style.model_dump()), self.temperature, bias, self.threshold, self.smoothing)
+        style = Style(**self.style.model_dump(), prompt_version=prompt_version)
+        return Fit(style, self.temperature, bias, self.threshold, self.smoothing)
 
 
 class Profile(_Part):
@@ -104,25 +113,39 @@ def load_profiles(paths: Sequence[str]) -> dict[str, Profile]:
     return {path: _load(Path(path)) for path in paths}
 
 
-def fits_for(profiles: dict[str, Profile], model: Model, settings: Settings) -> Fits:
+def fits_for(profiles: dict[str, Profile], model: Model) -> Fits:
     fits: dict[str, Fit] = {}
-    served = Identity.of(model, settings)
     for path, profile in profiles.items():
-        for field, fitted in profile.identity:
-            if fitted != getattr(served, field):
-                fix = "Run"
-                if field == "prompt_version":
-                    fix = (
-                        f"Pass --prompt-version {fitted}, or run" if fitted in WORDINGS else "Upgrade, or run"
-                    )
-                raise Misconfigured(
-                    f"The profile {path} was fitted with {field.replace('_', ' ')} {fitted}, but this server "
-                    f"has {getattr(served, field)}. {fix} calibrate again."
-                )
+        _require_same_model(path, profile.identity, model)
         for entry in profile.questions:
-            if fits.setdefault(question_key(entry.question), entry.fit) != entry.fit:
+            fit = entry.fit(profile.identity.prompt_version)
+            if fits.setdefault(question_key(entry.question), fit) != fit:
                 raise Misconfigured(f"The question {entry.id!r} in {path} is fitted twice. Keep one fit.")
     return fits
+
+
+def _require_same_model(path: str, identity: Identity, model: Model) -> None:
+    served, version = Identity.of(model), identity.prompt_version
+    if version not in model.frames:
+        fix = "Run" if version in WORDINGS else "Upgrade, or run"
+        raise Misconfigured(
+            f"The profile {path} was fitted with prompt version {version}, which this server doesn't have. "
+            f"{fix} calibrate again."
+        )
+    # Its questions get the prompts that it was fitted to.
+    identity = identity.model_copy(update={"prompt_version": served.prompt_version})
+    if served.adapter and "adapter" not in identity.model_fields_set:
+        reason = (
+            "It doesn't say which adapter it was fitted with. Unless it was this one, run calibrate again."
+        )
+        log.warning("profile unverified", extra={"fields": {"profile": path, "reason": reason}})
+        identity = identity.model_copy(update={"adapter": served.adapter})
+    for field, fitted in identity:
+        if fitted != getattr(served, field):
+            raise Misconfigured(
+                f"The profile {path} was fitted with {field.replace('_', ' ')} {fitted}, but this server "
+                f"has {getattr(served, field)}. Run calibrate again."
+            )
 
 
 def _load(path: Path) -> Profile:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gateway.core.errors import Misconfigured
+from gateway.core.prompts import NEWEST_PROMPT_VERSION, WORDINGS
 
 T = TypeVar("T")
 
@@ -63,7 +64,10 @@ class Settings:
         None, "answers", "whose default read styles to use (default: by the model's name)",
         choices=("generic", "nemotron", "diffusion-gemma", "smollm2"),
     )  # fmt: skip
-    prompt_version: int = _setting(1, "answers", "the wording of the prompts", choices=(1,))
+    prompt_version: int = _setting(
+        NEWEST_PROMPT_VERSION, "answers", "the prompts of questions that no profile has fitted",
+        choices=tuple(WORDINGS),
+    )  # fmt: skip
     profile: tuple[str, ...] = _setting((), "answers", "a calibration profile; may be repeated")
     joint: bool = _setting(False, "answers", "questions share canvases unless a request says otherwise")
     result_cache: int = _setting(0, "answers", "how many reads to remember; 0 is none", least=0)

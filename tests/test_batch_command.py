@@ -85,3 +85,10 @@ def test_a_restart_of_the_backend_fails_no_row(batch, backend, gateway, tmp_path
         backend.start()
         assert status.result() == 0
     assert [record["row"] for record in records(tmp_path / "out.jsonl")] == list(range(1, 21))
+
+
+def test_a_run_resumes_with_the_prompts_that_it_began_with(batch, backend, gateway, tmp_path, capsys):
+    assert batch("--out", "old.jsonl", "--upstream", backend.url, "--prompt-version", "1") == 0
+    assert batch("--out", "old.jsonl", "--upstream", backend.url) == 0
+    assert batch("--out", "old.jsonl", "--url", gateway.url) == 2
+    assert "--prompt-version 1" in capsys.readouterr().err

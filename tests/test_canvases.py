@@ -158,3 +158,18 @@ def test_canvas_fields_are_accepted_where_reads_are_apart(shared, mode):
     assert answers(
         client, joint=True, chunk_rows=8, chunk_prompt="shared", samples="auto", steps=1
     ) == answers(client)
+
+
+def test_narrow_canvases_are_sent_only_when_asked_for_and_allowed():
+    def widths(options, **settings):
+        with stack("nemotron", options, **settings) as (backend, client):
+            decide(client)
+            decide(client, joint=True)
+            narrow = client.get("/v1/models").json()["x_identity"]["narrow_canvas"]
+            return [backend.decode(call.canvas) for call in backend.reads], narrow
+
+    (alone, joint), narrow = widths({"narrow": True}, narrow_canvas=True)
+    assert narrow and alone == "<|mask|><|im_end|>" and joint.endswith("<|mask|><|im_end|>")
+    whole = widths({"narrow": True})
+    assert whole == ([alone + "<pad>" * 30, joint + "<pad>" * whole[0][1].count("<pad>")], False)
+    assert widths({}, narrow_canvas=True) == whole

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from tests.asking import PNG, PNG_URL, THREE, WAV, WAV_URL, answers, decide, noul, post, refusal
+from gateway.core.errors import Misconfigured
+from tests.asking import PNG, PNG_URL, THREE, WAV, WAV_URL, answers, choice, decide, noul, post, refusal
+from tests.serving import stack
 from tests.standin import expected
 
 REMOTE = "http://127.0.0.1:9/picture.png"
@@ -15,16 +17,70 @@ def pair(shared):
     return shared("ar", media=("image", "audio"), max_media=2, max_media_bytes=1000)
 
 
-def test_media_go_ahead_of_the_question_and_are_read_by_label(pair):
+def test_media_go_ahead_of_the_question(pair):
     backend, client = pair
     reply = decide(client, images=[PNG_URL], audio=[WAV_URL], diagnostics=True, variants=False)
-    assert reply["x_diagnostics"]["method"] == "label"
+    assert [read["method"] for read in reply["x_diagnostics"]["questions"].values()] == [
+        "name",
+        "label",
+        "name",
+    ]
     assert {call.path for call in backend.reads} == {"/v1/chat/completions"}
     call = next(call for call in backend.reads if "Is it so?" in json.dumps(call.body))
     image, audio, text = call.body["messages"][0]["content"]
     assert image["image_url"]["url"] == PNG_URL and "audio" in audio["type"] and text["type"] == "text"
     yes, _ = expected(backend.chat_prompt(call.body), backend.encode("yes") + backend.encode("no"))
     assert reply["answers"]["urgent"]["noul"] == pytest.approx(yes)
+
+
+def test_names_are_read_by_continuing_the_reply(pair):
+    backend, client = pair
+    question = {"q": choice("card fee", "card refund", "sales")}
+    probabilities = answers(client, question, images=[PNG_URL], variants=False)["q"]["probabilities"]
+    prompts = {call.body["messages"][1]["content"]: backend.chat_prompt(call.body) for call in backend.reads}
+    card, sales = expected(prompts['The best option is "'], backend.encode("card") + backend.encode("sales"))
+    fee, refund = expected(prompts['The best option is "card'], backend.encode(" fee refund"))
+    assert probabilities == pytest.approx(
+        {"card fee": card * fee, "card refund": card * refund, "sales": sales}
+    )
+
+
+@pytest.mark.parametrize("names", [("card 1", "card 2"), ("é1", "è2"), ("<|im_end|>a", "<|im_end|>b")])
+def test_names_that_text_cannot_carry_to_their_fork_are_read_by_label(pair, names):
+    backend, client = pair
+    reply = decide(client, {"q": choice(*names)}, images=[PNG_URL], diagnostics=True)
+    assert reply["x_diagnostics"]["method"] == "label"
+    assert [len(call.body["messages"]) for call in backend.reads] == [1]
+
+
+def test_a_reply_that_was_continued_elsewhere_is_a_fault():
+    with stack(media=("image",)) as (backend, client):
+        backend.fault = "wrong_prompt"
+        assert "did not continue" in refusal(post(client, images=[PNG_URL]), 502)
+
+
+@pytest.mark.parametrize(("options", "settings"), [({"continues": False}, {}), ({}, {"prompt_version": 1})])
+def test_without_continuing_media_are_read_by_label(options, settings):
+    with stack("ar", options, media=("image",), **settings) as (_, client):
+        assert decide(client, images=[PNG_URL], diagnostics=True)["x_diagnostics"]["method"] == "label"
+        assert "with media" in refusal(post(client, images=[PNG_URL], read="name"))
+
+
+def test_a_mistral_tokenizer_is_sent_no_template_arguments():
+    with stack("ar", {"mistral": True}, media=("image",)) as (_, client):
+        assert list(answers(client, images=[PNG_URL], think=5)) == list(THREE)
+
+
+def test_media_are_not_read_inside_an_open_thought():
+    options = {"generation_prompt": "<think>\n"}
+    with stack("ar", options, media=("image",)) as (backend, client):
+        decide(client, images=[PNG_URL])
+        assert not any("<think>" in backend.decode(backend.chat_prompt(call.body)) for call in backend.reads)
+    with (
+        pytest.raises(Misconfigured, match="Drop --media"),
+        stack("ar", options | {"continues": False}, media=("image",)),
+    ):
+        pass
 
 
 def test_every_way_to_send_a_file_is_the_same(pair):
@@ -71,7 +127,6 @@ def test_gemma_reads_an_image_after_an_empty_thought(shared):
         ({"images": [PNG_URL + "!"]}, 422, "base64"),
         ({"images": ["data:image/png;base64," + "A" * 2000]}, 413, "1000"),
         ({"images": [PNG_URL] * 3}, 422, "at most 2"),
-        ({"images": [PNG_URL], "read": "name"}, 422, "with media"),
     ],
 )
 def test_bad_media_are_refused_unread(pair, fields, status, named):

@@ -9,7 +9,6 @@ from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Item, Option, Question, Style, Tuning
 from gateway.core.model import Frame, Model
 from gateway.core.plan import Plan
-from gateway.core.prompts import WORDINGS
 from gateway.core.reads import Reading, Row, flatten
 from gateway.dialects.shared.confidence import choice_confidence, score_confidence
 from gateway.engines.families import GENERIC
@@ -17,9 +16,7 @@ from gateway.engines.tokenizer import PlainTokenizer
 from tests.standin import tokenizer_folder
 
 TOKENIZER = PlainTokenizer.load(str(tokenizer_folder()))
-COMPILER = Compiler(
-    Model("m", "m", "ar", GENERIC, TOKENIZER, Frame((10,), "", (11,), 11), 10**6), WORDINGS[1]
-)
+COMPILER = Compiler(Model("m", "m", "ar", GENERIC, TOKENIZER, {2: Frame((10,), "", (11,), 11)}, 2, 10**6), 2)
 
 
 def choice_of(*names):

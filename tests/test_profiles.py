@@ -12,7 +12,7 @@ from gateway.core.calibration import question_key
 from gateway.core.decision import Option, Question
 from gateway.core.errors import Misconfigured
 from gateway.profiles import load_profiles
-from tests.asking import PNG_URL, answers, choice, noul, score
+from tests.asking import PNG_URL, answers, choice, noul, post, score, texts
 from tests.serving import free_port, served
 from tests.standin import StandIn
 
@@ -150,6 +150,7 @@ def test_fields_that_change_no_read_keep_the_guarantee(profiled):
         ("model", "other", "fitted with model other, but this server has standin"),
         ("tokenizer", "0123", "fitted with tokenizer 0123"),
         ("backend", "nemotron", "fitted with backend nemotron"),
+        ("narrow_canvas", True, "fitted with narrow canvas True"),
         ("prompt_version", 99, "fitted with prompt version 99.*Upgrade"),
     ],
 )
@@ -198,3 +199,51 @@ def test_a_profile_survives_an_editor(tmp_path, encoding):
     (path := tmp_path / "saved.json").write_text(FROZEN.read_text(), encoding=encoding, newline="\r\n")
     first, second = load_profiles([str(path), str(FROZEN)]).values()
     assert first == second
+
+
+def test_a_fitted_question_keeps_its_prompt_and_others_get_the_newest(settings):
+    with (
+        StandIn(root="standin", generation_prompt="<think>\n") as backend,
+        served(**settings | {"upstream": backend.url}, profile=(str(FROZEN),)) as client,
+    ):
+        backend.calls.clear()
+        replies = answers(client, {"fitted": URGENT, "other": noul("Is it late?")})
+    assert "x_review" in replies["fitted"]
+    fitted, other = texts(backend)
+    assert fitted.endswith("Is it urgent? Answer yes or no.<|im_end|>\n<|im_start|>assistant\n<think>\n")
+    assert other.endswith("<think>\n\n</think>\n\n")
+
+
+def test_profiles_of_two_prompt_versions_load_together(settings, edited):
+    def newer(document):
+        document["identity"]["prompt_version"] = 2
+        document["questions"] = [document["questions"][1] | {"instructions": "Is it late?"}]
+
+    with served(**settings, profile=(str(FROZEN), edited(newer))) as client:
+        replies = answers(client, {"old": URGENT, "new": noul("Is it late?")})
+    assert [answer["x_review"] for answer in replies.values()] == [False, False]
+
+
+def test_each_adapter_has_an_identity_of_its_own(settings, edited, caplog):
+    with StandIn(root="standin", adapters=(("a", "/lora/a"), ("b", "/lora/b"))) as backend:
+        settings = settings | {"upstream": backend.url}
+        identities = {}
+        for model in ("standin", "a", "b"):
+            with served(**settings, model=model) as client:
+                identities[model] = client.get("/v1/models").json()["x_identity"]
+                assert (post(client, model="standin").status_code == 200) == (model == "standin")
+        assert [identity["adapter"] for identity in identities.values()] == [None, "/lora/a", "/lora/b"]
+
+        for fitted in ("standin", "a"):
+            adapter = identities[fitted]["adapter"]
+            path = edited(lambda document: document["identity"].update(adapter=adapter))  # noqa: B023
+            with served(**settings, model=fitted, profile=(path,)):
+                pass
+            with (
+                pytest.raises(Misconfigured, match="adapter"),
+                served(**settings, model="b", profile=(path,)),
+            ):
+                pass
+        assert "profile unverified" not in caplog.text
+        with served(**settings, model="b", profile=(str(FROZEN),)):
+            assert "profile unverified" in caplog.text

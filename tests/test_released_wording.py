@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+import pytest
+
 from gateway.core.calibration import Fit
 from gateway.core.decision import Style
 from gateway.engines.families import GENERIC
@@ -19,10 +21,11 @@ QUESTIONS = {
 }
 
 
-def test_version_one_sends_the_reads_that_it_always_has(shared):
+@pytest.mark.parametrize(("version", "digest"), [(1, "d67d4cb14f42584e"), (2, "681775a49853af8c")])
+def test_a_version_sends_the_reads_that_it_always_has(shared, version, digest):
     reads = set()
     for mode, methods in (("ar", ("name", "label")), ("nemotron", ("label",)), ("gemma", ("label",))):
-        backend, client = shared(mode, prompt_version=1)
+        backend, client = shared(mode, prompt_version=version)
         for read in methods:
             for layout in ("state_first", "options_first"):
                 for state in ("text", {"json": 1}):
@@ -30,11 +33,12 @@ def test_version_one_sends_the_reads_that_it_always_has(shared):
                     # A salt of its own, or the blank reads of an earlier test would be remembered.
                     decide(client, QUESTIONS, state, cache_salt="released", **fields)
         reads |= {
-            (backend.decode(prompt), backend.decode(call.canvas or []))
+            # The first version's digest was taken of the text alone.
+            (backend.decode(prompt) if version == 1 else str(prompt), backend.decode(call.canvas or []))
             for call in backend.reads
             for prompt in call.prompts
         }
-    assert hashlib.sha256(json.dumps(sorted(reads)).encode()).hexdigest()[:16] == "d67d4cb14f42584e"
+    assert hashlib.sha256(json.dumps(sorted(reads)).encode()).hexdigest()[:16] == digest
 
 
 def test_identity_digests_stay_as_they_were():

@@ -6,7 +6,8 @@ import pytest
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers
 
 from gateway.core.errors import Misconfigured
-from gateway.engines.frame import learn_frame
+from gateway.engines.templates.frame import learn_frames
+from gateway.engines.templates.probes import PLAIN
 from gateway.engines.tokenizer import PlainTokenizer
 
 PIECES = ["<s>", "</s>", "\n\n", " ", "<", "s", ">", "/", "a", "\n", "alpha"]
@@ -43,7 +44,8 @@ def test_added_whitespace_is_ordinary(full):
 
 def test_a_frame_whose_space_joins_the_message(full):
     plain = PlainTokenizer("test", full.to_str())
-    frame = learn_frame(full.encode("<s> alpha</s>").ids, full.encode("<s> Zulu</s>").ids, plain)
-    assert (frame.head, frame.lead, frame.tail, frame.end_of_turn) == ((0,), " ", (1,), 1)
+    rendered = {probe: tuple(full.encode(f"<s> {probe.message}</s>").ids) for probe in PLAIN}
+    for frame in learn_frames(rendered, plain, 2).values():
+        assert (frame.head, frame.lead, frame.tail, frame.end_of_turn) == ((0,), " ", (1,), 1)
     with pytest.raises(Misconfigured, match="chat template"):
-        learn_frame([0, 1], [0, 1], plain)
+        learn_frames(dict.fromkeys(PLAIN, (0, 1)), plain, 2)

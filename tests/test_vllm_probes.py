@@ -110,7 +110,7 @@ async def test_gemmas_prompt_ends_in_one_empty_thought(in_template):
     model = await probe("gemma", thought_block=in_template)
     block, frame = "<|channel>thought\n<channel|>", model.frame
     assert model.tokenizer.decode(frame.tail) == f"<turn|>\n<|turn>model\n{block}"
-    assert frame.thought_at == len(frame.tail) - 1
+    assert frame.thinking.tail + frame.thinking.closing == frame.tail
     assert model.tokenizer.decode(model.canvas.chat_prefix) == ("" if in_template else block)
 
 

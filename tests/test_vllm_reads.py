@@ -215,7 +215,7 @@ async def test_a_thought_ends_at_its_stop_token_or_its_budget(mode, prompt):
 
 async def test_on_the_chat_route_the_template_opens_a_thought_and_its_opener_is_not_part_of_it():
     async with connected("gemma", thought="<|channel>thought\nlet me") as (backend, engine, model):
-        closer = model.frame.tail[model.frame.thought_at]
+        closer = model.frame.thinking.closing[0]
         [reading] = await engine.run([Write(Chat((), "Look."), 9, (closer,))], Call())
         assert backend.calls[0].body["chat_template_kwargs"] == {"enable_thinking": True}
     assert model.tokenizer.decode(reading.written) == "let me<channel|>"

@@ -190,7 +190,8 @@ async def test_a_reply_from_another_server_is_not_used(ask, field):
 )
 async def test_errors_go_to_whoever_can_fix_them_and_quote_nothing(ask, steps, status, message, kind):
     with pytest.raises(kind) as caught:
-        await ask(steps, error(status, f"{message} a secret"))
+        # A full queue is tried once more, with one prompt.
+        await ask(steps, *[error(status, f"{message} a secret")] * (2 if kind is Overloaded else 1))
     assert "secret" not in caught.value.message
 
 

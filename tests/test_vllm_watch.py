@@ -88,7 +88,7 @@ async def test_a_restart_that_changes_nothing_visible_is_still_probed():
         backend.start(thought_block=False)
         with pytest.raises(BackendUnavailable):
             await engine.check()
-        assert (await engine.open()).frame.thought_at is None
+        assert (await engine.open()).frame.thinking is None
         await engine.check()
 
 

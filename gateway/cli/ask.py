@@ -57,6 +57,8 @@ def show(reply: Reply, console: Console) -> None:
         summary, outcomes = _describe(answer)
         if answer.get("x_review"):
             summary += ", needs review"
+        if answer.get("x_low_mass"):
+            summary += ", but the model wanted to write none of the options"
         console.print(Text.assemble((printable(key), "bold"), "  ", printable(summary)))
         table = Table.grid(padding=(0, 2), pad_edge=True)
         table.add_column(max_width=_NAME_WIDTH, overflow="fold")

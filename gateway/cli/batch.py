@@ -8,6 +8,7 @@ from pathlib import Path
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, at_least, read_options
 from gateway.cli.progress import Progress, printable
+from gateway.core.prompts import WORDINGS
 from gateway.offline.batch.run import Batch, Task, open_batch
 from gateway.offline.caller import DEFAULT_MODEL, Patience
 from gateway.offline.files import read_questions
@@ -71,7 +72,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _label(batch: Batch, args: argparse.Namespace) -> None:
-    async with connect(args) as client:
+    # A run goes on with the prompts that it began with.
+    begun_with = ((batch.journal.job or {}).get("identity") or {}).get("prompt_version")
+    defaults = {"prompt_version": begun_with} if begun_with in WORDINGS else {}
+    async with connect(args, **defaults) as client:
         with Progress("Labelling", batch.rows.count, done=batch.journal.done.rows) as progress:
             await batch.run(client, progress)
 

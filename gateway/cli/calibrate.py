@@ -129,4 +129,4 @@ async def _read(
             with Progress(f"Reading {shorten(subject.id, 40)}", len(subject.cases)) as progress:
                 samples = await read_samples(decider, subject, styles, args.concurrency, progress.advance)
             readings.append((styles, samples))
-    return Identity.of(model, settings), readings
+    return Identity.of(model), readings

@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import httpx
 from httpx_aiohttp import AiohttpTransport
@@ -29,10 +30,10 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     add_setting_flags(parser, IN_PROCESS_GROUPS)
 
 
-def in_process_settings(args: argparse.Namespace) -> Settings:
+def in_process_settings(args: argparse.Namespace, **defaults: Any) -> Settings:
     # The command reports faults itself.
     logging.getLogger("gateway").setLevel(logging.ERROR)
-    return settings_from(args, (*IN_PROCESS_GROUPS, "limits"), timeout=_PATIENCE_SECONDS)
+    return settings_from(args, (*IN_PROCESS_GROUPS, "limits"), timeout=_PATIENCE_SECONDS, **defaults)
 
 
 def in_process_client(decider: Decider) -> httpx.AsyncClient:
@@ -43,12 +44,15 @@ def in_process_client(decider: Decider) -> httpx.AsyncClient:
 
 
 @asynccontextmanager
-async def connect(args: argparse.Namespace) -> AsyncIterator[httpx.AsyncClient]:
+async def connect(args: argparse.Namespace, **defaults: Any) -> AsyncIterator[httpx.AsyncClient]:
     if args.url:
         async with _remote_client(args) as client:
             yield client
     else:
-        async with ready_decider(in_process_settings(args)) as decider, in_process_client(decider) as client:
+        async with (
+            ready_decider(in_process_settings(args, **defaults)) as decider,
+            in_process_client(decider) as client,
+        ):
             yield client
 
 

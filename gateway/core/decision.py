@@ -16,6 +16,8 @@ Layout = Literal["state_first", "options_first"]
 YES, NO = 0, 1
 MAX_OPTIONS = 255
 MAX_LEVELS = 26
+# Below this share of the model's probability, the options were not what it was about to write.
+LOW_LABEL_MASS = 0.01
 
 
 class Option(NamedTuple):
@@ -43,6 +45,8 @@ class Style:
     orders: int = 1
     # The power to which the answer to a blank state is divided out; 0 leaves it in.
     prior: float = 0.0
+    # Set by a profile, whose fit holds only for the prompts that it saw. None is the model's own.
+    prompt_version: int | None = None
 
 
 class Tuning(NamedTuple):
@@ -152,6 +156,10 @@ class Estimate(NamedTuple):
     @property
     def best(self) -> int:
         return max(self.tiebreak or range(len(self.probabilities)), key=self.probabilities.__getitem__)
+
+    @property
+    def low_mass(self) -> bool:
+        return self.label_mass is not None and self.label_mass < LOW_LABEL_MASS
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,8 +29,10 @@ def check_features(decision: Decision, model: Model) -> None:
             raise Unsupported((field,), field, backend, hint if can else "Leave it out.")
         if model.canvas and spare_rows(model, on_chat_route=True) < 2:
             raise Unsupported((field,), f"{field} on so narrow a canvas", backend)
-    if decision.tuning.method == "name" and (model.canvas or decision.media):
-        feature = 'read: "name"' + (" with media" if decision.media else "")
+    if decision.tuning.method == "name" and (
+        model.canvas or (decision.media and not model.frame.takes_prefill)
+    ):
+        feature = 'read: "name"' + ("" if model.canvas else " with media")
         raise Unsupported(("read",), feature, backend, 'Send "label", or leave it out.')
     if decision.tuning.prior and (decision.media or decision.think):
         raise Unsupported(("prior",), "prior with media or think", backend)

@@ -20,7 +20,7 @@ class Labels(NamedTuple):
     texts: tuple[str, ...]
     # Each label's spellings, the listed one first.
     tokens: tuple[Tokens, ...]
-    # The fixed tokens of an answer line, which end at the slot.
+    # The fixed tokens that lead up to the label.
     stem: Tokens = ()
 
     @property
@@ -44,14 +44,19 @@ class Labeller:
             raise Misconfigured(f"The tokenizer {self._model.tokenizer.name} lacks single tokens for A to Z.")
         return codes[: self._model.family.max_labels]
 
-    def opening(self, question: Question, variants: bool) -> Labels:
-        """For a label that is the first token of the reply."""
+    def opening(self, question: Question, variants: bool, lead: str, on_chat_route: bool) -> Labels:
+        """For a label that begins the reply, after `lead`: nothing, or a space."""
         # Spellings of hundreds of codes would double the calls, for next to no probability.
         variants = variants and len(question.options) <= LETTERS
+        spaces = [lead, "" if lead else " "]
+        # The space before a digit is often a token of its own. The chat route would trim it off.
+        stems = [()] if on_chat_route or not lead else [(), self._model.tokenizer.encode(lead)]
         return next(
             labels
+            for order in (spaces, spaces[::-1])
             for texts in self._alphabets(question)
-            if (labels := self._prove(texts, [_opening_spellings(text) for text in texts], (), variants))
+            for stem in stems
+            if (labels := self._prove(texts, [_spellings(text, order) for text in texts], stem, variants))
         )
 
     def in_line(self, question: Question, number: int, variants: bool) -> Labels | None:
@@ -107,5 +112,5 @@ def _cases(label: str) -> list[str]:
     return [label, label.capitalize(), label.upper()] if label in YES_NO else [label]
 
 
-def _opening_spellings(label: str) -> list[str]:
-    return [space + case for space in ("", " ") for case in _cases(label)]
+def _spellings(label: str, spaces: Sequence[str]) -> list[str]:
+    return [space + case for space in spaces for case in _cases(label)]

@@ -1,5 +1,6 @@
 """What the core knows about the model behind it. An engine fills this in by probing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -30,16 +31,38 @@ class Tokenizer(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
-    """The chat template's tokens around one user message."""
+class Thinking:
+    """The chat template's tokens when the model thinks before it answers."""
 
     head: Tokens
-    # Text that the template puts directly before the message, such as a space.
+    # Ends where the thought begins.
+    tail: Tokens
+    # From the thought's end to where the answer begins.
+    closing: Tokens
+    # Set where the model ends a thought with plain text, at which no backend can stop.
+    closer_text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """The chat template around one user message: head, lead, the message, trail, tail, and then the reply.
+
+    The template's text beside the message or the reply stays text, since it may share a token with them.
+    """
+
+    head: Tokens
     lead: str
     tail: Tokens
     end_of_turn: int
-    # Where in the tail a thought goes, for models that have a place for one.
-    thought_at: int | None = None
+    trail: str = ""
+    # What a reply starts with, such as a space.
+    reply_lead: str = ""
+    # For models that have a place for a thought.
+    thinking: Thinking | None = None
+    # The backend's chat route can continue a reply that we begin.
+    takes_prefill: bool = False
+    # Its own prompt stops short of where the answer begins, such as inside an open thought.
+    needs_prefill: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,12 +118,21 @@ class Model:
     backend: Backend
     family: Family
     tokenizer: Tokenizer
-    frame: Frame
+    # By prompt version.
+    frames: Mapping[int, Frame]
+    # For every question that no profile has fitted to another.
+    prompt_version: int
     context_limit: int
     canvas: CanvasRules | None = None
     # Follows every next-token prompt: Nemotron's mask in ar_mode.
     suffix: Tokens = ()
     thinks: bool = False
     media: frozenset[str] = frozenset()
+    # A LoRA adapter on top of `source`.
+    adapter: str | None = None
     # What probing found, for `doctor`.
     findings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[self.prompt_version]

@@ -32,7 +32,7 @@ class Plan:
         self._decision = decision
         self._compiler = compiler
         self._model = compiler.model
-        self._prompter = Prompter(compiler)
+        self._prompters: dict[Compiler, Prompter] = {}
         prepared = prepare(decision, compiler, fits, max_reads)
         self._entries, self.stages, self.most_reads, self._sampling, self._joint, self._layered = prepared
         check_features(decision, self._model)
@@ -119,10 +119,12 @@ class Plan:
         return found[::-1]
 
     def _read(self, scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
+        compiler = self._compiler.for_style(tasks[0].style)
+        prompter = self._prompters.get(compiler) or self._prompters.setdefault(compiler, Prompter(compiler))
         if self._model.canvas:
-            return read_canvas(self._prompter, self._sampling, scene, tasks)
+            return read_canvas(prompter, self._sampling, scene, tasks)
         (task,) = tasks
-        return (read_name if task.style.method == "name" else read_label)(self._prompter, scene, task)
+        return (read_name if task.style.method == "name" else read_label)(prompter, scene, task)
 
     def _finish(self, index: int, estimate: Estimate) -> None:
         _, order, fit, profiled = self._entries[index]

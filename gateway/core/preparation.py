@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gateway.core.calibration import Fit, Fits, question_key
 from gateway.core.compiler import Compiler, weight_of
-from gateway.core.decision import UNTUNED, Decision, Item, Sampling, Task
+from gateway.core.decision import UNTUNED, Decision, Item, Question, Sampling, Style, Task
 from gateway.core.errors import InvalidRequest
 from gateway.core.features import draws_noise
 from gateway.core.heats import heat_count, heat_size
@@ -82,21 +82,25 @@ class _Preparer:
         known = fits.get(question_key(question)) if fits and item.style is None else None
         fit = known if known and self._reads_plainly(item) else None
         style = item.style or (fit.style if fit else self._model.family.style_for(question, decision.tuning))
-        if style.method == "name" and (
-            self._model.canvas
-            or decision.media
-            or question.kind == "noul"
-            or len(question.options) == 1
-            or self._compiler.trie(question, style.variants) is None
-        ):
+        if style.method == "name" and not self._reads_names(question, style):
             style = replace(style, method="label")
         # No state is blank beside a picture, and a thought about nothing is no baseline.
         if style.prior and (decision.media or decision.think):
             style = replace(style, prior=0.0)
-        task = Task(
-            question, style, None, bool(fit or item.style), heat_size(self._compiler, question, style)
+        size = heat_size(self._compiler.for_style(style), question, style)
+        return Entry(
+            Task(question, style, None, bool(fit or item.style), size), order, fit, known is not None
         )
-        return Entry(task, order, fit, known is not None)
+
+    def _reads_names(self, question: Question, style: Style) -> bool:
+        compiler = self._compiler.for_style(style)
+        if self._model.canvas or question.kind == "noul" or len(question.options) == 1:
+            return False
+        if compiler.trie(question, style.variants) is None:
+            return False
+        return not self._decision.media or (
+            compiler.frame.takes_prefill and compiler.prefills(question, style) is not None
+        )
 
     def _reads_plainly(self, item: Item) -> bool:
         """Whether the item is read just as a profile's rows were."""
@@ -117,9 +121,8 @@ class _Preparer:
             prompts *= task.style.orders if self._joint else len(orders_of(task))
         if task.style.prior:
             prompts *= 1 + len(self._compiler.wording.blank_states)
-        trie = (
-            self._compiler.trie(task.question, task.style.variants) if task.style.method == "name" else None
-        )
+        compiler = self._compiler.for_style(task.style)
+        trie = compiler.trie(task.question, task.style.variants) if task.style.method == "name" else None
         asked = self._decision.sampling or _ONE_DRAW
         draws = asked.count if asked.entropy_threshold is None else self._sampling.count
         return prompts * ((len(trie.forks) if trie else 1) * draws + bool(self._decision.think))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gateway.core.decision import NO, YES, Layout, Option, Question
 
 YES_NO = ("yes", "no")
+BLANK_LINE = "\n\n"
 # More names than this, with no descriptions, go on one line.
 _MOST_BARE_LINES = 20
 
@@ -23,8 +24,12 @@ class Parts(NamedTuple):
 
 
 class Wording:
+    """Version 1. Its pieces are tokenized apart, so at their seams the tokens are not the usual ones."""
+
+    whole_text = False
     blank_states = ("",)
     name_closers = ('"', '".', '",')
+    label_prefill = "Answer:"
     thought_opener = "Let me think it through."
     thought_closer = "\n\nMy final answer:\n"
     thought_request = "\n\nDo not answer yet. First think it through."
@@ -113,7 +118,23 @@ class Wording:
         )
 
 
-WORDINGS = {1: Wording()}
+class WholeTextWording(Wording):
+    """Version 2. The same sentences, with the tokens that the whole text has.
+
+    No paragraph starts with white space, which would share a token with the blank line before it.
+    """
+
+    whole_text = True
+
+    def context(self, text: str) -> str:
+        return super().context(text.lstrip())
+
+    def _ask(self, question: Question) -> str:
+        return super()._ask(question).strip()
+
+
+WORDINGS = {1: Wording(), 2: WholeTextWording()}
+NEWEST_PROMPT_VERSION = max(WORDINGS)
 
 
 def about_field(path: str, notes: Sequence[str], question: str) -> str:

@@ -18,6 +18,9 @@ class Chat(NamedTuple):
 
     media: tuple[Media, ...]
     text: str
+    # The start of the reply, for the model to continue, and the tokens that the backend must make of it.
+    prefill: str = ""
+    prefill_tokens: Tokens = ()
 
 
 class Canvas(NamedTuple):

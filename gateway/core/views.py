@@ -11,7 +11,9 @@ def view_of(answer: Estimate | Skipped, model: Model) -> View | None:
     prompt, canvas = answer.read.prompt, answer.read.canvas
     decode = model.tokenizer.decode
     return View(
-        prompt.text if isinstance(prompt, Chat) else decode(tuple(flatten(prompt))),
+        f"{prompt.text}\n\n{prompt.prefill}".rstrip()
+        if isinstance(prompt, Chat)
+        else decode(tuple(flatten(prompt))),
         tuple(decode((token,)) for token in canvas.tokens) if canvas else None,
         answer.slot,
     )

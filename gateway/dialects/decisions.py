@@ -8,7 +8,7 @@ from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, YES, Estimate, Item, 
 from gateway.core.errors import InvalidRequest, Location
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.conversation import Conversation, state_of
-from gateway.dialects.shared.diagnostics import Diagnostics, diagnostics_of, review_flag
+from gateway.dialects.shared.diagnostics import Diagnostics, Flagged, diagnostics_of, flags_of
 from gateway.dialects.shared.exchange import Exchange, Json, Received
 from gateway.dialects.shared.extensions import ReadOptions, build_decision, check_question_count
 from gateway.dialects.shared.questions import question_of
@@ -58,9 +58,8 @@ class DecisionsRequest(ReadOptions):
     )
 
 
-class _NamedAnswer(Wire):
+class _NamedAnswer(Flagged):
     name: str | None
-    x_review: bool | None = None
 
 
 class PredicateDecisionAnswer(_NamedAnswer):
@@ -131,7 +130,7 @@ def parse(received: Received) -> Exchange:
         reply: Json = {
             "model": outcome.model,
             "answers": [
-                {"type": wire.type, "name": wire.name, **_answer(wire, answer), **review_flag(answer)}
+                {"type": wire.type, "name": wire.name, **_answer(wire, answer), **flags_of(answer)}
                 for wire, answer in zip(request.questions, outcome.answers, strict=True)
                 if isinstance(answer, Estimate)
             ],

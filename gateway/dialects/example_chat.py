@@ -12,7 +12,7 @@ from gateway.core.errors import InvalidRequest, Location, shorten
 from gateway.dialects.shared.chat import ChatRequest, as_chunks, completion, refuse_tools
 from gateway.dialects.shared.confidence import expected_level
 from gateway.dialects.shared.conversation import Conversation
-from gateway.dialects.shared.diagnostics import review_flag
+from gateway.dialects.shared.diagnostics import flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
 from gateway.dialects.shared.exchange import Exchange, Json, Received
 from gateway.dialects.shared.extensions import (
@@ -147,7 +147,7 @@ def _answer(question: Question, estimate: Estimate) -> Json:
     if len(draws := estimate.draws) > 1:
         answer["stderr"] = stdev(draw[best] for draw in draws) / math.sqrt(len(draws))
         answer["agreement"] = sum(draw[best] == max(draw) for draw in draws) / len(draws)
-    return answer | review_flag(estimate)
+    return answer | flags_of(estimate)
 
 
 def _label(question: Question, index: int) -> str:

@@ -100,7 +100,9 @@ class Sharing:
 def _key(step: Step, salt: str) -> bytes:
     """A digest, so that a cache entry is small and holds no state."""
     prompt = step.prompt
-    plain: Any = (prompt.text, *map(tuple, prompt.media)) if isinstance(prompt, Chat) else prompt
+    plain: Any = (
+        (prompt.text, prompt.prefill, *map(tuple, prompt.media)) if isinstance(prompt, Chat) else prompt
+    )
     asked = (step.candidates, *(step.canvas or ())) if isinstance(step, Read) else (step.budget, step.stop)
     # Version 2 writes equal values alike, whichever objects they share.
     return hashlib.sha256(marshal.dumps((salt, plain, asked), 2)).digest()

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from gateway.core.calibration import Fits
 from gateway.core.canary import CANARY
 from gateway.core.compiler import Compiler
+from gateway.core.decision import Estimate
 from gateway.core.errors import BackendFault, BackendUnavailable, GatewayError, Misconfigured, PromptTooLong
 from gateway.core.model import Model
 from gateway.core.plan import Plan
-from gateway.core.prompts import WORDINGS
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call, Engine
 from gateway.engines.sharing import Sharing
@@ -106,7 +106,7 @@ class Supervisor:
 
     async def _open(self) -> None:
         model = await self.engine.open()
-        compiler = Compiler(model, WORDINGS[self._settings.prompt_version])
+        compiler = Compiler(model, model.prompt_version)
         fits = self._fits_for(model)
         await self._read_canary(compiler)
         self._session = Session(model, compiler, fits, Sharing(self.engine.run, self._settings.result_cache))
@@ -117,8 +117,9 @@ class Supervisor:
         flow = Plan(CANARY, compiler, {}, 1).run()
         try:
             async with asyncio.timeout(_CANARY_SECONDS):
-                with contextlib.suppress(StopIteration):
-                    flow.send(await self.engine.run(next(flow), Call()))
+                flow.send(await self.engine.run(next(flow), Call()))
+        except StopIteration as finished:
+            _warn_of_low_mass(*finished.value)
         except TimeoutError:
             raise BackendUnavailable("The backend did not answer the canary read.") from None
         except PromptTooLong:
@@ -130,3 +131,13 @@ class Supervisor:
         self._session = None
         self._problem = problem
         self._lost.set()
+
+
+def _warn_of_low_mass(canary: Estimate) -> None:
+    if canary.low_mass:
+        reason = (
+            "Asked a plain yes-or-no question, the model gave almost none of its probability to yes and no, so "
+            "its answers may mean little. Check that it is a chat model that answers without thinking first, "
+            "and run `systemone-gateway doctor`."
+        )
+        log.warning("low label mass", extra={"fields": {"label_mass": canary.label_mass, "reason": reason}})

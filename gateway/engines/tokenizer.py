@@ -72,6 +72,15 @@ class PlainTokenizer:
             for token in ((self._space_ids[piece],) if index % 2 else self._encode_words(piece))
         )
 
+    def encode_template(self, text: str) -> Tokens:
+        """For a chat template's own text, never a caller's: what spells a control token becomes that token."""
+        pattern = _any_of([control for control in self._control if control in text], "({})")
+        return tuple(
+            token
+            for index, piece in enumerate(pattern.split(text) if pattern else [text])
+            for token in ((self._control[piece],) if index % 2 else self.encode(piece))
+        )
+
     def _encode_words(self, text: str) -> Tokens:
         if not text:
             return ()
@@ -79,14 +88,14 @@ class PlainTokenizer:
         tokens: list[int] = self._plain.encode_batch_fast([text], add_special_tokens=False)[0].ids
         if self._control_texts.keys().isdisjoint(tokens):
             return tuple(tokens if len(tokens) < _MANY_TOKENS else map(self._ids.__getitem__, tokens))
-        return tuple(self._respell(text))
+        return tuple(self._spell_out(text))
 
     @cached_property
     def _ids(self) -> list[int]:
         """Long texts share these, since an integer of its own takes four times its place in a tuple."""
         return list(range(self.size))
 
-    def _respell(self, text: str) -> Iterable[int]:
+    def _spell_out(self, text: str) -> Iterable[int]:
         """Some vocabularies can merge their way to a control token. Those are spelled out instead."""
         encoding = self._plain.encode(text, add_special_tokens=False)
         for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):

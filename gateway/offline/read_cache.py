@@ -15,7 +15,6 @@ from gateway.core.canary import CANARY
 from gateway.core.compiler import Compiler
 from gateway.core.model import Model
 from gateway.core.plan import Plan
-from gateway.core.prompts import WORDINGS
 from gateway.core.reads import Chat, Read, Reading, Row, Step, flatten
 from gateway.engines.base import Call, Engine
 from gateway.offline.store import Store, digest
@@ -53,7 +52,8 @@ class CachedEngine:
 
     async def open(self) -> Model:
         model = await self._engine.open()
-        compiler = Compiler(model, WORDINGS[self._settings.prompt_version])
+        # The oldest prompt, so that the canary can be compared with that of any earlier run.
+        compiler = Compiler(model, 1)
         (canary,) = next(Plan(CANARY, compiler, {}, 1).run())
         async with asyncio.timeout(self._settings.timeout):
             (reading,) = await self._engine.run([canary], Call())
@@ -144,7 +144,7 @@ class CachedEngine:
 
 def _prompt_digest(step: Step) -> str:
     if isinstance(step.prompt, Chat):
-        return digest(step.prompt).hex()
+        return digest(step.prompt if step.prompt.prefill else step.prompt[:2]).hex()
     return hashlib.sha256(array("I", flatten(step.prompt)).tobytes()).hexdigest()
 
 

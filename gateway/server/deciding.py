@@ -43,7 +43,8 @@ def deciding(parse: Parse) -> Handler:
 
 def _require_model(service: Service, wanted: str) -> None:
     model = service.decider.supervisor.session().model
-    if wanted not in (model.name, model.source):
+    # An adapter's answers are not those of the checkpoint beneath it.
+    if wanted not in (model.name, model.adapter or model.source):
         raise Refused(
             400, "api_usage_error", f"model: this gateway serves {model.name}. Send that name, or jev-latest."
         )

@@ -18,7 +18,7 @@ from gateway.settings import Settings
 def identity_of(session: Session, settings: Settings) -> dict[str, Any]:
     model = session.model
     return {
-        **Identity.of(model, settings).model_dump(),
+        **Identity.of(model).model_dump(),
         "family": model.family.name,
         "styles": styles_digest(model.family),
         "dtype": dict(model.findings).get("dtype"),
@@ -41,7 +41,9 @@ def fits_digest(fits: Fits) -> str:
 
 def _fit_fields(fit: Fit) -> list[object]:
     # Resume states hold the digest, so an optional field counts only when it is set.
-    optional = [fit.smoothing] if fit.smoothing else []
+    optional: list[object] = [fit.smoothing] if fit.smoothing else []
+    if fit.style.prompt_version not in (None, 1):
+        optional.append({"prompt_version": fit.style.prompt_version})
     return [_fields(fit.style), fit.temperature, fit.bias, fit.threshold, *optional]
 
 

@@ -23,7 +23,10 @@ class Api:
     def models(self) -> Body:
         card = {"id": self.options.name, "object": "model", "created": int(time.time()), "owned_by": "vllm"}
         card |= {"root": self.options.root or str(self.template.folder), "parent": None}
-        return {"object": "list", "data": [card | {"max_model_len": self.options.context}]}
+        adapters = [
+            card | {"id": name, "root": path, "parent": card["id"]} for name, path in self.options.adapters
+        ]
+        return {"object": "list", "data": [card | {"max_model_len": self.options.context}, *adapters]}
 
     def metrics(self) -> str:
         lines = [
@@ -75,6 +78,10 @@ class Api:
 
     def chat(self, body: Body, fault: str | None) -> Body:
         self._check_model(body)
+        require(
+            not (self.options.mistral and "chat_template_kwargs" in body),
+            "chat_template is not supported for Mistral tokenizers.",
+        )
         prompt = self.template.chat(body)
         top_k = (body.get("top_logprobs") or 0) if body.get("logprobs") else None
         [output] = self._run([prompt], body, top_k, fault)
@@ -95,9 +102,11 @@ class Api:
                     for token, row in zip(tokens, rows, strict=True)
                 ]
             }
-        return self._envelope(
-            "chat.completion", [] if fault == "few_choices" else [choice], [prompt], [output]
-        )
+        choices = [] if fault == "few_choices" else [choice]
+        echoed = prompt[:-1] if fault == "wrong_prompt" else prompt
+        return self._envelope("chat.completion", choices, [prompt], [output]) | {
+            "prompt_token_ids": echoed if body.get("return_token_ids") else None
+        }
 
     def _run(
         self, prompts: list[list[int]], body: Body, top_k: int | None, fault: str | None
@@ -113,7 +122,7 @@ class Api:
         )
 
     def _check_model(self, body: Body) -> None:
-        if body.get("model") not in (None, self.options.name):
+        if body.get("model") not in (None, self.options.name, *dict(self.options.adapters)):
             raise Refusal(f"The model `{body['model']}` does not exist.", "model", 404)
 
     def _envelope(

@@ -18,6 +18,7 @@ FAULTS = (
     "nan",
     "floor",
     "wrong_echo",  # the tokens emitted are not the canvas's
+    "wrong_prompt",  # the chat route's template ends its prompt elsewhere
 )
 
 

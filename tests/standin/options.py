@@ -40,6 +40,18 @@ class Options:
     media: tuple[str, ...] = ("image", "audio")
     # Whether the template ends with an empty thought when thinking is off. Gemma's default is not to.
     thought_block: bool | None = None
+    # The template's last words in place of the usual ones, whether thinking is on or off.
+    generation_prompt: str | None = None
+    # The chat route refuses chat_template_kwargs, as it does with a Mistral tokenizer.
+    mistral: bool = False
+    # The template can't continue a reply.
+    continues: bool = True
+    # --max-num-queued-reqs
+    queue: int | None = None
+    # LoRA adapters, by name, with their paths.
+    adapters: tuple[tuple[str, str], ...] = ()
+    # Seeded Nemotron takes narrow canvases, as the plug-in does and the fork doesn't.
+    narrow: bool = False
     # What it generates.
     thought: str = "let me think about this first"
     block_size: int = 16

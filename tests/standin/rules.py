@@ -67,6 +67,8 @@ def check_request(body: Body, top_k: int | None, options: Options, vocabulary: i
 
 def _check_seeded_nemotron(body: Body, options: Options, vocabulary: int) -> None:
     extra, width = body.get("vllm_xargs") or {}, options.width
+    if options.narrow:
+        width = min(width, extra.get("diffusion_canvas_length", width))
     read, seed = extra.get("diffusion_read_only", False), extra.get("diffusion_seed_canvas")
     require(isinstance(read, int) and read in (0, 1), "diffusion_read_only must be a boolean or 0/1.")
     if seed is not None:

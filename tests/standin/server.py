@@ -47,6 +47,7 @@ class StandIn:
         self.faults: list[str | None] = []
         # Inference calls: now, the most at once, in all, and those whose caller left.
         self.in_flight = self.peak = self.served = self.cancelled = 0
+        self._queued = 0
         self._api = Api(Options(mode, **options))
         self._thread: threading.Thread | None = None
 
@@ -198,6 +199,10 @@ class StandIn:
     async def _infer(self, request: web.BaseRequest, body: Any) -> web.StreamResponse:
         fault = self.faults.pop(0) if self.faults else self.fault
         assert fault is None or fault in FAULTS, f"no such fault: {fault}"
+        prompts = len(Recorded("", {}, body).prompts) if body.get("prompt") else 1
+        if self.options.queue is not None and self._queued + prompts > self.options.queue:
+            raise Refusal("The engine is currently busy and cannot accept new requests.", status=503)
+        self._queued += prompts
         self.served += 1
         self.in_flight += 1
         self.peak = max(self.peak, self.in_flight)
@@ -214,6 +219,7 @@ class StandIn:
             raise
         finally:
             self.in_flight -= 1
+            self._queued -= prompts
 
     async def _answer(self, request: web.BaseRequest, body: Any, fault: str | None) -> web.StreamResponse:
         if fault in ("500", "503", "dead", "loading"):

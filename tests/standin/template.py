@@ -42,12 +42,15 @@ class Template:
             text += f"{self._opener}{role}\n{self._content(message.get('content') or '')}{self._closer}\n"
         if body.get("continue_final_message"):
             require(not body.get("add_generation_prompt", True), "Cannot set both to True.")
+            require(self._options.continues, "The final message does not appear in the chat.")
             return self.encode(text.removesuffix(f"{self._closer}\n"))
         if body.get("add_generation_prompt", True):
             text += f"{self._opener}{'model' if self._gemma else 'assistant'}\n"
             thinking = (body.get("chat_template_kwargs") or {}).get(
                 "enable_thinking", not self._options.nemotron
             )
+            if self._options.generation_prompt is not None:
+                return self.encode(text + self._options.generation_prompt)
             text += "" if thinking else self._empty_thought()
         return self.encode(text)
 

@@ -121,7 +121,7 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
         tokens += line.stem
         slots.append(len(tokens))
         tokens.append(rules.pad if rules.mask is None else rules.mask)
-    tokens.append(compiler.model.frame.end_of_turn)
+    tokens.append(compiler.frame.end_of_turn)
     width = rules.width
     if rules.width_step:
         least = len(tokens) + rules.least_padding

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gateway.core.decision import Estimate, Scene, Task
 from gateway.core.flow import Flow
 from gateway.core.prompter import Prompter
-from gateway.core.reads import Chat, Read
+from gateway.core.reads import Chat, Read, Rope
 from gateway.core.scoring import normalise, shares
 from gateway.core.trie import Fork
 
@@ -23,14 +23,20 @@ def read_name(prompter: Prompter, scene: Scene, task: Task) -> Flow[list[Estimat
     assert trie is not None
     template = prompter.compiler.by_name(task.question, task.style.layout)
     prompt, thought = yield from prompter.prompt(scene, template, room=trie.depth + len(suffix) + 1)
-    assert not isinstance(prompt, Chat)
+    prefills = prompter.compiler.prefills(task.question, task.style) if scene.media else None
+
+    def up_to(fork: Fork) -> Rope | Chat:
+        if not isinstance(prompt, Chat):
+            return (*prompt, fork.path, suffix)
+        assert prefills is not None
+        return Chat(prompt.media, prompt.text, *prefills[fork.path])
 
     root = trie.forks[0]
     prune = not task.exact and len(trie.forks) > _ONE_ROUND_FORKS
     due: Sequence[Fork] = [root] if prune else trie.forks
     splits: dict[Fork, Sequence[float]] = {}
     while due:
-        batch = [Read((*prompt, fork.path, suffix), fork.tokens, None, scene.blank) for fork in due]
+        batch = [Read(up_to(fork), fork.tokens, None, scene.blank) for fork in due]
         for fork, read, reading in zip(due, batch, (yield batch), strict=True):
             splits[fork], mass = shares(reading.rows[0], fork.tokens)
             if fork is root:

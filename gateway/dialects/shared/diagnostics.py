@@ -1,13 +1,25 @@
-"""`x_diagnostics`: how each answer was read."""
+"""What a reply says about its answers: their flags, and `x_diagnostics` on how each was read."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Literal
 
 from pydantic import Field
 
 from gateway.core.decision import Estimate, Outcome
 from gateway.dialects.shared.exchange import Json
 from gateway.dialects.shared.wire import Wire
+
+
+class Flagged(Wire):
+    x_review: bool | None = Field(
+        None, description="With a calibration profile: false where its error budget holds, else true."
+    )
+    x_low_mass: Literal[True] | None = Field(
+        None,
+        description="Present when the model gave all the options together under 1% of its probability. "
+        "It wanted to write something else, so this answer may mean little.",
+    )
 
 
 class Thought(Wire):
@@ -76,5 +88,8 @@ def diagnostics_of(outcome: Outcome, keys: Sequence[str]) -> Json:
     }
 
 
-def review_flag(estimate: Estimate) -> Json:
-    return {} if estimate.review is None else {"x_review": estimate.review}
+def flags_of(estimate: Estimate) -> Json:
+    flags = {} if estimate.review is None else {"x_review": estimate.review}
+    if estimate.low_mass:
+        flags["x_low_mass"] = True
+    return flags

@@ -61,6 +61,8 @@ def parse(received: Received) -> Exchange:
         }
         if review := {field.path: answer.review for field, answer in pairs if answer.review is not None}:
             reply["x_review"] = review
+        if low_mass := {field.path: True for field, answer in pairs if answer.low_mass}:
+            reply["x_low_mass"] = low_mass
         if request.diagnostics:
             reply["x_diagnostics"] = diagnostics_of(outcome, [field.path for field in reader.fields])
         return reply

@@ -8,7 +8,7 @@ from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, 
 from gateway.core.errors import InvalidRequest
 from gateway.core.memo import Memo
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
-from gateway.dialects.shared.diagnostics import diagnostics_of, review_flag
+from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
 from gateway.dialects.shared.exchange import Exchange, Json, Received
 from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
@@ -144,4 +144,4 @@ def _answer(question: Question, criteria: Any, estimate: Estimate, compat: bool)
                 for index, (level, option) in enumerate(zip(criteria, question.options, strict=True))
             },
         }
-    return answer | review_flag(estimate)
+    return answer | flags_of(estimate)

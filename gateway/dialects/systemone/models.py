@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from gateway.dialects.shared.diagnostics import Diagnostics
+from gateway.dialects.shared.diagnostics import Diagnostics, Flagged
 from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
 from gateway.dialects.shared.questions import ChoiceCriteria, NoulCriteria, ScoreCriteria, WireQuestion
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire
@@ -48,25 +48,19 @@ class ScoreRequest(StateRequest):
     criteria: ScoreCriteria
 
 
-class _Answer(Wire):
-    x_review: bool | None = Field(
-        None, description="With a calibration profile: false where its error budget holds, else true."
-    )
-
-
-class ChoiceAnswer(_Answer):
+class ChoiceAnswer(Flagged):
     type: Literal["choice"]
     choice: str = Field(description="The most probable option.")
     confidence: Probability
     probabilities: dict[str, Probability]
 
 
-class NoulAnswer(_Answer):
+class NoulAnswer(Flagged):
     type: Literal["noul"]
     noul: Probability = Field(description="The probability of yes.")
 
 
-class ScoreAnswer(_Answer):
+class ScoreAnswer(Flagged):
     type: Literal["score"]
     score: float = Field(description="The expected level, counted from 0.")
     confidence: Probability

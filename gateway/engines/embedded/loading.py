@@ -39,7 +39,7 @@ def load(settings: Settings) -> Loaded:
             if nemotron
             else transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         )
-        tokenizer, frame = load_template(settings.tokenizer, source)
+        tokenizer, frames = load_template(settings, source)
         module = _weights(source, config, dtype, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
         network = Network(module.to(device), nemotron.mask if nemotron and nemotron.width else None)
         if not all(map(tokenizer.is_control, range(network.vocabulary, tokenizer.size))):
@@ -61,7 +61,8 @@ def load(settings: Settings) -> Loaded:
         backend="embedded",
         family=family_of("embedded", name, settings.family),
         tokenizer=tokenizer,
-        frame=frame,
+        frames=frames,
+        prompt_version=settings.prompt_version,
         context_limit=_context_limit(network.config),
         thinks=True,
         findings=tuple({"device": str(device), "dtype": precision, **findings}.items()),

@@ -1,16 +1,20 @@
 """Loads a checkpoint's tokenizer and chat template."""
 
 from pathlib import Path
+from typing import Any
 
 import transformers
 
 from gateway.core.errors import Misconfigured, cause_of
 from gateway.core.model import Frame
-from gateway.engines.frame import PROBE_MESSAGES, learn_frame
+from gateway.engines.templates.frame import learn_frames
+from gateway.engines.templates.probes import PLAIN, PROBES, Rendered
 from gateway.engines.tokenizer import PlainTokenizer
+from gateway.settings import Settings
 
 
-def load_template(chosen: str | None, source: str) -> tuple[PlainTokenizer, Frame]:
+def load_template(settings: Settings, source: str) -> tuple[PlainTokenizer, dict[int, Frame]]:
+    chosen = settings.tokenizer
     # A lone tokenizer.json has no chat template, so the model's is used with it.
     path = Path(chosen or source).expanduser()
     home = source if path.is_file() else str(path) if path.is_dir() else chosen or source
@@ -33,13 +37,19 @@ def load_template(chosen: str | None, source: str) -> tuple[PlainTokenizer, Fram
             raise
         # Older checkpoints have no tokenizer.json, and transformers has just converted what they do have.
         tokenizer = PlainTokenizer(home, templater.backend_tokenizer.to_str())
-    first, second = (
-        templater.apply_chat_template(
-            [{"role": "user", "content": message}],
-            add_generation_prompt=True,
-            enable_thinking=False,
-            return_dict=True,
-        )["input_ids"]
-        for message in PROBE_MESSAGES
-    )
-    return tokenizer, learn_frame(first, second, tokenizer)
+    return tokenizer, learn_frames(render_probes(templater), tokenizer, settings.prompt_version)
+
+
+def render_probes(templater: Any) -> Rendered:
+    rendered = {}
+    for probe in PROBES:
+        request = probe.request
+        try:
+            encoded = templater.apply_chat_template(
+                request.pop("messages"), **request, enable_thinking=probe.thinking, return_dict=True
+            )
+            rendered[probe] = tuple(encoded["input_ids"])
+        except Exception:
+            if probe in PLAIN:
+                raise
+    return rendered

@@ -36,6 +36,18 @@ class Batch:
     candidates: set[int]
     tokens: int
 
+    def prompts(self) -> int:
+        return len(self.jobs)
+
+    def split(self, most_prompts: int) -> list["Batch"]:
+        parts = [slice(start, start + most_prompts) for start in range(0, len(self.jobs), most_prompts)]
+        return [
+            Batch(
+                self.jobs[part], self.wanted[part], self.candidates, sum(job.size for job in self.jobs[part])
+            )
+            for part in parts
+        ]
+
 
 def pack(
     wants: Sequence[tuple[Job, Tokens]], cap: int | None, most_prompts: int, *, constrained: bool = False

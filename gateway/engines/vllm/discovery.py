@@ -18,6 +18,8 @@ class Card(NamedTuple):
     # The checkpoint: a Hugging Face name, or a path on the server's machine.
     root: str
     context: int | None
+    # Where a LoRA adapter's weights come from. `root` is then its parent's.
+    adapter: str | None = None
 
 
 class Metrics(NamedTuple):
@@ -52,7 +54,8 @@ def read_card(reply: Reply, wanted: str | None) -> Card:
     # A LoRA adapter has its parent's tokenizer and context.
     card = cards.get(str(cards[name].get("parent")), cards[name])
     context = card.get("max_model_len")
-    return Card(name, str(card.get("root") or name), context if isinstance(context, int) else None)
+    adapter = str(cards[name].get("root") or name) if cards[name].get("parent") else None
+    return Card(name, str(card.get("root") or name), context if isinstance(context, int) else None, adapter)
 
 
 def read_metrics(reply: Reply) -> Metrics:

@@ -14,7 +14,7 @@ from gateway.engines.vllm import replies, wire
 from gateway.engines.vllm.batches import MOST_PROMPTS, Batch, Job, pack, shared_prefixes
 from gateway.engines.vllm.client import Client
 from gateway.engines.vllm.refusals import refusal
-from gateway.engines.vllm.together import together
+from gateway.engines.vllm.waves import in_waves
 from gateway.engines.vllm.wire import Body, Served
 from gateway.settings import MEBIBYTE
 
@@ -58,7 +58,7 @@ class Reader:
 
         writes = [index for index, step in enumerate(steps) if isinstance(step, Write)]
         width = _width(max(prompt_size(steps[index].prompt) for index in writes))
-        await together(take, [None, *writes] if jobs else [*writes], width)
+        await in_waves(take, [None, *writes] if jobs else [*writes], width)
         readings = map(self._reading, jobs)
         return [thoughts.get(index) or next(readings) for index in range(len(steps))]
 
@@ -95,13 +95,11 @@ class Reader:
     async def _each(
         self, send: Callable[[Call, Batch], Awaitable[None]], batches: list[Batch], call: Call
     ) -> None:
-        if len(batches) == 1:
-            await send(call, batches[0])
-        elif batches:
-            if self._served.warm_block and isinstance(batches[0].jobs[0].read.prompt, Chat):
-                # A chat's prefix can't be sent by itself, so its first read leads the way.
-                await send(call, batches.pop(0))
-            await together(partial(send, call), batches, _width(max(batch.tokens for batch in batches)))
+        if len(batches) > 1 and self._served.warm_block and isinstance(batches[0].jobs[0].read.prompt, Chat):
+            # A chat's prefix can't be sent by itself, so its first read leads the way.
+            await send(call, batches.pop(0))
+        width = _width(max([batch.tokens for batch in batches], default=0))
+        await in_waves(partial(send, call), batches, width, Batch.prompts, Batch.split)
 
     async def _by_ids(self, call: Call, batch: Batch) -> None:
         body = self._body(batch, call)
@@ -160,17 +158,14 @@ class Reader:
                 await self._ask(body, call, wire.row_count(job.read.canvas))
                 self._warmed[key] = True
 
-        await together(warm, list(shared_prefixes(jobs, block)), _width(self._served.context))
+        await in_waves(warm, list(shared_prefixes(jobs, block)), _width(self._served.context))
 
     async def _write(self, write: Write, call: Call) -> Reading:
         size = None if isinstance(write.prompt, Chat) else prompt_size(write.prompt)
         if size is not None:
             self._require_room(size, write)
         started = time.perf_counter()
-        # The reply repeats the prompt's ids, which take far fewer bytes each than a score does.
-        reply = await self._ask(
-            wire.write_body(self._served, write, call), call, write.budget + self._served.context // 16
-        )
+        reply = await self._ask(wire.write_body(self._served, write, call), call, write.budget)
         [choice] = replies.choices(reply, 1)
         written = replies.written(choice, write)
         opener = self._served.thought_opener
@@ -189,12 +184,17 @@ class Reader:
         if isinstance(first.read.prompt, Chat):
             first.size = _counted(reply, None)
             self._require_room(first.size, first.read)
+            if first.read.prompt.prefill:
+                replies.require_prompt_end(reply, first.read.prompt.prefill_tokens)
         else:
             _counted(reply, batch.tokens)
         return [replies.rows(choice, first.read.canvas, self._served.mask) for choice in choices]
 
     async def _ask(self, body: Body, call: Call, scores: int) -> Body:
         path = wire.route(body)
+        if "return_token_ids" in body:
+            # The reply repeats the prompt's ids, which take far fewer bytes each than a score does.
+            scores += self._served.context // 16
         reply = await self._client.post(path, body, call, MEBIBYTE + scores * _BYTES_A_SCORE)
         if reply.status != 200:
             raise refusal(reply, chat=path == wire.CHAT, context=self._served.context)

@@ -46,6 +46,12 @@ def prompt_tokens(reply: Body) -> int:
     return count
 
 
+def require_prompt_end(reply: Body, tokens: Tokens) -> None:
+    prompt = reply.get("prompt_token_ids")
+    if not isinstance(prompt, list) or tuple(prompt[-len(tokens) :]) != tokens:
+        raise BackendFault("The backend did not continue the reply from where the gateway left it.")
+
+
 def rows(choice: Body, canvas: Canvas | None, mask: int | None = None) -> list[RawRow]:
     """One for each slot. With `mask`, every other token of the canvas must have come back unchanged."""
     slots = (0,) if canvas is None else canvas.slots

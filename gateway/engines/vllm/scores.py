@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from gateway.core.errors import Misconfigured
-from gateway.core.reads import Canvas, Read, Tokens
+from gateway.core.reads import Canvas, Chat, Read, Tokens
 from gateway.engines.vllm import replies, wire
 from gateway.engines.vllm.client import Reply
 from gateway.engines.vllm.prober import Prober, accepted
@@ -61,6 +61,18 @@ class ScoreProbe:
             )
         top_k = _MOST_TOP_K if top_k is None else top_k
         return replace(self._served, top_k=top_k, normalised=self._normalised(row))
+
+    async def with_chat(self, message: str) -> Served:
+        """With a Mistral tokenizer, the chat route refuses any arguments for the template."""
+        for served in (self._served, replace(self._served, template_arguments=False)):
+            body = wire.read_body(served, [Chat((), message)], self._read.canvas, self._prober.call)
+            if served.constrained:
+                body["logprob_token_ids"] = self._read.candidates
+            reply = await self._prober.post(wire.CHAT, body)
+            if reply.status != 400:
+                break
+        accepted(reply, "a read on the chat route, which media take")
+        return served
 
     async def takes(self, canvas: Canvas) -> bool:
         body = wire.read_body(self._served, [self._read.prompt], canvas, self._prober.call)

@@ -9,7 +9,9 @@ from gateway.core.model import Backend, CanvasRules, Model
 from gateway.core.reads import Canvas, Read
 from gateway.engines import nemotron
 from gateway.engines.families import family_of
-from gateway.engines.frame import PROBE_MESSAGES
+from gateway.engines.templates import thoughts
+from gateway.engines.templates.frame import learn_frames, with_empty_thought
+from gateway.engines.templates.probes import MESSAGES, PLAIN
 from gateway.engines.vllm import discovery, vocabulary
 from gateway.engines.vllm.discovery import Card, Metrics
 from gateway.engines.vllm.modes import find_mode
@@ -38,8 +40,9 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
     version = discovery.read_version(await prober.get("/version"))
     tokenizer = await tokenizers.load(settings.tokenizer, card)
     await vocabulary.require_agreement(prober, card, tokenizer)
-    frame, context = await vocabulary.find_frame(prober, card, tokenizer)
-    prompt = frame.head + tokenizer.encode(frame.lead + PROBE_MESSAGES[0]) + frame.tail
+    rendered, context = await vocabulary.render_probes(prober, card)
+    frames = learn_frames(rendered, tokenizer, settings.prompt_version)
+    frame, prompt = frames[settings.prompt_version], rendered[PLAIN[0]]
     backend, width = await find_mode(prober, settings, card, tokenizer, prompt)
     media = _media(settings, backend)
 
@@ -49,7 +52,8 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         rules = nemotron.canvas_rules(tokenizer, frame.end_of_turn, width, mask, narrow=False)
         canvas = Canvas((mask, frame.end_of_turn, *[rules.pad] * width)[:width], (0,))
     elif backend == "gemma":
-        frame, added = vocabulary.with_empty_thought(frame, tokenizer)
+        frame, added = with_empty_thought(frame, tokenizer)
+        frames = {version: with_empty_thought(own, tokenizer)[0] for version, own in frames.items()}
         widest = min(width, settings.canvas or width)
         rules = CanvasRules(widest, tokenizer.control_id("<pad>") or 0, None, settings.canvas_step, added)
         canvas = Canvas((rules.pad,), (0,))
@@ -63,8 +67,8 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         narrow=backend == "gemma",
         mask=rules.mask if rules else None,
         warm_block=(metrics.block_size or _USUAL_BLOCK) if warm else None,
-        thought_closer=None if frame.thought_at is None else frame.tail[frame.thought_at],
-        thought_opener=vocabulary.gemma_thought_opener(tokenizer),
+        thought_closer=frame.thinking.closing[0] if frame.thinking else None,
+        thought_opener=tokenizer.encode_template(thoughts.GEMMA.opener + thoughts.GEMMA.after_opener),
     )
     sample = Read((prompt,), tuple(tokenizer.encode(text)[-1] for text in "Qz^"), canvas)
     probe = ScoreProbe(prober, served, sample, tokenizer.size)
@@ -82,6 +86,13 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
             probe = ScoreProbe(prober, narrowing, sample, tokenizer.size)
     unsafe = metrics.speculative and not discovery.speculation_keeps_ids(version)
     served, reason = await _find_scores(probe, settings, diffusion=bool(width), unsafe=unsafe)
+    if media:
+        if frame.needs_prefill and not frame.takes_prefill:
+            raise Misconfigured(
+                "Media go through the backend's chat route, where this model's template stops short of the "
+                "answer and takes no start of a reply. Drop --media, or serve a model that needn't think first."
+            )
+        served = await ScoreProbe(prober, served, sample, tokenizer.size).with_chat(MESSAGES[0])
 
     model = Model(
         name=card.name,
@@ -89,12 +100,14 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         backend=backend,
         family=family_of(backend, f"{card.root} {card.name}", settings.family),
         tokenizer=tokenizer,
-        frame=frame,
+        frames=frames,
+        prompt_version=settings.prompt_version,
         context_limit=context,
         canvas=rules,
         suffix=(mask,) if backend == "nemotron-ar" else (),
         thinks=backend in ("gemma", "ar"),
         media=media,
+        adapter=card.adapter,
     )
     findings = (("vLLM", version or "version unknown"), *_findings(model, served, settings, width, reason))
     return Survey(replace(model, findings=findings), served, card, metrics, sample)

@@ -1,15 +1,13 @@
-"""Finds the backend's tokenizer, proves that it is the same, and learns the chat frame."""
+"""Finds the backend's tokenizer, proves that it is the same, and has it apply its chat template."""
 
 import asyncio
 import hashlib
 from collections.abc import Hashable
-from dataclasses import replace
 from pathlib import Path
 
 from gateway.core.errors import BackendFault, Misconfigured
-from gateway.core.model import Frame
 from gateway.core.reads import Tokens
-from gateway.engines.frame import PROBE_MESSAGES, learn_frame
+from gateway.engines.templates.probes import PLAIN, PROBES, Probe, Rendered
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm.discovery import Card
 from gateway.engines.vllm.prober import Prober, accepted
@@ -60,14 +58,9 @@ def _is_hub_name(name: str) -> bool:
     return name.count("/") == 1 and not name.startswith(("/", "."))
 
 
-async def templated(prober: Prober, card: Card, message: str) -> tuple[Tokens, int | None]:
-    """The message as a chat prompt, and the context's length."""
-    body = {
-        "model": card.name,
-        "messages": [{"role": "user", "content": message}],
-        "add_generation_prompt": True,
-        "chat_template_kwargs": {"enable_thinking": False},
-    }
+async def templated(prober: Prober, card: Card, probe: Probe) -> tuple[Tokens, int | None]:
+    """The conversation as a prompt, and the context's length."""
+    body = {"model": card.name, **probe.request, "chat_template_kwargs": {"enable_thinking": probe.thinking}}
     answer = accepted(await prober.post("/tokenize", body), "a chat message on /tokenize")
     tokens, context = answer.get("tokens"), answer.get("max_model_len")
     if (
@@ -80,7 +73,7 @@ async def templated(prober: Prober, card: Card, message: str) -> tuple[Tokens, i
 
 
 async def require_agreement(prober: Prober, card: Card, tokenizer: PlainTokenizer) -> None:
-    theirs, _ = await templated(prober, card, "Check" + _SAMPLE)
+    theirs, _ = await templated(prober, card, Probe("Check" + _SAMPLE))
     ours = tokenizer.encode(_SAMPLE)
     if max(theirs) < tokenizer.size:
         if any(theirs[start : start + len(ours)] == ours for start in range(len(theirs))):
@@ -96,26 +89,16 @@ async def require_agreement(prober: Prober, card: Card, tokenizer: PlainTokenize
     )
 
 
-async def find_frame(prober: Prober, card: Card, tokenizer: PlainTokenizer) -> tuple[Frame, int]:
-    """The frame, and the context's length."""
-    first, context = await templated(prober, card, PROBE_MESSAGES[0])
-    second, _ = await templated(prober, card, PROBE_MESSAGES[1])
+async def render_probes(prober: Prober, card: Card) -> tuple[Rendered, int]:
+    """Also returns the context's length."""
+    rendered, context = {}, None
+    for probe in PROBES:
+        try:
+            rendered[probe], context = await templated(prober, card, probe)
+        except Misconfigured:
+            if probe in PLAIN:
+                raise
     context = card.context or context
     if not context:
         raise Misconfigured("The backend gives max_model_len neither in /v1/models nor in /tokenize.")
-    return learn_frame(first, second, tokenizer), context
-
-
-def gemma_thought_opener(tokenizer: PlainTokenizer) -> Tokens:
-    channel = tokenizer.control_id("<|channel>")
-    return () if channel is None else (channel, *tokenizer.encode("thought\n"))
-
-
-def with_empty_thought(frame: Frame, tokenizer: PlainTokenizer) -> tuple[Frame, Tokens]:
-    """DiffusionGemma reads best after an empty thought. Also returns what had to be added."""
-    opener, closer = gemma_thought_opener(tokenizer), tokenizer.control_id("<channel|>")
-    if frame.thought_at is not None or not opener or closer is None:
-        return frame, ()
-    block = (*opener, closer)
-    tail = frame.tail + block
-    return replace(frame, tail=tail, thought_at=len(tail) - 1), block
+    return rendered, context

@@ -48,6 +48,8 @@ class Served:
     thought_closer: int | None = None
     # What the model itself writes to open a thought, where the template doesn't.
     thought_opener: Tokens = ()
+    # The chat route takes chat_template_kwargs.
+    template_arguments: bool = True
 
 
 def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> Body:
@@ -56,7 +58,12 @@ def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> 
     first = prompts[0]
     if isinstance(first, Chat):
         body["messages"] = [{"role": "user", "content": _content(first)}]
-        body["chat_template_kwargs"] = {"enable_thinking": False}
+        if first.prefill:
+            body["messages"].append({"role": "assistant", "content": first.prefill})
+            # The prompt's ids come back, to show that the reply was continued where we left it.
+            body.update(continue_final_message=True, add_generation_prompt=False, return_token_ids=True)
+        if served.template_arguments:
+            body["chat_template_kwargs"] = {"enable_thinking": False}
     else:
         lists = [_join(rope) for rope in prompts if not isinstance(rope, Chat)]
         # Some routers refuse a list of lists, even of one.
@@ -89,7 +96,7 @@ def write_body(served: Served, write: Write, call: Call) -> Body:
     prompt = write.prompt
     body = prompts_body(served, [prompt], call)
     body.update(max_tokens=write.budget, stop_token_ids=write.stop, return_token_ids=True)
-    if isinstance(prompt, Chat) and served.thought_closer in write.stop:
+    if "chat_template_kwargs" in body and served.thought_closer is not None:
         # Only the template can open a thought on this route.
         body["chat_template_kwargs"] = {"enable_thinking": True}
     return body

@@ -45,6 +45,10 @@ def difference(before: Job, now: Job) -> str | None:
         if part == "identity" and isinstance(old, dict) and isinstance(new, dict):
             # A later server may say more about itself, which must not strand a run.
             if changed := [key for key in old if old[key] != new.get(key)]:
+                if "prompt_version" in changed:
+                    sentence += (
+                        f", and this run needs it started with --prompt-version {old['prompt_version']}"
+                    )
                 return f"{sentence} ({', '.join(changed)})"
         else:
             return f"{sentence} from {old!r} to {new!r}" if part in ("model", "state", "output") else sentence

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import httpx
 
+from gateway.core.errors import shorten
 from gateway.offline.batch.formats import Csv, Failure, Format, JsonLines, Record
 from gateway.offline.batch.job import describe
 from gateway.offline.batch.journal import Journal, open_journal
@@ -104,6 +105,7 @@ class _Worker:
         self._observer = observer
         self._pace = Pace(task.concurrency)
         self._failures = 0
+        self._low_mass: set[str] = set()
         caller = Caller(client, patience=task.patience, on_wait=self._wait)
         self.labeller = Labeller(caller, task.model, task.questions, batch.state)
 
@@ -123,11 +125,22 @@ class _Worker:
         data = self._batch.format.render(row, result)
         if not isinstance(result, Failure):
             self._pace.answered(result.seconds)
+            self._warn_of_low_mass(row, result.answers)
             return Record(data, None)
         self._failures += 1
         if self._failures <= _FAILURES_SHOWN:
             self._observer.say(f"Row {row.number} (line {row.line}) failed: {result.message}")
         return Record(data, result.kind)
+
+    def _warn_of_low_mass(self, row: Row, answers: Mapping[str, Any]) -> None:
+        """Once for each question. A CSV has no column for it."""
+        for key, answer in answers.items():
+            if answer.get("x_low_mass") and key not in self._low_mass:
+                self._low_mass.add(key)
+                self._observer.say(
+                    f"Row {row.number}, {shorten(key)}: the model wanted to write none of the options, so the "
+                    "answer may mean little. In JSON Lines, every such answer has x_low_mass."
+                )
 
     def _wait(self, reason: str) -> None:
         self._pace.held_back()

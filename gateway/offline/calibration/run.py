@@ -1,7 +1,6 @@
 """Reads a question's rows, and writes down what was fitted to them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from gateway.core.decision import Style
@@ -48,7 +47,7 @@ def profile_question(subject: Subject, calibration: Calibration) -> ProfileQuest
             ProfileOption(**option._asdict(), bias=bias)
             for option, bias in zip(question.options, fit.bias, strict=True)
         ],
-        style=ProfileStyle(**asdict(fit.style)),
+        style=ProfileStyle.model_validate(fit.style, from_attributes=True),
         smoothing=fit.smoothing,
         temperature=fit.temperature,
         threshold=fit.threshold,
