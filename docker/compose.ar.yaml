@@ -15,6 +15,7 @@ services:
     command:
       - ${MODEL:-Qwen/Qwen3-4B-Instruct-2507}
       - --max-model-len=${MAX_MODEL_LEN:-auto}
+      - --scheduling-policy=priority
 
 volumes:
   models:

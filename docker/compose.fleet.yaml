@@ -51,6 +51,7 @@ services:
       - '--hf-overrides={"ar_mode": true}'
       # Not auto: replicas must agree on it, and their free memory may differ.
       - --max-model-len=${MAX_MODEL_LEN:-16384}
+      - --scheduling-policy=priority
     deploy:
       resources:
         reservations:

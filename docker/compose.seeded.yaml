@@ -1,5 +1,4 @@
-# Nemotron-Labs-Diffusion with seeded canvases. No release of vLLM has them, so this compiles the commit
-# that does, unless SEEDED_IMAGE names an image of it.
+# Nemotron-Labs-Diffusion with seeded canvases: the stock vLLM image, with this repository's plug-in.
 name: systemone
 
 services:
@@ -13,19 +12,16 @@ services:
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}
-    image: ${SEEDED_IMAGE:-systemone-vllm-seeded:b90977397b80}
-    pull_policy: missing
+    image: systemone-vllm-plugin
+    pull_policy: build
     build:
-      context: https://github.com/pst2154/vllm.git#b90977397b80a334079c973a6cebe56e789333dd
-      dockerfile: docker/Dockerfile
-      target: vllm-openai
+      context: ..
+      dockerfile: docker/seeded.Dockerfile
       args:
-        # vLLM reads its version from .git, which a remote context would drop.
-        BUILDKIT_CONTEXT_KEEP_GIT_DIR: "1"
-        RUN_WHEEL_CHECK: "false"
-        max_jobs: ${BUILD_JOBS:-8}
-        nvcc_threads: "2"
+        # On an image of the fork, which has these reads itself, the plug-in stands aside.
+        BASE: ${SEEDED_IMAGE:-${VLLM_IMAGE:-vllm/vllm-openai:v0.35.0}}
     environment:
+      # For the fork. 0.35.0 has no other runner.
       VLLM_USE_V2_MODEL_RUNNER: "1"
     command:
       - ${MODEL:-nvidia/Nemotron-Labs-Diffusion-8B}
@@ -33,6 +29,7 @@ services:
       - --max-logprobs=128
       - --enable-prefix-caching
       - --max-model-len=${MAX_MODEL_LEN:-auto}
+      - --scheduling-policy=priority
 
 volumes:
   models:

@@ -37,6 +37,7 @@ services:
       - --speculative-config.model=${DRAFT_MODEL:-nvidia/NVIDIA-Nemotron-3.5-Lightning-30B-A3B-NVFP4-DFlash}
       - --speculative-config.num_speculative_tokens=6
       - --max-model-len=${MAX_MODEL_LEN:-auto}
+      - --scheduling-policy=priority
 
 volumes:
   models:

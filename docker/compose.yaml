@@ -17,6 +17,7 @@ services:
       - ${MODEL:-nvidia/Nemotron-Labs-Diffusion-8B}
       - '--hf-overrides={"ar_mode": true}'
       - --max-model-len=${MAX_MODEL_LEN:-auto}
+      - --scheduling-policy=priority
 
 volumes:
   models:

@@ -21,6 +21,7 @@ STANDINS = {
     "compose.yaml": "nemotron-ar",
     "compose.fleet.yaml": "nemotron-ar",
     "compose.seeded.yaml": "nemotron",
+    "compose.fork.yaml": "nemotron",
     "compose.ar.yaml": "ar",
     "compose.gemma.yaml": "gemma",
     "compose.speechlm.yaml": "speculative",
@@ -119,8 +120,25 @@ def test_the_embedded_preset_installs_the_engine_and_names_no_backend(compose):
 
 
 def test_a_named_image_is_pulled_before_anything_is_compiled(compose):
-    [vllm] = compose.vllms("compose.seeded.yaml", SEEDED_IMAGE="ours:1")
+    [vllm] = compose.vllms("compose.fork.yaml", SEEDED_IMAGE="ours:1")
     assert (vllm["image"], vllm["pull_policy"]) == ("ours:1", "missing")
+
+
+def test_the_plugin_is_added_to_the_stock_image_or_to_a_named_one(compose):
+    def base(**variables):
+        [vllm] = compose.vllms("compose.seeded.yaml", **variables)
+        return vllm["build"]["args"]["BASE"]
+
+    stock = compose.vllms("compose.yaml")[0]["image"]
+    assert base() == stock
+    assert f"ARG BASE={stock}\n" in (compose.folder / "seeded.Dockerfile").read_text()
+    assert base(VLLM_IMAGE="mirror:1") == "mirror:1"
+    assert base(VLLM_IMAGE="mirror:1", SEEDED_IMAGE="fork:1") == "fork:1"
+
+
+@pytest.mark.parametrize("preset", WITH_VLLM)
+def test_every_vllm_heeds_priority(compose, preset):
+    assert {"--scheduling-policy=priority" in vllm["command"] for vllm in compose.vllms(preset)} == {True}
 
 
 def test_the_example_env_file_reaches_the_services(compose, tmp_path):

@@ -21,8 +21,8 @@ pytestmark = pytest.mark.live
 KEY = {"Authorization": "Bearer a-key"}
 
 
-def instructions(name: str) -> list[str]:
-    text = (ROOT / "docker/Dockerfile").read_text().replace("\\\n", "")
+def instructions(name: str, file: str = "Dockerfile") -> list[str]:
+    text = (ROOT / "docker" / file).read_text().replace("\\\n", "")
     return re.findall(rf"^{name} (.*)$", text, re.MULTILINE)
 
 
@@ -103,6 +103,31 @@ def test_the_images_install_and_start_commands(context, backend, tmp_path):
         run(*check, env=variables)
     assert subprocess.run(check, env=variables, capture_output=True).returncode == 1
     assert int(instructions("USER")[-1]) > 0
+
+
+def test_the_plugins_image_installs_an_entry_point_and_nothing_else(context, tmp_path):
+    home = tmp_path / "vllm"
+    uv("venv", "--seed", "--python", sys.executable, home)
+    python = home / "bin/python"
+    before = set(run(python, "-m", "pip", "list", "--format=freeze").split())
+    [copy], [install] = (instructions(name, "seeded.Dockerfile") for name in ("COPY", "RUN"))
+    source, target = copy.split()
+    path = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
+    run("sh", "-c", install.replace(target, str(context / source)), env=os.environ | {"PATH": path})
+    shutil.rmtree(context)
+
+    [added] = set(run(python, "-m", "pip", "list", "--format=freeze").split()) ^ before
+    assert added.startswith("vllm-seeded-reads==")
+    # vLLM's own loader, with the installed copy in front of the checkout's.
+    [site] = home.glob("lib/*/site-packages")
+    script = (
+        "import sys; sys.path = [sys.argv[1], *(p for p in sys.path if 'vllm-plugin' not in p)]\n"
+        "import vllm.plugins; vllm.plugins.load_general_plugins()\n"
+        "model = vllm.ModelRegistry.models['NemotronLabsDiffusionModel'].load_model_cls()\n"
+        "print(sys.modules[model.__module__].__file__)"
+    )
+    loaded = run(ROOT / "scripts/local-vllm", "--next", "--python", "-c", script, site)
+    assert loaded.splitlines()[-1] == str(site / "vllm_seeded_reads/model.py")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -37,15 +37,16 @@ def parsed(compose, presets, folder, *release):
 
 
 def test_the_stock_images_lines(compose, tmp_path):
-    # No wheel of the seeded commit exists. Its line uses only flags that this release has too.
+    # No wheel of the fork exists. Its line uses only flags that this release has too.
     version, lines = parsed(compose, [preset for preset in PRESETS if preset != SPEECHLM], tmp_path, "--next")
     assert compose.vllms("compose.yaml")[0]["image"] == f"vllm/vllm-openai:v{version}"
     for preset in ("compose.yaml", "compose.fleet.yaml"):
         assert (lines[preset]["model_tag"], lines[preset]["hf_overrides"]) == (NEMOTRON, {"ar_mode": True})
         assert lines[preset]["diffusion_config"] is None
     assert lines["compose.yaml"]["max_model_len"] == -1
-    assert lines["compose.seeded.yaml"]["diffusion_config"]["canvas_length"] == 32
-    assert not lines["compose.seeded.yaml"]["hf_overrides"]
+    for preset in ("compose.seeded.yaml", "compose.fork.yaml"):
+        assert lines[preset]["diffusion_config"]["canvas_length"] == 32
+        assert not lines[preset]["hf_overrides"]
     assert lines["compose.gemma.yaml"]["diffusion_config"]["canvas_length"] == 64
 
 
