@@ -1,9 +1,8 @@
-"""A tiny Nemotron on stock vLLM 0.35.0, in both of its modes."""
+"""A tiny Nemotron in ar_mode on vLLM 0.35.0. The plug-in is loaded, and must leave it alone."""
 
 import httpx
 import pytest
 
-from gateway.core.errors import Misconfigured
 from gateway.core.reads import flatten
 from gateway.settings import Settings
 from tests.live import tiny_models
@@ -40,11 +39,3 @@ async def test_in_ar_mode_all_three_types_are_read_at_a_trailing_mask(serve):
         assert len(set(answer.probabilities)) == len(item.question.options)
     [row] = reply["choices"][0]["logprobs"]["top_logprobs"]
     assert outcome.answers[1].probabilities == pytest.approx(shares_by_word(row, ("yes", "no")), abs=1e-4)
-
-
-async def test_in_diffusion_mode_it_is_refused(serve):
-    with (
-        serve() as url,
-        pytest.raises(Misconfigured, match=r"ignores the seeded canvas.*ar_mode.*b90977397b80"),
-    ):
-        await decide(Settings(upstream=url))

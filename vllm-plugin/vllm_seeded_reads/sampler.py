@@ -71,8 +71,8 @@ class ReadSampler(MaskedDiffusionSampler):
         if waiting:
             self._plant(waiting)
         if cut := [slots[index] for index in reads if widths[index] and slots[index] in waiting]:
-            # The token budget cut these canvases. vLLM's sampler may have taken the part for a finished
-            # block, whose next forward would be causal.
+            # The token budget cut these canvases. vLLM's sampler may have filled the part and taken it for a
+            # finished block, which it would go on to emit.
             self.diffusion_states.is_encoder_phase.index_fill_(0, self._to_device(cut), False)
         if answering:
             self._emit(output, logits, answering, widths)
