@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from gateway.core.decision import Decision, Estimate, Item, Option, Question
+from gateway.core.errors import BackendFault
+from gateway.core.model import Model
 from gateway.decider.decider import Decider
-from gateway.engines.base import Call
+from gateway.engines.base import Call, Engine
+from gateway.offline.cut_canvases import gaps_in_a_crowd, last_token_counts
 
 _STATE = (
     "Anna ordered a red bicycle from a shop in Paris. It came by truck on Monday, with a broken wheel. "
@@ -16,6 +19,14 @@ _LEAST_RIGHT = 10
 _LOW_MASS = 0.05
 # Batching on a GPU moves a probability by a few hundredths.
 _NOISE = 0.1
+# In mean logprob. Two reads in bfloat16 can each be off by 0.2, and a cut row is off by about 1.
+_CUT = 0.5
+_WHOLE_CANVASES = (
+    "vLLM cuts a canvas that doesn't fit in what is left of a step. Restart it with --max-num-batched-tokens "
+    "of at least --max-num-seqs times its canvas_length. If it takes images, or has a "
+    "--long-prefill-token-threshold, set that between canvas_length and the budget over --max-num-seqs. "
+    "For example: --max-num-seqs 8 --max-num-batched-tokens 16384 --long-prefill-token-threshold 2048."
+)
 
 
 def _choice(instructions: str, *names: str) -> Question:
@@ -56,6 +67,10 @@ class Check:
 
 
 async def run_checks(decider: Decider) -> AsyncIterator[Check]:
+    model = decider.supervisor.session().model
+    # First, because a cut canvas can spoil any of the other checks.
+    if model.canvas:
+        yield await check_whole_canvases(decider.supervisor.engine, model)
     alone: list[Estimate] = []
     for question, right in CASES[:3]:
         (answer,), seconds = await _ask(decider, [question])
@@ -84,8 +99,22 @@ async def run_checks(decider: Decider) -> AsyncIterator[Check]:
         mean = sum(masses) / len(masses)
         fix = "The model wants to write something else first. Check that its template turns thinking off."
         yield Check("label mass", mean >= _LOW_MASS, f"{mean:.2f} on average", fix)
-    if decider.supervisor.session().model.canvas:
+    if model.canvas:
         yield _count_right("twelve, joint", *await _ask(decider, questions, joint=True))
+
+
+async def check_whole_canvases(engine: Engine, model: Model) -> Check:
+    name, words = "whole canvases", model.tokenizer.encode(_STATE)
+    try:
+        if not await last_token_counts(engine, model, words):
+            return Check(name, False, "a canvas's last token has no effect on its scores", _WHOLE_CANVASES)
+        gaps = await gaps_in_a_crowd(engine, model, words)
+    except BackendFault as fault:
+        # Where a canvas's fixed tokens are echoed, the engine itself notices a cut.
+        return Check(name, False, fault.message, _WHOLE_CANVASES)
+    cut = sum(gap > _CUT for gap in gaps)
+    detail = f"{cut} of {len(gaps)} reads changed in a crowd; the largest gap in logprob is {max(gaps):.4f}"
+    return Check(name, not cut, detail, _WHOLE_CANVASES)
 
 
 def _count_right(name: str, answers: list[Estimate], seconds: float) -> Check:

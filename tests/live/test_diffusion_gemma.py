@@ -6,9 +6,11 @@ import re
 import httpx
 import pytest
 
+from gateway.cli.main import main
 from gateway.core.decision import Sampling
 from gateway.core.errors import BackendFault, PromptTooLong
 from gateway.core.reads import Canvas, Chat, Media, Read, flatten
+from gateway.offline import cut_canvases
 from gateway.settings import Settings
 from tests.live import tiny_models
 from tests.live.decisions import CALL, assert_answers_over_http, decide, probabilities, shares_by_word
@@ -23,11 +25,18 @@ JOINT = {"joint": True}
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def serve(tmp_path_factory):
     folder = tiny_models.diffusion_gemma(tmp_path_factory.mktemp("tiny"))
-    with real_vllm(
-        folder, *TINY, "--language-model-only", "--diffusion-config", '{"canvas_length": 32}'
-    ) as url:
+    flags = ("--language-model-only", "--diffusion-config", '{"canvas_length": 32}')
+    return lambda budget: real_vllm(
+        folder, *TINY, *flags, "--scheduling-policy", "priority", "--max-num-batched-tokens", str(budget)
+    )
+
+
+@pytest.fixture(scope="module")
+def url(serve):
+    # The least that holds a canvas for each of the four sequences.
+    with serve(4 * 32) as url:
         yield url
 
 
@@ -42,6 +51,27 @@ def every_row(url, read, tokens):
     body = {"prompt": flatten(read.prompt), "max_tokens": len(tokens), "vllm_xargs": arguments}
     body |= {"logprobs": 0, "logprob_token_ids": read.candidates}
     return post(url, "/v1/completions", body)["choices"][0]["logprobs"]["top_logprobs"]
+
+
+def doctor(url, monkeypatch, capsys):
+    # Triton's interpreter is slow, and four sequences need no larger crowd.
+    monkeypatch.setattr(cut_canvases, "_COPIES", 8)
+    main(["doctor", "--upstream", url])
+    return capsys.readouterr().out
+
+
+# First, so that its server has ended before the shared one starts.
+def test_doctor_shows_a_step_that_is_one_token_short(serve, monkeypatch, capsys):
+    with serve(4 * 32 - 1) as url:
+        report = doctor(url, monkeypatch, capsys)
+    assert re.search(r"FAIL +whole canvases +[1-9]\d* of 16 ", report), report
+    assert "--max-num-batched-tokens" in report
+
+
+def test_doctor_passes_a_step_that_holds_every_canvas(url, monkeypatch, capsys):
+    report = doctor(url, monkeypatch, capsys)
+    assert re.search(r"ok +whole canvases +0 of 16 .* 0\.000\d\n", report), report
+    assert "--max-num-batched-tokens" not in report
 
 
 @pytest.mark.parametrize("joint", [False, True])
