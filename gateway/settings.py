@@ -27,14 +27,14 @@ class Settings:
     upstream: str | None = _setting(None, "backend", "vLLM's URL. Without it the embedded engine runs")
     upstream_api_key: str | None = _setting(None, "backend", "the key that vLLM wants", secret=True)
     backend: str = _setting(
-        "auto", "backend", "how vLLM runs the model",
+        "auto", "backend", "how the model is run and read",
         choices=("auto", "nemotron", "nemotron-ar", "gemma", "ar"),
     )  # fmt: skip
     model: str | None = _setting(None, "backend", "the served name, or the embedded engine's model or folder")
     tokenizer: str | None = _setting(None, "backend", "a Hugging Face name, a folder or a tokenizer.json")
     mask_token_id: int = _setting(100, "backend", "Nemotron's mask token", least=0)
     canvas: int | None = _setting(
-        None, "backend", "the widest canvas to use (default: the served one)", least=1
+        None, "backend", "the widest canvas to use (default: the served or the checkpoint's)", least=1
     )
     canvas_step: int = _setting(16, "backend", "DiffusionGemma's widths are multiples of this", least=1)
     narrow_canvas: bool = _setting(

@@ -194,6 +194,7 @@ class Outcome:
     usage: Usage = field(default_factory=Usage)
     # Each item's first prompt and canvas as text, when the caller asked to see them.
     views: tuple["View | None", ...] = ()
+    engine: str = "vllm"
 
 
 @dataclass(frozen=True, slots=True)

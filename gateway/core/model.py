@@ -123,6 +123,7 @@ class Model:
     # For every question that no profile has fitted to another.
     prompt_version: int
     context_limit: int
+    engine: Literal["vllm", "embedded"] = "vllm"
     canvas: CanvasRules | None = None
     # Follows every next-token prompt: Nemotron's mask in ar_mode.
     suffix: Tokens = ()

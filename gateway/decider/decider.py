@@ -74,7 +74,14 @@ class Decider:
         )
         usage.total_seconds = perf_counter() - started
         return Outcome(
-            model.name, model.backend, tuple(answers), plan.stages, tuple(plan.groups), usage, views
+            model.name,
+            model.backend,
+            tuple(answers),
+            plan.stages,
+            tuple(plan.groups),
+            usage,
+            views,
+            model.engine,
         )
 
     async def _run_round(

@@ -25,7 +25,7 @@ async def relay(service: Service, visit: Visit) -> None:
     decider = service.decider
     model, engine = decider.supervisor.session().model, decider.supervisor.engine
     if not isinstance(engine, Relay):
-        raise Unsupported((), "raw chat", model.backend, "Start the gateway with --upstream.")
+        raise Unsupported((), "raw chat", model.engine, "Start the gateway with --upstream.")
 
     def prepare(received: Received) -> tuple[bytes, Call]:
         if received.attachments:

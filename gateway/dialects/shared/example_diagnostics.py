@@ -44,7 +44,7 @@ def example_diagnostics(decision: Decision, outcome: Outcome) -> Json:
             }
             for index, answer in read.items()
         },
-        "engine": "vllm" if outcome.backend != "embedded" else "embedded",
+        "engine": outcome.engine,
     }
 
 

@@ -64,6 +64,7 @@ def load(settings: Settings) -> Loaded:
         frames=frames,
         prompt_version=settings.prompt_version,
         context_limit=_context_limit(network.config),
+        engine="embedded",
         thinks=True,
         findings=tuple({"device": str(device), "dtype": precision, **findings}.items()),
     )
