@@ -25,14 +25,14 @@ from unittest.mock import patch
 import torch
 import transformers
 
-from gateway.bootstrap import ready_decider
+from gateway.config.settings import Settings
 from gateway.core.decision import NO, YES, Decision, Estimate, Item, Option, Question
 from gateway.core.model import Tokenizer
 from gateway.core.reads import Chat, Read, Reading, Step, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import selection
 from gateway.engines.embedded.engine import EmbeddedEngine
-from gateway.settings import Settings
+from gateway.runtime.bootstrap import ready_decider
 
 TARGET = 3.0
 STATE_TOKENS = 200

@@ -19,8 +19,8 @@ import orjson
 from httpx_aiohttp import AiohttpTransport
 
 from benchmarks import workload
+from gateway.config.settings import Settings
 from gateway.engines.vllm.engine import VllmEngine
-from gateway.settings import Settings
 from tests.live.real_vllm import SMOLLM2, real_vllm
 from tests.serving import client_of, served
 

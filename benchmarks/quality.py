@@ -13,24 +13,24 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from gateway.bootstrap import build_engine, ready_decider
 from gateway.cli.connection import in_process_client, in_process_settings
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.progress import Progress
+from gateway.client.retrying import Caller, Patience
 from gateway.core.reads import flatten
-from gateway.offline.calibration.procedure import calibrate
-from gateway.offline.calibration.run import evidence, read_samples
-from gateway.offline.calibration.styles import Search, candidates
-from gateway.offline.calibration.subjects import find_subjects
-from gateway.offline.calibration.threshold import Budget
-from gateway.offline.caller import Caller, Patience
-from gateway.offline.evaluation import metrics
-from gateway.offline.evaluation.asking import Asker
-from gateway.offline.evaluation.examples import Columns, Labelled, read_examples
-from gateway.offline.evaluation.groups import group_answers
-from gateway.offline.files import open_rows
-from gateway.offline.read_cache import CachedEngine
-from gateway.offline.store import default_folder, open_store
+from gateway.evaluation import metrics
+from gateway.evaluation.examples import Columns, Labelled, read_examples
+from gateway.evaluation.groups import group_answers
+from gateway.evaluation.runner import Asker
+from gateway.files import open_rows
+from gateway.fitting.dataset import find_subjects
+from gateway.fitting.procedure import calibrate
+from gateway.fitting.run import evidence, read_samples
+from gateway.fitting.search import Search, candidates
+from gateway.fitting.threshold import Budget
+from gateway.runtime.bootstrap import build_engine, ready_decider
+from gateway.runtime.read_cache.engine import CachedEngine
+from gateway.runtime.read_cache.store import default_folder, open_store
 
 # The rows before these chose the prompts.
 FIRST_ROW = 100

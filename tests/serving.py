@@ -13,9 +13,9 @@ import time
 import httpx
 import uvicorn
 
-from gateway.bootstrap import build_decider
+from gateway.config.settings import Settings
+from gateway.runtime.bootstrap import build_decider
 from gateway.server.app import create_app
-from gateway.settings import Settings
 from tests.standin import StandIn
 
 

@@ -11,13 +11,13 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from gateway.offline.batch import pipeline
-from gateway.offline.batch.formats import Record
-from gateway.offline.batch.labeller import Stopped
-from gateway.offline.batch.pace import Pace
-from gateway.offline.batch.run import Task, open_batch
-from gateway.offline.caller import Outage, Patience
-from gateway.offline.files import FileError, ReadOptions, Row
+from gateway.batch import pipeline
+from gateway.batch.adaptive_concurrency import Pace
+from gateway.batch.formats import Record
+from gateway.batch.labeller import Stopped
+from gateway.batch.run import Task, open_batch
+from gateway.client.retrying import Outage, Patience
+from gateway.files import FileError, ReadOptions, Row
 
 QUESTIONS = {
     "late": {"type": "noul", "instructions": "Is it late?"},

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from gateway.offline.batch.run import Task, open_batch
+from gateway.batch.run import Task, open_batch
 
 INPUT = b'id,text\n007,"=caf\xc3\xa9\nlate"\n8\n9,long\n10,last\n'
 QUESTIONS = {

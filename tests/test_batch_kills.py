@@ -15,8 +15,8 @@ from pathlib import Path
 
 import httpx
 
-from gateway.offline.batch import pipeline
-from gateway.offline.batch.run import Task, open_batch
+from gateway.batch import pipeline
+from gateway.batch.run import Task, open_batch
 
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it late?"}}
 

@@ -8,7 +8,7 @@ import tracemalloc
 import pytest
 import zstandard
 
-from gateway.server.inflate import inflate
+from gateway.server.body.inflate import inflate
 from tests.asking import THREE, answers, refusal
 from tests.serving import stack
 

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from gateway.core.decision import Option, Question, Style
-from gateway.offline.calibration.styles import Search, candidates
-from gateway.offline.calibration.subjects import fingerprint
+from gateway.fitting.dataset import fingerprint
+from gateway.fitting.search import Search, candidates
 from tests.asking import answers, choice, noul, score
 from tests.labelled import TEAMS, hinted_backend, row_reads, run, ticket_rows, write_rows
 from tests.serving import served, stack

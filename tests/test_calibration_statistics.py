@@ -6,16 +6,16 @@ from fractions import Fraction
 
 import pytest
 
-from gateway.core.calibration import smooth
 from gateway.core.decision import Style
+from gateway.core.layers.calibration import smooth
 from gateway.core.scoring import softmax
-from gateway.offline.calibration import procedure
-from gateway.offline.calibration.binomial import at_most, errors_allowed, fewest_rows
-from gateway.offline.calibration.procedure import calibrate, fewest_rows_to_certify, fit_and_certify
-from gateway.offline.calibration.scaling import fit_scaling
-from gateway.offline.calibration.selection import Sample, choose, out_of_fold, predict, unfitted
-from gateway.offline.calibration.threshold import Budget, certify
-from gateway.offline.evaluation.metrics import Prediction, calibration_error, log_loss
+from gateway.evaluation.metrics import Prediction, calibration_error, log_loss
+from gateway.fitting import procedure
+from gateway.fitting.binomial import at_most, errors_allowed, fewest_rows
+from gateway.fitting.procedure import calibrate, fewest_rows_to_certify, fit_and_certify
+from gateway.fitting.scaling import fit_scaling
+from gateway.fitting.selection import Sample, choose, out_of_fold, predict, unfitted
+from gateway.fitting.threshold import Budget, certify
 
 DEFAULT, OTHER = Style("name"), Style("label")
 BUDGET = Budget(0.05, 0.05)

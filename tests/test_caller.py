@@ -9,8 +9,8 @@ import httpx
 import pytest
 from httpx_aiohttp import AiohttpTransport
 
-from gateway.offline import caller as module
-from gateway.offline.caller import Caller, Denied, Fault, Outage, Patience, Refusal
+from gateway.client import retrying as module
+from gateway.client.retrying import Caller, Denied, Fault, Outage, Patience, Refusal
 
 QUESTIONS = {
     "n": {"type": "noul", "instructions": "?"},

@@ -17,7 +17,7 @@ from gateway.core.reads import Reading, Row, Write, flatten
 from gateway.engines.embedded.template import render_probes
 from gateway.engines.families import GENERIC
 from gateway.engines.templates.dates import PINNED_DAY, pin_dates
-from gateway.engines.templates.frame import learn_frames
+from gateway.engines.templates.learn import learn_frames
 from gateway.engines.tokenizer import PlainTokenizer
 from tests.chat_templates import FAMILIES, SMOLLM2, TEMPLATES, Templated, definition, family
 

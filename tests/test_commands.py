@@ -13,11 +13,11 @@ from rich.console import Console
 from gateway.cli.ask import show
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, settings_from
 from gateway.cli.main import main
+from gateway.client.retrying import Reply
+from gateway.config.settings import Settings
 from gateway.core.prompts import WORDINGS
 from gateway.engines.families import FAMILIES
-from gateway.offline.caller import Reply
-from gateway.offline.checkup import CASES
-from gateway.settings import Settings
+from gateway.evaluation.smoke_test import CASES
 from tests.asking import THREE, answers, choice
 from tests.standin import StandIn
 

@@ -11,7 +11,7 @@ import typesafe_sdk
 
 from gateway.cli.generate import generated_files
 from gateway.server.app import ROUTES
-from gateway.server.openapi import OPERATIONS, openapi_document
+from gateway.server.openapi.document import OPERATIONS, openapi_document
 from tests.asking import THREE, answers
 
 ROOT = Path(__file__).parent.parent

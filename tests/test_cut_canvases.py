@@ -8,7 +8,7 @@ import pytest
 
 from gateway.cli.main import main
 from gateway.core.errors import BackendFault
-from gateway.offline.checkup import check_whole_canvases
+from gateway.evaluation.smoke_test import check_whole_canvases
 from tests.live import tiny_models
 from tests.standin import StandIn
 from tests.standin.connect import connected

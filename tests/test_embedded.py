@@ -17,6 +17,7 @@ import tokenizers
 import torch
 import transformers
 
+from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.errors import (
     BackendFault,
     BackendUnavailable,
@@ -29,7 +30,6 @@ from gateway.engines.base import Call
 from gateway.engines.embedded import prepacked, tree_runner, worker
 from gateway.engines.embedded.engine import EmbeddedEngine
 from gateway.engines.embedded.network import Network
-from gateway.settings import MEBIBYTE, Settings
 
 START, END, VOCABULARY, CONTEXT = 256, 257, 258, 1024
 BATCH = 32

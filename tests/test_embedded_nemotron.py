@@ -12,13 +12,13 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from gateway.bootstrap import build_engine
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured, PromptTooLong, Unsupported
 from gateway.core.reads import Canvas, Read, Reading, Tokens, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import tree_runner, worker
 from gateway.engines.embedded.network import Network
-from gateway.settings import Settings
+from gateway.runtime.bootstrap import build_engine
 from tests.live import nemotron_reference, tiny_models
 from tests.live.decisions import assert_answers_over_http, decide, probabilities
 from tests.serving import gateway_process, served

@@ -7,10 +7,10 @@ from html.parser import HTMLParser
 import httpx
 import pytest
 
-from gateway.offline.caller import Caller
-from gateway.offline.evaluation.asking import Asker, Stopped
-from gateway.offline.evaluation.examples import Example
-from gateway.offline.store import open_store
+from gateway.client.retrying import Caller
+from gateway.evaluation.examples import Example
+from gateway.evaluation.runner import Asker, Stopped
+from gateway.runtime.read_cache.store import open_store
 from tests.asking import THREE, answers, choice, noul
 from tests.labelled import row_reads, run, ticket_rows, write_rows
 from tests.serving import served

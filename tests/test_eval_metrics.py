@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from gateway.offline.evaluation import metrics
-from gateway.offline.evaluation.metrics import Prediction
+from gateway.evaluation import metrics
+from gateway.evaluation.metrics import Prediction
 
 FOUR = [
     Prediction.of((0.7, 0.2, 0.1), 0),

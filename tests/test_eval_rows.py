@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from gateway.offline.evaluation.examples import Columns, read_examples
-from gateway.offline.files import FileError, open_rows
+from gateway.evaluation.examples import Columns, read_examples
+from gateway.files import FileError, open_rows
 from tests.asking import choice, noul, score
 
 TEAM = choice("billing", "Sales")

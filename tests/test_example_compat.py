@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway.cli.serve import with_example_defaults
-from gateway.settings import Settings
+from gateway.config.settings import Settings
 from tests.asking import PNG_URL, THREE, answers, decide, noul, refusal, texts
 
 FORM = [

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from gateway.offline.files import FileError, read_document, read_questions
-from gateway.offline.files.documents import read_named
+from gateway.files import FileError, read_document, read_questions
+from gateway.files.documents import read_named
 
 QUESTIONS = {"ok": {"type": "noul", "instructions": "Is the café open?"}}
 YAML = "ok:\n  type: noul\n  instructions: Is the café open?\n"

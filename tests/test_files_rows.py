@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from gateway.offline.files import FileError, ReadOptions, json_rows, open_rows
+from gateway.files import FileError, ReadOptions, json_rows, open_rows
 
 CLEAN = 'id,text\n007,"Soaked, again.\nSecond time"\n8,Café “fermé” – 5 €\n'
 ROWS = [{"id": "007", "text": "Soaked, again.\nSecond time"}, {"id": "8", "text": "Café “fermé” – 5 €"}]

@@ -8,12 +8,12 @@ from pydantic import ValidationError
 from benchmarks import shapes
 from gateway.core.decision import Decision, Outcome
 from gateway.core.reads import Media
-from gateway.decider import decider
-from gateway.dialects.structured.schema import SchemaReader
+from gateway.dialects.openai.structured.schema import SchemaReader
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.engines.tokenizer import PlainTokenizer
-from gateway.server.openapi import OPERATIONS
-from gateway.server.visit import Visit
+from gateway.runtime import model as decider
+from gateway.server.context import Visit
+from gateway.server.openapi.document import OPERATIONS
 from tests.asking import PNG_URL, noul, post, refusal
 from tests.serving import stack, wait_until
 from tests.standin import tokenizer_folder

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import schemathesis
 
-from gateway.server import examples
+from gateway.server.openapi import examples
 from tests.fuzz.target import SCALE, SEED, target
 
 DOCUMENT = Path(__file__).parents[1] / "openapi.yaml"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.decider.gate import SLICE_READS, Gate
+from gateway.runtime.priority_limiter import SLICE_READS, Gate
 from tests.asking import THREE, answers, decide, noul, post, prompts, refusal
 from tests.serving import served, stack, wait_until
 from tests.standin import StandIn

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from gateway.core.calibration import question_key
 from gateway.core.decision import Option, Question
 from gateway.core.errors import Misconfigured
-from gateway.profiles import load_profiles
+from gateway.core.layers.calibration import question_key
+from gateway.profiles.format import load_profiles
 from tests.asking import PNG_URL, answers, choice, noul, post, score, texts
 from tests.serving import free_port, served
 from tests.standin import StandIn

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.bootstrap import build_engine
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
 from gateway.core.reads import Canvas, Chat, Media, Read, Reading, Row, Write
 from gateway.engines.base import Call
-from gateway.offline.read_cache import CachedEngine, tallied
-from gateway.offline.store import default_folder, digest, open_store
-from gateway.settings import Settings
+from gateway.runtime.bootstrap import build_engine
+from gateway.runtime.read_cache.engine import CachedEngine, tallied
+from gateway.runtime.read_cache.store import default_folder, digest, open_store
 from tests.standin import StandIn
 
 READ = Read(((1, 2), (3,)), (7, 8, 9))

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from gateway.core.calibration import Fit
 from gateway.core.decision import Style
+from gateway.core.layers.calibration import Fit
 from gateway.engines.families import GENERIC
-from gateway.server.identity import fits_digest, styles_digest
+from gateway.runtime.identity import fits_digest, styles_digest
 from tests.asking import choice, decide, noul, score
 
 QUESTIONS = {

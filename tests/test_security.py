@@ -4,10 +4,10 @@ import socket
 
 import pytest
 
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured, Overloaded
 from gateway.server import keys
 from gateway.server.keys import Keyring
-from gateway.settings import Settings
 from tests.asking import decide, post, refusal
 from tests.serving import stack
 

@@ -6,7 +6,7 @@ import pytest
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers
 
 from gateway.core.errors import Misconfigured
-from gateway.engines.templates.frame import learn_frames
+from gateway.engines.templates.learn import learn_frames
 from gateway.engines.templates.probes import PLAIN
 from gateway.engines.tokenizer import PlainTokenizer
 

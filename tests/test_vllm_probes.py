@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
+from gateway.config.settings import Settings
 from gateway.core.errors import BackendUnavailable, Misconfigured
 from gateway.engines.vllm.discovery import speculation_keeps_ids
 from gateway.engines.vllm.engine import VllmEngine
-from gateway.settings import Settings
 from tests.standin import MASK, StandIn, tokenizer_folder
 from tests.standin.connect import connected, opened
 

@@ -8,11 +8,11 @@ import orjson
 import pytest
 import respx
 
+from gateway.config.settings import Settings
 from gateway.core.errors import BackendFault, BackendUnavailable, InvalidRequest, Overloaded, PromptTooLong
 from gateway.core.reads import Chat, Read, Row, Write
 from gateway.engines.base import Call
 from gateway.engines.vllm.engine import VllmEngine
-from gateway.settings import Settings
 from tests.standin import Options
 from tests.standin.api import Api
 from tests.standin.rules import Refusal

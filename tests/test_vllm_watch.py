@@ -5,12 +5,12 @@ import asyncio
 import httpx
 import pytest
 
+from gateway.config.settings import Settings
 from gateway.core.errors import BackendUnavailable
 from gateway.core.reads import Read
 from gateway.engines.base import Call
-from gateway.engines.vllm import watch
+from gateway.engines.vllm import health_check as watch
 from gateway.engines.vllm.engine import VllmEngine
-from gateway.settings import Settings
 from tests.standin import StandIn
 from tests.standin.connect import connected
 

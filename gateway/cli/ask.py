@@ -12,9 +12,9 @@ from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.progress import printable
-from gateway.offline.caller import Caller, Patience, Reply, encode
-from gateway.offline.files.documents import parse_document, read_named
-from gateway.offline.files.errors import FileError
+from gateway.client.retrying import Caller, Patience, Reply, encode
+from gateway.files.documents import parse_document, read_named
+from gateway.files.errors import FileError
 
 _BAR_WIDTH = 30
 _NAME_WIDTH = 40

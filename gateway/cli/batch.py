@@ -5,14 +5,14 @@ import asyncio
 import sys
 from pathlib import Path
 
+from gateway.batch.run import Batch, Task, open_batch
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, at_least, read_options
 from gateway.cli.progress import Progress, printable
+from gateway.client.retrying import DEFAULT_MODEL, Patience
 from gateway.core.prompts import WORDINGS
-from gateway.offline.batch.run import Batch, Task, open_batch
-from gateway.offline.caller import DEFAULT_MODEL, Patience
-from gateway.offline.files import read_questions
-from gateway.offline.files.row import listed
+from gateway.files import read_questions
+from gateway.files.row import listed
 
 _CAUSES = {
     "input": "could not be read",

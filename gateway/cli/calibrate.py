@@ -24,16 +24,16 @@ from gateway.cli.labelled import (
 from gateway.cli.progress import Progress
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName, Style
 from gateway.core.errors import Misconfigured, shorten
-from gateway.offline.calibration.account import describe
-from gateway.offline.calibration.procedure import calibrate, fewest_rows_to_certify
-from gateway.offline.calibration.run import profile_question, read_samples
-from gateway.offline.calibration.selection import Sample
-from gateway.offline.calibration.styles import Search, candidates
-from gateway.offline.calibration.subjects import Subject, find_subjects
-from gateway.offline.calibration.threshold import Budget
-from gateway.offline.files import FileError
-from gateway.offline.store import Store
-from gateway.profiles import Identity, Profile
+from gateway.files import FileError
+from gateway.fitting.dataset import Subject, find_subjects
+from gateway.fitting.procedure import calibrate, fewest_rows_to_certify
+from gateway.fitting.report import describe
+from gateway.fitting.run import profile_question, read_samples
+from gateway.fitting.search import Search, candidates
+from gateway.fitting.selection import Sample
+from gateway.fitting.threshold import Budget
+from gateway.profiles.format import Identity, Profile
+from gateway.runtime.read_cache.store import Store
 
 # A server's caps are for its callers' requests, and here one row is read in many styles at once.
 _NO_CAP = 10**9

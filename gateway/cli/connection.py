@@ -11,11 +11,11 @@ from typing import Any
 import httpx
 from httpx_aiohttp import AiohttpTransport
 
-from gateway.bootstrap import ready_decider
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, root_url, settings_from
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
-from gateway.decider.decider import Decider
-from gateway.settings import Settings
+from gateway.runtime.bootstrap import ready_decider
+from gateway.runtime.model import Decider
 
 # A person is watching, and a CPU may need minutes for a long request.
 _PATIENCE_SECONDS = 3600.0

@@ -3,13 +3,13 @@
 import argparse
 import asyncio
 
-from gateway.bootstrap import ready_decider
 from gateway.cli.connection import in_process_settings
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.progress import printable
+from gateway.config.settings import Settings
 from gateway.core.errors import BackendUnavailable
-from gateway.offline.checkup import run_checks
-from gateway.settings import Settings
+from gateway.evaluation.smoke_test import run_checks
+from gateway.runtime.bootstrap import ready_decider
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -24,15 +24,15 @@ from gateway.cli.labelled import (
     write_output,
 )
 from gateway.cli.progress import Progress
+from gateway.client.retrying import Caller, Patience
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
-from gateway.offline.caller import Caller, Patience
-from gateway.offline.evaluation.asking import Asker, Result
-from gateway.offline.evaluation.examples import Labelled
-from gateway.offline.evaluation.figures import as_lines
-from gateway.offline.evaluation.groups import group_answers
-from gateway.offline.evaluation.report import render_report
-from gateway.offline.evaluation.summary import summarise
-from gateway.offline.store import Store
+from gateway.evaluation.examples import Labelled
+from gateway.evaluation.figures import as_lines
+from gateway.evaluation.groups import group_answers
+from gateway.evaluation.report import render_report
+from gateway.evaluation.runner import Asker, Result
+from gateway.evaluation.summary import summarise
+from gateway.runtime.read_cache.store import Store
 
 _STYLE_FIELDS = ("read", "layout", "variants", "orders", "prior")
 

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
+from gateway.config.settings import ENVIRONMENT_PREFIX, Settings
 from gateway.core.errors import Misconfigured
-from gateway.settings import ENVIRONMENT_PREFIX, Settings
 
 IN_PROCESS_GROUPS = ("backend", "answers")
 ALL_GROUPS = (*IN_PROCESS_GROUPS, "server", "limits")

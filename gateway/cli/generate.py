@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel
 
-from gateway.profiles import Profile
-from gateway.server.openapi import BODIES, PlainSchema, openapi_document
+from gateway.profiles.format import Profile
+from gateway.server.openapi.document import BODIES, PlainSchema, openapi_document
 
 FILE_FORMATS: list[type[BaseModel]] = [Profile]
 

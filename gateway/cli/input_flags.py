@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from gateway.offline.files import FORMATS, ReadOptions
+from gateway.files import FORMATS, ReadOptions
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:

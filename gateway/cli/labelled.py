@@ -8,16 +8,16 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
-from gateway.bootstrap import build_engine, ready_decider
 from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.progress import printable
-from gateway.decider.decider import Decider
-from gateway.offline.evaluation.examples import Columns, Labelled, read_examples
-from gateway.offline.evaluation.lanes import DEFAULT_CONCURRENCY
-from gateway.offline.files import FileError, open_rows, read_questions
-from gateway.offline.read_cache import CachedEngine
-from gateway.offline.store import Store, default_folder, open_store
-from gateway.settings import Settings
+from gateway.config.settings import Settings
+from gateway.evaluation.examples import Columns, Labelled, read_examples
+from gateway.evaluation.lanes import DEFAULT_CONCURRENCY
+from gateway.files import FileError, open_rows, read_questions
+from gateway.runtime.bootstrap import build_engine, ready_decider
+from gateway.runtime.model import Decider
+from gateway.runtime.read_cache.engine import CachedEngine
+from gateway.runtime.read_cache.store import Store, default_folder, open_store
 
 
 def add_labelled_flags(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, settings_from
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
 from gateway.server.runner import serve
-from gateway.settings import Settings
 
 _EXAMPLE_UPSTREAM = "http://127.0.0.1:8010"
 _EXAMPLE_MODEL = "dgemma"

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gateway.core.calibration import Fits
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Scene, Skipped, Task
 from gateway.core.features import check_features
 from gateway.core.flow import Ask, Flow, gather
-from gateway.core.heats import in_heats
+from gateway.core.layers.calibration import Fits
+from gateway.core.layers.orders import over_orders, restore
+from gateway.core.layers.prior import without_prior
+from gateway.core.layers.stages import pack
+from gateway.core.layers.tournament import in_heats
 from gateway.core.methods.canvas import line_rows, read_canvas, spare_rows
 from gateway.core.methods.label import read_label
 from gateway.core.methods.name import read_name
-from gateway.core.orders import over_orders, restore
 from gateway.core.preparation import prepare
-from gateway.core.prior import without_prior
-from gateway.core.prompter import Prompter
-from gateway.core.stages import pack
+from gateway.core.prompt_builder import Prompter
 
 
 class _Group(NamedTuple):

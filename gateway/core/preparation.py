@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from gateway.core.calibration import Fit, Fits, question_key
 from gateway.core.compiler import Compiler, weight_of
 from gateway.core.decision import UNTUNED, Decision, Item, Question, Sampling, Style, Task
 from gateway.core.errors import InvalidRequest
 from gateway.core.features import draws_noise
-from gateway.core.heats import heat_count, heat_size
-from gateway.core.orders import Order, canonical_order, orders_of, reorder
-from gateway.core.stages import stages_of
+from gateway.core.layers.calibration import Fit, Fits, question_key
+from gateway.core.layers.orders import Order, canonical_order, orders_of, reorder
+from gateway.core.layers.stages import stages_of
+from gateway.core.layers.tournament import heat_count, heat_size
 
 _ONE_DRAW = Sampling()
 _LINK_BYTES = 200

@@ -6,17 +6,17 @@ from functools import partial
 from fastapi import FastAPI
 from starlette.types import Receive, Scope, Send
 
-from gateway.decider.decider import Decider
-from gateway.dialects import decisions
+from gateway.dialects.openai import decisions
 from gateway.dialects.systemone import dialect as systemone
-from gateway.server import status
-from gateway.server.deciding import deciding, parse_chat
-from gateway.server.endpoint import Endpoint, Route
-from gateway.server.openapi import openapi_document
-from gateway.server.playground import playground_routes
-from gateway.server.relaying import relay
+from gateway.runtime.model import Decider
+from gateway.server.context import Visit
+from gateway.server.middleware.requests import Endpoint, Route
+from gateway.server.openapi.document import openapi_document
+from gateway.server.routes import status
+from gateway.server.routes.decisions import deciding, parse_chat
+from gateway.server.routes.pages import playground_routes
+from gateway.server.routes.proxy import relay
 from gateway.server.service import Service
-from gateway.server.visit import Visit
 
 
 async def _openapi(service: Service, visit: Visit) -> None:

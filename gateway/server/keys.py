@@ -7,8 +7,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gateway.config.settings import Settings, read_settings_file
 from gateway.core.errors import Misconfigured, Overloaded, Refused
-from gateway.settings import Settings, read_settings_file
 
 _ENTRY = re.compile(r"([\w.@-]{1,64})\s*:\s*([!-9;-~]+)(?:\s*:\s*([1-9][0-9]{0,8}))?")
 

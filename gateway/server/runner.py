@@ -18,13 +18,13 @@ from fastapi import FastAPI
 from uvicorn.loops.auto import auto_loop_factory
 from uvicorn.supervisors import Multiprocess
 
-from gateway.bootstrap import build_decider
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
+from gateway.runtime.bootstrap import build_decider
 from gateway.server.app import create_app
 from gateway.server.keys import Keyring
-from gateway.server.logs import configure_logging, log
-from gateway.server.metrics import MULTIPROCESS_FOLDER
-from gateway.settings import Settings
+from gateway.server.middleware.logs import configure_logging, log
+from gateway.server.middleware.metrics import MULTIPROCESS_FOLDER
 
 _WORKER_SETTINGS = "_SYSTEMONE_WORKER_SETTINGS"
 # A backend that answers is probed before the port opens. A slow load goes on behind /health.

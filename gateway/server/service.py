@@ -8,17 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from gateway.core.errors import Misconfigured
-from gateway.decider.decider import Decider
-from gateway.decider.threads import compute
-from gateway.dialects.shared.exchange import Received
+from gateway.dialects.shared.requests import Received
 from gateway.engines.base import Call
-from gateway.server.body import LIGHT_BYTES, BodyReader, decode
+from gateway.runtime.model import Decider
+from gateway.runtime.threads import compute
+from gateway.server.body.reader import LIGHT_BYTES, BodyReader, decode
+from gateway.server.context import Visit
 from gateway.server.keys import Keyring
-from gateway.server.metrics import Metrics
-from gateway.server.visit import Visit
+from gateway.server.middleware.metrics import Metrics
 
 if TYPE_CHECKING:
-    from gateway.server.tracing import Tracing
+    from gateway.server.middleware.tracing import Tracing
 
 T = TypeVar("T")
 
@@ -80,7 +80,7 @@ class Service:
 
 def _tracing() -> "Tracing":
     try:
-        from gateway.server.tracing import Tracing
+        from gateway.server.middleware.tracing import Tracing
     except ImportError:
         raise Misconfigured("--otel needs an extra: pip install 'systemone-gateway[otel]'") from None
     return Tracing()

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from gateway.settings import ENVIRONMENT_PREFIX, Settings
+from gateway.config.settings import ENVIRONMENT_PREFIX, Settings
 from tests.deploy.programs import PRESETS, REQUIRED, Compose, run
 from tests.serving import gateway_process
 from tests.standin import StandIn

@@ -7,10 +7,10 @@ from typing import Any
 
 import httpx
 
-from gateway.bootstrap import ready_decider
+from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Item, Option, Outcome, Question
 from gateway.engines.base import Call
-from gateway.settings import Settings
+from gateway.runtime.bootstrap import ready_decider
 
 
 def _item(kind: Any, instructions: str, *names: str) -> Item:

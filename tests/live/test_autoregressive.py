@@ -7,9 +7,9 @@ from typing import NamedTuple
 import httpx
 import pytest
 
+from gateway.config.settings import Settings
 from gateway.core.decision import Outcome, Tuning
 from gateway.core.reads import Chat, Read, Reading
-from gateway.settings import Settings
 from tests.live.decisions import CALL, decide, probabilities
 from tests.live.real_vllm import SMOLLM2, real_vllm
 from tests.standin.connect import opened

@@ -7,11 +7,11 @@ import httpx
 import pytest
 
 from gateway.cli.main import main
+from gateway.config.settings import Settings
 from gateway.core.decision import Sampling
 from gateway.core.errors import BackendFault, PromptTooLong
 from gateway.core.reads import Canvas, Chat, Media, Read, flatten
-from gateway.offline import cut_canvases
-from gateway.settings import Settings
+from gateway.evaluation import cut_canvases
 from tests.live import tiny_models
 from tests.live.decisions import CALL, assert_answers_over_http, decide, probabilities, shares_by_word
 from tests.live.real_vllm import TINY, real_vllm

@@ -3,8 +3,8 @@
 import httpx
 import pytest
 
+from gateway.config.settings import Settings
 from gateway.core.reads import flatten
-from gateway.settings import Settings
 from tests.live import tiny_models
 from tests.live.decisions import TICKET, assert_answers_over_http, decide, shares_by_word
 from tests.live.real_vllm import TINY, real_vllm

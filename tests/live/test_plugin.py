@@ -6,9 +6,9 @@ import math
 import pytest
 from tokenizers import Tokenizer
 
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
 from gateway.core.reads import flatten
-from gateway.settings import Settings
 from tests.live import async_on_cpu, nemotron_reference, tiny_models
 from tests.live.decisions import assert_answers_over_http, decide, probabilities, shares_by_word
 from tests.live.real_vllm import real_vllm

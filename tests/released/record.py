@@ -159,9 +159,7 @@ def record(checkout, folder):
             backend.fault = "500"
             client.post("/v1/systemone", json=ASKED)
             metrics = metrics_of(client)
-    listing = (
-        "import dataclasses, gateway.settings as s; print(*(f.name for f in dataclasses.fields(s.Settings)))"
-    )
+    listing = "import dataclasses, gateway.config.settings as s; print(*(f.name for f in dataclasses.fields(s.Settings)))"
     settings = subprocess.check_output([sys.executable, "-c", listing], cwd=checkout, text=True).split()
     interface = {
         "variables": [f"SYSTEMONE_{name.upper()}" for name in settings],

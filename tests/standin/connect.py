@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from gateway.config.settings import Settings
 from gateway.core.model import Model
 from gateway.engines.vllm.engine import VllmEngine
-from gateway.settings import Settings
 from tests.standin.server import StandIn
 
 

@@ -12,7 +12,7 @@ from gateway.core.decision import Estimate, Question, Sampling, Scene, Task, Tho
 from gateway.core.flow import Flow
 from gateway.core.labels import LETTERS, Labels
 from gateway.core.model import Model
-from gateway.core.prompter import Prompter
+from gateway.core.prompt_builder import Prompter
 from gateway.core.reads import Canvas, Chat, Read, Reading, Rope, Tokens
 from gateway.core.scoring import entropy, mean_distribution, mean_mass, score_labels
 

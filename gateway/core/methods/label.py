@@ -2,7 +2,7 @@
 
 from gateway.core.decision import Estimate, Scene, Task
 from gateway.core.flow import Flow
-from gateway.core.prompter import Prompter
+from gateway.core.prompt_builder import Prompter
 from gateway.core.reads import Chat, Read
 from gateway.core.scoring import score_labels
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gateway.core.decision import Estimate, Scene, Task
 from gateway.core.flow import Flow
-from gateway.core.prompter import Prompter
+from gateway.core.prompt_builder import Prompter
 from gateway.core.reads import Chat, Read, Rope
 from gateway.core.scoring import normalise, shares
 from gateway.core.trie import Fork

@@ -9,8 +9,8 @@ from pydantic import ConfigDict, Field
 from gateway.core.decision import Outcome
 from gateway.core.errors import InvalidRequest
 from gateway.dialects.shared.diagnostics import Diagnostics
-from gateway.dialects.shared.exchange import Json
 from gateway.dialects.shared.extensions import ReadOptions
+from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 
 GUIDED_FIELDS = ("guided_json", "guided_choice", "guided_regex", "guided_grammar", "structural_tag")

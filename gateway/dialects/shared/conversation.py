@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from gateway.config.settings import Settings
 from gateway.core.errors import InvalidRequest, Location
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
-from gateway.dialects.shared.exchange import Json
+from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import text_of
-from gateway.settings import Settings
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 _TOOL_KEYS = (

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from gateway.core.decision import Estimate, Outcome
-from gateway.dialects.shared.exchange import Json
+from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 
 

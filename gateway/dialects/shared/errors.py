@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gateway.core.errors import GatewayError, InvalidRequest
-from gateway.dialects.shared.exchange import Json
+from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import InvalidFields, Wire
 
 

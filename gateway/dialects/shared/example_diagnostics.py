@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gateway.core.decision import Decision, Estimate, Item, Outcome, Sampling, Skipped
 from gateway.core.scoring import entropy
-from gateway.dialects.shared.exchange import Json
+from gateway.dialects.shared.requests import Json
 
 
 def example_diagnostics(decision: Decision, outcome: Outcome) -> Json:

@@ -9,7 +9,7 @@ from gateway.core.decision import MAX_OPTIONS, Decision, Item, Layout, MethodNam
 from gateway.core.errors import InvalidRequest
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
-from gateway.dialects.shared.exchange import Json, Received
+from gateway.dialects.shared.requests import Json, Received
 from gateway.dialects.shared.wire import Wire
 
 _AUTO_THRESHOLD = 0.1

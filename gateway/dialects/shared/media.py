@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from gateway.config.settings import Settings
 from gateway.core.errors import InvalidRequest, Location, Refused
 from gateway.core.reads import Media
-from gateway.settings import Settings
 
 MediaKind = Literal["image", "audio"]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import jiter
 
+from gateway.config.settings import Settings
 from gateway.core.errors import InvalidRequest, Location, Refused, shorten
-from gateway.settings import Settings
 
 # The closing quote is optional, so that an unclosed string can't make the scan quadratic.
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)

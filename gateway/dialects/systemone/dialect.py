@@ -4,15 +4,16 @@ import marshal
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gateway.config.settings import MEBIBYTE
 from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
 from gateway.core.errors import InvalidRequest
 from gateway.core.memo import Memo
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
-from gateway.dialects.shared.exchange import Exchange, Json, Received
 from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
 from gateway.dialects.shared.questions import WireQuestion, items_of, question_of
+from gateway.dialects.shared.requests import Exchange, Json, Received
 from gateway.dialects.shared.wire import optional_text, text_of, validate
 from gateway.dialects.systemone.models import (
     ChoiceRequest,
@@ -22,7 +23,6 @@ from gateway.dialects.systemone.models import (
     SystemOneFields,
     SystemOneRequest,
 )
-from gateway.settings import MEBIBYTE
 
 # Each shown prompt repeats the state.
 _MOST_SHOWN_PROMPTS = 64

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
+from gateway.config.settings import Settings
 from gateway.core.errors import BackendFault, BackendUnavailable, Misconfigured, PromptTooLong, Unsupported
 from gateway.core.model import Model
 from gateway.core.reads import Chat, Read, Reading, Step, prompt_size
 from gateway.engines.base import Call
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.worker import Loaded, Worker
-from gateway.settings import Settings
 
 
 class EmbeddedEngine:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 
+from gateway.config.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
 from gateway.core.errors import Misconfigured, cause_of
 from gateway.core.model import Model
 from gateway.engines.embedded import nemotron_checkpoint
@@ -16,7 +17,6 @@ from gateway.engines.embedded.selection import PROBE_TEXTS, select_runner
 from gateway.engines.embedded.template import load_template
 from gateway.engines.embedded.worker import Loaded
 from gateway.engines.families import family_of
-from gateway.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
 
 logger = logging.getLogger(__name__)
 

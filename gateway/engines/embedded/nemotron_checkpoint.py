@@ -6,12 +6,12 @@ from typing import Any
 
 import transformers
 
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
 from gateway.core.model import Backend, Model
 from gateway.engines.families import family_of
 from gateway.engines.nemotron import MODEL_TYPE, canvas_rules
 from gateway.engines.tokenizer import PlainTokenizer
-from gateway.settings import Settings
 
 WEIGHT_NAMES = {r"^encoder\.": "model.", r"^diffusion_head\.": "lm_head."}
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import transformers
 
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured, cause_of
 from gateway.core.model import Frame
-from gateway.engines.templates.frame import learn_frames
+from gateway.engines.templates.learn import learn_frames
 from gateway.engines.templates.probes import PLAIN, PROBES, Rendered
 from gateway.engines.tokenizer import PlainTokenizer
-from gateway.settings import Settings
 
 
 def load_template(settings: Settings, source: str) -> tuple[PlainTokenizer, dict[int, Frame]]:

@@ -7,7 +7,7 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from gateway.engines.embedded.batch import Batch, Block
+from gateway.engines.embedded.forward_batch import Batch, Block
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.pool import Abandoned, Pool, PoolView

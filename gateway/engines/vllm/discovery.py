@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from gateway.core.errors import BackendUnavailable, Misconfigured
-from gateway.engines.vllm.client import Reply
+from gateway.engines.http.client import Reply
 
 _BLOCK_SIZE = re.compile(rb'^vllm:cache_config_info\{(?:.*,)?block_size="(\d{1,9})"', re.MULTILINE)
 _MAMBA = re.compile(rb'^vllm:cache_config_info\{(?:.*,)?mamba_block_size="\d', re.MULTILINE)

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import httpx
 
+from gateway.config.settings import Settings
 from gateway.core.errors import BackendFault, BackendUnavailable
 from gateway.core.model import Model
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
-from gateway.engines.vllm.client import Client, CountingClient
-from gateway.engines.vllm.identities import Identities
-from gateway.engines.vllm.prober import Prober
+from gateway.engines.http.client import Client, CountingClient
+from gateway.engines.vllm.capabilities import survey
+from gateway.engines.vllm.fingerprints import Identities
+from gateway.engines.vllm.health_check import Watch
+from gateway.engines.vllm.probe_client import Prober
 from gateway.engines.vllm.reader import Reader
-from gateway.engines.vllm.survey import survey
 from gateway.engines.vllm.vocabulary import TokenizerCache
-from gateway.engines.vllm.watch import Watch
 from gateway.engines.vllm.wire import CHAT
-from gateway.settings import Settings
 
 
 class VllmEngine:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import orjson
 
+from gateway.config.settings import Settings
 from gateway.core.errors import Misconfigured
 from gateway.core.model import Backend
 from gateway.core.reads import Tokens
 from gateway.engines import nemotron
+from gateway.engines.http.client import Reply
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm import replies
-from gateway.engines.vllm.client import Reply
 from gateway.engines.vllm.discovery import Card
-from gateway.engines.vllm.prober import Prober, accepted, failure
-from gateway.settings import Settings
+from gateway.engines.vllm.probe_client import Prober, accepted, failure
 
 _WIDTH = re.compile(r"must (?:hold|contain) exactly (\d+)")
 _LINEAR = re.compile(r"masked_diffusion|linear.spec", re.IGNORECASE)

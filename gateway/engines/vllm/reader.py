@@ -6,17 +6,17 @@ from functools import partial
 
 from cachetools import TTLCache
 
+from gateway.config.settings import MEBIBYTE
 from gateway.core.errors import BackendFault, PromptTooLong
 from gateway.core.reads import Chat, Read, Reading, Row, Step, Tokens, Write, prompt_size
 from gateway.core.scoring import FLOOR
 from gateway.engines.base import Call
+from gateway.engines.http.client import Client
 from gateway.engines.vllm import replies, wire
-from gateway.engines.vllm.batches import MOST_PROMPTS, Batch, Job, pack, shared_prefixes
-from gateway.engines.vllm.client import Client
-from gateway.engines.vllm.refusals import refusal
+from gateway.engines.vllm.errors import refusal
+from gateway.engines.vllm.packing import MOST_PROMPTS, Batch, Job, pack, shared_prefixes
 from gateway.engines.vllm.waves import in_waves
 from gateway.engines.vllm.wire import Body, Served
-from gateway.settings import MEBIBYTE
 
 _MOST_CALLS = 128
 # Every call holds its own copy of the state or the media, so large ones go fewer at a time.

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from gateway.core.errors import Misconfigured
 from gateway.core.reads import Canvas, Chat, Read, Tokens
+from gateway.engines.http.client import Reply
 from gateway.engines.vllm import replies, wire
-from gateway.engines.vllm.client import Reply
-from gateway.engines.vllm.prober import Prober, accepted
-from gateway.engines.vllm.refusals import IDS_FAILED
+from gateway.engines.vllm.errors import IDS_FAILED
+from gateway.engines.vllm.probe_client import Prober, accepted
 from gateway.engines.vllm.wire import Served
 
 _LIMIT = re.compile(r"greater than max allowed: (\d+)")

@@ -10,7 +10,7 @@ from gateway.core.reads import Tokens
 from gateway.engines.templates.probes import PLAIN, PROBES, Probe, Rendered
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm.discovery import Card
-from gateway.engines.vllm.prober import Prober, accepted
+from gateway.engines.vllm.probe_client import Prober, accepted
 
 # Rare words and several scripts reach the high ids, where related vocabularies part ways.
 _SAMPLE = (

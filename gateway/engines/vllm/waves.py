@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from gateway.concurrency import together
 from gateway.core.errors import Overloaded
-from gateway.engines.vllm.together import together
 
 T = TypeVar("T")
 

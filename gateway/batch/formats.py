@@ -1,0 +1,125 @@
+"""The two output formats. Every row carries the version, so that any slice of an output can be read."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import IO, Any, Literal, NamedTuple, Protocol
+
+from gateway.client.retrying import Reply, encode
+from gateway.files import Row, RowFile
+
+VERSION = 1
+
+# Spreadsheets skip blanks before a formula's sign, and some take its full-width forms. Apostrophes are
+# in the pattern so that taking one off always restores the text.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|[\s\x00-\x1f\ufeff]*[-+=@＝＋－＠])")
+_NEGATIVE_NUMBER = re.compile(r"'*-[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`input`: the row can't be read. `refused`: the server won't take it. `server`: not the row's fault."""
+
+    kind: Literal["input", "refused", "server"]
+    message: str
+
+
+class Record(NamedTuple):
+    """One row as it stands in an output."""
+
+    data: bytes
+    failure: str | None  # its kind
+
+
+class Format(Protocol):
+    name: str
+    header: bytes
+
+    def render(self, row: Row, result: Reply | Failure) -> bytes: ...
+
+    def records(self, file: IO[bytes]) -> Iterator[Record]: ...
+
+
+class JsonLines:
+    name = f"jsonl {VERSION}"
+    header = b""
+
+    def render(self, row: Row, result: Reply | Failure) -> bytes:
+        record = {"row": row.number, "line": row.line, "input": row.data}
+        if isinstance(result, Failure):
+            record["error"] = {"kind": result.kind, "message": result.message}
+        else:
+            record |= {"answers": result.answers, "model": result.model}
+            if result.skipped:
+                record["skipped"] = result.skipped
+        return encode(record | {"version": VERSION}) + b"\n"
+
+    def records(self, file: IO[bytes]) -> Iterator[Record]:
+        for line in file:
+            yield Record(line, json.loads(line).get("error", {}).get("kind"))
+
+
+class Csv:
+    """A prefix on each name keeps the input's columns, the questions' and our own from colliding."""
+
+    name = f"csv {VERSION}"
+
+    def __init__(self, rows: RowFile, questions: Mapping[str, Mapping[str, Any]]) -> None:
+        self._columns = rows.columns if rows.tabular else None
+        self._answer_columns = [
+            (part, key)
+            for key, question in questions.items()
+            for part in ("answer", "confidence", "probabilities", "review")
+            if question.get("type") != "noul" or part in ("answer", "review")
+        ]
+        inputs = ["input"] if self._columns is None else [f"input.{name}" for name in self._columns]
+        answers = [f"{part}.{key}" for part, key in self._answer_columns]
+        self.header = _line(
+            ["row", "line", *inputs, *answers, "model", "unread", "error", "error_kind", "version"]
+        )
+
+    def render(self, row: Row, result: Reply | Failure) -> bytes:
+        cells: list[Any] = [row.number, row.line]
+        if self._columns is None:
+            cells.append(None if row.problem else encode(row.data).decode())
+        else:
+            cells += [None if row.problem else row.data.get(name) for name in self._columns]
+        if isinstance(result, Failure):
+            cells += [None] * len(self._answer_columns)
+            cells += [None, row.data if row.problem else None, result.message, result.kind]
+        else:
+            cells += [_part(result.answers.get(key), part) for part, key in self._answer_columns]
+            cells += [result.model, None, None, None]
+        return _line([*cells, VERSION])
+
+    def records(self, file: IO[bytes]) -> Iterator[Record]:
+        file.read(len(self.header))
+        lines, quotes = [], 0
+        for line in file:
+            lines.append(line)
+            quotes += line.count(b'"')
+            if quotes % 2 == 0:
+                yield Record(b"".join(lines), line.rsplit(b",", 2)[1].decode() or None)
+                lines.clear()
+
+
+def _part(answer: dict[str, Any] | None, part: str) -> Any:
+    if answer is None:
+        return None
+    if part == "answer":
+        return next((answer[kind] for kind in ("noul", "choice", "score") if kind in answer), answer)
+    return answer.get("x_review" if part == "review" else part)
+
+
+def _line(values: list[Any]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerow(map(_cell, values))
+    return text.getvalue().encode()
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else value if isinstance(value, str) else encode(value).decode()
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

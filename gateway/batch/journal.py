@@ -1,0 +1,173 @@
+"""An output file that one run at a time appends to, and that survives a kill at any moment."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import stat
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from gateway.batch import resume_state
+from gateway.batch.formats import Record
+from gateway.batch.job import Job, difference
+from gateway.batch.resume_state import Mark, ResumeState
+from gateway.files import FileError
+
+_START = Mark(rows=0, size=0, sha256=hashlib.sha256().hexdigest(), failed={})
+_WAY_OUT = "Choose another --out, or delete this one to start again."
+
+
+class Journal:
+    """Changes nothing on disk before the first `append`."""
+
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self.path = path
+        self.job: Job | None = None  # None until a run has begun
+        self.done = _START
+        self._file = file
+        self._state_path = path.with_name(f"{path.name}.resume")
+        self._hash = hashlib.sha256()
+        state = resume_state.load(self._state_path)
+        # With nothing to lose, a deleted or emptied output means "start again".
+        if size := os.fstat(file.fileno()).st_size:
+            if state is None:
+                reason = f"it exists, and without {self._state_path.name} it isn't known to be batch's own."
+                raise FileError(str(path), f"{reason} {_WAY_OUT}")
+            self.job = state.job
+            self.done = self._recover(state, size)
+        self._size = size
+
+    def check(self, job: Job) -> None:
+        if self.job and (changed := difference(self.job, job)):
+            raise FileError(str(self.path), f"can't resume: {changed}. {_WAY_OUT}")
+
+    def begin(self, job: Job) -> None:
+        self.check(job)
+        self.job = job
+
+    def append(self, records: Sequence[Record], header: bytes) -> None:
+        data = b"".join([b"" if self.done.size else header, *(record.data for record in records)])
+        self._hash.update(data)
+        failed = Counter(self.done.failed) + Counter(record.failure for record in records if record.failure)
+        after = Mark(
+            rows=self.done.rows + len(records),
+            size=self.done.size + len(data),
+            sha256=self._hash.hexdigest(),
+            failed=dict(failed),
+        )
+        with _explained(self.path):
+            self._check_untouched()
+            if self._size > self.done.size:
+                self._file.truncate(self.done.size)
+            self._save(after, data[:64])
+            self._file.seek(self.done.size)
+            left = memoryview(data)
+            while left:
+                left = left[self._file.write(left) :]
+            os.fsync(self._file.fileno())
+        self.done, self._size = after, after.size
+
+    def finish(self) -> None:
+        with _explained(self.path):
+            self._check_untouched()
+            self._save()
+
+    def replace_with(self, other: "Journal") -> None:
+        """Moves a finished journal into this one's place. Only `done` is of use afterwards."""
+        with _explained(self.path):
+            self._check_untouched()
+            shutil.copymode(self.path, other.path)
+            self._save(other.done)
+            resume_state.replace(other.path, self.path)
+            self.done = other.done
+            self._save()
+            other._state_path.unlink()
+
+    def discard(self) -> None:
+        with _explained(self.path):
+            self._file.truncate(0)
+        self.job, self.done, self._size, self._hash = None, _START, 0, hashlib.sha256()
+
+    def _save(self, after: Mark | None = None, start: bytes = b"") -> None:
+        assert self.job is not None
+        state = ResumeState(job=self.job, done=self.done, next=after, next_starts_with=start.hex())
+        resume_state.save(self._state_path, state)
+
+    def _check_untouched(self) -> None:
+        if not _is_at(self._file, self.path) or os.fstat(self._file.fileno()).st_size != self._size:
+            raise FileError(str(self.path), "another program moved or changed it during the run.")
+
+    def _recover(self, state: ResumeState, size: int) -> Mark:
+        done, announced = state.done, state.next
+        if announced and size == announced.size and self._starts_with(announced):
+            return announced
+        if self._starts_with(done):
+            if size == done.size:
+                return done
+            start = bytes.fromhex(state.next_starts_with)
+            found = self._file.read(len(start))
+            # After a power failure, the blocks that never reached the disk read as zeros.
+            if announced and start and size <= announced.size and start.startswith(found.rstrip(b"\0")):
+                return done
+        raise FileError(str(self.path), f"it has been changed since batch wrote it. {_WAY_OUT}")
+
+    def _starts_with(self, mark: Mark) -> bool:
+        self._hash = hashlib.sha256()
+        self._file.seek(0)
+        left = mark.size
+        while left and (chunk := self._file.read(min(left, 1 << 18))):
+            self._hash.update(chunk)
+            left -= len(chunk)
+        return self._hash.hexdigest() == mark.sha256
+
+
+@contextmanager
+def open_journal(path: Path) -> Iterator[Journal]:
+    with _explained(path):
+        if path.exists() and not stat.S_ISREG(path.stat().st_mode):
+            raise FileError(str(path), "the output must be an ordinary file, so that a run can resume.")
+        if path.is_symlink():
+            path = path.resolve()
+        created = not path.exists()
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    with open(descriptor, "r+b", buffering=0) as file:
+        with _explained(path):
+            _lock(file, path)
+        try:
+            with _explained(path):
+                journal = Journal(path, file)
+            yield journal
+        finally:
+            if created and _is_at(file, path) and not os.fstat(descriptor).st_size:
+                path.unlink()
+
+
+def _lock(file: IO[bytes], path: Path) -> None:
+    """The kernel drops the lock with its process, so a kill leaves none behind."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        pass
+    else:
+        if _is_at(file, path):
+            return
+    raise FileError(str(path), "another batch run is writing it.")
+
+
+def _is_at(file: IO[bytes], path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(str(error.filename or path), f"can't write it: {error.strerror}.") from None

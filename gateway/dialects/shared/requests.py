@@ -1,0 +1,38 @@
+"""What a dialect makes of a request: the decision, and the way to word its outcome."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from gateway.config.settings import Settings
+from gateway.core.decision import Decision, Outcome
+from gateway.core.reads import Media
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    document: Json
+    settings: Settings
+    # Whether the backend reads canvases, where sharing them may be the default.
+    has_canvas: bool = False
+    # The files of a multipart body.
+    attachments: tuple[Media, ...] = ()
+
+    @property
+    def compat(self) -> bool:
+        return self.settings.compat is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    decision: Decision
+    render: Callable[[Outcome], Json]
+    show_prompts: bool = False
+    cache_salt: str | None = None
+    low_priority: bool = False
+    # A model that the caller insists on.
+    model: str | None = None
+    # Turns the rendered reply into server-sent events.
+    as_events: Callable[[Json], list[Json]] | None = None

@@ -1,0 +1,229 @@
+"""Labelled rows as requests with their right answers. A faulty row stops the run before it costs anything."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gateway.core.decision import Question
+from gateway.core.errors import InvalidRequest, shorten
+from gateway.core.layers.calibration import question_key
+from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, ScoreQuestion, question_of
+from gateway.dialects.shared.wire import validate
+from gateway.dialects.systemone.models import SystemOneRequest
+from gateway.evaluation.labels import option_of
+from gateway.files import FileError, Row, RowFile
+from gateway.files.row import listed, matching_names
+
+_WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
+    "choice": ChoiceQuestion,
+    "noul": NoulQuestion,
+    "score": ScoreQuestion,
+}
+_NOT_SENT = ("labels", "label", "id")
+_ROW_SHAPE = 'A row is {"state": ..., "questions": {"q": ...}, "labels": {"q": ...}}'
+# With fewer, a level may be absent by chance.
+_ROWS_TO_MISS_A_LEVEL = 20
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where a file keeps what. Empty means that the file decides."""
+
+    questions: Mapping[str, Any] | None = None
+    # Each is COLUMN or ID=COLUMN.
+    labels: Sequence[str] = ()
+    state: Sequence[str] = ()
+    first_level: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    question: Question
+    # The question's content, as a profile knows it.
+    key: str
+    option: int
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    line: int
+    request: dict[str, Any]
+    labels: dict[str, Label]
+
+
+@dataclass
+class Labelled:
+    name: str
+    examples: list[Example] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> Labelled:
+    reader = _Reader(rows, columns)
+    found = Labelled(rows.name, notes=[*rows.notes, *reader.notes])
+    unlabelled = 0
+    for row in rows:
+        if len(found.examples) == limit:
+            break
+        example = reader.example(row)
+        if example.labels:
+            found.examples.append(example)
+        else:
+            unlabelled += 1
+    if not found.examples:
+        raise FileError(rows.name, "no row has a label.")
+    if unlabelled:
+        found.notes.append(f"Rows with no label are left out: {unlabelled:,}.")
+    if columns.first_level is None:
+        found.notes += _doubts_about_levels(found.examples)
+    return found
+
+
+class _Reader:
+    def __init__(self, rows: RowFile, columns: Columns) -> None:
+        self.notes: list[str] = []
+        self._columns = columns
+        # Parsed once, as most files repeat their questions in every row.
+        self._questions: dict[str, tuple[Any, Question, str]] = {}
+        self._label_columns: dict[str, str] = {}
+        self._state: Sequence[str] = ()
+        if columns.questions is None:
+            if rows.is_table or columns.labels or columns.state:
+                raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
+        elif rows.is_table or columns.labels or not matching_names("labels", rows.columns):
+            self._label_columns = _label_columns(rows, columns.questions, columns.labels)
+            self._state = self._state_columns(rows, list(self._label_columns.values()))
+        elif columns.state or not matching_names("state", rows.columns):
+            self._state = self._state_columns(rows, matching_names("labels", rows.columns))
+
+    def example(self, row: Row) -> Example:
+        request = {"state": row.state(self._state)} if self._state else _request(row)
+        questions = self._columns.questions or request.get("questions")
+        if not isinstance(questions, Mapping):
+            raise row.error(f"it has no map of `questions`. {_ROW_SHAPE}; or pass --questions.")
+        request["questions"] = sent = dict(questions)
+        labels = {}
+        for name, given in self._given_labels(row, questions).items():
+            sent[name], question, key = self._question(row, name, questions[name])
+            try:
+                option = option_of(given, question, self._columns.first_level)
+            except ValueError as error:
+                raise row.error(f"question {shorten(name)!r}: {error}") from None
+            if option is not None:
+                labels[name] = Label(question, key, option)
+        return Example(row.line, request, labels)
+
+    def _state_columns(self, rows: RowFile, labels: Sequence[str]) -> Sequence[str]:
+        if self._columns.state:
+            state = rows.select(self._columns.state)
+            if leaked := [name for name in state if matching_names(name, labels)]:
+                raise FileError(rows.name, f"--state would show the model the labels in {listed(leaked)}.")
+            return state
+        # A column named as a question holds its labels, even if they aren't used in this run.
+        hidden = [*labels, *(self._columns.questions or ())]
+        others: list[str] = []
+        for name in rows.columns:
+            # Rows of JSON may each spell a key in their own case.
+            if not matching_names(name, hidden) and (rows.is_table or not matching_names(name, others)):
+                others.append(name)
+        if not others:
+            raise FileError(rows.name, "it has labels, but no column for the model to read.")
+        self.notes.append(f"The model sees {listed(others)}; --state names other columns.")
+        return others
+
+    def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:
+        if self._label_columns:
+            return {name: row.get(column) for name, column in self._label_columns.items() if row.has(column)}
+        if not row.has("labels"):
+            if row.has("label") and len(questions) == 1:
+                return dict.fromkeys(questions, row.get("label"))
+            return {}
+        given = row.get("labels")
+        if not isinstance(given, dict | None):
+            raise row.error(f"`labels` must map ids to answers. {_ROW_SHAPE}.")
+        labels = {}
+        for name, label in (given or {}).items():
+            found = matching_names(name, questions)
+            if len(found) != 1 or found[0] in labels:
+                raise row.error(
+                    f"the label {shorten(name)!r} has no question of its own. The ids are: {listed(questions)}."
+                )
+            labels[found[0]] = label
+        return labels
+
+    def _question(self, row: Row, name: str, wire: Any) -> tuple[Any, Question, str]:
+        spelling = json.dumps(wire)
+        if spelling not in self._questions:
+            try:
+                question = _parse_question(name, wire)
+            except InvalidRequest as error:
+                if self._columns.questions:
+                    raise FileError("--questions", error.message) from None
+                raise row.error(error.message) from None
+            self._questions[spelling] = wire, question, question_key(question)
+        return self._questions[spelling]
+
+
+def _parse_question(name: str, wire: Any) -> Question:
+    at = ("questions", name)
+    kind = wire.get("type") if isinstance(wire, dict) else None
+    if not isinstance(kind, str) or kind not in _WIRE:
+        raise InvalidRequest(at, "a labelled question needs the `type` choice, noul or score.")
+    parsed = validate(_WIRE[kind], wire, at)
+    assert isinstance(parsed, ChoiceQuestion | NoulQuestion | ScoreQuestion)
+    return question_of(kind, parsed.instructions, parsed.criteria, at)
+
+
+def _request(row: Row) -> dict[str, Any]:
+    """The row's own fields, unknown ones too: another server may know them."""
+    if not row.has("state") or row.get("state") is None:
+        raise row.error(f"it has no `state`. {_ROW_SHAPE}; or pass --questions and --label.")
+    request = {}
+    for name, value in row.fields().items():
+        known = name.strip().lower()
+        if known not in _NOT_SENT:
+            request[known if known in SystemOneRequest.model_fields else name] = value
+    return request | {"state": row.get("state")}
+
+
+def _label_columns(rows: RowFile, questions: Mapping[str, Any], given: Sequence[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for text in given:
+        name, equals, column = text.partition("=")
+        if not equals or matching_names(text, rows.columns):
+            name, column = next(iter(questions)) if len(questions) == 1 else text, text
+        found = matching_names(name, questions)
+        if len(found) != 1 or found[0] in columns:
+            raise FileError(
+                rows.name,
+                f"--label {shorten(text)} needs a question of its own. "
+                f"Write --label ID=COLUMN, with one of: {listed(questions)}.",
+            )
+        columns[found[0]] = _column(rows, column)
+    if given:
+        return columns
+    columns = {name: _column(rows, name) for name in questions if matching_names(name, rows.columns)}
+    if len(questions) == 1 and matching_names("label", rows.columns):
+        columns.setdefault(next(iter(questions)), _column(rows, "label"))
+    if not columns:
+        raise FileError(rows.name, f"name the labels' column with --label. It has: {listed(rows.columns)}.")
+    return columns
+
+
+def _column(rows: RowFile, name: str) -> str:
+    # Rows of JSON may each spell a key in their own case.
+    return name if not rows.is_table and matching_names(name, rows.columns) else rows.column(name)
+
+
+def _doubts_about_levels(examples: Sequence[Example]) -> list[str]:
+    levels: dict[str, list[int]] = {}
+    for example in examples:
+        for name, label in example.labels.items():
+            if label.question.kind == "score":
+                levels.setdefault(name, []).append(label.option)
+    return [
+        f"No row has the lowest level of {shorten(name)!r}. If its labels count from 1, pass --first-level 1."
+        for name, seen in levels.items()
+        if len(seen) >= _ROWS_TO_MISS_A_LEVEL and min(seen) > 0
+    ]

@@ -1,0 +1,196 @@
+"""A table's delimiter and header, told from its first lines."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+
+from gateway.core.errors import shorten
+from gateway.files.errors import FileError
+from gateway.files.records import NO_DELIMITER, Dialect, Record, records
+from gateway.files.row import ReadOptions
+from gateway.files.source import Source
+
+DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+
+_SAMPLE_LINES = 500
+_MOST_TITLE_ROWS = 30
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
+_SENTENCE = re.compile(r"(\S+\s+){2,}\S+[.!]")
+_NAME_THE_HEADER = "Give the header's line with --header-line, or 0 if there is none."
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    names: tuple[str, ...]  # "" for a column without one
+    first_line: int  # of the data
+    notes: tuple[str, ...] = ()
+
+
+def find_layout(source: Source, options: ReadOptions) -> Layout:
+    lines = list(islice(source.text(), (options.header_line or 0) + _SAMPLE_LINES))
+    hint = _EXCEL_HINT.fullmatch(lines[0].strip("\n "))
+    start = options.header_line or (2 if hint else 1)
+    quotes = options.quotes is not False
+    delimiter = (
+        options.delimiter
+        or (hint[1] if hint else "\t" if options.format == "tsv" else None)
+        or _delimiter(source.name, lines, start, quotes)
+    )
+    if options.header_line and not options.delimiter and delimiter not in "".join(lines[start - 1 : start]):
+        delimiter = NO_DELIMITER
+    dialect = Dialect(delimiter, quotes)
+    sample = _sample(lines, dialect, start)
+    if not sample:
+        raise FileError(
+            source.name, "it has no rows." if start == 1 else f"it has no rows from line {start} on."
+        )
+    if options.header_line == 0:
+        return Layout(dialect, tuple(f"column {n}" for n in range(1, _usual_width(sample) + 1)), start)
+
+    header = sample[0] if options.header_line else _header(source.name, sample)
+    if header.width > 1 and all(cell.startswith(" ") for cell in header.cells[1 : header.width]):
+        dialect = replace(dialect, spaced=True)
+    header = next(records(lines, dialect, header.line))
+    if header.broken:
+        raise FileError(source.name, "the header's quotes don't pair up.", header.line)
+    names = tuple(cell.strip() for cell in header.cells[: header.width])
+    for name, times in Counter(filter(None, names)).items():
+        if times > 1:
+            raise FileError(source.name, f"the header has the column {shorten(name)!r} twice.", header.line)
+    notes = []
+    if header.line > sample[0].line:
+        notes.append(f"The header is on line {header.line}; what is above it is left out.")
+    if delimiter == NO_DELIMITER and any(mark in line for line in lines for mark in DELIMITERS):
+        notes.append("It is read as one column; --delimiter splits it.")
+    return Layout(dialect, names, header.line + len(header.lines), tuple(notes))
+
+
+def _sample(lines: list[str], dialect: Dialect, start: int) -> list[Record]:
+    found = []
+    for record in records(lines, dialect, start):
+        if record.broken:
+            # Roughly cut is enough to tell the shape; the row's fault is reported when it is read.
+            record.cells = record.lines[0].removesuffix("\n").split(dialect.delimiter)
+        if not record.empty:
+            found.append(record)
+    return found
+
+
+def _usual_width(sample: list[Record]) -> int:
+    """On a tie the wider wins, as a title is narrower than its table."""
+    counts = Counter(len(record.cells) for record in sample)
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+def _delimiter(name: str, lines: list[str], start: int, quotes: bool) -> str:
+    scores = {}
+    for delimiter in DELIMITERS:
+        if score := _fit(lines, Dialect(delimiter, quotes), start):
+            scores[delimiter] = score
+    if not scores:
+        return NO_DELIMITER
+    best = [delimiter for delimiter, score in scores.items() if score == max(scores.values())]
+    # Nobody types a tab into a column's name, but commas and semicolons they do.
+    if len(best) > 1 and "\t" not in best:
+        either = " or by ".join(DELIMITERS[delimiter] for delimiter in best)
+        raise FileError(
+            name, f"the columns could be separated by {either}. Say which with --delimiter.", start
+        )
+    return best[0]
+
+
+def _fit(lines: list[str], dialect: Dialect, start: int) -> tuple[bool, int, bool] | None:
+    """How well a delimiter explains the lines: higher is better, and None is not at all."""
+    sample = _sample(lines, replace(dialect, spaced=dialect.delimiter != "\t"), start)
+    split = [record for record in sample if len(record.cells) > 1]
+    if not split:
+        return None
+    width = _usual_width(split)
+    fitting = sum(len(record.cells) == width and not record.broken for record in split)
+    first = split[0]
+    in_prose = dialect.delimiter != "\t" and f"{dialect.delimiter} " in first.text
+    if first is not sample[0]:
+        # One column of text with commas in it, or a table under a title? A table splits throughout.
+        below = sample[sample.index(first) :]
+        if len(split) < 0.6 * len(below) or len(split) < len(sample) - _MOST_TITLE_ROWS:
+            return None
+        if all(_is_prose(record, dialect) for record in split) and not _follows_gap(first, sample):
+            return None
+    elif len(sample) > 1 and len(split) == 1 and in_prose:
+        return None
+    named = any(not _data_cell(record) for record in split[:_MOST_TITLE_ROWS] if len(record.cells) == width)
+    return named, fitting, not in_prose
+
+
+def _is_prose(record: Record, dialect: Dialect) -> bool:
+    delimiter = dialect.delimiter
+    return delimiter != "\t" and re.search(rf"{re.escape(delimiter)}[ \d]", record.text) is not None
+
+
+def _follows_gap(record: Record, sample: list[Record]) -> bool:
+    return any(below is record and _gap(above, below) for above, below in pairwise(sample))
+
+
+def _gap(above: Record, below: Record) -> bool:
+    return below.line > above.line + len(above.lines)
+
+
+def _header(name: str, sample: list[Record]) -> Record:
+    widths = Counter(record.width for record in sample)
+    width = max(widths, key=lambda width: (widths[width], width))
+    # Python's csv module on Windows leaves an empty line after every row.
+    double_spaced = len(sample) > 2 and all(_gap(above, below) for above, below in pairwise(sample))
+    for index, record in enumerate(sample[:_MOST_TITLE_ROWS]):
+        below = sample[index + 1] if index + 1 < len(sample) else None
+        apart = below is not None and _gap(record, below) and not double_spaced
+        if below is not None and _is_title(record, below, width, apart):
+            continue
+        if cell := _data_cell(record):
+            reason = f"this looks like data ({shorten(cell, 40)!r}), not like column names."
+            raise FileError(name, f"{reason} {_NAME_THE_HEADER}", record.line)
+        if below is not None and _rivals(record, below, sample[index + 2 :], apart):
+            reason = f"the header could be this line or line {below.line}."
+            raise FileError(name, f"{reason} {_NAME_THE_HEADER}", record.line)
+        return record
+    raise FileError(name, f"no header was found. {_NAME_THE_HEADER}", sample[0].line)
+
+
+def _is_title(record: Record, below: Record, width: int, apart: bool) -> bool:
+    filled = [cell.strip() for cell in record.cells if cell.strip()]
+    # A detail of the export, as in "Exported by:,Ann".
+    if not filled or (len(filled) == 2 and filled[0].endswith(":") and not filled[1].endswith(":")):
+        return True
+    if len(filled) == 1 and width > 1:
+        # But pandas heads its index with nothing: ",text".
+        return not (record.width == width == 2 and _data_cell(below))
+    if record.width < width and (apart or _data_cell(record) or below.width < width):
+        return True
+    if apart and _is_terse(below):
+        in_prose = " " in filled[0] if width == 1 else all(cell[:1] == " " for cell in record.cells[1:])
+        return in_prose or bool(_data_cell(record))
+    # Group names over the columns' own.
+    return len(filled) * 2 <= below.width and _is_terse(below)
+
+
+def _rivals(record: Record, below: Record, rest: list[Record], apart: bool) -> bool:
+    """Whether the next row has as good a claim to be the header."""
+    if not _is_terse(below) or not rest:
+        return False
+    if below.width > record.width:
+        return all(row.width > record.width for row in rest)
+    return apart and below.width == record.width
+
+
+def _data_cell(record: Record) -> str | None:
+    cells = (cell.strip() for cell in record.cells)
+    return next(
+        (cell for cell in cells if _NUMBER_OR_DATE.fullmatch(cell) or _SENTENCE.fullmatch(cell)), None
+    )
+
+
+def _is_terse(record: Record) -> bool:
+    cells = record.cells[: record.width]
+    return not _data_cell(record) and all(1 <= len(cell.split()) <= 3 for cell in cells)

@@ -1,0 +1,99 @@
+"""Sorts labelled rows by question, with each state counted once."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gateway.core.decision import Question
+from gateway.core.errors import shorten
+from gateway.core.layers.orders import canonical_order, reorder
+from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
+from gateway.dialects.shared.wire import text_of
+from gateway.evaluation.examples import Labelled
+from gateway.files import FileError
+from gateway.fitting.procedure import FEWEST_ROWS
+
+_PLAIN_VALUES = {"samples": 1, "steps": 1, "joint": False, "sequential": False, "think": 0}
+_CHANGES_THE_READ = {*ReadOptions.model_fields, *MediaOptions.model_fields, "instructions"} - {"diagnostics"}
+
+
+class Case(NamedTuple):
+    line: int
+    state: str
+    label: int
+
+
+@dataclass
+class Subject:
+    """A question in canonical order, however its rows name and list it."""
+
+    id: str
+    question: Question
+    # In an order that depends on neither the labels nor the file's own.
+    cases: list[Case] = field(default_factory=list)
+    repeats: int = 0
+    # Repeats with another label than the first.
+    conflicts: int = 0
+
+
+def find_subjects(labelled: Labelled) -> tuple[list[Subject], list[str]]:
+    """Also says why each other question is left out. Raises FileError if all are."""
+    subjects: dict[str, Subject] = {}
+    seen: dict[tuple[str, bytes], Case] = {}
+    notes: dict[str, None] = {}
+    for example in labelled.examples:
+        if changed := _field_changing_the_read(example.request):
+            reason = f"a profile doesn't cover requests with `{changed}`. Remove it from the rows."
+            raise FileError(labelled.name, reason, example.line)
+        state = text_of(example.request["state"])
+        for name, label in example.labels.items():
+            wire = example.request["questions"][name]
+            if wire.get("depends_on") or wire.get("ask_if"):
+                notes[f"{shorten(name)!r} depends on other questions, which a profile doesn't cover."] = None
+                continue
+            if len(label.question.options) == 1:
+                notes[f"{shorten(name)!r} has one option, so there is nothing to fit."] = None
+                continue
+            order = canonical_order(label.question)
+            subject = subjects.setdefault(label.key, Subject(name, reorder(label.question, order)))
+            case = Case(example.line, state, order.index(label.option))
+            first = seen.setdefault((label.key, fingerprint(state)), case)
+            if first is case:
+                subject.cases.append(case)
+            else:
+                subject.repeats += 1
+                subject.conflicts += first.label != case.label
+
+    kept = [subject for subject in subjects.values() if len(subject.cases) >= FEWEST_ROWS]
+    reasons = [*notes, *_too_few([one for one in subjects.values() if len(one.cases) < FEWEST_ROWS])]
+    if not kept:
+        raise FileError(labelled.name, f"no question can be calibrated. {' '.join(reasons[:5])}")
+    for subject in kept:
+        subject.cases.sort(key=lambda case: fingerprint(case.state))
+    return kept, reasons
+
+
+def _field_changing_the_read(request: Mapping[str, Any]) -> str | None:
+    for name, value in request.items():
+        if name in _CHANGES_THE_READ and value not in (None, "", [], _PLAIN_VALUES.get(name)):
+            return name
+    return None
+
+
+def fingerprint(state: str) -> bytes:
+    return hashlib.sha256(" ".join(state.casefold().split()).encode(errors="surrogatepass")).digest()
+
+
+def _too_few(subjects: list[Subject]) -> list[str]:
+    wordings = Counter(subject.id for subject in subjects)
+    rows = {subject.id: len(subject.cases) for subject in subjects}
+    return [
+        f"{shorten(name)!r} has too few distinct rows: {rows[name]}, and a fit needs {FEWEST_ROWS}."
+        if count == 1
+        else f"{shorten(name)!r} is {count:,} different questions, none with the {FEWEST_ROWS} rows that a fit "
+        "needs. A profile knows a question by its wording and options: keep those fixed, and move what "
+        "varies into the state."
+        for name, count in wordings.items()
+    ]

@@ -1,0 +1,77 @@
+"""What a calibration found, in words."""
+
+from gateway.core.errors import shorten
+from gateway.evaluation import metrics
+from gateway.fitting.binomial import errors_allowed
+from gateway.fitting.dataset import Subject
+from gateway.fitting.procedure import Calibration, fewest_rows_to_certify
+from gateway.fitting.threshold import Budget
+
+_FIGURES = {
+    "accuracy": metrics.accuracy,
+    "log loss": metrics.log_loss,
+    "calibration error": metrics.calibration_error,
+}
+
+
+def describe(subject: Subject, calibration: Calibration, budget: Budget) -> list[str]:
+    fit, style = calibration.fit, calibration.fit.style
+    lines = []
+    if subject.repeats:
+        conflicts = f", {subject.conflicts:,} of them with another label" if subject.conflicts else ""
+        lines.append(f"Left out as repeats of an earlier state: {subject.repeats:,}{conflicts}.")
+    if calibration.fitted:
+        smoothing = f", smoothing {fit.smoothing:.2f}" if fit.smoothing else ""
+        lines.append(
+            f"Read by {style.method}, layout {style.layout}, prior {style.prior:g}, orders {style.orders}, "
+            f"variants {'on' if style.variants else 'off'}. Temperature {fit.temperature:.3g}, "
+            f"largest bias {max(map(abs, fit.bias)):.2f}{smoothing}."
+        )
+        lines.append(f"{'':18} without  out of fold")
+        lines += [
+            f"{name:18} {figure(calibration.before):7.3f}  {figure(calibration.after):11.3f}"
+            for name, figure in _FIGURES.items()
+        ]
+    else:
+        figures = ", ".join(f"{name} {figure(calibration.before):.3f}" for name, figure in _FIGURES.items())
+        lines.append(f"No fit was better out of sample, so the answers stay as they are: {figures}.")
+    lines += _no_threshold(calibration, budget) if fit.threshold is None else _threshold(calibration, budget)
+    heading = f"{shorten(subject.id)}: {subject.question.kind}, {len(subject.cases):,} distinct rows"
+    return [heading, *(f"  {line}" for line in lines)]
+
+
+def _threshold(calibration: Calibration, budget: Budget) -> list[str]:
+    trial, rows = calibration.trial, calibration.certifying_rows
+    return [
+        f"{trial.accepted / rows:.0%} can be automated: answers with a top probability of "
+        f"{trial.threshold:.4g} or more.",
+        f"Of {rows:,} rows that the fit didn't see, that accepts {trial.accepted:,} with {trial.errors:,} wrong: "
+        f"an error of {_claim(budget)}.",
+    ]
+
+
+def _no_threshold(calibration: Calibration, budget: Budget) -> list[str]:
+    trial, rows, least = calibration.trial, len(calibration.before), fewest_rows_to_certify(budget)
+    lines = [f"Nothing can be automated at an error of {_claim(budget)}. Every answer will need review."]
+    if errors_allowed(calibration.certifying_rows, *budget) < 0:
+        lines.append(f"{rows:,} rows are too few: it needs at least {least:,}, even with no wrong answer.")
+    else:
+        lines.append(
+            f"Of {calibration.certifying_rows:,} rows that the fit didn't see, the most promising threshold "
+            f"accepts {trial.accepted:,} with {trial.errors:,} wrong."
+        )
+    if calibration.rows_needed:
+        needed = float(f"{calibration.rows_needed:.2g}")
+        lines.append(
+            f"The rows are too few for answers like these: it needs about {max(needed, least):,.0f}."
+        )
+    else:
+        lines.append(
+            "Even the surest answers seem too often wrong, so more rows are unlikely to help. "
+            "Raise --max-error, or use a better model."
+        )
+    return lines
+
+
+def _claim(budget: Budget) -> str:
+    return f"at most {budget.max_error * 100:g}%, with {(1 - budget.risk) * 100:g}% confidence"

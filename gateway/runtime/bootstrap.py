@@ -1,0 +1,50 @@
+"""Settings to engine to decider. The only place that names a concrete engine."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from gateway.config.settings import Settings
+from gateway.core.errors import Misconfigured
+from gateway.engines.base import Engine
+from gateway.profiles.format import fits_for, load_profiles
+from gateway.runtime.model import Decider
+from gateway.runtime.supervisor import Supervisor
+
+
+def build_engine(settings: Settings) -> Engine:
+    # Imported late, so that each kind of deployment loads only its own libraries.
+    if settings.upstream:
+        from gateway.engines.vllm.engine import VllmEngine
+
+        return VllmEngine(settings)
+    if settings.backend in ("ar", "gemma") or settings.media:
+        flag = "--media" if settings.media else f"--backend {settings.backend}"
+        raise Misconfigured(f"{flag} describes a vLLM server. Name it with --upstream URL.")
+    if settings.backend != "auto" and not settings.model:
+        raise Misconfigured(
+            f"--backend {settings.backend} needs a model. Name a vLLM server with --upstream URL, "
+            "or a Nemotron-Labs-Diffusion checkpoint with --model."
+        )
+    from gateway.engines.embedded.engine import EmbeddedEngine
+
+    return EmbeddedEngine(settings)
+
+
+def build_decider(settings: Settings, engine: Engine | None = None) -> Decider:
+    profiles = load_profiles(settings.profile)
+    supervisor = Supervisor(
+        engine or build_engine(settings), settings, lambda model: fits_for(profiles, model)
+    )
+    return Decider(supervisor, settings)
+
+
+@asynccontextmanager
+async def ready_decider(settings: Settings, engine: Engine | None = None) -> AsyncIterator[Decider]:
+    """For commands that need the backend now, and fail without it."""
+    decider = build_decider(settings, engine)
+    try:
+        if problem := await decider.supervisor.first_attempt():
+            raise problem
+        yield decider
+    finally:
+        await decider.supervisor.close()

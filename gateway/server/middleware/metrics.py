@@ -1,0 +1,99 @@
+"""Prometheus metrics. No label takes a value from a caller."""
+
+import os
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+
+from gateway.core.decision import Estimate, Outcome
+from gateway.runtime.model import Decider
+from gateway.server.context import Visit
+
+MULTIPROCESS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
+_MASSES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
+
+
+class Metrics:
+    def __init__(self, decider: Decider, workers: int) -> None:
+        self._decider = decider
+        self._shared = workers > 1 and MULTIPROCESS_FOLDER in os.environ
+        self._registry = registry = CollectorRegistry()
+
+        def counter(name: str, description: str, *labels: str) -> Counter:
+            return Counter(name, description, labels, "systemone", registry=registry)
+
+        def histogram(name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+            return Histogram(name, description, labels, "systemone", registry=registry, buckets=buckets)
+
+        def gauge(name: str, description: str) -> Gauge:
+            return Gauge(name, description, (), "systemone", registry=registry, multiprocess_mode="livesum")
+
+        requests = counter("requests", "Requests; 499 means that the caller left.", "route", "status")
+        latency = histogram("request_seconds", "From first byte to reply.", _SECONDS, "route")
+        self._requests, self._latency = cache(requests.labels), cache(latency.labels)
+        self._queue = histogram("queue_seconds", "A decision's wait for the backend.", _SECONDS)
+        self._reads = counter("reads", "Reads that answers rest on.")
+        tokens = counter("tokens", "Tokens of those reads.", "direction")
+        self._input_tokens, self._output_tokens = tokens.labels("input"), tokens.labels("output")
+        self._backend_errors = counter("backend_errors", "Requests that the backend failed.", "kind")
+        self._label_mass = histogram("label_mass", "Probability that fell on any option.", _MASSES)
+        answers = counter("answers", "Answers, by their review flag.", "review")
+        self._answers = {
+            None: answers.labels("none"),
+            True: answers.labels("true"),
+            False: answers.labels("false"),
+        }
+        self._pending_requests = gauge("pending_requests", "Requests admitted and not yet answered.")
+        self._pending_reads = gauge("pending_reads", "Reads that they may take.")
+        self._backend_reads = gauge("backend_reads", "Reads at the backend.")
+        self._ready = gauge("ready", "Workers whose backend is probed and answers.")
+
+    def record(self, route: str, visit: Visit, seconds: float) -> None:
+        self._requests(route, visit.status).inc()
+        self._latency(route).observe(seconds)
+        if visit.outcome:
+            self._record_outcome(visit.outcome)
+        elif visit.error and visit.error.status > 500 and visit.scope["method"] == "POST":
+            self._backend_errors.labels(visit.error.kind).inc()
+
+    def sample_gauges(self) -> None:
+        self._pending_requests.set(self._decider.requests.used)
+        self._pending_reads.set(self._decider.reads.used)
+        self._backend_reads.set(self._decider.gate.reads_inside)
+        self._ready.set(self._decider.supervisor.ready)
+
+    def render(self) -> bytes:
+        self.sample_gauges()
+        if not self._shared:
+            return generate_latest(self._registry)
+        _forget_dead_workers(os.environ[MULTIPROCESS_FOLDER])
+        everyone = CollectorRegistry()
+        multiprocess.MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
+        return generate_latest(everyone)
+
+    def _record_outcome(self, outcome: Outcome) -> None:
+        self._queue.observe(outcome.usage.queue_seconds)
+        self._reads.inc(outcome.usage.reads)
+        self._input_tokens.inc(outcome.usage.input_tokens)
+        self._output_tokens.inc(outcome.usage.output_tokens)
+        reviews = []
+        for answer in outcome.answers:
+            if isinstance(answer, Estimate):
+                reviews.append(answer.review)
+                if answer.label_mass is not None:
+                    self._label_mass.observe(answer.label_mass)
+        for review in set(reviews):
+            self._answers[review].inc(reviews.count(review))
+
+
+def _forget_dead_workers(folder: str) -> None:
+    """A worker that was killed can't take its gauges back."""
+    for name in os.listdir(folder):
+        if name.startswith("gauge_livesum_"):
+            process = int(name.removeprefix("gauge_livesum_").removesuffix(".db"))
+            try:
+                os.kill(process, 0)
+            except ProcessLookupError:
+                multiprocess.mark_process_dead(process, folder)  # type: ignore[no-untyped-call]

@@ -1,0 +1,90 @@
+"""What every route does around its own work: the key, errors, metrics and the log line.
+
+An endpoint is a plain ASGI app, so a request pays for no middleware or dependency objects.
+"""
+
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from time import perf_counter
+
+from starlette.types import Receive, Scope, Send
+
+from gateway.core.errors import GatewayError, Refused
+from gateway.server.context import CallerLeft, Visit
+from gateway.server.middleware.logs import describe, log, log_visit
+from gateway.server.service import Service
+
+Handler = Callable[[Service, Visit], Awaitable[None]]
+
+_CALLER_LEFT = 499
+
+
+@dataclass(frozen=True)
+class Route:
+    # None takes every method.
+    method: str | None
+    path: str
+    handler: Handler
+    # Open routes need no key, and are polled too often to be logged.
+    open: bool = False
+    openai: bool = False
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return ("GET", "HEAD") if self.method == "GET" else (self.method,) if self.method else ()
+
+
+class Endpoint:
+    def __init__(self, service: Service, route: Route) -> None:
+        self._service = service
+        self._route = route
+        self._methods = route.methods
+        self._label = route.path if route.method else "unknown"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        service, route = self._service, self._route
+        visit = Visit(scope, receive, send)
+        try:
+            with (
+                service.tracing.span(self._label, visit)
+                if service.tracing and not route.open
+                else nullcontext()
+            ):
+                await self._serve(visit)
+        finally:
+            service.bodies.release(visit)
+            seconds = perf_counter() - visit.started
+            service.metrics.record(self._label, visit, seconds)
+            log_visit(self._label, visit, seconds, quiet=route.open and route.method is not None)
+            # A traceback holds frames, and they hold the body until the next collection.
+            visit.error = None
+
+    async def _serve(self, visit: Visit) -> None:
+        route = self._route
+        try:
+            if self._methods and visit.scope["method"] not in self._methods:
+                raise Refused(405, "method_not_allowed", f"{route.path} takes {route.method}.")
+            if not route.open:
+                visit.caller = self._service.keys.identify(visit.headers.get(b"authorization"))
+            await route.handler(self._service, visit)
+        except CallerLeft:
+            visit.status = _CALLER_LEFT
+        except GatewayError as error:
+            await self._fail(visit, error)
+        except Exception as error:
+            log.error(
+                "fault", extra={"fields": {"request_id": visit.request_id, "exception": describe(error)}}
+            )
+            await self._fail(visit, GatewayError("The gateway failed. Its log has this request's id."))
+
+    async def _fail(self, visit: Visit, error: GatewayError) -> None:
+        visit.error = error
+        error.__traceback__ = error.__context__ = None
+        if visit.status:
+            # The reply has begun. Leaving it unfinished breaks the connection, so it can't pass for whole.
+            visit.status = error.status
+            return
+        allow = [(b"allow", ", ".join(self._methods).encode())] if error.status == 405 else []
+        compat = self._service.settings.compat is not None
+        await visit.reply_error(error, openai=self._route.openai, compat=compat, headers=allow)

@@ -1,0 +1,56 @@
+"""An OpenTelemetry span for each request. The exporter takes the standard OTEL_* variables."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace import SpanKind, StatusCode
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from gateway.server.context import Visit
+
+
+class Tracing:
+    def __init__(self) -> None:
+        name = os.environ.get("OTEL_SERVICE_NAME", "systemone-gateway")
+        self._provider = TracerProvider(resource=Resource.create({"service.name": name}))
+        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        self._tracer = self._provider.get_tracer("gateway")
+        self._propagator = TraceContextTextMapPropagator()
+
+    @contextmanager
+    def span(self, route: str, visit: Visit) -> Iterator[None]:
+        parent = self._propagator.extract({"traceparent": visit.traceparent or ""})
+        # A recorded exception would carry its message and stack.
+        with self._tracer.start_as_current_span(
+            route, parent, SpanKind.SERVER, record_exception=False, set_status_on_exception=False
+        ) as span:
+            carrier: dict[str, str] = {}
+            self._propagator.inject(carrier)
+            visit.traceparent = carrier.get("traceparent", visit.traceparent)
+            yield
+            span.set_attributes(
+                {
+                    "http.route": route,
+                    "http.response.status_code": visit.status,
+                    "request.id": visit.request_id,
+                }
+            )
+            if outcome := visit.outcome:
+                span.set_attributes(
+                    {
+                        "gen_ai.response.model": outcome.model,
+                        "gen_ai.usage.input_tokens": outcome.usage.input_tokens,
+                        "systemone.questions": len(outcome.answers),
+                        "systemone.reads": outcome.usage.reads,
+                    }
+                )
+            if visit.status >= 500:
+                span.set_status(StatusCode.ERROR)
+
+    def close(self) -> None:
+        self._provider.shutdown()

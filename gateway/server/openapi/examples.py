@@ -1,0 +1,58 @@
+"""The example bodies of the OpenAPI document. A test sends each one."""
+
+from gateway.dialects.shared.requests import Json
+
+_MESSAGE = "I was charged twice. I want my money back!"
+
+SYSTEM_ONE: Json = {
+    "state": {"message": _MESSAGE},
+    "questions": {
+        "team": {
+            "type": "choice",
+            "instructions": "Which team should handle this?",
+            "criteria": {"billing": None, "shipping": None, "technical": None},
+        },
+        "refund": {"type": "noul", "instructions": "Does the customer ask for money back?"},
+        "mood": {
+            "type": "score",
+            "instructions": "How does the customer feel?",
+            "criteria": ["happy", "neutral", "upset"],
+        },
+    },
+}
+
+DECISIONS: Json = {
+    "input": _MESSAGE,
+    "questions": [
+        {"type": "predicate", "name": "refund", "instructions": "Does the customer ask for money back?"},
+        {
+            "type": "choice",
+            "instructions": "Which team?",
+            "choices": [{"value": "billing"}, {"value": "shipping"}],
+        },
+    ],
+}
+
+RAW_CHAT: Json = {"messages": [{"role": "user", "content": _MESSAGE}], "max_tokens": 16}
+
+STRUCTURED: Json = {
+    "messages": RAW_CHAT["messages"],
+    "response_format": {
+        "type": "json_schema",
+        "json_schema": {
+            "name": "ticket",
+            "schema": {
+                "type": "object",
+                "properties": {"team": {"enum": ["billing", "shipping"]}, "refund": {"type": "boolean"}},
+            },
+        },
+    },
+}
+
+
+def alone(key: str) -> Json:
+    question = SYSTEM_ONE["questions"][key]
+    return {
+        "state": SYSTEM_ONE["state"],
+        **{name: value for name, value in question.items() if name != "type"},
+    }
