@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.shapes import GROWING, HOSTILE, Sent, ordinary
 from gateway.engines.tokenizer import find_file
-from tests.serving import client_of, gateway_process
+from tests.support.serving import client_of, gateway_process
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 32_768
@@ -26,7 +26,15 @@ POLL_SECONDS = 0.01
 @contextlib.contextmanager
 def backend():
     folder = find_file(TOKENIZER, "tokenizer.json").parent
-    command = [sys.executable, "-m", "tests.standin", "--tokenizer", folder, "--context", str(CONTEXT)]
+    command = [
+        sys.executable,
+        "-m",
+        "tests.support.standin",
+        "--tokenizer",
+        folder,
+        "--context",
+        str(CONTEXT),
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().strip()

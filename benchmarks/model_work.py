@@ -21,8 +21,8 @@ from httpx_aiohttp import AiohttpTransport
 from benchmarks import workload
 from gateway.config.settings import Settings
 from gateway.engines.vllm.engine import VllmEngine
-from tests.live.real_vllm import SMOLLM2, real_vllm
-from tests.serving import client_of, served
+from tests.e2e.live.real_vllm import SMOLLM2, real_vllm
+from tests.support.serving import client_of, served
 
 BLOCK = 32
 LONG_STATE, SHORT_STATE = 1000, 15

@@ -26,7 +26,7 @@ import psutil
 from huggingface_hub import snapshot_download
 
 from benchmarks import workload
-from tests.serving import free_port, wait_until
+from tests.support.serving import free_port, wait_until
 
 STATE_TOKENS = 110
 GEMMA_VOCABULARY = 262_144
@@ -149,7 +149,7 @@ def main() -> None:
     parser.add_argument("--crowd", type=int, default=5000, help="requests from 256 callers")
     args = parser.parse_args()
     tokenizer = snapshot_download(workload.TOKENIZER, allow_patterns=["*.json", "*.txt"])
-    standin = "{python} -m tests.standin --port {port} --mode {mode} --tokenizer {tokenizer}"
+    standin = "{python} -m tests.support.standin --port {port} --mode {mode} --tokenizer {tokenizer}"
     with contextlib.ExitStack() as running:
         padded = as_large_as_gemmas(tokenizer, running.enter_context(tempfile.TemporaryDirectory()))
         backends = {

@@ -20,8 +20,8 @@ import aiohttp
 import orjson
 import psutil
 
-from tests.deploy.numbered import is_right, numbered_backend, request_for
-from tests.serving import free_port, gateway_process
+from tests.e2e.deploy.numbered import is_right, numbered_backend, request_for
+from tests.support.serving import free_port, gateway_process
 
 FAULTS = (
     "kill", "garbage", "stall", "nan", "kill", "truncate", "freeze", "missing_candidate",

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.serving import served, stack
-from tests.standin import StandIn
+from tests.support.serving import served, stack
+from tests.support.standin import StandIn
 
 
 def pytest_addoption(parser):

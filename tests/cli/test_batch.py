@@ -1,0 +1,94 @@
+"""`systemone-gateway batch` as it is typed, through a real gateway."""
+
+import csv
+import io
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from gateway.cli.main import main
+from tests.support.serving import served
+
+QUESTIONS = """
+late:
+  type: noul
+  instructions: Is it late?
+refund:
+  type: choice
+  criteria: {yes: , no: }
+heat:
+  type: score
+  criteria: [calm, cross, livid]
+"""
+
+
+@pytest.fixture
+def batch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "q.yaml").write_text(QUESTIONS)
+    (tmp_path / "rows.csv").write_text("id,note\n" + "".join(f"{n:03},parcel {n}\n" for n in range(20)))
+    return lambda *flags: main(["batch", "rows.csv", "--questions", "q.yaml", *flags])
+
+
+def records(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_in_process_and_over_http_give_what_the_server_answers(batch, backend, gateway, tmp_path):
+    assert batch("--state", "NOTE", "--out", "near.jsonl", "--upstream", backend.url) == 0
+    assert batch("--state", "NOTE", "--out", "far.jsonl", "--url", gateway.url) == 0
+    near = records(tmp_path / "near.jsonl")
+    assert near == records(tmp_path / "far.jsonl")
+    question = {"type": "choice", "criteria": {"yes": None, "no": None}}
+    direct = gateway.post("/v1/systemone", json={"state": "parcel 7", "questions": {"q": question}}).json()
+    assert near[7]["answers"]["refund"] == direct["answers"]["q"]
+    assert near[7]["input"] == {"id": "007", "note": "parcel 7"}
+
+
+def test_bad_rows_give_a_summary_and_status_1(batch, gateway, tmp_path, capsys):
+    content = f"Tickets\r\n\r\nid;\x1b[2Jnote\r\n1;café\r\n2\r\n3;{'long ' * 20_000}\r\n"
+    (tmp_path / "rows.csv").write_bytes(content.encode("cp1252"))
+    assert batch("--out", "out.csv", "--url", gateway.url) == 1
+    with open(tmp_path / "out.csv", newline="", encoding="utf-8") as file:
+        assert [row["error_kind"] for row in csv.DictReader(file)] == ["", "input", "refused"]
+    printed = capsys.readouterr().err
+    assert "Row 3 (line 6) failed: max_tokens_exceeded" in printed
+    assert "out.csv: 3 rows, 1 labelled, 2 failed." in printed
+    assert "\x1b" not in printed
+
+
+def test_a_wrong_question_is_one_message_and_no_output(batch, gateway, tmp_path, capsys):
+    (tmp_path / "q.yaml").write_text(QUESTIONS.replace("noul", "yesno"))
+    assert batch("--out", "out.jsonl", "--url", gateway.url) == 2
+    assert "whatever the row: questions.late" in capsys.readouterr().err
+    assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_the_same_model_set_up_otherwise_is_refused(batch, backend, gateway, capsys):
+    assert batch("--out", "out.jsonl", "--url", gateway.url) == 0
+    with served(upstream=backend.url, family="smollm2") as other:
+        assert batch("--out", "out.jsonl", "--url", other.url) == 2
+    assert "can't resume: the server's set-up has changed (family" in capsys.readouterr().err
+
+
+def test_a_restart_of_the_backend_fails_no_row(batch, backend, gateway, tmp_path, monkeypatch):
+    printed = io.StringIO()
+    monkeypatch.setattr("sys.stderr", printed)
+    backend.calls.clear()
+    backend.delay = 0.02
+    with ThreadPoolExecutor(1) as pool:
+        status = pool.submit(batch, "--out", "out.jsonl", "--url", gateway.url, "--concurrency", "1")
+        backend.wait_for(lambda: len(backend.reads) >= 5)
+        backend.stop()
+        backend.wait_for(lambda: "Waiting for the server" in printed.getvalue())
+        backend.start()
+        assert status.result() == 0
+    assert [record["row"] for record in records(tmp_path / "out.jsonl")] == list(range(1, 21))
+
+
+def test_a_run_resumes_with_the_prompts_that_it_began_with(batch, backend, gateway, tmp_path, capsys):
+    assert batch("--out", "old.jsonl", "--upstream", backend.url, "--prompt-version", "1") == 0
+    assert batch("--out", "old.jsonl", "--upstream", backend.url) == 0
+    assert batch("--out", "old.jsonl", "--url", gateway.url) == 2
+    assert "--prompt-version 1" in capsys.readouterr().err

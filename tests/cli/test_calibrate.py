@@ -1,0 +1,157 @@
+"""`systemone-gateway calibrate` as it is typed, and its profile in use."""
+
+import json
+import random
+
+import pytest
+
+from gateway.core.decision import Option, Question, Style
+from gateway.fitting.dataset import fingerprint
+from gateway.fitting.search import Search, candidates
+from tests.support.labelled import TEAMS, hinted_backend, row_reads, run, ticket_rows, write_rows
+from tests.support.requests import answers, choice, noul, score
+from tests.support.serving import served, stack
+from tests.support.standin import StandIn
+
+
+@pytest.fixture(scope="module")
+def hinted():
+    with hinted_backend() as backend:
+        yield backend
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def calibrate(hinted, cache, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def command(rows, *flags, status=0, backend=hinted):
+        """The profile, and all that was printed."""
+        path, out = write_rows(tmp_path / "rows.jsonl", rows), tmp_path / "profile.json"
+        where = ["--upstream", backend.url, "--cache-dir", cache]
+        assert run("calibrate", path, "--out", out, *where, *flags) == status
+        return json.loads(out.read_text()) if status == 0 else None, "".join(capsys.readouterr())
+
+    return command
+
+
+ROWS = ticket_rows(120)
+LOOSE = ("--max-error", "10%", "--confidence", "0.9")
+
+
+def test_a_profile_improves_new_rows_and_keeps_its_budget(calibrate, hinted, cache, tmp_path, capsys):
+    profile, printed = calibrate(ROWS, *LOOSE)
+    (entry,) = profile["questions"]
+    assert entry["style"]["method"] == "name" and entry["threshold"] is not None
+    assert f"{entry['evidence']['automated']:.0%} can be automated" in printed
+    assert "at most 10%, with 90% confidence" in printed
+
+    def evaluate(*flags):
+        path = write_rows(tmp_path / "new.jsonl", ticket_rows(60, seed=1))
+        assert run("eval", path, "--upstream", hinted.url, "--cache-dir", cache, "--json", *flags) == 0
+        return json.loads(capsys.readouterr().out)["questions"][0]
+
+    before, after = evaluate(), evaluate("--profile", "profile.json")
+    assert after["log_loss"] < before["log_loss"] / 2
+    assert 0.5 < after["automated"]["share"] < 1
+    assert after["automated"]["error"] <= 0.1 < 1 - after["accuracy"]
+
+
+def test_serving_gives_the_very_answers_that_were_certified(calibrate, hinted):
+    (entry,) = calibrate(ROWS, *LOOSE)[0]["questions"]
+    certifying = sorted(ROWS, key=lambda row: fingerprint(row["state"]))[60:]
+    with served(upstream=hinted.url, profile=("profile.json",)) as client:
+        given = [(answers(client, row["questions"], row["state"])["team"], row) for row in certifying]
+    wrong = [answer["choice"] != row["labels"]["team"] for answer, row in given if not answer["x_review"]]
+    trial = entry["evidence"]["trial"]
+    assert (len(wrong), sum(wrong)) == (trial["accepted"], trial["errors"])
+
+
+def test_a_score_whose_labels_follow_the_mean_level_is_smoothed(calibrate):
+    questions = {"q": score("dire", "poor", "fair", "good", "superb")}
+    with StandIn(mode="ar") as backend:
+        with served(upstream=backend.url) as client:
+            means = {f"row {n}": answers(client, questions, f"row {n}")["q"]["score"] for n in range(60)}
+        rows = [
+            {"state": state, "questions": questions, "labels": {"q": round(means[state])}} for state in means
+        ]
+        profile, printed = calibrate(rows, "--read", "name", "--prior", "0", backend=backend)
+    smoothing = profile["questions"][0]["smoothing"]
+    assert smoothing > 0 and f"smoothing {smoothing:.2f}" in printed
+
+
+def test_order_ids_and_repeats_change_nothing_and_cost_nothing(calibrate, hinted):
+    (first,) = calibrate(ROWS, *LOOSE)[0]["questions"]
+    hinted.calls.clear()
+    relisted = choice(*TEAMS[::-1], instructions="Which team?")
+    rows = [
+        {"state": row["state"], "questions": {"desk": relisted}, "labels": {"desk": row["labels"]["team"]}}
+        for row in random.Random(0).sample(ROWS, len(ROWS))
+    ]
+    rows += [row | {"state": f" {row['state'].upper()}"} for row in ROWS]
+    profile, printed = calibrate(rows, *LOOSE)
+    assert profile["questions"] == [
+        first | {"id": "desk", "evidence": first["evidence"] | {"repeats_left_out": 120}}
+    ]
+    assert "repeats of an earlier state: 120" in printed
+    assert not row_reads(hinted)
+
+
+def test_too_few_rows_say_how_many_are_needed(calibrate):
+    profile, printed = calibrate(ROWS[:40] * 10)
+    assert profile["questions"][0]["threshold"] is None
+    assert "40 rows are too few: it needs at least 122" in printed
+    assert "at least 122 rows" in calibrate(ROWS[:5], status=2)[1]
+
+
+def test_a_question_that_changes_in_every_row_is_explained(calibrate):
+    rows = [{"state": "s", "questions": {"q": noul(f"Is it {n}?")}, "labels": {"q": True}} for n in range(30)]
+    assert "'q' is 30 different questions" in calibrate(rows, status=2)[1]
+
+
+def test_what_a_profile_cannot_cover_is_said(calibrate):
+    assert (
+        "line 1: a profile doesn't cover requests with `think`"
+        in calibrate([row | {"think": 8} for row in ROWS], status=2)[1]
+    )
+    questions = ROWS[0]["questions"] | {"next": noul(depends_on=["team"])}
+    rows = [
+        row | {"questions": questions, "labels": row["labels"] | {"next": True}, "joint": False}
+        for row in ROWS[:20]
+    ]
+    profile, printed = calibrate(rows)
+    assert [entry["id"] for entry in profile["questions"]] == ["team"]
+    assert "'next' depends on other questions" in printed
+    assert "--upstream" in calibrate(ROWS, "--url", "http://127.0.0.1:1", status=2)[1]
+    assert "line 21" in calibrate([*ROWS[:20], ROWS[0] | {"state": "long " * 9000}], status=2)[1]
+
+
+@pytest.mark.parametrize("mode", ["nemotron", "gemma"])
+def test_canvas_models_calibrate_every_type(calibrate, mode):
+    questions = {"a": noul(), "b": score("low", {"level": "high"}), "c": choice("red", "blue")}
+    labels = {"a": False, "b": 1, "c": "red"}
+    rows = [{"state": {"n": n}, "questions": questions, "labels": labels} for n in range(20)]
+    with StandIn(mode=mode) as backend:
+        calibrate(rows, "--prior", "0", "--max-error", "0.4", backend=backend)
+        with served(upstream=backend.url, profile=("profile.json",)) as client:
+            a, b, c = answers(client, questions, {"n": 99}).values()
+    assert a["noul"] < 0.3 and b["score"] > 0.7 and c["choice"] == "red"
+    assert all("x_review" in answer for answer in (a, b, c))
+
+
+def test_the_usual_styles_cost_two_prompts_and_flags_widen_or_narrow_them():
+    with stack() as (_, client):
+        model = client.decider.supervisor.session().model
+    few, many = (Question("choice", None, tuple(Option(f"o{n}") for n in range(size))) for size in (3, 40))
+    assert set(candidates(few, model, Search())) == {
+        Style(method, prior=prior) for method in ("name", "label") for prior in (0, 0.5, 1)
+    }
+    assert {style.method for style in candidates(many, model, Search())} == {"name"}
+    assert candidates(few, model, Search(methods=["label"], orders=[1, 3], priors=[0])) == [
+        Style("label"),
+        Style("label", orders=3),
+    ]

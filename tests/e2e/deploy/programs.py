@@ -1,0 +1,98 @@
+"""The outside programs that these tests need, installed once in the user's cache."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support import ROOT
+from tests.support.serving import wait_until
+
+PRESETS = sorted(path.name for path in (ROOT / "docker").glob("compose*.yaml"))
+REQUIRED = {"API_KEY": "a-key", "SPEECHLM_DIR": "/checkpoints/speechlm"}
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "systemone-gateway"
+_COMPOSE_VERSION = "5.5.1"
+
+
+def run(*command, **options) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-4000:]}{done.stderr[-4000:]}"
+    return done.stdout
+
+
+def uv(*arguments, **options) -> str:
+    """scripts/install puts it beside the interpreter."""
+    return run(shutil.which("uv", path=Path(sys.executable).parent) or "uv", *arguments, **options)
+
+
+def docker_compose() -> list[str]:
+    """conda-forge's, or without micromamba, the machine's own."""
+    if not shutil.which("micromamba"):
+        return ["docker", "compose"]
+    home = _CACHE / f"docker-compose-{_COMPOSE_VERSION}"
+    if not (home / "bin/docker-compose").exists():
+        run(
+            "micromamba",
+            "create",
+            "-y",
+            "-p",
+            home,
+            "-c",
+            "conda-forge",
+            f"docker-compose={_COMPOSE_VERSION}",
+        )
+    return [str(home / "bin/docker-compose")]
+
+
+def vllm_router() -> Path:
+    """The release that the fleet's image installs."""
+    [pin] = re.findall(r"vllm-router==\S+", (ROOT / "docker/router.Dockerfile").read_text())
+    home = _CACHE / pin.replace("==", "-")
+    if not (home / "bin/vllm-router").exists():
+        uv("venv", "--clear", "--python", sys.executable, home)
+        uv("pip", "install", "--python", home, pin)
+    return home / "bin/vllm-router"
+
+
+class Compose:
+    def __init__(self, program: list[str], folder: Path) -> None:
+        self.program, self.folder = program, folder
+
+    def attempt(self, preset: str, variables: dict[str, str]) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [*self.program, "-f", self.folder / preset, "config", "--format", "json"],
+            env={name: os.environ[name] for name in ("PATH", "HOME")} | variables,
+            capture_output=True,
+            text=True,
+        )
+
+    def services(self, preset: str, **variables: str) -> dict[str, dict]:
+        done = self.attempt(preset, REQUIRED | variables)
+        # A warning names an unset variable or an obsolete key.
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        return json.loads(done.stdout)["services"]
+
+    def vllms(self, preset: str, **variables: str) -> list[dict]:
+        return [one for name, one in self.services(preset, **variables).items() if name.startswith("vllm")]
+
+
+@contextlib.contextmanager
+def running(command, until, **options):
+    """Yields the process once `until()` holds."""
+    with tempfile.NamedTemporaryFile() as log:
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, **options)
+        try:
+            wait_until(lambda: process.poll() is not None or until(), 300)
+            assert process.poll() is None, "it ended at once"
+            yield process
+        finally:
+            process.kill()
+            process.wait()
+            # pytest shows this only beside a failure.
+            print(Path(log.name).read_text(errors="replace")[-3000:])

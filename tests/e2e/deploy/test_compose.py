@@ -1,0 +1,151 @@
+"""Every compose file, as `docker compose config` resolves it."""
+
+import dataclasses
+import re
+import shutil
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from gateway.config.settings import ENVIRONMENT_PREFIX, Settings
+from tests.e2e.deploy.programs import PRESETS, REQUIRED, Compose, run
+from tests.support.serving import gateway_process
+from tests.support.standin import StandIn
+
+pytestmark = pytest.mark.live
+
+WITH_VLLM = [preset for preset in PRESETS if preset != "compose.embedded.yaml"]
+STANDINS = {
+    "compose.yaml": "nemotron-ar",
+    "compose.fleet.yaml": "nemotron-ar",
+    "compose.seeded.yaml": "nemotron",
+    "compose.fork.yaml": "nemotron",
+    "compose.ar.yaml": "ar",
+    "compose.gemma.yaml": "gemma",
+    "compose.speechlm.yaml": "speculative",
+}
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("key", [{}, {"API_KEY": ""}])
+def test_it_does_not_start_without_a_key(compose, preset, key):
+    done = compose.attempt(preset, {"SPEECHLM_DIR": REQUIRED["SPEECHLM_DIR"], **key})
+    assert done.returncode != 0
+    assert "set API_KEY" in done.stderr
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_only_the_gateway_is_published_and_only_on_loopback(compose, preset):
+    services = compose.services(preset)
+    published = {
+        name: [(port["host_ip"], port["target"]) for port in service["ports"]]
+        for name, service in services.items()
+        if service.get("ports")
+    }
+    assert published == {"gateway": [("127.0.0.1", 8011)]}
+    assert not any(service.get("network_mode") for service in services.values())
+    assert services["gateway"]["environment"]["SYSTEMONE_API_KEY"] == REQUIRED["API_KEY"]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_service_is_checked_restarted_and_can_be_had(compose, preset):
+    for service in compose.services(preset).values():
+        assert re.search(r"/(health|ready)'", service["healthcheck"]["test"][-1])
+        assert service["restart"] == "unless-stopped"
+        build = service.get("build")
+        if build is None:
+            assert re.search(r":v\d+\.\d+\.\d+$", service["image"])
+        elif build["context"].startswith("https://"):
+            assert re.search(r"\.git#[0-9a-f]{40}$", build["context"])
+        else:
+            assert Path(build["context"], build["dockerfile"]).is_file()
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_gateway_is_confined_and_given_time_to_drain(compose, preset):
+    gateway = compose.services(preset)["gateway"]
+    assert (gateway["read_only"], gateway["cap_drop"], gateway["tmpfs"]) == (True, ["ALL"], ["/tmp"])
+    assert any(volume["target"] == "/cache" for volume in gateway["volumes"])
+    minutes, seconds = re.fullmatch(r"(\d+)m(\d+)s", gateway["stop_grace_period"]).groups()
+    assert 60 * int(minutes) + int(seconds) > Settings().upload_timeout + Settings().timeout
+    known = {ENVIRONMENT_PREFIX + field.name.upper() for field in dataclasses.fields(Settings)}
+    assert gateway["environment"].keys() - known == {"HF_TOKEN"}
+
+
+@pytest.mark.parametrize("preset", WITH_VLLM)
+def test_each_vllm_has_its_own_gpu_and_the_shared_cache(compose, preset):
+    gpus = []
+    for vllm in compose.vllms(preset):
+        [device] = vllm["deploy"]["resources"]["reservations"]["devices"]
+        assert (device["driver"], device["capabilities"]) == ("nvidia", ["gpu"])
+        gpus += device["device_ids"]
+        assert ("models", "/root/.cache/huggingface") in [
+            (one["source"], one["target"]) for one in vllm["volumes"]
+        ]
+    assert sorted(gpus) == (["0", "1"] if preset == "compose.fleet.yaml" else ["0"])
+
+
+@pytest.mark.parametrize("preset", WITH_VLLM)
+def test_every_vllm_is_reached_from_the_gateway(compose, preset):
+    services = compose.services(preset)
+    urls = [services["gateway"]["environment"]["SYSTEMONE_UPSTREAM"]]
+    if "router" in services:
+        assert "--port=8000" in services["router"]["command"]
+        urls += [word for word in services["router"]["command"] if word.startswith("http://")]
+    assert {urlsplit(url).netloc for url in urls} == {
+        f"{name}:8000" for name in services.keys() - {"gateway"}
+    }
+
+
+@pytest.mark.parametrize("preset", WITH_VLLM)
+def test_the_presets_settings_suit_its_backend(compose, preset):
+    gateway = compose.services(preset)["gateway"]
+    request = {"state": "a refund", "instructions": "Is it urgent?"}
+    with StandIn(STANDINS[preset]) as backend:
+        here = {"SYSTEMONE_UPSTREAM": backend.url, "SYSTEMONE_HOST": "127.0.0.1"}
+        with gateway_process(env=gateway["environment"] | here) as client:
+            key = {"Authorization": f"Bearer {REQUIRED['API_KEY']}"}
+            assert client.post("/v1/systemone/noul", json=request).status_code == 401
+            assert client.post("/v1/systemone/noul", json=request, headers=key).status_code == 200
+            check = gateway["healthcheck"]["test"][-1].replace("http://127.0.0.1:8011", client.url)
+            run(sys.executable, "-c", check)
+
+
+def test_the_embedded_preset_installs_the_engine_and_names_no_backend(compose):
+    [gateway] = compose.services("compose.embedded.yaml", EXTRAS="otel").values()
+    assert gateway["build"]["args"]["EXTRAS"] == "local,otel"
+    assert gateway["environment"]["SYSTEMONE_UPSTREAM"] == ""
+
+
+def test_a_named_image_is_pulled_before_anything_is_compiled(compose):
+    [vllm] = compose.vllms("compose.fork.yaml", SEEDED_IMAGE="ours:1")
+    assert (vllm["image"], vllm["pull_policy"]) == ("ours:1", "missing")
+
+
+def test_the_plugin_is_added_to_the_stock_image_or_to_a_named_one(compose):
+    def base(**variables):
+        [vllm] = compose.vllms("compose.seeded.yaml", **variables)
+        return vllm["build"]["args"]["BASE"]
+
+    stock = compose.vllms("compose.yaml")[0]["image"]
+    assert base() == stock
+    assert f"ARG BASE={stock}\n" in (compose.folder / "seeded.Dockerfile").read_text()
+    assert base(VLLM_IMAGE="mirror:1") == "mirror:1"
+    assert base(VLLM_IMAGE="mirror:1", SEEDED_IMAGE="fork:1") == "fork:1"
+
+
+@pytest.mark.parametrize("preset", WITH_VLLM)
+def test_every_vllm_heeds_priority(compose, preset):
+    assert {"--scheduling-policy=priority" in vllm["command"] for vllm in compose.vllms(preset)} == {True}
+
+
+def test_the_example_env_file_reaches_the_services(compose, tmp_path):
+    copy = Compose(compose.program, Path(shutil.copytree(compose.folder, tmp_path / "docker")))
+    example = (copy.folder / ".env.example").read_text()
+    (copy.folder / ".env").write_text(re.sub(r"^#(?=\w)", "", example, flags=re.MULTILINE))
+    services = copy.services("compose.yaml")
+    assert services["gateway"]["environment"]["SYSTEMONE_WORKERS"] == "2"
+    assert services["vllm"]["command"][0] == "nvidia/Nemotron-Labs-Diffusion-3B"
+    assert "API_KEY" not in services["vllm"]["environment"]

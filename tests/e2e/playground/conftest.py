@@ -1,0 +1,45 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.e2e.playground.chromium import launch
+from tests.support.serving import stack
+
+
+# Playwright occupies the thread's event loop, so it must be gone before another module's async tests run.
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture(scope="module")
+def gateway():
+    with stack() as (backend, client):
+        client.backend = backend
+        yield client
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a gateway's page. A script error, a CSP violation or a request elsewhere fails the test."""
+    faults, contexts = [], []
+
+    def open_page(gateway, **options):
+        contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(f"{gateway.url}/") or faults.append(sent.url))
+        page.goto(gateway.url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def page(visit, gateway):
+    return visit(gateway)
