@@ -32,7 +32,7 @@ from gateway.core.reads import Chat, Read, Reading, Step, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import selection
 from gateway.engines.embedded.engine import EmbeddedEngine
-from gateway.runtime.bootstrap import ready_decider
+from gateway.runtime.bootstrap import ready_runtime
 
 TARGET = 3.0
 STATE_TOKENS = 200
@@ -114,17 +114,17 @@ async def speed(settings: Settings, states: int) -> bool:
     ours: list[float] = []
     theirs: list[float] = []
     errors: list[float] = []
-    async with ready_decider(settings, engine) as decider:
-        model = decider.supervisor.session().model
+    async with ready_runtime(settings, engine) as runtime:
+        model = runtime.supervisor.session().model
         print(f"{model.name}, {torch.get_num_threads()} threads, {dict(model.findings)}")
         # Warms both up, and makes the blank-state reads, which the gateway then remembers.
-        await decider.decide(ticket(0, model.tokenizer), Call())
+        await runtime.decide(ticket(0, model.tokenizer), Call())
         replay(plain, *engine.record[0])
         for seed in range(1, states + 1):
             decision = ticket(seed, model.tokenizer)
             engine.record.clear()
             with timed(ours):
-                await decider.decide(decision, Call())
+                await runtime.decide(decision, Call())
             with timed(theirs):
                 errors += [replay(plain, *pair) for pair in engine.record]
             print(f"state {seed}: {len(engine.record)} reads, {ours[-1]:.2f} s, plain {theirs[-1]:.2f} s")
@@ -194,10 +194,10 @@ def labelled(path: Path, count: int) -> Iterator[tuple[Decision, int]]:
 
 
 async def answer(settings: Settings, decisions: Sequence[Decision], seconds: list[float]) -> list[Estimate]:
-    async with ready_decider(settings) as decider:
-        print(dict(decider.supervisor.session().model.findings), file=sys.stderr)
+    async with ready_runtime(settings) as runtime:
+        print(dict(runtime.supervisor.session().model.findings), file=sys.stderr)
         with timed(seconds):
-            outcomes = [await decider.decide(decision, Call()) for decision in decisions]
+            outcomes = [await runtime.decide(decision, Call()) for decision in decisions]
     return [
         estimate for outcome in outcomes for estimate in outcome.answers if isinstance(estimate, Estimate)
     ]

@@ -16,19 +16,19 @@ from pathlib import Path
 from gateway.cli.connection import in_process_client, in_process_settings
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.progress import Progress
-from gateway.client.retrying import Caller, Patience
+from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.core.reads import flatten
 from gateway.evaluation import metrics
 from gateway.evaluation.examples import Columns, Labelled, read_examples
 from gateway.evaluation.groups import group_answers
-from gateway.evaluation.runner import Asker
+from gateway.evaluation.runner import EvaluationRunner
 from gateway.files import open_rows
-from gateway.fitting.dataset import find_subjects
+from gateway.fitting.dataset import find_datasets
 from gateway.fitting.procedure import calibrate
 from gateway.fitting.run import evidence, read_samples
 from gateway.fitting.search import Search, candidates
 from gateway.fitting.threshold import Budget
-from gateway.runtime.bootstrap import build_engine, ready_decider
+from gateway.runtime.bootstrap import build_engine, ready_runtime
 from gateway.runtime.read_cache.engine import CachedEngine
 from gateway.runtime.read_cache.store import default_folder, open_store
 
@@ -72,15 +72,15 @@ class Meter:
         return await self._run(steps, call)
 
 
-async def evaluate(decider, examples, fields, progress):
-    meter = decider.supervisor.engine
+async def evaluate(runtime, examples, fields, progress):
+    meter = runtime.supervisor.engine
     meter.forget()
-    async with in_process_client(decider) as client:
-        asker = Asker(Caller(client, patience=Patience(reply=3600)))
+    async with in_process_client(runtime) as client:
+        runner = EvaluationRunner(RetryingClient(client, retry_policy=RetryPolicy(reply=3600)))
         # The first row also pays for the prefix that all share.
-        results = await asker.ask_all(examples[:1], fields, 1, progress.advance)
+        results = await runner.ask_all(examples[:1], fields, 1, progress.advance)
         first = meter.tokens
-        results += await asker.ask_all(examples[1:], fields, CONCURRENCY, progress.advance)
+        results += await runner.ask_all(examples[1:], fields, CONCURRENCY, progress.advance)
     (group,) = group_answers(examples, results)
     predictions = [seen.prediction for seen in group.observations]
     return {
@@ -94,15 +94,15 @@ async def evaluate(decider, examples, fields, progress):
     }
 
 
-async def fit(decider, examples, search, progress):
-    (subject,), _ = find_subjects(Labelled("", examples))
-    styles = candidates(subject.question, decider.supervisor.session().model, search)
-    samples = await read_samples(decider, subject, styles, CONCURRENCY, progress.advance)
+async def fit(runtime, examples, search, progress):
+    (dataset,), _ = find_datasets(Labelled("", examples))
+    scorings = candidates(dataset.question, runtime.supervisor.session().model, search)
+    samples = await read_samples(runtime, dataset, scorings, CONCURRENCY, progress.advance)
     figures = {}
     for max_error in MAX_ERRORS:
-        budget, ordered = Budget(max_error, 0.05), subject.question.kind == "score"
-        found = await asyncio.to_thread(calibrate, samples, styles, budget, ordered)
-        figures[max_error] = {"fit": asdict(found.fit), **evidence(subject, found)}
+        budget, ordered = Budget(max_error, 0.05), dataset.question.kind == "score"
+        found = await asyncio.to_thread(calibrate, samples, scorings, budget, ordered)
+        figures[max_error] = {"fit": asdict(found.fit), **evidence(dataset, found)}
     return figures
 
 
@@ -113,16 +113,16 @@ async def measure(args, store):
             sets[path.stem] = read_examples(rows, Columns()).examples
     settings = in_process_settings(args)
     engine = Meter(CachedEngine(build_engine(settings), store, settings))
-    async with ready_decider(settings, engine) as decider:
+    async with ready_runtime(settings, engine) as runtime:
         for text in args.runs:
             run, names, count = [*text.split(":"), "", ""][:3]
             for name in names.split(",") if names else sets:
                 examples = sets[name] if count == "all" else sets[name][FIRST_ROW:][: int(count or ROWS)]
                 with Progress(f"{run} {name}", len(examples)) as progress:
                     if run in SEARCHES:
-                        figures = await fit(decider, examples, SEARCHES[run], progress)
+                        figures = await fit(runtime, examples, SEARCHES[run], progress)
                     else:
-                        figures = await evaluate(decider, examples, FIELDS[run], progress)
+                        figures = await evaluate(runtime, examples, FIELDS[run], progress)
                 print(json.dumps({"run": run, "set": name, **figures}), flush=True)
 
 

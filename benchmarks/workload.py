@@ -20,9 +20,9 @@ def state(number: int, tokens: int) -> str:
 
 def questions(count: int) -> dict[str, dict]:
     """Choices, nouls and Scores in turn, all different."""
-    subjects = [topic + aspect for aspect in _ASPECTS for topic in _TOPICS]
+    datasets = [topic + aspect for aspect in _ASPECTS for topic in _TOPICS]
     kinds = itertools.cycle([_choice, _noul, _score])
-    return {f"q{index}": next(kinds)(subjects[index]) for index in range(count)}
+    return {f"q{index}": next(kinds)(datasets[index]) for index in range(count)}
 
 
 def long_choice() -> dict[str, dict]:
@@ -34,18 +34,18 @@ def long_choice() -> dict[str, dict]:
     return {"q": {"type": "choice", "instructions": "What is it about?", "criteria": dict.fromkeys(names)}}
 
 
-def _choice(subject: str) -> dict:
+def _choice(dataset: str) -> dict:
     teams = {"billing": "Charges and refunds", "shipping": "Parcels", "technical": "Faults", "other": None}
-    return {"type": "choice", "instructions": f"Who should look at the {subject}?", "criteria": teams}
+    return {"type": "choice", "instructions": f"Who should look at the {dataset}?", "criteria": teams}
 
 
-def _noul(subject: str) -> dict:
-    return {"type": "noul", "instructions": f"Does it complain about the {subject}?"}
+def _noul(dataset: str) -> dict:
+    return {"type": "noul", "instructions": f"Does it complain about the {dataset}?"}
 
 
-def _score(subject: str) -> dict:
+def _score(dataset: str) -> dict:
     return {
         "type": "score",
-        "instructions": f"How good was the {subject}?",
+        "instructions": f"How good was the {dataset}?",
         "criteria": ["poor", "fair", "good"],
     }

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def together(work: Callable[[T], Awaitable[None]], items: Sequence[T], width: int) -> None:
+async def bounded_gather(work: Callable[[T], Awaitable[None]], items: Sequence[T], width: int) -> None:
     if len(items) <= 1:
         # The usual round is one call, which needs no task.
         for item in items:

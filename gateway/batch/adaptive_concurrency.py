@@ -4,7 +4,7 @@ _QUICK_SECONDS = 5.0
 _SLOW_SECONDS = 15.0
 
 
-class Pace:
+class AdaptiveConcurrency:
     """A GPU wants dozens at once, while on a CPU those would queue until they time out."""
 
     def __init__(self, most: int) -> None:

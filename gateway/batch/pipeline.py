@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import suppress
 from typing import Any
 
-from gateway.batch.adaptive_concurrency import Pace
+from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Record
 from gateway.files import Row
 
@@ -21,7 +21,7 @@ async def in_order(
     items: Iterator[Row | Record],
     answer: Callable[[Row], Coroutine[Any, Any, Record]],
     commit: Callable[[list[Record]], Awaitable[None]],
-    pace: Pace,
+    concurrency: AdaptiveConcurrency,
 ) -> None:
     """A Row is answered, and a Record passes through as it is."""
     queue: deque[asyncio.Task[Record] | Record] = deque()
@@ -39,7 +39,11 @@ async def in_order(
         item = next(items, None)
         while item is not None or queue or ready:
             wake.clear()
-            while item is not None and len(running) < pace.limit and len(queue) < _WINDOW + pace.limit:
+            while (
+                item is not None
+                and len(running) < concurrency.limit
+                and len(queue) < _WINDOW + concurrency.limit
+            ):
                 if isinstance(item, Row):
                     task = asyncio.create_task(answer(item))
                     task.add_done_callback(finished)

@@ -9,13 +9,13 @@ from typing import Any, Protocol
 
 import httpx
 
-from gateway.batch.adaptive_concurrency import Pace
+from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Csv, Failure, Format, JsonLines, Record
 from gateway.batch.job import describe
 from gateway.batch.journal import Journal, open_journal
 from gateway.batch.labeller import Labeller
 from gateway.batch.pipeline import in_order
-from gateway.client.retrying import DEFAULT_MODEL, Caller, Patience
+from gateway.client.retrying import DEFAULT_MODEL, RetryingClient, RetryPolicy
 from gateway.core.errors import shorten
 from gateway.files import FileError, ReadOptions, Row, RowFile, open_rows
 
@@ -24,7 +24,7 @@ _OTHER_FORMATS = (".tsv", ".xlsx", ".xls", ".parquet", ".gz", ".json")
 
 
 @dataclass(frozen=True)
-class Task:
+class BatchOptions:
     file: str
     questions: Mapping[str, Mapping[str, Any]]
     out: Path
@@ -32,7 +32,7 @@ class Task:
     reading: ReadOptions = field(default_factory=ReadOptions)
     model: str = DEFAULT_MODEL
     concurrency: int = 64
-    patience: Patience = field(default_factory=Patience)
+    retry_policy: RetryPolicy = field(default_factory=RetryPolicy)
     retry_failed: bool = False
 
 
@@ -47,26 +47,28 @@ class Observer(Protocol):
 
 
 @contextmanager
-def open_batch(task: Task) -> Iterator["Batch"]:
+def open_batch(options: BatchOptions) -> Iterator["BatchRun"]:
     """Makes every check that needs no server, since a model can take minutes to load."""
-    if task.out.suffix.lower() in _OTHER_FORMATS or str(task.out) == "-":
-        raise FileError(str(task.out), "batch writes a file of JSON Lines or CSV. Name it .jsonl or .csv.")
+    if options.out.suffix.lower() in _OTHER_FORMATS or str(options.out) == "-":
+        raise FileError(str(options.out), "batch writes a file of JSON Lines or CSV. Name it .jsonl or .csv.")
     with (
-        open_journal(task.out) as journal,
+        open_journal(options.out) as journal,
         # Beside the output, because the temporary folder is often in memory.
-        open_rows(task.file, task.reading, spool_folder=journal.path.parent) as rows,
+        open_rows(options.file, options.reading, spool_folder=journal.path.parent) as rows,
     ):
-        yield Batch(task, rows, journal)
+        yield BatchRun(options, rows, journal)
 
 
-class Batch:
-    def __init__(self, task: Task, rows: RowFile, journal: Journal) -> None:
-        self.task = task
+class BatchRun:
+    def __init__(self, options: BatchOptions, rows: RowFile, journal: Journal) -> None:
+        self.options = options
         self.rows = rows
         self.journal = journal
-        self.state = rows.select(task.state)
-        self.format: Format = Csv(rows, task.questions) if task.out.suffix.lower() == ".csv" else JsonLines()
-        self.job = describe(rows, task.reading, task.questions, self.state, self.format.name)
+        self.state = rows.select(options.state)
+        self.format: Format = (
+            Csv(rows, options.questions) if options.out.suffix.lower() == ".csv" else JsonLines()
+        )
+        self.job = describe(rows, options.reading, options.questions, self.state, self.format.name)
         journal.check(self.job)
 
     async def run(self, client: httpx.AsyncClient, observer: Observer) -> None:
@@ -78,7 +80,7 @@ class Batch:
         if journal.done.rows < self.rows.count:
             await worker.write(journal, islice(self.rows, journal.done.rows, None), journal.done.rows)
         journal.finish()
-        if self.task.retry_failed and journal.done.failed.keys() - {"input"}:
+        if self.options.retry_failed and journal.done.failed.keys() - {"input"}:
             await self._retry(worker, observer)
 
     async def _retry(self, worker: "_Worker", observer: Observer) -> None:
@@ -99,15 +101,15 @@ class Batch:
 
 
 class _Worker:
-    def __init__(self, batch: Batch, client: httpx.AsyncClient, observer: Observer) -> None:
-        task = batch.task
+    def __init__(self, batch: BatchRun, client: httpx.AsyncClient, observer: Observer) -> None:
+        options = batch.options
         self._batch = batch
         self._observer = observer
-        self._pace = Pace(task.concurrency)
+        self._concurrency = AdaptiveConcurrency(options.concurrency)
         self._failures = 0
         self._low_mass: set[str] = set()
-        caller = Caller(client, patience=task.patience, on_wait=self._wait)
-        self.labeller = Labeller(caller, task.model, task.questions, batch.state)
+        caller = RetryingClient(client, retry_policy=options.retry_policy, on_wait=self._wait)
+        self.labeller = Labeller(caller, options.model, options.questions, batch.state)
 
     async def write(self, journal: Journal, items: Iterator[Row | Record], done: int) -> None:
         async def commit(records: list[Record]) -> None:
@@ -117,14 +119,14 @@ class _Worker:
             journal.append(records, self._batch.format.header)
 
         self._observer.restart(done)
-        await in_order(items, self._answer, commit, self._pace)
+        await in_order(items, self._answer, commit, self._concurrency)
 
     async def _answer(self, row: Row) -> Record:
         result = await self.labeller.label(row)
         self._observer.advance()
         data = self._batch.format.render(row, result)
         if not isinstance(result, Failure):
-            self._pace.answered(result.seconds)
+            self._concurrency.answered(result.seconds)
             self._warn_of_low_mass(row, result.answers)
             return Record(data, None)
         self._failures += 1
@@ -143,5 +145,5 @@ class _Worker:
                 )
 
     def _wait(self, reason: str) -> None:
-        self._pace.held_back()
+        self._concurrency.held_back()
         self._observer.waiting(reason)

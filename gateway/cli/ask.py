@@ -12,7 +12,7 @@ from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.progress import printable
-from gateway.client.retrying import Caller, Patience, Reply, encode
+from gateway.client.retrying import Reply, RetryingClient, RetryPolicy, encode
 from gateway.files.documents import parse_document, read_named
 from gateway.files.errors import FileError
 
@@ -48,7 +48,9 @@ def run(args: argparse.Namespace) -> int:
 
 async def _ask(args: argparse.Namespace, request: dict[str, Any]) -> Reply:
     async with connect(args) as client:
-        caller = Caller(client, low_priority=False, patience=Patience(outage=3, first_contact=1))
+        caller = RetryingClient(
+            client, low_priority=False, retry_policy=RetryPolicy(outage=3, first_contact=1)
+        )
         return await caller.ask({"model": args.model, **request} if args.model else request)
 
 

@@ -5,12 +5,12 @@ import asyncio
 import sys
 from pathlib import Path
 
-from gateway.batch.run import Batch, Task, open_batch
+from gateway.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, at_least, read_options
 from gateway.cli.progress import Progress, printable
-from gateway.client.retrying import DEFAULT_MODEL, Patience
-from gateway.core.prompts import WORDINGS
+from gateway.client.retrying import DEFAULT_MODEL, RetryPolicy
+from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.files import read_questions
 from gateway.files.row import listed
 
@@ -37,11 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--retry-failed", action="store_true", help="ask again for the rows that failed")
     parser.add_argument(
-        "--concurrency", type=at_least(1), default=Task.concurrency, metavar="N",
+        "--concurrency", type=at_least(1), default=BatchOptions.concurrency, metavar="N",
         help="the most requests at once (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument(
-        "--patience", type=at_least(0), default=int(Patience.outage), metavar="SECONDS",
+        "--patience", type=at_least(0), default=int(RetryPolicy.outage), metavar="SECONDS",
         help="how long to wait for a server that is down (default: %(default)s)",
     )  # fmt: skip
     add_input_flags(parser)
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    task = Task(
+    options = BatchOptions(
         file=args.file,
         questions=read_questions(args.questions),
         out=args.out,
@@ -58,10 +58,10 @@ def run(args: argparse.Namespace) -> int:
         # In process, --model chooses what to load, which is then the default.
         model=(args.url and args.model) or DEFAULT_MODEL,
         concurrency=args.concurrency,
-        patience=Patience(outage=args.patience),
+        retry_policy=RetryPolicy(outage=args.patience),
         retry_failed=args.retry_failed,
     )
-    with open_batch(task) as batch:
+    with open_batch(options) as batch:
         _introduce(batch)
         try:
             asyncio.run(_label(batch, args))
@@ -71,16 +71,16 @@ def run(args: argparse.Namespace) -> int:
         return _summarise(batch)
 
 
-async def _label(batch: Batch, args: argparse.Namespace) -> None:
+async def _label(batch: BatchRun, args: argparse.Namespace) -> None:
     # A run goes on with the prompts that it began with.
     begun_with = ((batch.journal.job or {}).get("identity") or {}).get("prompt_version")
-    defaults = {"prompt_version": begun_with} if begun_with in WORDINGS else {}
+    defaults = {"prompt_version": begun_with} if begun_with in PROMPT_TEMPLATES else {}
     async with connect(args, **defaults) as client:
         with Progress("Labelling", batch.rows.count, done=batch.journal.done.rows) as progress:
             await batch.run(client, progress)
 
 
-def _introduce(batch: Batch) -> None:
+def _introduce(batch: BatchRun) -> None:
     rows, done = batch.rows, batch.journal.done.rows
     columns = f" with the columns {listed(rows.columns)}" if rows.columns else ""
     _say(" ".join([f"{rows.name}: {_rows(rows.count)}{columns}.", *rows.notes]))
@@ -88,10 +88,10 @@ def _introduce(batch: Batch) -> None:
         _say(f"Resuming after row {done:,}." if done < rows.count else "The output already has every row.")
 
 
-def _summarise(batch: Batch) -> int:
+def _summarise(batch: BatchRun) -> int:
     done = batch.journal.done
     failed = sum(done.failed.values())
-    _say(f"{batch.task.out}: {_rows(done.rows)}, {done.rows - failed:,} labelled, {failed:,} failed.")
+    _say(f"{batch.options.out}: {_rows(done.rows)}, {done.rows - failed:,} labelled, {failed:,} failed.")
     for kind, cause in _CAUSES.items():
         if kind in done.failed:
             _say(f"  {done.failed[kind]:,} {cause} (error kind: {kind})")

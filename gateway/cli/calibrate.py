@@ -12,7 +12,7 @@ from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.labelled import (
     add_labelled_flags,
     cache_of,
-    caching_decider,
+    caching_runtime,
     check_output,
     read_labelled,
     say,
@@ -22,10 +22,10 @@ from gateway.cli.labelled import (
     write_output,
 )
 from gateway.cli.progress import Progress
-from gateway.core.decision import MAX_OPTIONS, Layout, MethodName, Style
-from gateway.core.errors import Misconfigured, shorten
+from gateway.core.decision import MAX_OPTIONS, Layout, MethodName, ScoringConfig
+from gateway.core.errors import ConfigurationError, shorten
 from gateway.files import FileError
-from gateway.fitting.dataset import Subject, find_subjects
+from gateway.fitting.dataset import Dataset, find_datasets
 from gateway.fitting.procedure import calibrate, fewest_rows_to_certify
 from gateway.fitting.report import describe
 from gateway.fitting.run import profile_question, read_samples
@@ -35,9 +35,9 @@ from gateway.fitting.threshold import Budget
 from gateway.profiles.format import Identity, Profile
 from gateway.runtime.read_cache.store import Store
 
-# A server's caps are for its callers' requests, and here one row is read in many styles at once.
+# A server's caps are for its callers' requests, and here one row is read in many scoring configs at once.
 _NO_CAP = 10**9
-# Styles share a row's reads through this when there is no cache on disk.
+# Scoring configs share a row's reads through this when there is no cache on disk.
 _REMEMBERED_READS = 20_000
 
 
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--url", help=argparse.SUPPRESS)
     add_labelled_flags(parser)
     search = parser.add_argument_group(
-        "styles to try", "Each takes several values; all combinations are tried."
+        "ways of scoring to try", "Each takes several values; all combinations are tried."
     )
     for flag, values, meaning in (
         ("--read", {"choices": get_args(MethodName)}, "default: both"),
@@ -75,31 +75,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.url:
-        raise Misconfigured(
+        raise ConfigurationError(
             "calibrate reads the model itself, in ways that no request can ask for. "
             "In place of --url, pass the --upstream or --model that the server has."
         )
     if args.profile:
-        raise Misconfigured("calibrate fits a new profile, and uses no --profile. Name its file with --out.")
+        raise ConfigurationError(
+            "calibrate fits a new profile, and uses no --profile. Name its file with --out."
+        )
     check_output(args.out, [args.file, args.questions])
     budget = Budget(args.max_error, 1 - args.confidence)
     labelled = read_labelled(args)
     enough = f"This error budget takes at least {fewest_rows_to_certify(budget):,} rows of one question."
     try:
-        subjects, left_out = find_subjects(labelled)
+        datasets, left_out = find_datasets(labelled)
     except FileError as error:
         raise error if error.line else FileError(labelled.name, f"{error.reason} {enough}") from None
     for reason in left_out:
         say(f"Left out: {reason}")
     with cache_of(args) as store:
-        identity, readings = asyncio.run(_read(args, subjects, store))
+        identity, readings = asyncio.run(_read(args, datasets, store))
 
     questions, lines = [], []
-    for subject, (styles, samples) in zip(subjects, readings, strict=True):
-        say(f"Fitting {shorten(subject.id)}.")
-        calibration = calibrate(samples, styles, budget, ordered=subject.question.kind == "score")
-        questions.append(profile_question(subject, calibration))
-        lines += [*describe(subject, calibration, budget), ""]
+    for dataset, (scorings, samples) in zip(datasets, readings, strict=True):
+        say(f"Fitting {shorten(dataset.id)}.")
+        calibration = calibrate(samples, scorings, budget, ordered=dataset.question.kind == "score")
+        questions.append(profile_question(dataset, calibration))
+        lines += [*describe(dataset, calibration, budget), ""]
     profile = Profile(
         identity=identity, max_error=args.max_error, confidence=args.confidence, questions=questions
     )
@@ -109,8 +111,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _read(
-    args: argparse.Namespace, subjects: Sequence[Subject], store: Store | None
-) -> tuple[Identity, list[tuple[list[Style], list[Sample]]]]:
+    args: argparse.Namespace, datasets: Sequence[Dataset], store: Store | None
+) -> tuple[Identity, list[tuple[list[ScoringConfig], list[Sample]]]]:
     settings = replace(
         in_process_settings(args),
         profile=(),
@@ -122,11 +124,11 @@ async def _read(
         args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior
     )
     readings = []
-    async with caching_decider(settings, store) as decider:
-        model = decider.supervisor.session().model
-        for subject in subjects:
-            styles = candidates(subject.question, model, search)
-            with Progress(f"Reading {shorten(subject.id, 40)}", len(subject.cases)) as progress:
-                samples = await read_samples(decider, subject, styles, args.concurrency, progress.advance)
-            readings.append((styles, samples))
+    async with caching_runtime(settings, store) as runtime:
+        model = runtime.supervisor.session().model
+        for dataset in datasets:
+            scorings = candidates(dataset.question, model, search)
+            with Progress(f"Reading {shorten(dataset.id, 40)}", len(dataset.cases)) as progress:
+                samples = await read_samples(runtime, dataset, scorings, args.concurrency, progress.advance)
+            readings.append((scorings, samples))
     return Identity.of(model), readings

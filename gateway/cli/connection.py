@@ -13,9 +13,9 @@ from httpx_aiohttp import AiohttpTransport
 
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, root_url, settings_from
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
-from gateway.runtime.bootstrap import ready_decider
-from gateway.runtime.model import Decider
+from gateway.core.errors import ConfigurationError
+from gateway.runtime.bootstrap import ready_runtime
+from gateway.runtime.model import ModelRuntime
 
 # A person is watching, and a CPU may need minutes for a long request.
 _PATIENCE_SECONDS = 3600.0
@@ -36,11 +36,11 @@ def in_process_settings(args: argparse.Namespace, **defaults: Any) -> Settings:
     return settings_from(args, (*IN_PROCESS_GROUPS, "limits"), timeout=_PATIENCE_SECONDS, **defaults)
 
 
-def in_process_client(decider: Decider) -> httpx.AsyncClient:
+def in_process_client(runtime: ModelRuntime) -> httpx.AsyncClient:
     # Imported late: with --url the server is not needed, and it is half of the start-up.
     from gateway.server.app import create_app
 
-    return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(decider)), base_url="http://in-process")
+    return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(runtime)), base_url="http://in-process")
 
 
 @asynccontextmanager
@@ -50,8 +50,8 @@ async def connect(args: argparse.Namespace, **defaults: Any) -> AsyncIterator[ht
             yield client
     else:
         async with (
-            ready_decider(in_process_settings(args, **defaults)) as decider,
-            in_process_client(decider) as client,
+            ready_runtime(in_process_settings(args, **defaults)) as runtime,
+            in_process_client(runtime) as client,
         ):
             yield client
 
@@ -60,10 +60,10 @@ def _remote_client(args: argparse.Namespace) -> httpx.AsyncClient:
     for field in dataclasses.fields(Settings):
         if field.name != "model" and getattr(args, field.name, None) is not None:
             flag = "--" + field.name.replace("_", "-")
-            raise Misconfigured(f"{flag} has no effect with --url. Pass it to that server instead.")
+            raise ConfigurationError(f"{flag} has no effect with --url. Pass it to that server instead.")
     key = next((key for name in _KEY_VARIABLES if (key := os.environ.get(name, "").strip())), None)
     if key and not (key.isascii() and key.isprintable()):
-        raise Misconfigured("API_KEY must be printable ASCII.")
+        raise ConfigurationError("API_KEY must be printable ASCII.")
     return httpx.AsyncClient(
         base_url=root_url(args.url, "--url"),
         headers={"authorization": f"Bearer {key}"} if key else None,

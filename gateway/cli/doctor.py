@@ -7,9 +7,9 @@ from gateway.cli.connection import in_process_settings
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.progress import printable
 from gateway.config.settings import Settings
-from gateway.core.errors import BackendUnavailable
+from gateway.core.errors import BackendUnavailableError
 from gateway.evaluation.smoke_test import run_checks
-from gateway.runtime.bootstrap import ready_decider
+from gateway.runtime.bootstrap import ready_runtime
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,15 +20,15 @@ def run(args: argparse.Namespace) -> int:
     settings = in_process_settings(args)
     try:
         return asyncio.run(_examine(settings))
-    except BackendUnavailable as error:
-        raise BackendUnavailable(
+    except BackendUnavailableError as error:
+        raise BackendUnavailableError(
             f"{error.message} Check that `vllm serve` has finished loading at {settings.upstream}."
         ) from None
 
 
 async def _examine(settings: Settings) -> int:
-    async with ready_decider(settings) as decider:
-        model = decider.supervisor.session().model
+    async with ready_runtime(settings) as runtime:
+        model = runtime.supervisor.session().model
         found = {
             "model": model.name,
             "backend": model.backend,
@@ -41,7 +41,7 @@ async def _examine(settings: Settings) -> int:
             print(f"{name:<21} {printable(value)}")
         print()
         failed = []
-        async for check in run_checks(decider):
+        async for check in run_checks(runtime):
             print(f"{'ok' if check.passed else 'FAIL':<5} {check.name:<15} {check.detail}", flush=True)
             if not check.passed:
                 failed.append(check)

@@ -14,7 +14,7 @@ from gateway.cli.connection import add_connection_flags, connect, in_process_cli
 from gateway.cli.labelled import (
     add_labelled_flags,
     cache_of,
-    caching_decider,
+    caching_runtime,
     check_output,
     read_labelled,
     say,
@@ -24,17 +24,17 @@ from gateway.cli.labelled import (
     write_output,
 )
 from gateway.cli.progress import Progress
-from gateway.client.retrying import Caller, Patience
+from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
 from gateway.evaluation.examples import Labelled
 from gateway.evaluation.figures import as_lines
 from gateway.evaluation.groups import group_answers
 from gateway.evaluation.report import render_report
-from gateway.evaluation.runner import Asker, Result
+from gateway.evaluation.runner import EvaluationRunner, Result
 from gateway.evaluation.summary import summarise
 from gateway.runtime.read_cache.store import Store
 
-_STYLE_FIELDS = ("read", "layout", "variants", "orders", "prior")
+_SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,14 +43,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--report", type=Path, metavar="OUT.html", help="write a page with charts and mistakes"
     )
     add_labelled_flags(parser)
-    style = parser.add_argument_group("style", "Request fields, sent in place of the rows' own.")
-    style.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by labels")
-    style.add_argument("--layout", choices=get_args(Layout), help="where the state sits in the prompt")
-    style.add_argument("--variants", action=argparse.BooleanOptionalAction, help="count other spellings too")
-    style.add_argument(
+    scoring = parser.add_argument_group("scoring", "Request fields, sent in place of the rows' own.")
+    scoring.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by labels")
+    scoring.add_argument("--layout", choices=get_args(Layout), help="where the state sits in the prompt")
+    scoring.add_argument(
+        "--variants", action=argparse.BooleanOptionalAction, help="count other spellings too"
+    )
+    scoring.add_argument(
         "--orders", type=whole_number(1, MAX_OPTIONS), metavar="N", help="average over N orders"
     )
-    style.add_argument("--prior", type=share(0, 1), metavar="0..1", help="divide out a blank state's answer")
+    scoring.add_argument(
+        "--prior", type=share(0, 1), metavar="0..1", help="divide out a blank state's answer"
+    )
     add_connection_flags(parser)
 
 
@@ -58,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         check_output(args.report, [args.file, args.questions, *(args.profile or ())])
     labelled = read_labelled(args)
-    fields = {name: getattr(args, name) for name in _STYLE_FIELDS if getattr(args, name) is not None}
+    fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:
         say(f"A profile doesn't apply to requests with --{next(iter(fields))}.")
     # In process, --model chooses what to load.
@@ -84,10 +88,10 @@ async def _ask(
 ) -> tuple[list[Result], dict[str, Any] | None]:
     async with _client(args, store) as client:
         with Progress("Evaluating", len(labelled.examples)) as progress:
-            caller = Caller(client, patience=Patience(outage=120), on_wait=progress.waiting)
-            asker = Asker(caller, store if args.url else None, str(client.base_url))
-            results = await asker.ask_all(labelled.examples, fields, args.concurrency, progress.advance)
-    return results, asker.identity
+            caller = RetryingClient(client, retry_policy=RetryPolicy(outage=120), on_wait=progress.waiting)
+            runner = EvaluationRunner(caller, store if args.url else None, str(client.base_url))
+            results = await runner.ask_all(labelled.examples, fields, args.concurrency, progress.advance)
+    return results, runner.identity
 
 
 @asynccontextmanager
@@ -97,7 +101,7 @@ async def _client(args: argparse.Namespace, store: Store | None) -> AsyncIterato
             yield client
     else:
         async with (
-            caching_decider(in_process_settings(args), store) as decider,
-            in_process_client(decider) as client,
+            caching_runtime(in_process_settings(args), store) as runtime,
+            in_process_client(runtime) as client,
         ):
             yield client

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from gateway.config.settings import ENVIRONMENT_PREFIX, Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 
 IN_PROCESS_GROUPS = ("backend", "answers")
 ALL_GROUPS = (*IN_PROCESS_GROUPS, "server", "limits")
@@ -65,9 +65,9 @@ def root_url(url: str, flag: str) -> str:
     except ValueError:
         valid = False
     if not valid or parts.query or parts.fragment:
-        raise Misconfigured(f"{flag} must be a URL such as http://127.0.0.1:8000.")
+        raise ConfigurationError(f"{flag} must be a URL such as http://127.0.0.1:8000.")
     if parts.username or parts.password:
-        raise Misconfigured(f"{flag} must hold no password. Keys go in the environment.")
+        raise ConfigurationError(f"{flag} must hold no password. Keys go in the environment.")
     return url.rstrip("/").removesuffix("/systemone").removesuffix("/v1")
 
 
@@ -102,7 +102,7 @@ def _convert(field: _Field, given: Any, source: str) -> Any:
     if field.type is bool:
         value = given if isinstance(given, bool) else _SWITCHES.get(given.lower())
         if value is None:
-            raise Misconfigured(f"{source} must be true or false.")
+            raise ConfigurationError(f"{source} must be true or false.")
         return value
     if field.default == ():
         parts = [part for one in given for part in (one.split(",") if "choices" in rules else [one])]
@@ -113,15 +113,15 @@ def _convert(field: _Field, given: Any, source: str) -> Any:
         if kind is float and not math.isfinite(value):
             raise ValueError
     except ValueError:
-        raise Misconfigured(f"{source} must be {'a whole' if kind is int else 'a'} number.") from None
+        raise ConfigurationError(f"{source} must be {'a whole' if kind is int else 'a'} number.") from None
     return _check(value, rules, source)
 
 
 def _check(value: Any, rules: Mapping[str, Any], source: str) -> Any:
     if "choices" in rules and value not in rules["choices"]:
-        raise Misconfigured(f"{source} must be one of: {', '.join(map(str, rules['choices']))}.")
+        raise ConfigurationError(f"{source} must be one of: {', '.join(map(str, rules['choices']))}.")
     if "least" in rules and value < rules["least"]:
-        raise Misconfigured(f"{source} must be at least {rules['least']}.")
+        raise ConfigurationError(f"{source} must be at least {rules['least']}.")
     if "most" in rules and value > rules["most"]:
-        raise Misconfigured(f"{source} must be at most {rules['most']}.")
+        raise ConfigurationError(f"{source} must be at most {rules['most']}.")
     return value

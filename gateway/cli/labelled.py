@@ -14,8 +14,8 @@ from gateway.config.settings import Settings
 from gateway.evaluation.examples import Columns, Labelled, read_examples
 from gateway.evaluation.lanes import DEFAULT_CONCURRENCY
 from gateway.files import FileError, open_rows, read_questions
-from gateway.runtime.bootstrap import build_engine, ready_decider
-from gateway.runtime.model import Decider
+from gateway.runtime.bootstrap import build_engine, ready_runtime
+from gateway.runtime.model import ModelRuntime
 from gateway.runtime.read_cache.engine import CachedEngine
 from gateway.runtime.read_cache.store import Store, default_folder, open_store
 
@@ -73,10 +73,10 @@ def cache_of(args: argparse.Namespace) -> Iterator[Store | None]:
 
 
 @asynccontextmanager
-async def caching_decider(settings: Settings, store: Store | None) -> AsyncIterator[Decider]:
+async def caching_runtime(settings: Settings, store: Store | None) -> AsyncIterator[ModelRuntime]:
     engine = build_engine(settings)
-    async with ready_decider(settings, CachedEngine(engine, store, settings) if store else engine) as decider:
-        yield decider
+    async with ready_runtime(settings, CachedEngine(engine, store, settings) if store else engine) as runtime:
+        yield runtime
 
 
 def check_output(path: Path, inputs: Sequence[str | None]) -> None:

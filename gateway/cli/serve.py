@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, settings_from
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.server.runner import serve
 
 _EXAMPLE_UPSTREAM = "http://127.0.0.1:8010"
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.tls_port not in (None, "0") or args.cert_dir:
-        raise Misconfigured(
+        raise ConfigurationError(
             "--tls-port and --cert-dir are not supported: this gateway makes no certificates. "
             "Pass --tls-cert and --tls-key, and --port then speaks TLS."
         )

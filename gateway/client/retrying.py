@@ -1,4 +1,4 @@
-"""Requests to a System One server, with the patience that a long run needs.
+"""Requests to a System One server, with the retries that a long run needs.
 
 CallError
     Refusal     the server read this request and won't answer it; the same again would get the same
@@ -34,25 +34,25 @@ _LONGEST_RETRY_AFTER = 3600.0
 _ROUNDING = 0.005
 
 
-class CallError(GatewayError):
+class ClientError(GatewayError):
     pass
 
 
-class Refusal(CallError):
+class RejectedError(ClientError):
     def __init__(self, status: int, message: str) -> None:
         self.status = status
         super().__init__(message)
 
 
-class Fault(CallError):
+class ServerFailedError(ClientError):
     pass
 
 
-class Outage(CallError):
+class OutageError(ClientError):
     pass
 
 
-class Denied(CallError):
+class AccessDeniedError(ClientError):
     pass
 
 
@@ -66,7 +66,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     """In seconds. A server that says it is busy is waited for without limit."""
 
     outage: float = 600.0
@@ -76,7 +76,7 @@ class Patience:
     longest_pause: float = 10.0
 
 
-class _Setback(Exception):
+class _AttemptError(Exception):
     """One attempt that failed. `kind` is busy, loading or failed."""
 
     def __init__(self, kind: str, reason: str, retry_after: float = 0.0) -> None:
@@ -85,53 +85,53 @@ class _Setback(Exception):
         super().__init__(reason)
 
 
-class Caller:
+class RetryingClient:
     """Safe to share between tasks. `on_wait` is told the reason for each pause."""
 
     def __init__(
         self,
-        client: httpx.AsyncClient,
+        http: httpx.AsyncClient,
         *,
         low_priority: bool = True,
-        patience: Patience | None = None,
+        retry_policy: RetryPolicy | None = None,
         on_wait: Callable[[str], None] = lambda reason: None,
     ) -> None:
-        self._client = client
+        self._http = http
         # Joining a path to the base for each request took a sixth of a batch's CPU.
-        self._decide_url = client.build_request("POST", "/v1/systemone").url
+        self._decide_url = http.build_request("POST", "/v1/systemone").url
         self._headers = {"Content-Type": "application/json"} | ({"X-Priority": "low"} if low_priority else {})
-        self._patience = patience or Patience()
-        self._timeout = httpx.Timeout(self._patience.reply, connect=10.0)
+        self._retry_policy = retry_policy or RetryPolicy()
+        self._timeout = httpx.Timeout(self._retry_policy.reply, connect=10.0)
         self._on_wait = on_wait
         self._reached = False
 
     async def ask(self, body: Mapping[str, Any]) -> Reply:
         """`body` is a System One request; `model` may be left out."""
         body = {"model": DEFAULT_MODEL, **body}
-        backoff = _Backoff(self._patience)
+        backoff = _Backoff(self._retry_policy)
         failures = 0
         others_work = False
         while True:
             try:
                 return await self._attempt(body)
-            except _Setback as setback:
+            except _AttemptError as setback:
                 failures += setback.kind == "failed"
                 if setback.kind == "failed" and failures >= _TRIES_BEFORE_PROBE:
                     # Only a failure between two good probes counts: one may meet a server that is just back.
                     others_worked, others_work = others_work, await self._answers_others(body["model"])
                     if others_worked and others_work:
-                        raise Fault(str(setback)) from None
+                        raise ServerFailedError(str(setback)) from None
                     if others_work:
                         backoff.server_is_up()
                 await self._pause(backoff, setback)
 
     async def identity(self) -> dict[str, Any] | None:
         """The gateway's `x_identity`, or None from a server that has none."""
-        backoff = _Backoff(self._patience)
+        backoff = _Backoff(self._retry_policy)
         while True:
             try:
                 response = await self._send("GET", "/v1/models", None)
-            except _Setback as setback:
+            except _AttemptError as setback:
                 await self._pause(backoff, setback)
                 continue
             listing = _json(response) if response.is_success else None
@@ -142,33 +142,37 @@ class Caller:
         started = time.monotonic()
         response = await self._send("POST", self._decide_url, encode(body))
         if response.status_code in _REFUSED:
-            raise Refusal(response.status_code, _message(response))
+            raise RejectedError(response.status_code, _message(response))
         if not response.is_success:
-            raise Denied(f"{self._address} is no System One server for this request: {_status(response)}")
+            raise AccessDeniedError(
+                f"{self._address} is no System One server for this request: {_status(response)}"
+            )
         try:
             reply = _reply(_json(response), body, time.monotonic() - started)
         except ValueError as error:
-            raise _Setback("failed", f"the server's reply is not valid: {error}") from None
+            raise _AttemptError("failed", f"the server's reply is not valid: {error}") from None
         self._reached = True
         return reply
 
     async def _send(self, method: str, url: httpx.URL | str, content: bytes | None) -> httpx.Response:
         try:
-            response = await self._client.request(
+            response = await self._http.request(
                 method, url, content=content, headers=self._headers, timeout=self._timeout
             )
         except (httpx.UnsupportedProtocol, httpx.InvalidURL, httpx.LocalProtocolError):
-            raise Denied(f"can't send to {self._address}: check the URL and the key.") from None
+            raise AccessDeniedError(f"can't send to {self._address}: check the URL and the key.") from None
         # The aiohttp transport lets some of its own errors through.
         except (httpx.RequestError, aiohttp.ClientError, OSError) as error:
-            raise _Setback("failed", f"no reply ({_cause(error)})") from None
+            raise _AttemptError("failed", f"no reply ({_cause(error)})") from None
         status = response.status_code
         if status in (401, 403):
-            raise Denied(f"{self._address} wants another key in API_KEY: {_status(response)}")
+            raise AccessDeniedError(f"{self._address} wants another key in API_KEY: {_status(response)}")
         if status in _BUSY or status == 503:
-            raise _Setback("loading" if status == 503 else "busy", _status(response), _retry_after(response))
+            raise _AttemptError(
+                "loading" if status == 503 else "busy", _status(response), _retry_after(response)
+            )
         if status == 408 or (status >= 500 and status != 501):
-            raise _Setback("failed", _status(response), _retry_after(response))
+            raise _AttemptError("failed", _status(response), _retry_after(response))
         return response
 
     async def _answers_others(self, model: str) -> bool:
@@ -176,37 +180,37 @@ class Caller:
         state = f"Test {random.randrange(10**9)}"
         try:
             await self._attempt({"model": model, "state": state, "questions": _PROBE})
-        except (_Setback, Refusal):
+        except (_AttemptError, RejectedError):
             return False
         return True
 
-    async def _pause(self, backoff: "_Backoff", setback: _Setback) -> None:
+    async def _pause(self, backoff: "_Backoff", setback: _AttemptError) -> None:
         if setback.kind in ("busy", "loading"):
             self._reached = True
-        limit = self._patience.outage
+        limit = self._retry_policy.outage
         if not self._reached:
-            limit = min(limit, self._patience.first_contact)
+            limit = min(limit, self._retry_policy.first_contact)
         seconds = backoff.next_pause(setback, limit)
         if seconds is None:
-            raise Outage(f"gave up on {self._address} after {limit:g} s: {setback}")
+            raise OutageError(f"gave up on {self._address} after {limit:g} s: {setback}")
         self._on_wait(str(setback))
         await asyncio.sleep(seconds)
 
     @property
     def _address(self) -> str:
-        return str(self._client.base_url.copy_with(userinfo=b"")).rstrip("/")
+        return str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
 
 
 class _Backoff:
-    def __init__(self, patience: Patience) -> None:
-        self._pause = patience.first_pause
-        self._longest = patience.longest_pause
+    def __init__(self, retry_policy: RetryPolicy) -> None:
+        self._pause = retry_policy.first_pause
+        self._longest = retry_policy.longest_pause
         self._down_since: float | None = None
 
     def server_is_up(self) -> None:
         self._down_since = None
 
-    def next_pause(self, setback: _Setback, limit: float) -> float | None:
+    def next_pause(self, setback: _AttemptError, limit: float) -> float | None:
         now = time.monotonic()
         if setback.kind == "busy":
             self._down_since = None

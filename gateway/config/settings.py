@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gateway.core.errors import Misconfigured
-from gateway.core.prompts import NEWEST_PROMPT_VERSION, WORDINGS
+from gateway.core.errors import ConfigurationError
+from gateway.core.prompts import NEWEST_PROMPT_VERSION, PROMPT_TEMPLATES
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ class Settings:
     )  # fmt: skip
     prompt_version: int = _setting(
         NEWEST_PROMPT_VERSION, "answers", "the prompts of questions that no profile has fitted",
-        choices=tuple(WORDINGS),
+        choices=tuple(PROMPT_TEMPLATES),
     )  # fmt: skip
     profile: tuple[str, ...] = _setting((), "answers", "a calibration profile; may be repeated")
     joint: bool = _setting(False, "answers", "questions share canvases unless a request says otherwise")
@@ -116,9 +116,9 @@ def read_settings_file(path: Path) -> str:
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = data.decode("utf-16" if wide else "utf-8-sig")
     except OSError as error:
-        raise Misconfigured(f"{path} can't be read: {error.strerror}.") from None
+        raise ConfigurationError(f"{path} can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise Misconfigured(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text

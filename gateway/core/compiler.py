@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from gateway.core.decision import Layout, Question, Style
-from gateway.core.errors import PromptTooLong
+from gateway.core.decision import Layout, Question, ScoringConfig
+from gateway.core.errors import PromptTooLongError
 from gateway.core.labels import Labeller, Labels
 from gateway.core.memo import Memo
 from gateway.core.model import Model
-from gateway.core.prompts import BLANK_LINE, WORDINGS, Parts
+from gateway.core.prompts import BLANK_LINE, PROMPT_TEMPLATES, Parts
 from gateway.core.reads import Tokens
 from gateway.core.trie import Trie, build_trie
 
@@ -19,7 +19,7 @@ _TOKEN_BYTES = 48
 _FORK_BYTES = 600
 
 
-class Template(NamedTuple):
+class CompiledPrompt(NamedTuple):
     parts: Parts
     before: Tokens
     after: Tokens
@@ -29,25 +29,25 @@ class Template(NamedTuple):
 class Compiler:
     def __init__(self, model: Model, prompt_version: int) -> None:
         self.model = model
-        self.wording = WORDINGS[prompt_version]
-        self.frame = model.frames[prompt_version]
-        self.labeller = Labeller(model, self.wording)
+        self.templates = PROMPT_TEMPLATES[prompt_version]
+        self.chat_template = model.chat_templates[prompt_version]
+        self.labeller = Labeller(model, self.templates)
         self.memo = Memo(_MEMO_BYTES)
-        # Only for the wording's and the template's own few phrases, so it needs no bound.
+        # Only for the templates' own few phrases, so it needs no bound.
         self.phrase = cache(model.tokenizer.encode)
         self._versions: dict[int | None, Compiler] = {None: self, prompt_version: self}
 
-    def for_style(self, style: Style) -> "Compiler":
-        """The compiler of the prompt version that the style is bound to."""
-        if style.prompt_version is not None and style.prompt_version not in self._versions:
-            self._versions[style.prompt_version] = Compiler(self.model, style.prompt_version)
-        return self._versions[style.prompt_version]
+    def for_scoring(self, scoring: ScoringConfig) -> "Compiler":
+        """The compiler of the prompt version that the scoring config is bound to."""
+        if scoring.prompt_version is not None and scoring.prompt_version not in self._versions:
+            self._versions[scoring.prompt_version] = Compiler(self.model, scoring.prompt_version)
+        return self._versions[scoring.prompt_version]
 
     def encode(self, text: str) -> Tokens:
         """Refuses a text far past the context without tokenizing all of it."""
         limit = self.model.context_limit
         if count := self.model.tokenizer.exceeds(text, limit):
-            raise PromptTooLong(count, limit, at_least=True)
+            raise PromptTooLongError(count, limit, at_least=True)
         return self.model.tokenizer.encode(text)
 
     def encode_paragraph(self, text: str) -> Tokens:
@@ -61,53 +61,56 @@ class Compiler:
 
     def trie(self, question: Question, variants: bool) -> Trie | None:
         def make() -> tuple[Trie | None, int]:
-            trie = build_trie(question.options, self.model.tokenizer, self.wording, variants)
+            trie = build_trie(question.options, self.model.tokenizer, self.templates, variants)
             return trie, weight_of(question) + (len(trie.forks) * _FORK_BYTES if trie else 0)
 
         return self.memo.get(("trie", question.options, variants), make)
 
-    def by_name(self, question: Question, layout: Layout) -> Template:
+    def by_name(self, question: Question, layout: Layout) -> CompiledPrompt:
         return self.memo.get(
             ("name", question, layout),
-            lambda: self._template(self.wording.by_name(question, layout), [question]),
+            lambda: self._compile(self.templates.by_name(question, layout), [question]),
         )
 
-    def by_label(self, question: Question, layout: Layout, labels: Labels) -> Template:
+    def by_label(self, question: Question, layout: Layout, labels: Labels) -> CompiledPrompt:
         return self.memo.get(
             ("label", question, layout, labels.texts),
-            lambda: self._template(self.wording.by_label(question, layout, labels.texts), [question]),
+            lambda: self._compile(self.templates.by_label(question, layout, labels.texts), [question]),
         )
 
-    def prefills(self, question: Question, style: Style) -> dict[Tokens, tuple[str, Tokens]] | None:
+    def prefills(self, question: Question, scoring: ScoringConfig) -> dict[Tokens, tuple[str, Tokens]] | None:
         """For the chat route, which takes text: the reply up to each fork of the names, and its tokens.
 
         None if the backend would make other tokens of one. Templates trim white space, for example.
         """
 
         def make() -> tuple[dict[Tokens, tuple[str, Tokens]] | None, int]:
-            trie, tokenizer = self.trie(question, style.variants), self.model.tokenizer
+            trie, tokenizer = self.trie(question, scoring.variants), self.model.tokenizer
             assert trie is not None
-            template = self.by_name(question, style.layout)
+            compiled = self.by_name(question, scoring.layout)
             found = {}
             for fork in trie.forks:
-                text = template.parts.opener + tokenizer.decode(fork.path)
-                tokens = template.opener + fork.path
-                if tokenizer.defuse(text.rstrip()) != text or self._encode_reply(text) != tokens:
+                text = compiled.parts.opener + tokenizer.decode(fork.path)
+                tokens = compiled.opener + fork.path
+                if (
+                    tokenizer.escape_special_tokens(text.rstrip()) != text
+                    or self._encode_reply(text) != tokens
+                ):
                     return None, weight_of(question)
                 # The first token depends on what the template puts before it.
                 found[fork.path] = text, tokens[1:]
             return found, weight_of(question) + len(found) * _FORK_BYTES
 
-        return self.memo.get(("prefills", question, style.layout, style.variants), make)
+        return self.memo.get(("prefills", question, scoring.layout, scoring.variants), make)
 
-    def jointly(self, questions: tuple[tuple[Question, tuple[str, ...]], ...]) -> Template:
+    def jointly(self, questions: tuple[tuple[Question, tuple[str, ...]], ...]) -> CompiledPrompt:
         return self.memo.get(
             ("joint", questions),
-            lambda: self._template(self.wording.jointly(questions), [question for question, _ in questions]),
+            lambda: self._compile(self.templates.jointly(questions), [question for question, _ in questions]),
         )
 
     def opening_labels(self, question: Question, variants: bool, on_chat_route: bool = False) -> Labels:
-        lead = " " if on_chat_route and self.frame.needs_prefill else self.frame.reply_lead
+        lead = " " if on_chat_route and self.chat_template.needs_prefill else self.chat_template.reply_lead
         return self.memo.get(
             ("opening", question.kind, len(question.options), variants, on_chat_route),
             lambda: (self.labeller.opening(question, variants, lead, on_chat_route), weight_of(question)),
@@ -119,21 +122,21 @@ class Compiler:
             lambda: (self.labeller.in_line(question, number, variants), weight_of(question)),
         )
 
-    def _template(self, parts: Parts, questions: Sequence[Question]) -> tuple[Template, int]:
-        if self.wording.whole_text:
-            before = self.encode_paragraph(self.frame.lead + parts.before) if parts.before else ()
-            after = self.encode(parts.after.removeprefix(BLANK_LINE) + self.frame.trail)
+    def _compile(self, parts: Parts, questions: Sequence[Question]) -> tuple[CompiledPrompt, int]:
+        if self.templates.whole_text:
+            before = self.encode_paragraph(self.chat_template.lead + parts.before) if parts.before else ()
+            after = self.encode(parts.after.removeprefix(BLANK_LINE) + self.chat_template.trail)
         else:
             before, after = self.encode(parts.before), self.encode(parts.after)
-        template = Template(parts, before, after, self._encode_reply(parts.opener))
-        return template, template_weight(template, questions)
+        compiled = CompiledPrompt(parts, before, after, self._encode_reply(parts.opener))
+        return compiled, prompt_weight(compiled, questions)
 
     def _encode_reply(self, text: str) -> Tokens:
-        return self.encode(self.frame.reply_lead + text) if text else ()
+        return self.encode(self.chat_template.reply_lead + text) if text else ()
 
 
-def template_weight(template: Template, questions: Sequence[Question], more_tokens: int = 0) -> int:
-    tokens = len(template.before) + len(template.after) + more_tokens
+def prompt_weight(compiled: CompiledPrompt, questions: Sequence[Question], more_tokens: int = 0) -> int:
+    tokens = len(compiled.before) + len(compiled.after) + more_tokens
     return 2 * sum(map(weight_of, questions)) + tokens * _TOKEN_BYTES
 
 

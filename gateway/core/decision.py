@@ -36,7 +36,7 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Style:
+class ScoringConfig:
     """How one question is read."""
 
     method: MethodName = "label"
@@ -49,8 +49,8 @@ class Style:
     prompt_version: int | None = None
 
 
-class Tuning(NamedTuple):
-    """A caller's departures from the model family's style."""
+class ScoringOverrides(NamedTuple):
+    """A caller's departures from the model family's scoring config."""
 
     method: MethodName | None = None
     layout: Layout | None = None
@@ -59,7 +59,7 @@ class Tuning(NamedTuple):
     prior: float | None = None
 
 
-UNTUNED = Tuning()
+NO_OVERRIDES = ScoringOverrides()
 
 
 class Item(NamedTuple):
@@ -71,21 +71,21 @@ class Item(NamedTuple):
     # Each entry: an earlier item, and the options of which it must have picked one.
     ask_if: tuple[tuple[int, frozenset[int]], ...] = ()
     alone: bool = False
-    # Read in exactly this style, with no branch pruned and no profile applied. For fitting profiles.
-    style: Style | None = None
+    # Read in exactly this scoring config, with no branch pruned and no profile applied. For fitting profiles.
+    scoring: ScoringConfig | None = None
 
 
 class Task(NamedTuple):
     """A question on its way down to a method."""
 
     question: Question
-    style: Style
+    scoring: ScoringConfig
     # What each option's probability will be multiplied by. Known once the first round is over.
     weights: Callable[[], Sequence[float]] | None = None
     # Small probabilities will be magnified, so none may be approximated.
     exact: bool = False
     # The most options that one prompt may list.
-    heat_size: int = MAX_OPTIONS
+    group_size: int = MAX_OPTIONS
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,7 @@ class Decision:
     items: tuple[Item, ...]
     context: str | None = None
     media: tuple[Media, ...] = ()
-    tuning: Tuning = UNTUNED
+    overrides: ScoringOverrides = NO_OVERRIDES
     joint: bool = False
     sequential: bool = False
     chunk_rows: int | None = None
@@ -114,7 +114,7 @@ class Decision:
     think: int = 0
 
 
-class Scene(NamedTuple):
+class PromptContext(NamedTuple):
     """Everything in a prompt but the question."""
 
     state: str

@@ -1,15 +1,15 @@
 """Every way a decision can fail. Dialects and the server turn these into statuses and bodies.
 
 GatewayError
-    InvalidRequest      the caller can fix it: says which field, and how
+    InvalidRequestError      the caller can fix it: says which field, and how
         Unsupported     this backend lacks the feature
-    PromptTooLong
+    PromptTooLongError
     Refused             the HTTP layer's own refusals: keys, sizes, encodings
     Overloaded
-    DeadlineExceeded
-    BackendUnavailable  down or loading; worth a retry
-    BackendFault        it answered, but not with what was asked
-    Misconfigured       the operator can fix it; stops a start-up
+    DeadlineExceededError
+    BackendUnavailableError  down or loading; worth a retry
+    BackendError        it answered, but not with what was asked
+    ConfigurationError       the operator can fix it; stops a start-up
 """
 
 Location = tuple[str | int, ...]
@@ -25,7 +25,7 @@ class GatewayError(Exception):
         return str(self)
 
 
-class InvalidRequest(GatewayError):
+class InvalidRequestError(GatewayError):
     status = 422
     kind = "validation_error"
 
@@ -36,12 +36,12 @@ class InvalidRequest(GatewayError):
         super().__init__(f"{'.'.join(map(str, self.location)) or 'body'}: {reason}")
 
 
-class Unsupported(InvalidRequest):
+class UnsupportedError(InvalidRequestError):
     def __init__(self, location: Location, feature: str, backend: str, fix: str = "Leave it out.") -> None:
         super().__init__(location, f"the {backend} backend does not support {feature}. {fix}", "unsupported")
 
 
-class PromptTooLong(GatewayError):
+class PromptTooLongError(GatewayError):
     status = 400
     kind = "max_tokens_exceeded"
 
@@ -54,14 +54,14 @@ class PromptTooLong(GatewayError):
         )
 
 
-class Refused(GatewayError):
+class HttpError(GatewayError):
     def __init__(self, status: int, kind: str, message: str) -> None:
         self.status = status
         self.kind = kind
         super().__init__(message)
 
 
-class Overloaded(GatewayError):
+class OverloadedError(GatewayError):
     status = 429
     kind = "rate_limit_error"
 
@@ -70,23 +70,23 @@ class Overloaded(GatewayError):
         super().__init__(message)
 
 
-class DeadlineExceeded(GatewayError):
+class DeadlineExceededError(GatewayError):
     status = 504
     kind = "timeout_error"
 
 
-class BackendUnavailable(GatewayError):
+class BackendUnavailableError(GatewayError):
     status = 503
     kind = "backend_unavailable"
     retry_after = 2.0
 
 
-class BackendFault(GatewayError):
+class BackendError(GatewayError):
     status = 502
     kind = "backend_error"
 
 
-class Misconfigured(GatewayError):
+class ConfigurationError(GatewayError):
     status = 503
     kind = "backend_misconfigured"
     retry_after = 5.0

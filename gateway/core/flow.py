@@ -3,14 +3,14 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TypeVar
 
-from gateway.core.decision import Estimate, Scene, Task
+from gateway.core.decision import Estimate, PromptContext, Task
 from gateway.core.reads import Reading, Step
 
 T = TypeVar("T")
 Flow = Generator[Sequence[Step], Sequence[Reading], T]
 
 # A way to ask a group of questions. Each layer takes one and returns one.
-Ask = Callable[[Scene, Sequence[Task]], Flow[list[Estimate]]]
+Ask = Callable[[PromptContext, Sequence[Task]], Flow[list[Estimate]]]
 
 
 def gather(flows: Iterable[Flow[T]]) -> Flow[list[T]]:

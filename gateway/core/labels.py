@@ -7,9 +7,9 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from gateway.core.decision import Question
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.model import Model
-from gateway.core.prompts import YES_NO, Wording
+from gateway.core.prompts import YES_NO, PromptTemplates
 from gateway.core.reads import Tokens
 
 _DIGITS = "123456789"
@@ -29,9 +29,9 @@ class Labels(NamedTuple):
 
 
 class Labeller:
-    def __init__(self, model: Model, wording: Wording) -> None:
+    def __init__(self, model: Model, templates: PromptTemplates) -> None:
         self._model = model
-        self._wording = wording
+        self._templates = templates
         # Some tokenizers have an ordinary token at the mask's id, and it can't be scored.
         self._reserved = {*model.suffix, *([model.canvas.mask] if model.canvas else [])}
 
@@ -41,7 +41,9 @@ class Labeller:
         wanted = [*ascii_uppercase, *(pairs if self._model.family.max_labels > LETTERS else ())]
         codes = tuple(code for code in wanted if self._last_token(code, ()) is not None)
         if len(codes) < LETTERS:
-            raise Misconfigured(f"The tokenizer {self._model.tokenizer.name} lacks single tokens for A to Z.")
+            raise ConfigurationError(
+                f"The tokenizer {self._model.tokenizer.name} lacks single tokens for A to Z."
+            )
         return codes[: self._model.family.max_labels]
 
     def opening(self, question: Question, variants: bool, lead: str, on_chat_route: bool) -> Labels:
@@ -61,7 +63,7 @@ class Labeller:
 
     def in_line(self, question: Question, number: int, variants: bool) -> Labels | None:
         """For a label that ends a numbered answer line. None if no alphabet fits there."""
-        line = self._wording.answer_line
+        line = self._templates.answer_line
         for texts in self._alphabets(question):
             stem = self._model.tokenizer.encode(line(number, texts[0]))[:-1]
             spelled = [

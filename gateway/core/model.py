@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from gateway.core.decision import UNTUNED, Question, Style, Tuning
+from gateway.core.decision import NO_OVERRIDES, Question, ScoringConfig, ScoringOverrides
 from gateway.core.reads import Tokens
 
 Backend = Literal["nemotron", "nemotron-ar", "gemma", "ar", "embedded"]
@@ -21,7 +21,7 @@ class Tokenizer(Protocol):
 
     def decode(self, tokens: Tokens) -> str: ...
 
-    def defuse(self, text: str) -> str:
+    def escape_special_tokens(self, text: str) -> str:
         """For text that the backend will tokenize: breaks up whatever spells a control token."""
 
     def is_control(self, token: int) -> bool: ...
@@ -44,7 +44,7 @@ class Thinking:
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class ChatTemplate:
     """The chat template around one user message: head, lead, the message, trail, tail, and then the reply.
 
     The template's text beside the message or the reply stays text, since it may share a token with them.
@@ -73,7 +73,7 @@ class CanvasRules:
     mask: int | None
     # A narrow canvas is rounded up to a multiple of this. None means that it is always full width.
     width_step: int | None = None
-    # What the chat route's prompt lacks of the frame's tail, and the canvas must therefore start with.
+    # What the chat route's prompt lacks of the template's tail, and the canvas must therefore start with.
     chat_prefix: Tokens = ()
 
     @property
@@ -87,26 +87,28 @@ class Family:
     """How a family of models is best read."""
 
     name: str
-    choice: Style
-    score: Style
-    noul: Style
-    # Styles for Choices of at least so many options, the longest first.
-    long_choices: tuple[tuple[int, Style], ...] = ()
-    # More options than this are read by label in heats.
+    choice: ScoringConfig
+    score: ScoringConfig
+    noul: ScoringConfig
+    # Scoring configs for Choices of at least so many options, the longest first.
+    long_choices: tuple[tuple[int, ScoringConfig], ...] = ()
+    # More options than this are read by label in a tournament.
     max_labels: int = 26
 
-    def style_for(self, question: Question, tuning: Tuning) -> Style:
-        style: Style = getattr(self, question.kind)
+    def scoring_for(self, question: Question, overrides: ScoringOverrides) -> ScoringConfig:
+        scoring: ScoringConfig = getattr(self, question.kind)
         if question.kind == "choice":
-            style = next((long for least, long in self.long_choices if len(question.options) >= least), style)
-        if tuning == UNTUNED:
-            return style
-        return Style(
-            style.method if tuning.method is None or question.kind == "noul" else tuning.method,
-            tuning.layout or style.layout,
-            style.variants if tuning.variants is None else tuning.variants,
-            tuning.orders or style.orders,
-            style.prior if tuning.prior is None else tuning.prior,
+            scoring = next(
+                (long for least, long in self.long_choices if len(question.options) >= least), scoring
+            )
+        if overrides == NO_OVERRIDES:
+            return scoring
+        return ScoringConfig(
+            scoring.method if overrides.method is None or question.kind == "noul" else overrides.method,
+            overrides.layout or scoring.layout,
+            scoring.variants if overrides.variants is None else overrides.variants,
+            overrides.orders or scoring.orders,
+            scoring.prior if overrides.prior is None else overrides.prior,
         )
 
 
@@ -119,7 +121,7 @@ class Model:
     family: Family
     tokenizer: Tokenizer
     # By prompt version.
-    frames: Mapping[int, Frame]
+    chat_templates: Mapping[int, ChatTemplate]
     # For every question that no profile has fitted to another.
     prompt_version: int
     context_limit: int
@@ -135,5 +137,5 @@ class Model:
     findings: tuple[tuple[str, str], ...] = ()
 
     @property
-    def frame(self) -> Frame:
-        return self.frames[self.prompt_version]
+    def chat_template(self) -> ChatTemplate:
+        return self.chat_templates[self.prompt_version]

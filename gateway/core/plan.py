@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Decision, Estimate, Scene, Skipped, Task
+from gateway.core.decision import Decision, Estimate, PromptContext, Skipped, Task
 from gateway.core.features import check_features
 from gateway.core.flow import Ask, Flow, gather
 from gateway.core.layers.calibration import Fits
 from gateway.core.layers.orders import over_orders, restore
 from gateway.core.layers.prior import without_prior
 from gateway.core.layers.stages import pack
-from gateway.core.layers.tournament import in_heats
+from gateway.core.layers.tournament import in_tournament
 from gateway.core.methods.canvas import line_rows, read_canvas, spare_rows
 from gateway.core.methods.label import read_label
 from gateway.core.methods.name import read_name
 from gateway.core.preparation import prepare
-from gateway.core.prompt_builder import Prompter
+from gateway.core.prompt_builder import PromptBuilder
 
 
 class _Group(NamedTuple):
@@ -32,25 +32,30 @@ class Plan:
         self._decision = decision
         self._compiler = compiler
         self._model = compiler.model
-        self._prompters: dict[Compiler, Prompter] = {}
+        self._builders: dict[Compiler, PromptBuilder] = {}
         prepared = prepare(decision, compiler, fits, max_reads)
         self._entries, self.stages, self.most_reads, self._sampling, self._joint, self._layered = prepared
         check_features(decision, self._model)
         self.groups: list[tuple[int, ...]] = []
-        self._plain_scene = Scene(decision.state, decision.context, (), decision.media, decision.think)
+        self._plain_context = PromptContext(
+            decision.state, decision.context, (), decision.media, decision.think
+        )
         self._answers: dict[int, Estimate | Skipped] = {}
 
     def run(self) -> Flow[list[Estimate | Skipped]]:
         ask: Ask = self._read
         if self._layered:
-            ask = over_orders(without_prior(in_heats(ask), self._compiler.wording.blank_states))
+            ask = over_orders(without_prior(in_tournament(ask), self._compiler.templates.blank_states))
         for stage in self.stages:
             groups = self._group([index for index in stage if not self._settle_unread(index)])
             self.groups += [group.members for group in groups]
             for together in ([group] for group in groups) if self._decision.sequential else [groups]:
                 results = yield from gather(
                     [
-                        ask(self._scene(group), [self._entries[index].task for index in group.members])
+                        ask(
+                            self._prompt_context(group),
+                            [self._entries[index].task for index in group.members],
+                        )
                         for group in together
                     ]
                 )
@@ -91,13 +96,13 @@ class Plan:
         ]
         return sorted([*groups, *(_Group((index,)) for index in apart)])
 
-    def _scene(self, group: _Group) -> Scene:
+    def _prompt_context(self, group: _Group) -> PromptContext:
         decision = self._decision
         sees_all = decision.sequential or self._joint
         if not sees_all and not decision.items[group.members[0]].depends_on:
-            return self._plain_scene
+            return self._plain_context
         seen = list(self._answers) if sees_all else self._ancestors(group.members[0])
-        return self._plain_scene._replace(
+        return self._plain_context._replace(
             earlier=tuple(
                 (decision.items[index].question, answer.best)
                 for index in seen
@@ -118,13 +123,13 @@ class Plan:
                     found.append(parent)
         return found[::-1]
 
-    def _read(self, scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
-        compiler = self._compiler.for_style(tasks[0].style)
-        prompter = self._prompters.get(compiler) or self._prompters.setdefault(compiler, Prompter(compiler))
+    def _read(self, prompt_context: PromptContext, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
+        compiler = self._compiler.for_scoring(tasks[0].scoring)
+        builder = self._builders.get(compiler) or self._builders.setdefault(compiler, PromptBuilder(compiler))
         if self._model.canvas:
-            return read_canvas(prompter, self._sampling, scene, tasks)
+            return read_canvas(builder, self._sampling, prompt_context, tasks)
         (task,) = tasks
-        return (read_name if task.style.method == "name" else read_label)(prompter, scene, task)
+        return (read_name if task.scoring.method == "name" else read_label)(builder, prompt_context, task)
 
     def _finish(self, index: int, estimate: Estimate) -> None:
         _, order, fit, profiled = self._entries[index]

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gateway.core.compiler import Compiler, weight_of
-from gateway.core.decision import UNTUNED, Decision, Item, Question, Sampling, Style, Task
-from gateway.core.errors import InvalidRequest
+from gateway.core.decision import NO_OVERRIDES, Decision, Item, Question, Sampling, ScoringConfig, Task
+from gateway.core.errors import InvalidRequestError
 from gateway.core.features import draws_noise
 from gateway.core.layers.calibration import Fit, Fits, question_key
 from gateway.core.layers.orders import Order, canonical_order, orders_of, reorder
 from gateway.core.layers.stages import stages_of
-from gateway.core.layers.tournament import heat_count, heat_size
+from gateway.core.layers.tournament import group_count, group_size
 
 _ONE_DRAW = Sampling()
 _LINK_BYTES = 200
@@ -30,13 +30,13 @@ class Prepared(NamedTuple):
     most_reads: int
     sampling: Sampling
     joint: bool
-    # Some question needs several orders, a prior or heats.
+    # Some question needs several orders, a prior or a tournament.
     layered: bool
 
 
 def prepare(decision: Decision, compiler: Compiler, fits: Fits, max_reads: int) -> Prepared:
     """A compiler is always used with the same fits, or with none."""
-    manner = (decision.tuning, decision.joint, decision.sequential, decision.think, decision.sampling)
+    manner = (decision.overrides, decision.joint, decision.sequential, decision.think, decision.sampling)
     key = (decision.items, manner, bool(decision.context), bool(decision.media), bool(fits), max_reads)
 
     def make() -> tuple[Prepared, int]:
@@ -63,14 +63,16 @@ class _Preparer:
             entries.append(self._enter(item, self._fits))
             most_reads += self._most_reads(entries[-1].task)
             if most_reads > max_reads:
-                raise InvalidRequest(
+                raise InvalidRequestError(
                     ("samples" if decision.sampling and decision.sampling.count > 1 else "questions",),
                     f"this request could take {most_reads} reads or more, and the cap is {max_reads}. "
                     "Send fewer questions, options, orders or samples.",
                     "too_many_reads",
                 )
         tasks = [entry.task for entry in entries]
-        layered = any(task.style.orders > 1 or task.style.prior or heat_count(task) > 1 for task in tasks)
+        layered = any(
+            task.scoring.orders > 1 or task.scoring.prior or group_count(task) > 1 for task in tasks
+        )
         return Prepared(
             tuple(entries), tuple(stages_of(decision.items)), most_reads, self._sampling, self._joint, layered
         )
@@ -79,27 +81,29 @@ class _Preparer:
         decision = self._decision
         order = canonical_order(item.question)
         question = reorder(item.question, order) if item.question.kind == "choice" else item.question
-        known = fits.get(question_key(question)) if fits and item.style is None else None
+        known = fits.get(question_key(question)) if fits and item.scoring is None else None
         fit = known if known and self._reads_plainly(item) else None
-        style = item.style or (fit.style if fit else self._model.family.style_for(question, decision.tuning))
-        if style.method == "name" and not self._reads_names(question, style):
-            style = replace(style, method="label")
+        scoring = item.scoring or (
+            fit.scoring if fit else self._model.family.scoring_for(question, decision.overrides)
+        )
+        if scoring.method == "name" and not self._reads_names(question, scoring):
+            scoring = replace(scoring, method="label")
         # No state is blank beside a picture, and a thought about nothing is no baseline.
-        if style.prior and (decision.media or decision.think):
-            style = replace(style, prior=0.0)
-        size = heat_size(self._compiler.for_style(style), question, style)
+        if scoring.prior and (decision.media or decision.think):
+            scoring = replace(scoring, prior=0.0)
+        size = group_size(self._compiler.for_scoring(scoring), question, scoring)
         return Entry(
-            Task(question, style, None, bool(fit or item.style), size), order, fit, known is not None
+            Task(question, scoring, None, bool(fit or item.scoring), size), order, fit, known is not None
         )
 
-    def _reads_names(self, question: Question, style: Style) -> bool:
-        compiler = self._compiler.for_style(style)
+    def _reads_names(self, question: Question, scoring: ScoringConfig) -> bool:
+        compiler = self._compiler.for_scoring(scoring)
         if self._model.canvas or question.kind == "noul" or len(question.options) == 1:
             return False
-        if compiler.trie(question, style.variants) is None:
+        if compiler.trie(question, scoring.variants) is None:
             return False
         return not self._decision.media or (
-            compiler.frame.takes_prefill and compiler.prefills(question, style) is not None
+            compiler.chat_template.takes_prefill and compiler.prefills(question, scoring) is not None
         )
 
     def _reads_plainly(self, item: Item) -> bool:
@@ -108,21 +112,21 @@ class _Preparer:
         return (
             not (decision.joint or decision.sequential or decision.think or item.depends_on)
             and not (decision.context or decision.media)
-            and decision.tuning == UNTUNED
+            and decision.overrides == NO_OVERRIDES
             and self._sampling == _ONE_DRAW
         )
 
     def _most_reads(self, task: Task) -> int:
         if len(task.question.options) == 1:
             return 0
-        heats = heat_count(task)
-        prompts = heats + 1 if heats > 1 else 1
-        if task.style.orders > 1:
-            prompts *= task.style.orders if self._joint else len(orders_of(task))
-        if task.style.prior:
-            prompts *= 1 + len(self._compiler.wording.blank_states)
-        compiler = self._compiler.for_style(task.style)
-        trie = compiler.trie(task.question, task.style.variants) if task.style.method == "name" else None
+        groups = group_count(task)
+        prompts = groups + 1 if groups > 1 else 1
+        if task.scoring.orders > 1:
+            prompts *= task.scoring.orders if self._joint else len(orders_of(task))
+        if task.scoring.prior:
+            prompts *= 1 + len(self._compiler.templates.blank_states)
+        compiler = self._compiler.for_scoring(task.scoring)
+        trie = compiler.trie(task.question, task.scoring.variants) if task.scoring.method == "name" else None
         asked = self._decision.sampling or _ONE_DRAW
         draws = asked.count if asked.entropy_threshold is None else self._sampling.count
         return prompts * ((len(trie.forks) if trie else 1) * draws + bool(self._decision.think))

@@ -23,7 +23,7 @@ class Parts(NamedTuple):
     opener: str = ""
 
 
-class Wording:
+class PromptTemplates:
     """Version 1. Its pieces are tokenized apart, so at their seams the tokens are not the usual ones."""
 
     whole_text = False
@@ -118,7 +118,7 @@ class Wording:
         )
 
 
-class WholeTextWording(Wording):
+class WholeTextPromptTemplates(PromptTemplates):
     """Version 2. The same sentences, with the tokens that the whole text has.
 
     No paragraph starts with white space, which would share a token with the blank line before it.
@@ -133,8 +133,8 @@ class WholeTextWording(Wording):
         return super()._ask(question).strip()
 
 
-WORDINGS = {1: Wording(), 2: WholeTextWording()}
-NEWEST_PROMPT_VERSION = max(WORDINGS)
+PROMPT_TEMPLATES = {1: PromptTemplates(), 2: WholeTextPromptTemplates()}
+NEWEST_PROMPT_VERSION = max(PROMPT_TEMPLATES)
 
 
 def about_field(path: str, notes: Sequence[str], question: str) -> str:

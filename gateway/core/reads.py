@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 Tokens = tuple[int, ...]
 # A prompt in pieces, so that the reads of one state share its tokens instead of copying them.
-Rope = tuple[Tokens, ...]
+TokenSegments = tuple[Tokens, ...]
 
 
 class Media(NamedTuple):
@@ -14,7 +14,7 @@ class Media(NamedTuple):
 
 
 class Chat(NamedTuple):
-    """A prompt for the chat route, the only one that takes media. Its text is already defused."""
+    """A prompt for the chat route, the only one that takes media. Its text is already escaped."""
 
     media: tuple[Media, ...]
     text: str
@@ -32,7 +32,7 @@ class Canvas(NamedTuple):
 class Read(NamedTuple):
     """Scores `candidates` at each slot of the canvas or, without one, as the prompt's next token."""
 
-    prompt: Rope | Chat
+    prompt: TokenSegments | Chat
     candidates: Tokens
     canvas: Canvas | None = None
     # Many requests make this same read.
@@ -42,7 +42,7 @@ class Read(NamedTuple):
 class Write(NamedTuple):
     """Generates a thought, greedily."""
 
-    prompt: Rope | Chat
+    prompt: TokenSegments | Chat
     budget: int
     stop: Tokens
 
@@ -66,11 +66,11 @@ class Reading(NamedTuple):
 Step = Read | Write
 
 
-def flatten(rope: Rope) -> list[int]:
-    return list(chain.from_iterable(rope))
+def flatten(segments: TokenSegments) -> list[int]:
+    return list(chain.from_iterable(segments))
 
 
-def prompt_size(prompt: Rope | Chat) -> int:
+def prompt_size(prompt: TokenSegments | Chat) -> int:
     """In tokens. Only the backend can count a chat's, so that is a guess, for pacing alone."""
     if isinstance(prompt, Chat):
         return len(prompt.text) // 3 + sum(len(item.data_url) for item in prompt.media) // 64

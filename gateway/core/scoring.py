@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from gateway.core.decision import Estimate
-from gateway.core.errors import BackendFault
+from gateway.core.errors import BackendError
 from gateway.core.reads import Read, Reading, Row, Tokens
 
 # vLLM sends this for minus infinity.
@@ -44,7 +44,7 @@ def shares(row: Row, tokens: Tokens) -> tuple[tuple[float, ...], float]:
     scores = list(map(row.scores.__getitem__, tokens))
     top = max(scores)
     if top <= FLOOR:
-        raise BackendFault("The backend gave every candidate a probability of zero.")
+        raise BackendError("The backend gave every candidate a probability of zero.")
     weights = [math.exp(score - top) for score in scores]
     total = math.fsum(weights)
     return tuple([weight / total for weight in weights]), min(1.0, total * math.exp(min(top, 0.0)))

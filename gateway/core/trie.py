@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from gateway.core.decision import Option
 from gateway.core.model import Tokenizer
-from gateway.core.prompts import Wording
+from gateway.core.prompts import PromptTemplates
 from gateway.core.reads import Tokens
 
 # Past this a name is a description, which a model paraphrases instead of repeating.
@@ -32,7 +32,7 @@ class Trie:
 
 
 def build_trie(
-    options: Sequence[Option], tokenizer: Tokenizer, wording: Wording, variants: bool
+    options: Sequence[Option], tokenizer: Tokenizer, templates: PromptTemplates, variants: bool
 ) -> Trie | None:
     """None where names can't tell the options apart."""
     if any(
@@ -40,14 +40,14 @@ def build_trie(
         for option in options
     ):
         return None
-    spellings = [wording.spellings(option.name) for option in options]
-    closer = wording.name_closers[0]
+    spellings = [templates.spellings(option.name) for option in options]
+    closer = templates.name_closers[0]
     listed = {tokenizer.encode(own[0] + closer): index for index, own in enumerate(spellings)}
     if len(listed) < len(options) or _ambiguous(listed):
         return None
     paths = listed
     if variants:
-        widened = _variant_paths(spellings, tokenizer, wording) | listed
+        widened = _variant_paths(spellings, tokenizer, templates) | listed
         paths = listed if _ambiguous(widened) else widened
     forks: list[Fork] = []
     _grow(sorted(paths.items()), 0, forks)
@@ -55,7 +55,7 @@ def build_trie(
 
 
 def _variant_paths(
-    spellings: Sequence[Sequence[str]], tokenizer: Tokenizer, wording: Wording
+    spellings: Sequence[Sequence[str]], tokenizer: Tokenizer, templates: PromptTemplates
 ) -> dict[Tokens, int]:
     ordered = sorted({text for own in spellings for text in own})
     # How a name is closed matters only where another name runs on from it.
@@ -69,7 +69,7 @@ def _variant_paths(
         for index, own in enumerate(spellings)
         for text in own
         if text == own[0] or len(claims[text]) == 1
-        for closer in (wording.name_closers if text in run_on else wording.name_closers[:1])
+        for closer in (templates.name_closers if text in run_on else templates.name_closers[:1])
     }
 
 

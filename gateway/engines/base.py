@@ -26,13 +26,13 @@ class Call:
 
 class Engine(Protocol):
     async def open(self) -> Model:
-        """Probes or loads, and may be called again. Raises BackendUnavailable or Misconfigured."""
+        """Probes or loads, and may be called again. Raises BackendUnavailableError or ConfigurationError."""
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
         """One reading a step, holding every candidate, or an error. Cancelling it stops the work."""
 
     async def check(self) -> None:
-        """Cheap. Raises BackendUnavailable unless the backend that `open` found is still there."""
+        """Cheap. Raises BackendUnavailableError unless the backend that `open` found is still there."""
 
     async def close(self) -> None: ...
 

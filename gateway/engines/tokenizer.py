@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 import tokenizers
 
-from gateway.core.errors import InvalidRequest, Misconfigured
+from gateway.core.errors import ConfigurationError, InvalidRequestError
 from gateway.core.reads import Tokens
 
 # Every batch here is one text, which a pool of threads would only slow.
@@ -57,7 +57,7 @@ class PlainTokenizer:
         try:
             return cls(source, find_file(source, "tokenizer.json").read_bytes())
         except Exception as error:
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"The tokenizer {source!r} could not be loaded ({type(error).__name__}). Pass --tokenizer "
                 "with the model's Hugging Face name, its folder or its tokenizer.json. "
                 "A gated model needs HF_TOKEN."
@@ -105,7 +105,7 @@ class PlainTokenizer:
             for character in text[start:end]:
                 spelled = self._plain.encode(character, add_special_tokens=False).ids
                 if not self._control_texts.keys().isdisjoint(spelled):
-                    raise InvalidRequest(
+                    raise InvalidRequestError(
                         (), f"the model's tokenizer can't spell U+{ord(character):04X}. Remove it."
                     )
                 yield from spelled
@@ -122,7 +122,7 @@ class PlainTokenizer:
                 run = []
         return "".join([*pieces, self._plain.decode(run)])
 
-    def defuse(self, text: str) -> str:
+    def escape_special_tokens(self, text: str) -> str:
         if self._control_pattern is not None:
             text = self._control_pattern.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
         return _PLACEHOLDER.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)

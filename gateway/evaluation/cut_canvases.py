@@ -54,7 +54,7 @@ def _read(model: Model, words: Tokens, width: int) -> Read:
     # Wherever the cut is, it spoils the last row.
     canvas = Canvas(tuple(tokens), tuple(sorted({0, width - 1})))
     # So short that every sequence's prompt fits in one step.
-    prompt = (model.frame.head[:1], words[:1])
+    prompt = (model.chat_template.head[:1], words[:1])
     return Read(prompt, tuple(dict.fromkeys(words))[:_CANDIDATES], canvas)
 
 

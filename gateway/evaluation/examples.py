@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gateway.core.decision import Question
-from gateway.core.errors import InvalidRequest, shorten
+from gateway.core.errors import InvalidRequestError, shorten
 from gateway.core.layers.calibration import question_key
 from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, ScoreQuestion, question_of
 from gateway.dialects.shared.wire import validate
@@ -157,7 +157,7 @@ class _Reader:
         if spelling not in self._questions:
             try:
                 question = _parse_question(name, wire)
-            except InvalidRequest as error:
+            except InvalidRequestError as error:
                 if self._columns.questions:
                     raise FileError("--questions", error.message) from None
                 raise row.error(error.message) from None
@@ -169,7 +169,7 @@ def _parse_question(name: str, wire: Any) -> Question:
     at = ("questions", name)
     kind = wire.get("type") if isinstance(wire, dict) else None
     if not isinstance(kind, str) or kind not in _WIRE:
-        raise InvalidRequest(at, "a labelled question needs the `type` choice, noul or score.")
+        raise InvalidRequestError(at, "a labelled question needs the `type` choice, noul or score.")
     parsed = validate(_WIRE[kind], wire, at)
     assert isinstance(parsed, ChoiceQuestion | NoulQuestion | ScoreQuestion)
     return question_of(kind, parsed.instructions, parsed.criteria, at)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.client.retrying import Caller, Denied, Fault, Refusal
+from gateway.client.retrying import AccessDeniedError, RejectedError, RetryingClient, ServerFailedError
 from gateway.core.errors import GatewayError
 from gateway.evaluation.examples import Example
 from gateway.evaluation.lanes import in_lanes
@@ -16,7 +16,7 @@ from gateway.runtime.read_cache.store import Store, digest
 _HOPELESS = 10
 
 
-class Stopped(GatewayError):
+class RunStoppedError(GatewayError):
     """Going on would give no figures, or figures for no one model."""
 
 
@@ -37,11 +37,11 @@ class Failed:
 Result = Answered | Failed
 
 
-class Asker:
+class EvaluationRunner:
     """`store` keeps whole replies, and `address` tells apart servers that give the same name."""
 
-    def __init__(self, caller: Caller, store: Store | None = None, address: str = "") -> None:
-        self._caller = caller
+    def __init__(self, client: RetryingClient, store: Store | None = None, address: str = "") -> None:
+        self._client = client
         self._store = store
         self._address = address
         self.identity: dict[str, Any] | None = None
@@ -73,17 +73,19 @@ class Asker:
         if not self._answered:
             first = results[0]
             assert isinstance(first, Failed)
-            raise Stopped(f"no row was answered. Line {examples[0].line}: {first.message}")
+            raise RunStoppedError(f"no row was answered. Line {examples[0].line}: {first.message}")
         if self.identity is not None and await self._identify() != self.identity:
             if self._store:
                 self._store.delete([self._key({**example.request, **fields}) for example in examples])
-            raise Stopped("the server's model, prompts or profile changed during the run. Run it again.")
+            raise RunStoppedError(
+                "the server's model, prompts or profile changed during the run. Run it again."
+            )
         return results
 
     async def _identify(self) -> dict[str, Any] | None:
         try:
-            return await self._caller.identity()
-        except Denied:
+            return await self._client.identity()
+        except AccessDeniedError:
             # Some servers keep their listing for other keys. A wrong key fails on the first row.
             return None
 
@@ -95,15 +97,19 @@ class Asker:
             return Answered(entry["model"], entry["answers"], entry["tokens"], None)
         try:
             with tallied() as tally:
-                reply = await self._caller.ask(body)
-        except (Refusal, Fault) as error:
+                reply = await self._client.ask(body)
+        except (RejectedError, ServerFailedError) as error:
             self._failures += 1
             if self._failures >= _HOPELESS and not self._answered:
-                raise Stopped(f"the first rows all failed. Line {example.line}: {error.message}") from None
+                raise RunStoppedError(
+                    f"the first rows all failed. Line {example.line}: {error.message}"
+                ) from None
             return Failed(error.message)
         self._answered = True
         if (first := self._models.setdefault(asked, reply.model)) != reply.model:
-            raise Stopped(f"the model changed from {first} to {reply.model} during the run. Run it again.")
+            raise RunStoppedError(
+                f"the model changed from {first} to {reply.model} during the run. Run it again."
+            )
         tokens = _input_tokens(reply.body)
         if self._store:
             entry = {"model": reply.model, "answers": reply.answers, "tokens": tokens}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from gateway.core.decision import Decision, Estimate, Item, Option, Question
-from gateway.core.errors import BackendFault
+from gateway.core.errors import BackendError
 from gateway.core.model import Model
 from gateway.engines.base import Call, Engine
 from gateway.evaluation.cut_canvases import gaps_in_a_crowd, last_token_counts
-from gateway.runtime.model import Decider
+from gateway.runtime.model import ModelRuntime
 
 _STATE = (
     "Anna ordered a red bicycle from a shop in Paris. It came by truck on Monday, with a broken wheel. "
@@ -66,14 +66,14 @@ class Check:
     fix: str = "Check the model and its chat template, or serve a larger one."
 
 
-async def run_checks(decider: Decider) -> AsyncIterator[Check]:
-    model = decider.supervisor.session().model
+async def run_checks(runtime: ModelRuntime) -> AsyncIterator[Check]:
+    model = runtime.supervisor.session().model
     # First, because a cut canvas can spoil any of the other checks.
     if model.canvas:
-        yield await check_whole_canvases(decider.supervisor.engine, model)
+        yield await check_whole_canvases(runtime.supervisor.engine, model)
     alone: list[Estimate] = []
     for question, right in CASES[:3]:
-        (answer,), seconds = await _ask(decider, [question])
+        (answer,), seconds = await _ask(runtime, [question])
         alone.append(answer)
         picked = question.options[answer.best].name
         detail = f"{question.instructions} {picked} ({max(answer.probabilities):.0%}), {seconds:.2f} s"
@@ -82,7 +82,7 @@ async def run_checks(decider: Decider) -> AsyncIterator[Check]:
         )
 
     questions = [question for question, _ in CASES]
-    together, seconds = await _ask(decider, questions)
+    together, seconds = await _ask(runtime, questions)
     yield _count_right("twelve at once", together, seconds)
     gap = max(
         abs(one - other)
@@ -100,7 +100,7 @@ async def run_checks(decider: Decider) -> AsyncIterator[Check]:
         fix = "The model wants to write something else first. Check that its template turns thinking off."
         yield Check("label mass", mean >= _LOW_MASS, f"{mean:.2f} on average", fix)
     if model.canvas:
-        yield _count_right("twelve, joint", *await _ask(decider, questions, joint=True))
+        yield _count_right("twelve, joint", *await _ask(runtime, questions, joint=True))
 
 
 async def check_whole_canvases(engine: Engine, model: Model) -> Check:
@@ -109,7 +109,7 @@ async def check_whole_canvases(engine: Engine, model: Model) -> Check:
         if not await last_token_counts(engine, model, words):
             return Check(name, False, "a canvas's last token has no effect on its scores", _WHOLE_CANVASES)
         gaps = await gaps_in_a_crowd(engine, model, words)
-    except BackendFault as fault:
+    except BackendError as fault:
         # Where a canvas's fixed tokens are echoed, the engine itself notices a cut.
         return Check(name, False, fault.message, _WHOLE_CANVASES)
     cut = sum(gap > _CUT for gap in gaps)
@@ -126,9 +126,9 @@ def _count_right(name: str, answers: list[Estimate], seconds: float) -> Check:
 
 
 async def _ask(
-    decider: Decider, questions: list[Question], joint: bool = False
+    runtime: ModelRuntime, questions: list[Question], joint: bool = False
 ) -> tuple[list[Estimate], float]:
     started = perf_counter()
     items = tuple(Item(index, question) for index, question in enumerate(questions))
-    outcome = await decider.decide(Decision(_STATE, items, joint=joint), Call(session="doctor"))
+    outcome = await runtime.decide(Decision(_STATE, items, joint=joint), Call(session="doctor"))
     return [answer for answer in outcome.answers if isinstance(answer, Estimate)], perf_counter() - started

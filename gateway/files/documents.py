@@ -24,5 +24,5 @@ def parse_document(name: str, text: str) -> Any:
         raise FileError(name, "it is empty.")
     try:
         return strict_json.parse(text)
-    except strict_json.BadJson as error:
+    except strict_json.JsonError as error:
         raise FileError(name, error.reason, error.line) from None

@@ -53,7 +53,7 @@ def value_rows(source: Source) -> Iterator[Row]:
 def _row(name: str, number: int, line: int, text: str) -> Row:
     try:
         return Row(name, number, line, strict_json.parse(text))
-    except strict_json.BadJson as error:
+    except strict_json.JsonError as error:
         return Row(name, number, line, text, error.reason)
 
 

@@ -14,7 +14,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(\s*:)?|[{}]|[-\w.+]+')
 _MAX_DEPTH = 200
 
 
-class BadJson(ValueError):
+class JsonError(ValueError):
     def __init__(self, reason: str, line: int = 1) -> None:
         self.reason = reason
         self.line = line
@@ -37,20 +37,20 @@ def parse(text: str) -> Any:
         if _SURROGATE_ESCAPE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
-        raise BadJson(explain(error), error.lineno) from None
+        raise JsonError(explain(error), error.lineno) from None
     except _Repeated:
         key, position = _repeated_key(text)
-        raise BadJson(f"the key {shorten(key)!r} appears twice.", _line_at(text, position)) from None
+        raise JsonError(f"the key {shorten(key)!r} appears twice.", _line_at(text, position)) from None
     except _NotFinite as error:
         position = next(token.start() for token in _TOKEN.finditer(text) if token[0] == str(error))
         reason = f"{shorten(str(error))} is not a number that JSON can hold. Use null, or put it in quotes."
-        raise BadJson(reason, _line_at(text, position)) from None
+        raise JsonError(reason, _line_at(text, position)) from None
     except UnicodeEncodeError:
-        raise BadJson("a \\u escape holds half of a character, as when an emoji is cut in two.") from None
+        raise JsonError("a \\u escape holds half of a character, as when an emoji is cut in two.") from None
     except RecursionError:
-        raise BadJson(f"the JSON is nested more than {_MAX_DEPTH} levels deep.") from None
+        raise JsonError(f"the JSON is nested more than {_MAX_DEPTH} levels deep.") from None
     except ValueError:
-        raise BadJson("a number has too many digits. Put it in quotes.") from None
+        raise JsonError("a number has too many digits. Put it in quotes.") from None
     return value
 
 

@@ -26,7 +26,7 @@ class Case(NamedTuple):
 
 
 @dataclass
-class Subject:
+class Dataset:
     """A question in canonical order, however its rows name and list it."""
 
     id: str
@@ -38,9 +38,9 @@ class Subject:
     conflicts: int = 0
 
 
-def find_subjects(labelled: Labelled) -> tuple[list[Subject], list[str]]:
+def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
     """Also says why each other question is left out. Raises FileError if all are."""
-    subjects: dict[str, Subject] = {}
+    datasets: dict[str, Dataset] = {}
     seen: dict[tuple[str, bytes], Case] = {}
     notes: dict[str, None] = {}
     for example in labelled.examples:
@@ -57,21 +57,21 @@ def find_subjects(labelled: Labelled) -> tuple[list[Subject], list[str]]:
                 notes[f"{shorten(name)!r} has one option, so there is nothing to fit."] = None
                 continue
             order = canonical_order(label.question)
-            subject = subjects.setdefault(label.key, Subject(name, reorder(label.question, order)))
+            dataset = datasets.setdefault(label.key, Dataset(name, reorder(label.question, order)))
             case = Case(example.line, state, order.index(label.option))
             first = seen.setdefault((label.key, fingerprint(state)), case)
             if first is case:
-                subject.cases.append(case)
+                dataset.cases.append(case)
             else:
-                subject.repeats += 1
-                subject.conflicts += first.label != case.label
+                dataset.repeats += 1
+                dataset.conflicts += first.label != case.label
 
-    kept = [subject for subject in subjects.values() if len(subject.cases) >= FEWEST_ROWS]
-    reasons = [*notes, *_too_few([one for one in subjects.values() if len(one.cases) < FEWEST_ROWS])]
+    kept = [dataset for dataset in datasets.values() if len(dataset.cases) >= FEWEST_ROWS]
+    reasons = [*notes, *_too_few([one for one in datasets.values() if len(one.cases) < FEWEST_ROWS])]
     if not kept:
         raise FileError(labelled.name, f"no question can be calibrated. {' '.join(reasons[:5])}")
-    for subject in kept:
-        subject.cases.sort(key=lambda case: fingerprint(case.state))
+    for dataset in kept:
+        dataset.cases.sort(key=lambda case: fingerprint(case.state))
     return kept, reasons
 
 
@@ -86,9 +86,9 @@ def fingerprint(state: str) -> bytes:
     return hashlib.sha256(" ".join(state.casefold().split()).encode(errors="surrogatepass")).digest()
 
 
-def _too_few(subjects: list[Subject]) -> list[str]:
-    wordings = Counter(subject.id for subject in subjects)
-    rows = {subject.id: len(subject.cases) for subject in subjects}
+def _too_few(datasets: list[Dataset]) -> list[str]:
+    wordings = Counter(dataset.id for dataset in datasets)
+    rows = {dataset.id: len(dataset.cases) for dataset in datasets}
     return [
         f"{shorten(name)!r} has too few distinct rows: {rows[name]}, and a fit needs {FEWEST_ROWS}."
         if count == 1

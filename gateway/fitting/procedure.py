@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gateway.core.decision import Style
+from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit
 from gateway.evaluation.metrics import Prediction, log_loss
 from gateway.fitting.binomial import fewest_rows
@@ -43,12 +43,12 @@ def fewest_rows_to_certify(budget: Budget) -> int:
 
 
 def fit_and_certify(
-    samples: Sequence[Sample], styles: Sequence[Style], budget: Budget, ordered: bool = False
+    samples: Sequence[Sample], scorings: Sequence[ScoringConfig], budget: Budget, ordered: bool = False
 ) -> Certified:
     """`samples` are distinct and shuffled. The fit has a threshold if the trial passed."""
     fitting, certifying = _halves(samples)
     plain = unfitted(samples)
-    fit, planning = choose(fitting, styles, ordered)
+    fit, planning = choose(fitting, scorings, ordered)
     risk = budget.risk
     if fit != plain:
         risk = budget.risk * (1 - _RESERVE)
@@ -59,22 +59,22 @@ def fit_and_certify(
 
 
 def calibrate(
-    samples: Sequence[Sample], styles: Sequence[Style], budget: Budget, ordered: bool = False
+    samples: Sequence[Sample], scorings: Sequence[ScoringConfig], budget: Budget, ordered: bool = False
 ) -> Calibration:
     fitting, certifying = _halves(samples)
     plain = unfitted(samples)
     before = predict(plain, samples)
-    found = fit_and_certify(samples, styles, budget, ordered)
+    found = fit_and_certify(samples, scorings, budget, ordered)
     if found.fit.threshold is not None:
         fitted = replace(found.fit, threshold=None) != plain
         # The fit that is served saw half of the rows, so the other half's figures come from its mirror.
-        after = predict(choose(certifying, styles, ordered).fit if fitted else plain, fitting)
+        after = predict(choose(certifying, scorings, ordered).fit if fitted else plain, fitting)
         after += predict(found.fit, certifying)
         return Calibration(found.fit, fitted, len(fitting), len(certifying), found.trial, before, after)
 
     # With no guarantee to protect, the fit may have every row.
-    fit = choose(samples, styles, ordered).fit
-    after = before if fit == plain else out_of_fold(samples, lambda rows: choose(rows, styles, ordered).fit)
+    fit = choose(samples, scorings, ordered).fit
+    after = before if fit == plain else out_of_fold(samples, lambda rows: choose(rows, scorings, ordered).fit)
     if log_loss(after) >= log_loss(before):
         fit, after = plain, before
     needed = testing_rows_needed(after, budget._replace(risk=budget.risk * (1 - _RESERVE)))

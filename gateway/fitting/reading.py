@@ -1,18 +1,18 @@
-"""Reads rows in several styles, each exactly as a profile would have it served."""
+"""Reads rows in several scoring configs, each exactly as a profile would have it served."""
 
 from collections.abc import Sequence
 
-from gateway.core.decision import Decision, Estimate, Item, Question, Style
+from gateway.core.decision import Decision, Estimate, Item, Question, ScoringConfig
 from gateway.engines.base import Call
-from gateway.runtime.model import Decider
+from gateway.runtime.model import ModelRuntime
 
 Distribution = tuple[float, ...]
 
 
-async def read_styles(
-    decider: Decider, state: str, question: Question, styles: Sequence[Style]
+async def read_scorings(
+    runtime: ModelRuntime, state: str, question: Question, scorings: Sequence[ScoringConfig]
 ) -> list[Distribution]:
-    """One decision, so that styles which differ only in their arithmetic share their reads."""
-    items = tuple(Item(index, question, style=style) for index, style in enumerate(styles))
-    outcome = await decider.decide(Decision(state, items), Call(low_priority=True))
+    """One decision, so that scoring configs which differ only in their arithmetic share their reads."""
+    items = tuple(Item(index, question, scoring=scoring) for index, scoring in enumerate(scorings))
+    outcome = await runtime.decide(Decision(state, items), Call(low_priority=True))
     return [answer.probabilities for answer in outcome.answers if isinstance(answer, Estimate)]

@@ -3,7 +3,7 @@
 from gateway.core.errors import shorten
 from gateway.evaluation import metrics
 from gateway.fitting.binomial import errors_allowed
-from gateway.fitting.dataset import Subject
+from gateway.fitting.dataset import Dataset
 from gateway.fitting.procedure import Calibration, fewest_rows_to_certify
 from gateway.fitting.threshold import Budget
 
@@ -14,17 +14,17 @@ _FIGURES = {
 }
 
 
-def describe(subject: Subject, calibration: Calibration, budget: Budget) -> list[str]:
-    fit, style = calibration.fit, calibration.fit.style
+def describe(dataset: Dataset, calibration: Calibration, budget: Budget) -> list[str]:
+    fit, scoring = calibration.fit, calibration.fit.scoring
     lines = []
-    if subject.repeats:
-        conflicts = f", {subject.conflicts:,} of them with another label" if subject.conflicts else ""
-        lines.append(f"Left out as repeats of an earlier state: {subject.repeats:,}{conflicts}.")
+    if dataset.repeats:
+        conflicts = f", {dataset.conflicts:,} of them with another label" if dataset.conflicts else ""
+        lines.append(f"Left out as repeats of an earlier state: {dataset.repeats:,}{conflicts}.")
     if calibration.fitted:
         smoothing = f", smoothing {fit.smoothing:.2f}" if fit.smoothing else ""
         lines.append(
-            f"Read by {style.method}, layout {style.layout}, prior {style.prior:g}, orders {style.orders}, "
-            f"variants {'on' if style.variants else 'off'}. Temperature {fit.temperature:.3g}, "
+            f"Read by {scoring.method}, layout {scoring.layout}, prior {scoring.prior:g}, orders {scoring.orders}, "
+            f"variants {'on' if scoring.variants else 'off'}. Temperature {fit.temperature:.3g}, "
             f"largest bias {max(map(abs, fit.bias)):.2f}{smoothing}."
         )
         lines.append(f"{'':18} without  out of fold")
@@ -36,7 +36,7 @@ def describe(subject: Subject, calibration: Calibration, budget: Budget) -> list
         figures = ", ".join(f"{name} {figure(calibration.before):.3f}" for name, figure in _FIGURES.items())
         lines.append(f"No fit was better out of sample, so the answers stay as they are: {figures}.")
     lines += _no_threshold(calibration, budget) if fit.threshold is None else _threshold(calibration, budget)
-    heading = f"{shorten(subject.id)}: {subject.question.kind}, {len(subject.cases):,} distinct rows"
+    heading = f"{shorten(dataset.id)}: {dataset.question.kind}, {len(dataset.cases):,} distinct rows"
     return [heading, *(f"  {line}" for line in lines)]
 
 

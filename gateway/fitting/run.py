@@ -3,64 +3,68 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gateway.core.decision import Style
-from gateway.core.errors import GatewayError, InvalidRequest, PromptTooLong
+from gateway.core.decision import ScoringConfig
+from gateway.core.errors import GatewayError, InvalidRequestError, PromptTooLongError
 from gateway.evaluation import metrics
 from gateway.evaluation.lanes import in_lanes
-from gateway.fitting.dataset import Case, Subject
+from gateway.fitting.dataset import Case, Dataset
 from gateway.fitting.procedure import Calibration
-from gateway.fitting.reading import read_styles
-from gateway.fitting.search import default_style
+from gateway.fitting.reading import read_scorings
+from gateway.fitting.search import default_scoring
 from gateway.fitting.selection import Sample
-from gateway.profiles.format import ProfileOption, ProfileQuestion, ProfileStyle
-from gateway.runtime.model import Decider
+from gateway.profiles.format import ProfileOption, ProfileQuestion, ProfileScoring
+from gateway.runtime.model import ModelRuntime
 
 
-class UnreadableRow(GatewayError):
+class UnreadableRowError(GatewayError):
     pass
 
 
 async def read_samples(
-    decider: Decider, subject: Subject, styles: Sequence[Style], concurrency: int, advance: Callable[[], None]
+    runtime: ModelRuntime,
+    dataset: Dataset,
+    scorings: Sequence[ScoringConfig],
+    concurrency: int,
+    advance: Callable[[], None],
 ) -> list[Sample]:
-    default = default_style(subject.question, decider.supervisor.session().model)
-    wanted = list(dict.fromkeys([default, *styles]))
+    default = default_scoring(dataset.question, runtime.supervisor.session().model)
+    wanted = list(dict.fromkeys([default, *scorings]))
 
     async def read(case: Case) -> Sample:
         try:
-            distributions = await read_styles(decider, case.state, subject.question, wanted)
-        except (InvalidRequest, PromptTooLong) as error:
-            raise UnreadableRow(f"the row on line {case.line} can't be read: {error.message}") from None
+            distributions = await read_scorings(runtime, case.state, dataset.question, wanted)
+        except (InvalidRequestError, PromptTooLongError) as error:
+            raise UnreadableRowError(f"the row on line {case.line} can't be read: {error.message}") from None
         advance()
         return Sample(dict(zip(wanted, distributions, strict=True)), case.label)
 
-    return await in_lanes(read, subject.cases, concurrency)
+    return await in_lanes(read, dataset.cases, concurrency)
 
 
-def profile_question(subject: Subject, calibration: Calibration) -> ProfileQuestion:
-    question, fit = subject.question, calibration.fit
+def profile_question(dataset: Dataset, calibration: Calibration) -> ProfileQuestion:
+    question, fit = dataset.question, calibration.fit
     return ProfileQuestion(
-        id=subject.id,
+        id=dataset.id,
         type=question.kind,
         instructions=question.instructions,
         options=[
             ProfileOption(**option._asdict(), bias=bias)
             for option, bias in zip(question.options, fit.bias, strict=True)
         ],
-        style=ProfileStyle.model_validate(fit.style, from_attributes=True),
+        style=ProfileScoring.model_validate(fit.scoring, from_attributes=True),
         smoothing=fit.smoothing,
         temperature=fit.temperature,
         threshold=fit.threshold,
-        evidence=evidence(subject, calibration),
+        evidence=evidence(dataset, calibration),
     )
 
 
-def evidence(subject: Subject, calibration: Calibration) -> dict[str, Any]:
+def evidence(dataset: Dataset, calibration: Calibration) -> dict[str, Any]:
     certified = calibration.fit.threshold is not None
     trial = calibration.trial
     return {
-        "rows": len(subject.cases),
-        "repeats_left_out": subject.repeats,
+        "rows": len(dataset.cases),
+        "repeats_left_out": dataset.repeats,
         "fitted": calibration.fitted,
         "fitting_rows": calibration.fitting_rows,
         "certifying_rows": calibration.certifying_rows,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from operator import mul
 
-from gateway.core.decision import Style
+from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit
 from gateway.core.scoring import safe_log
 from gateway.fitting.minimise import Vector, minimise
@@ -15,7 +15,7 @@ _TEMPERATURE_SPREAD = 1.0
 
 
 def fit_scaling(
-    style: Style, distributions: Sequence[Distribution], labels: Sequence[int], spread: float
+    scoring: ScoringConfig, distributions: Sequence[Distribution], labels: Sequence[int], spread: float
 ) -> Fit:
     """The likeliest fit if biases are normal with the deviation `spread`. At 0 there are none."""
     size = len(distributions[0])
@@ -48,4 +48,4 @@ def fit_scaling(
 
     curvature = [len(labels) / 2 + 1] + ([count / 2 + spread**-2 for count in counts] if spread else [])
     point = minimise(objective, [0.0] * len(curvature), curvature)
-    return Fit(style, math.exp(-point[0]), tuple(point[1:] or [0.0] * size), None)
+    return Fit(scoring, math.exp(-point[0]), tuple(point[1:] or [0.0] * size), None)

@@ -1,11 +1,11 @@
-"""The styles among which a question's is chosen."""
+"""The scoring configs among which a question's is chosen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from gateway.core.decision import Layout, MethodName, Question, Style, Tuning
-from gateway.core.errors import Misconfigured
+from gateway.core.decision import Layout, MethodName, Question, ScoringConfig, ScoringOverrides
+from gateway.core.errors import ConfigurationError
 from gateway.core.model import Model
 
 # These differ only in arithmetic, so they share their reads.
@@ -23,19 +23,19 @@ class Search:
     priors: Sequence[float] = ()
 
 
-def default_style(question: Question, model: Model) -> Style:
-    return model.family.style_for(question, Tuning())
+def default_scoring(question: Question, model: Model) -> ScoringConfig:
+    return model.family.scoring_for(question, ScoringOverrides())
 
 
-def candidates(question: Question, model: Model, search: Search) -> list[Style]:
-    default = default_style(question, model)
+def candidates(question: Question, model: Model, search: Search) -> list[ScoringConfig]:
+    default = default_scoring(question, model)
     methods = search.methods
     if model.canvas and set(methods) == {"name"}:
-        raise Misconfigured(f"The {model.backend} backend can't read names. Leave out --read.")
+        raise ConfigurationError(f"The {model.backend} backend can't read names. Leave out --read.")
     if model.canvas or question.kind == "noul":
         methods = ("label",)
     elif not methods:
-        # Heats take several prompts a row, and their final is never cached.
+        # A tournament takes several prompts a row, and its final is never cached.
         fits_labels = len(question.options) <= model.family.max_labels
         methods = (default.method, "name", "label") if fits_labels else (default.method,)
     combinations = product(
@@ -45,4 +45,4 @@ def candidates(question: Question, model: Model, search: Search) -> list[Style]:
         [1] if question.kind == "noul" else search.orders or [default.orders],
         search.priors or [default.prior, *_PRIORS],
     )
-    return list(dict.fromkeys(Style(*combination) for combination in combinations))
+    return list(dict.fromkeys(ScoringConfig(*combination) for combination in combinations))

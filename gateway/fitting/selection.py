@@ -1,4 +1,4 @@
-"""Chooses a style and a fit by cross-validation."""
+"""Chooses a scoring config and a fit by cross-validation."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,14 +8,14 @@ from itertools import product
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from gateway.core.decision import Style
+from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit, smooth
 from gateway.evaluation.metrics import Prediction, log_loss
 from gateway.fitting.reading import Distribution
 from gateway.fitting.scaling import fit_scaling
 
 FOLDS = 5
-# How far biases may stray. Styles are compared at the first, and only the winner tries the others.
+# How far biases may stray. Scoring configs are compared at the first, and only the winner tries the others.
 _SPREADS = (1.0, 0.0, 0.3, 3.0)
 # A model that is sure of a level is often one off, which no temperature can say. At the last of these a
 # level weighs the same as each neighbour.
@@ -23,9 +23,9 @@ _SMOOTHINGS = (0.0, 1 / 3, 2 / 3)
 
 
 class Sample(NamedTuple):
-    """One row. The first style is the one that is served without a profile."""
+    """One row. The first scoring config is the one that is served without a profile."""
 
-    readings: Mapping[Style, Distribution]
+    readings: Mapping[ScoringConfig, Distribution]
     label: int
 
 
@@ -36,12 +36,12 @@ class Choice(NamedTuple):
 
 
 def unfitted(samples: Sequence[Sample]) -> Fit:
-    style, distribution = next(iter(samples[0].readings.items()))
-    return Fit(style, 1.0, (0.0,) * len(distribution), None)
+    scoring, distribution = next(iter(samples[0].readings.items()))
+    return Fit(scoring, 1.0, (0.0,) * len(distribution), None)
 
 
 def predict(fit: Fit, samples: Sequence[Sample]) -> list[Prediction]:
-    return [Prediction.of(fit.adjust(sample.readings[fit.style]), sample.label) for sample in samples]
+    return [Prediction.of(fit.adjust(sample.readings[fit.scoring]), sample.label) for sample in samples]
 
 
 def out_of_fold(samples: Sequence[Sample], train: Callable[[Sequence[Sample]], Fit]) -> list[Prediction]:
@@ -52,25 +52,25 @@ def out_of_fold(samples: Sequence[Sample], train: Callable[[Sequence[Sample]], F
     return [predictions[index % FOLDS][index // FOLDS] for index in range(len(samples))]
 
 
-def choose(samples: Sequence[Sample], styles: Sequence[Style], ordered: bool = False) -> Choice:
+def choose(samples: Sequence[Sample], scorings: Sequence[ScoringConfig], ordered: bool = False) -> Choice:
     """`ordered` says that the options are levels of a scale."""
 
-    def train(rows: Sequence[Sample], style: Style, smoothing: float, spread: float) -> Fit:
-        distributions = [tuple(smooth(row.readings[style], smoothing)) for row in rows]
-        fit = fit_scaling(style, distributions, [row.label for row in rows], spread)
+    def train(rows: Sequence[Sample], scoring: ScoringConfig, smoothing: float, spread: float) -> Fit:
+        distributions = [tuple(smooth(row.readings[scoring], smoothing)) for row in rows]
+        fit = fit_scaling(scoring, distributions, [row.label for row in rows], spread)
         return replace(fit, smoothing=smoothing)
 
     @cache
-    def validated(style: Style, smoothing: float, spread: float) -> list[Prediction]:
-        return out_of_fold(samples, lambda rows: train(rows, style, smoothing, spread))
+    def validated(scoring: ScoringConfig, smoothing: float, spread: float) -> list[Prediction]:
+        return out_of_fold(samples, lambda rows: train(rows, scoring, smoothing, spread))
 
-    readings = product(styles, _SMOOTHINGS if ordered else _SMOOTHINGS[:1])
-    style, smoothing = min(readings, key=lambda reading: log_loss(validated(*reading, _SPREADS[0])))
-    spread = min(_SPREADS, key=lambda spread: log_loss(validated(style, smoothing, spread)))
-    best = validated(style, smoothing, spread)
+    readings = product(scorings, _SMOOTHINGS if ordered else _SMOOTHINGS[:1])
+    scoring, smoothing = min(readings, key=lambda reading: log_loss(validated(*reading, _SPREADS[0])))
+    spread = min(_SPREADS, key=lambda spread: log_loss(validated(scoring, smoothing, spread)))
+    best = validated(scoring, smoothing, spread)
     plain = predict(unfitted(samples), samples)
     gains = [before.loss - after.loss for before, after in zip(plain, best, strict=True)]
     # The best of several looks better than it is, so it has to win by a standard error.
     if fmean(gains) <= stdev(gains) / math.sqrt(len(gains)):
         return Choice(unfitted(samples), plain)
-    return Choice(train(samples, style, smoothing, spread), best)
+    return Choice(train(samples, scoring, smoothing, spread), best)

@@ -9,12 +9,12 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from gateway.config.settings import read_settings_file
-from gateway.core.decision import Kind, Layout, MethodName, Option, Question, Style
-from gateway.core.errors import Misconfigured
+from gateway.core.decision import Kind, Layout, MethodName, Option, Question, ScoringConfig
+from gateway.core.errors import ConfigurationError
 from gateway.core.layers.calibration import Fit, Fits, question_key
 from gateway.core.layers.orders import canonical_order
 from gateway.core.model import Model
-from gateway.core.prompts import WORDINGS, YES_NO
+from gateway.core.prompts import PROMPT_TEMPLATES, YES_NO
 
 log = logging.getLogger("gateway")
 
@@ -58,7 +58,7 @@ class ProfileOption(_Part):
     bias: float
 
 
-class ProfileStyle(_Part):
+class ProfileScoring(_Part):
     method: MethodName
     layout: Layout
     variants: bool
@@ -71,7 +71,7 @@ class ProfileQuestion(_Part):
     type: Kind
     instructions: str | None
     options: Annotated[list[ProfileOption], Field(min_length=1)]
-    style: ProfileStyle
+    style: ProfileScoring
     smoothing: Annotated[float, Field(ge=0, le=1)] = Field(
         default=0.0, description="For a Score: the share of each level that first goes to its neighbours."
     )
@@ -96,7 +96,7 @@ class ProfileQuestion(_Part):
 
     def fit(self, prompt_version: int) -> Fit:
         bias = tuple(self.options[index].bias for index in canonical_order(self.question))
-        style = Style(**self.style.model_dump(), prompt_version=prompt_version)
+        style = ScoringConfig(**self.style.model_dump(), prompt_version=prompt_version)
         return Fit(style, self.temperature, bias, self.threshold, self.smoothing)
 
 
@@ -120,15 +120,17 @@ def fits_for(profiles: dict[str, Profile], model: Model) -> Fits:
         for entry in profile.questions:
             fit = entry.fit(profile.identity.prompt_version)
             if fits.setdefault(question_key(entry.question), fit) != fit:
-                raise Misconfigured(f"The question {entry.id!r} in {path} is fitted twice. Keep one fit.")
+                raise ConfigurationError(
+                    f"The question {entry.id!r} in {path} is fitted twice. Keep one fit."
+                )
     return fits
 
 
 def _require_same_model(path: str, identity: Identity, model: Model) -> None:
     served, version = Identity.of(model), identity.prompt_version
-    if version not in model.frames:
-        fix = "Run" if version in WORDINGS else "Upgrade, or run"
-        raise Misconfigured(
+    if version not in model.chat_templates:
+        fix = "Run" if version in PROMPT_TEMPLATES else "Upgrade, or run"
+        raise ConfigurationError(
             f"The profile {path} was fitted with prompt version {version}, which this server doesn't have. "
             f"{fix} calibrate again."
         )
@@ -142,7 +144,7 @@ def _require_same_model(path: str, identity: Identity, model: Model) -> None:
         identity = identity.model_copy(update={"adapter": served.adapter})
     for field, fitted in identity:
         if fitted != getattr(served, field):
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"The profile {path} was fitted with {field.replace('_', ' ')} {fitted}, but this server "
                 f"has {getattr(served, field)}. Run calibrate again."
             )
@@ -152,16 +154,16 @@ def _load(path: Path) -> Profile:
     try:
         document = orjson.loads(read_settings_file(path))
     except orjson.JSONDecodeError as error:
-        raise Misconfigured(f"The profile {path} is not valid JSON: {error}.") from None
+        raise ConfigurationError(f"The profile {path} is not valid JSON: {error}.") from None
     if not isinstance(document, dict) or document.get("format") != Profile.model_fields["format"].default:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"{path} is not a calibration profile. `systemone-gateway calibrate` writes them."
         )
     version = document.get("format_version")
     if type(version) is not int:
-        raise Misconfigured(f"The profile {path} is damaged: format_version must be a whole number.")
+        raise ConfigurationError(f"The profile {path} is damaged: format_version must be a whole number.")
     if version != FORMAT_VERSION:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The profile {path} has format version {version}, and this release "
             f"reads version {FORMAT_VERSION}. Upgrade the gateway."
         )
@@ -170,4 +172,4 @@ def _load(path: Path) -> Profile:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        raise Misconfigured(f"The profile {path} is damaged: {place}: {first['msg']}.") from None
+        raise ConfigurationError(f"The profile {path} is damaged: {place}: {first['msg']}.") from None

@@ -1,6 +1,6 @@
 """Bounds on the work that has been accepted. Past them a request is refused at once."""
 
-from gateway.core.errors import Overloaded
+from gateway.core.errors import OverloadedError
 
 # Large requests and batch traffic leave this much room, so that they can't lock small live ones out.
 _SMALL_READS = 64
@@ -17,7 +17,7 @@ class Quota:
     def take(self, amount: int, share: float = 1.0, *, held: int = 0) -> None:
         """`held` is what the taker already has. Whoever is alone always gets in: a retry would not help."""
         if self.used > held and self.used + amount > self._capacity * share:
-            raise Overloaded(
+            raise OverloadedError(
                 f"The gateway is overloaded: too many {self._unit} are pending. Try again shortly."
             )
         self.used += amount

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.engines.base import Engine
 from gateway.profiles.format import fits_for, load_profiles
-from gateway.runtime.model import Decider
+from gateway.runtime.model import ModelRuntime
 from gateway.runtime.supervisor import Supervisor
 
 
@@ -19,9 +19,9 @@ def build_engine(settings: Settings) -> Engine:
         return VllmEngine(settings)
     if settings.backend in ("ar", "gemma") or settings.media:
         flag = "--media" if settings.media else f"--backend {settings.backend}"
-        raise Misconfigured(f"{flag} describes a vLLM server. Name it with --upstream URL.")
+        raise ConfigurationError(f"{flag} describes a vLLM server. Name it with --upstream URL.")
     if settings.backend != "auto" and not settings.model:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"--backend {settings.backend} needs a model. Name a vLLM server with --upstream URL, "
             "or a Nemotron-Labs-Diffusion checkpoint with --model."
         )
@@ -30,21 +30,21 @@ def build_engine(settings: Settings) -> Engine:
     return EmbeddedEngine(settings)
 
 
-def build_decider(settings: Settings, engine: Engine | None = None) -> Decider:
+def build_runtime(settings: Settings, engine: Engine | None = None) -> ModelRuntime:
     profiles = load_profiles(settings.profile)
     supervisor = Supervisor(
         engine or build_engine(settings), settings, lambda model: fits_for(profiles, model)
     )
-    return Decider(supervisor, settings)
+    return ModelRuntime(supervisor, settings)
 
 
 @asynccontextmanager
-async def ready_decider(settings: Settings, engine: Engine | None = None) -> AsyncIterator[Decider]:
+async def ready_runtime(settings: Settings, engine: Engine | None = None) -> AsyncIterator[ModelRuntime]:
     """For commands that need the backend now, and fail without it."""
-    decider = build_decider(settings, engine)
+    runtime = build_runtime(settings, engine)
     try:
-        if problem := await decider.supervisor.first_attempt():
+        if problem := await runtime.supervisor.first_attempt():
             raise problem
-        yield decider
+        yield runtime
     finally:
-        await decider.supervisor.close()
+        await runtime.supervisor.close()

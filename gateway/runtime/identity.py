@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 from gateway.config.settings import Settings
-from gateway.core.decision import Style
+from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit, Fits
 from gateway.core.model import Family
 from gateway.profiles.format import Identity
@@ -20,7 +20,7 @@ def identity_of(session: Session, settings: Settings) -> dict[str, Any]:
     return {
         **Identity.of(model).model_dump(),
         "family": model.family.name,
-        "styles": styles_digest(model.family),
+        "styles": scoring_digest(model.family),
         "dtype": dict(model.findings).get("dtype"),
         "joint": settings.joint,
         "compat": settings.compat,
@@ -28,10 +28,10 @@ def identity_of(session: Session, settings: Settings) -> dict[str, Any]:
     }
 
 
-def styles_digest(family: Family) -> str:
-    styles = [_fields(style) for style in (family.choice, family.score, family.noul)]
+def scoring_digest(family: Family) -> str:
+    scorings = [_fields(scoring) for scoring in (family.choice, family.score, family.noul)]
     return _digest(
-        [styles, [[least, _fields(style)] for least, style in family.long_choices], family.max_labels]
+        [scorings, [[least, _fields(scoring)] for least, scoring in family.long_choices], family.max_labels]
     )
 
 
@@ -42,13 +42,13 @@ def fits_digest(fits: Fits) -> str:
 def _fit_fields(fit: Fit) -> list[object]:
     # Resume states hold the digest, so an optional field counts only when it is set.
     optional: list[object] = [fit.smoothing] if fit.smoothing else []
-    if fit.style.prompt_version not in (None, 1):
-        optional.append({"prompt_version": fit.style.prompt_version})
-    return [_fields(fit.style), fit.temperature, fit.bias, fit.threshold, *optional]
+    if fit.scoring.prompt_version not in (None, 1):
+        optional.append({"prompt_version": fit.scoring.prompt_version})
+    return [_fields(fit.scoring), fit.temperature, fit.bias, fit.threshold, *optional]
 
 
-def _fields(style: Style) -> list[object]:
-    return [style.method, style.layout, style.variants, style.orders, float(style.prior)]
+def _fields(scoring: ScoringConfig) -> list[object]:
+    return [scoring.method, scoring.layout, scoring.variants, scoring.orders, float(scoring.prior)]
 
 
 def _digest(value: object) -> str:

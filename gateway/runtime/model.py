@@ -7,14 +7,14 @@ from time import perf_counter
 
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Outcome, Skipped, Usage
-from gateway.core.errors import DeadlineExceeded
+from gateway.core.errors import DeadlineExceededError
 from gateway.core.flow import Flow
 from gateway.core.plan import Plan
 from gateway.core.reads import Read, Reading, Step
 from gateway.core.views import view_of
 from gateway.engines.base import Call
 from gateway.runtime.admission import Quota, share_for
-from gateway.runtime.priority_limiter import SLICE_READS, Gate, slices
+from gateway.runtime.priority_limiter import SLICE_READS, PriorityLimiter, slices
 from gateway.runtime.supervisor import Session, Supervisor
 from gateway.runtime.threads import compute
 
@@ -26,13 +26,13 @@ _HEAVY_READS = 256
 Answers = list[Estimate | Skipped]
 
 
-class Decider:
+class ModelRuntime:
     def __init__(self, supervisor: Supervisor, settings: Settings) -> None:
         self.supervisor = supervisor
         self.settings = settings
         self.requests = Quota(settings.max_pending_requests, "requests")
         self.reads = Quota(settings.max_pending_reads, "reads")
-        self.gate = Gate(settings.max_backend_reads)
+        self.limiter = PriorityLimiter(settings.max_backend_reads)
 
     async def decide(self, decision: Decision, call: Call, *, show_prompts: bool = False) -> Outcome:
         session = self.supervisor.session()
@@ -41,7 +41,7 @@ class Decider:
             async with asyncio.timeout(self.settings.timeout):
                 return await self._decide(session, decision, call, show_prompts)
         except TimeoutError:
-            raise DeadlineExceeded(
+            raise DeadlineExceededError(
                 f"No answer within the deadline of {self.settings.timeout:g} s. The backend is slow or stalled."
             ) from None
         finally:
@@ -88,14 +88,14 @@ class Decider:
         self, session: Session, steps: Sequence[Step], call: Call, usage: Usage
     ) -> list[Reading]:
         readings: list[Reading] = []
-        for part in slices(steps, min(SLICE_READS, self.gate.capacity)):
+        for part in slices(steps, min(SLICE_READS, self.limiter.capacity)):
             queued = perf_counter()
-            await self.gate.enter(len(part), call.low_priority)
+            await self.limiter.enter(len(part), call.low_priority)
             entered = perf_counter()
             try:
                 readings += await self.supervisor.run(session, part, call)
             finally:
-                self.gate.leave(len(part), call.low_priority)
+                self.limiter.leave(len(part), call.low_priority)
             usage.queue_seconds += entered - queued
             usage.backend_seconds += perf_counter() - entered
         _count(usage, steps, readings)
@@ -129,7 +129,7 @@ def _is_heavy(decision: Decision) -> bool:
     if decision.media:
         size *= len(decision.items)
     # Each order is tokenized anew, and so is each canvas's listing of all the questions.
-    listings = (decision.tuning.orders or 1) * (len(decision.items) if decision.shared_chunk_prompt else 1)
+    listings = (decision.overrides.orders or 1) * (len(decision.items) if decision.shared_chunk_prompt else 1)
     for item in decision.items:
         size += listings * len(item.question.instructions or "")
         for option in item.question.options:

@@ -22,7 +22,7 @@ def slices(steps: Sequence[Step], most_reads: int) -> Iterator[Sequence[Step]]:
     yield steps[start:]
 
 
-class Gate:
+class PriorityLimiter:
     """First come, first served, except that low priority gets one slice at a time beside live traffic."""
 
     def __init__(self, capacity: int) -> None:

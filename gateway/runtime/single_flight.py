@@ -9,7 +9,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from gateway.core.errors import InvalidRequest, PromptTooLong
+from gateway.core.errors import InvalidRequestError, PromptTooLongError
 from gateway.core.reads import Chat, Read, Reading, Step
 from gateway.engines.base import Call
 
@@ -27,7 +27,7 @@ class _Flight:
     waiters: int = 0
 
 
-class Sharing:
+class SingleFlight:
     """Belongs to one probed backend, so nothing here outlives a change of model."""
 
     def __init__(self, run: Run, remembered_reads: int) -> None:
@@ -64,7 +64,7 @@ class Sharing:
         try:
             for flight in flights:
                 await asyncio.shield(flight.task)
-        except (InvalidRequest, PromptTooLong):
+        except (InvalidRequestError, PromptTooLongError):
             if not borrowed:
                 raise
             # The fault may lie in a read that only the other caller made.

@@ -10,13 +10,19 @@ from gateway.config.settings import Settings
 from gateway.core.canary import CANARY
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Estimate
-from gateway.core.errors import BackendFault, BackendUnavailable, GatewayError, Misconfigured, PromptTooLong
+from gateway.core.errors import (
+    BackendError,
+    BackendUnavailableError,
+    ConfigurationError,
+    GatewayError,
+    PromptTooLongError,
+)
 from gateway.core.layers.calibration import Fits
 from gateway.core.model import Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call, Engine
-from gateway.runtime.single_flight import Sharing
+from gateway.runtime.single_flight import SingleFlight
 
 log = logging.getLogger("gateway")
 
@@ -32,7 +38,7 @@ class Session:
     model: Model
     compiler: Compiler
     fits: Fits
-    sharing: Sharing
+    single_flight: SingleFlight
 
 
 class Supervisor:
@@ -53,12 +59,12 @@ class Supervisor:
     def session(self) -> Session:
         if self._session is not None:
             return self._session
-        if isinstance(self._problem, Misconfigured):
+        if isinstance(self._problem, ConfigurationError):
             # The reason can name paths and other models, which are the operator's business.
-            raise Misconfigured(
+            raise ConfigurationError(
                 "The gateway has refused its backend. Its log says why, and so does `doctor`."
             )
-        raise BackendUnavailable(_DOWN)
+        raise BackendUnavailableError(_DOWN)
 
     def start(self) -> None:
         self._watcher = self._watcher or asyncio.create_task(self._watch())
@@ -79,15 +85,15 @@ class Supervisor:
     async def run(self, session: Session, steps: Sequence[Step], call: Call) -> list[Reading]:
         # Tokens that were made for one model mean nothing to the next.
         if session is not self._session:
-            raise BackendUnavailable(_DOWN)
+            raise BackendUnavailableError(_DOWN)
         try:
-            readings = await session.sharing.run(steps, call)
-        except (BackendUnavailable, Misconfigured) as error:
+            readings = await session.single_flight.run(steps, call)
+        except (BackendUnavailableError, ConfigurationError) as error:
             if session is self._session:
                 self._lose(error)
-            raise BackendUnavailable(_DOWN) from None
+            raise BackendUnavailableError(_DOWN) from None
         if session is not self._session and self._session is not None:
-            raise BackendUnavailable(_DOWN)
+            raise BackendUnavailableError(_DOWN)
         return readings
 
     async def _watch(self) -> None:
@@ -97,7 +103,7 @@ class Supervisor:
             except GatewayError as error:
                 self._lose(error)
             except Exception as error:
-                self._lose(BackendFault(f"Probing the backend failed with {type(error).__name__}."))
+                self._lose(BackendError(f"Probing the backend failed with {type(error).__name__}."))
             self._tried.set()
             self._lost.clear()
             with contextlib.suppress(TimeoutError):
@@ -109,7 +115,9 @@ class Supervisor:
         compiler = Compiler(model, model.prompt_version)
         fits = self._fits_for(model)
         await self._read_canary(compiler)
-        self._session = Session(model, compiler, fits, Sharing(self.engine.run, self._settings.result_cache))
+        self._session = Session(
+            model, compiler, fits, SingleFlight(self.engine.run, self._settings.result_cache)
+        )
         self._problem = None
         log.info("ready", extra={"fields": {"model": model.name, "backend": model.backend}})
 
@@ -121,9 +129,9 @@ class Supervisor:
         except StopIteration as finished:
             _warn_of_low_mass(*finished.value)
         except TimeoutError:
-            raise BackendUnavailable("The backend did not answer the canary read.") from None
-        except PromptTooLong:
-            raise Misconfigured("The model's context is too short for any prompt. Raise it.") from None
+            raise BackendUnavailableError("The backend did not answer the canary read.") from None
+        except PromptTooLongError:
+            raise ConfigurationError("The model's context is too short for any prompt. Raise it.") from None
 
     def _lose(self, problem: GatewayError) -> None:
         if self._problem is None or self._problem.message != problem.message:

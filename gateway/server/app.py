@@ -8,8 +8,8 @@ from starlette.types import Receive, Scope, Send
 
 from gateway.dialects.openai import decisions
 from gateway.dialects.systemone import dialect as systemone
-from gateway.runtime.model import Decider
-from gateway.server.context import Visit
+from gateway.runtime.model import ModelRuntime
+from gateway.server.context import RequestContext
 from gateway.server.middleware.requests import Endpoint, Route
 from gateway.server.openapi.document import openapi_document
 from gateway.server.routes import status
@@ -19,8 +19,8 @@ from gateway.server.routes.proxy import relay
 from gateway.server.service import Service
 
 
-async def _openapi(service: Service, visit: Visit) -> None:
-    await visit.reply_json(await asyncio.to_thread(openapi_document))
+async def _openapi(service: Service, context: RequestContext) -> None:
+    await context.reply_json(await asyncio.to_thread(openapi_document))
 
 
 ROUTES = [
@@ -54,5 +54,5 @@ class App(FastAPI):
             await super().__call__(scope, receive, send)
 
 
-def create_app(decider: Decider) -> FastAPI:
-    return App(Service(decider), [*ROUTES, *playground_routes()])
+def create_app(runtime: ModelRuntime) -> FastAPI:
+    return App(Service(runtime), [*ROUTES, *playground_routes()])

@@ -30,7 +30,7 @@ _JOINED = (b"content-encoding", b"authorization")
 _UNWATCHED_SECONDS = 0.05
 
 
-class CallerLeft(Exception):
+class DisconnectedError(Exception):
     pass
 
 
@@ -42,7 +42,7 @@ def encode_json(document: Any) -> bytes:
         return text_of(document).encode()
 
 
-class Visit:
+class RequestContext:
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.started = perf_counter()
         self.scope = scope
@@ -54,7 +54,7 @@ class Visit:
             self.headers[name] = self.headers[name] + b"," + value if repeated else value
         self.request_id = self._header(b"x-request-id", _REQUEST_ID) or f"req_{os.urandom(12).hex()}"
         self.traceparent = self._header(b"traceparent", _TRACEPARENT)
-        self.caller = ANONYMOUS
+        self.api_key = ANONYMOUS
         self.status = 0
         self.held_bytes = 0
         self.outcome: Outcome | None = None
@@ -105,10 +105,10 @@ class Visit:
 
 
 class WhileConnected:
-    """Cancels its block if the caller leaves, and raises CallerLeft. Enter it once the body is read."""
+    """Cancels its block if the caller leaves, and raises DisconnectedError. Enter it once the body is read."""
 
-    def __init__(self, visit: Visit) -> None:
-        self._visit = visit
+    def __init__(self, context: RequestContext) -> None:
+        self._context = context
         self._left = False
 
     def __enter__(self) -> None:
@@ -126,14 +126,14 @@ class WhileConnected:
         # A cancelled task keeps its frame, and that cycle would hold the request until the next collection.
         del self._watcher
         if self._left and self._task.uncancel() == 0 and kind is asyncio.CancelledError:
-            raise CallerLeft from None
+            raise DisconnectedError from None
 
     def _start_watching(self) -> None:
         self._watcher = asyncio.create_task(self._watch())
 
     async def _watch(self) -> None:
         with suppress(Exception):
-            while (await self._visit.receive())["type"] != "http.disconnect":
+            while (await self._context.receive())["type"] != "http.disconnect":
                 pass
             self._left = True
             self._task.cancel()

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gateway.config.settings import Settings, read_settings_file
-from gateway.core.errors import Misconfigured, Overloaded, Refused
+from gateway.core.errors import ConfigurationError, HttpError, OverloadedError
 
 _ENTRY = re.compile(r"([\w.@-]{1,64})\s*:\s*([!-9;-~]+)(?:\s*:\s*([1-9][0-9]{0,8}))?")
 
 
 @dataclass(slots=True)
-class Caller:
+class ApiKey:
     name: str
     salt: str = field(default="", repr=False)
     # Requests a minute, which is also the largest burst.
@@ -32,41 +32,41 @@ class Caller:
         self._counted_at = now
         if self._allowance < 1:
             wait = (1 - self._allowance) * 60 / self.rate
-            raise Overloaded("This key is over its rate limit. Slow down.", retry_after=wait)
+            raise OverloadedError("This key is over its rate limit. Slow down.", retry_after=wait)
         self._allowance -= 1
 
 
-ANONYMOUS = Caller("")
+ANONYMOUS = ApiKey("")
 
 
 class Keyring:
     def __init__(self, settings: Settings) -> None:
-        self._callers: dict[bytes, Caller] = {}
+        self._keys: dict[bytes, ApiKey] = {}
         for name, key, rate in _entries(settings):
             digest = hashlib.sha256(key.encode()).digest()
-            if digest in self._callers or any(caller.name == name for caller in self._callers.values()):
-                raise Misconfigured(f"The API key named {name!r} repeats another's name or secret.")
+            if digest in self._keys or any(api_key.name == name for api_key in self._keys.values()):
+                raise ConfigurationError(f"The API key named {name!r} repeats another's name or secret.")
             rate = rate or settings.rate_limit
             salt = hmac.new(digest, b"cache salt", "sha256").hexdigest()[:32]
             # Each worker counts alone, so each takes its share.
-            self._callers[digest] = Caller(name, salt, rate and rate / settings.workers)
-        if settings.rate_limit and not self._callers:
-            raise Misconfigured("--rate-limit counts by key, and no key is set. Set API_KEY.")
+            self._keys[digest] = ApiKey(name, salt, rate and rate / settings.workers)
+        if settings.rate_limit and not self._keys:
+            raise ConfigurationError("--rate-limit counts by key, and no key is set. Set API_KEY.")
 
     def __bool__(self) -> bool:
-        return bool(self._callers)
+        return bool(self._keys)
 
-    def identify(self, authorization: bytes | None) -> Caller:
-        if not self._callers:
+    def identify(self, authorization: bytes | None) -> ApiKey:
+        if not self._keys:
             return ANONYMOUS
         scheme, _, key = (authorization or b"").partition(b" ")
         if scheme.lower() != b"bearer":
-            raise Refused(401, "authentication_error", "Send your API key as `Authorization: Bearer KEY`.")
+            raise HttpError(401, "authentication_error", "Send your API key as `Authorization: Bearer KEY`.")
         # Digests have one length, and every one is compared, so timing tells nothing of any key.
         offered = hashlib.sha256(key.strip()).digest()
-        matches = [caller for digest, caller in self._callers.items() if hmac.compare_digest(digest, offered)]
+        matches = [api_key for digest, api_key in self._keys.items() if hmac.compare_digest(digest, offered)]
         if not matches:
-            raise Refused(401, "authentication_error", "The API key is not valid.")
+            raise HttpError(401, "authentication_error", "The API key is not valid.")
         return matches[0]
 
 
@@ -89,12 +89,12 @@ def _parse(lines: list[str], source: str, unit: str) -> list[tuple[str, str, int
             continue
         match = _ENTRY.fullmatch(line)
         if match is None:
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"{source}, {unit} {number}: write name:key or name:key:requests-a-minute. "
                 "A key is ASCII, with no space or colon."
             )
         entries.append((match[1], match[2], int(match[3]) if match[3] else None))
     if not entries:
         # An empty list must not turn authentication off.
-        raise Misconfigured(f"{source} holds no key. Add a name:key {unit}.")
+        raise ConfigurationError(f"{source} holds no key. Add a name:key {unit}.")
     return entries

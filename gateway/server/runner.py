@@ -19,8 +19,8 @@ from uvicorn.loops.auto import auto_loop_factory
 from uvicorn.supervisors import Multiprocess
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
-from gateway.runtime.bootstrap import build_decider
+from gateway.core.errors import ConfigurationError
+from gateway.runtime.bootstrap import build_runtime
 from gateway.server.app import create_app
 from gateway.server.keys import Keyring
 from gateway.server.middleware.logs import configure_logging, log
@@ -53,17 +53,17 @@ def worker_app() -> FastAPI:
     fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
     settings = Settings(**fields)
     configure_logging(settings.log_level)
-    return create_app(build_decider(settings))
+    return create_app(build_runtime(settings))
 
 
 async def _serve_alone(settings: Settings, listeners: list[socket.socket]) -> None:
-    decider = build_decider(settings)
-    server = uvicorn.Server(uvicorn.Config(create_app(decider), **_options(settings)))
-    first = asyncio.ensure_future(decider.supervisor.first_attempt())
+    runtime = build_runtime(settings)
+    server = uvicorn.Server(uvicorn.Config(create_app(runtime), **_options(settings)))
+    first = asyncio.ensure_future(runtime.supervisor.first_attempt())
 
-    def refusal() -> Misconfigured | None:
+    def refusal() -> ConfigurationError | None:
         problem = first.result() if first.done() and not first.cancelled() else None
-        return problem if isinstance(problem, Misconfigured) else None
+        return problem if isinstance(problem, ConfigurationError) else None
 
     def settle(_: object) -> None:
         server.should_exit = server.should_exit or refusal() is not None
@@ -78,7 +78,7 @@ async def _serve_alone(settings: Settings, listeners: list[socket.socket]) -> No
             await server.serve(listeners)
     finally:
         first.cancel()
-        await decider.supervisor.close()
+        await runtime.supervisor.close()
     if problem := refusal():
         raise problem
 
@@ -102,16 +102,16 @@ def _serve_workers(settings: Settings, listeners: list[socket.socket]) -> None:
 async def _refuse_early(settings: Settings) -> None:
     """A worker that refused its backend would only be started again, so the parent probes first."""
     if not settings.upstream:
-        raise Misconfigured("--workers needs --upstream: the embedded engine already uses every core.")
-    decider = build_decider(settings)
-    create_app(decider)
+        raise ConfigurationError("--workers needs --upstream: the embedded engine already uses every core.")
+    runtime = build_runtime(settings)
+    create_app(runtime)
     try:
         with contextlib.suppress(TimeoutError):
-            problem = await asyncio.wait_for(decider.supervisor.first_attempt(), _HEAD_START_SECONDS)
-            if isinstance(problem, Misconfigured):
+            problem = await asyncio.wait_for(runtime.supervisor.first_attempt(), _HEAD_START_SECONDS)
+            if isinstance(problem, ConfigurationError):
                 raise problem
     finally:
-        await decider.supervisor.close()
+        await runtime.supervisor.close()
 
 
 def _options(settings: Settings) -> dict[str, Any]:
@@ -132,16 +132,16 @@ def _options(settings: Settings) -> dict[str, Any]:
 
 def _check(settings: Settings) -> None:
     if not Keyring(settings) and not settings.no_auth and not _is_loopback(settings.host):
-        raise Misconfigured(
+        raise ConfigurationError(
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )
     if bool(settings.tls_cert) != bool(settings.tls_key):
-        raise Misconfigured("TLS needs both --tls-cert and --tls-key.")
+        raise ConfigurationError("TLS needs both --tls-cert and --tls-key.")
     if settings.tls_cert:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key, "")
         except OSError as error:
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"--tls-cert and --tls-key are not a matching, unencrypted pair of PEM files ({error.strerror})."
             ) from None
 
@@ -163,7 +163,7 @@ def _bind(settings: Settings) -> socket.socket:
         listener.bind((settings.host, settings.port))
     except OSError as error:
         listener.close()
-        raise Misconfigured(
+        raise ConfigurationError(
             f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Pass another --host or --port."
         ) from None
     return listener

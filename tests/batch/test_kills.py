@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 
 from gateway.batch import pipeline
-from gateway.batch.run import Task, open_batch
+from gateway.batch.run import BatchOptions, open_batch
 from tests.support import ROOT
 
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it late?"}}
@@ -41,7 +41,7 @@ async def label(rows, out, retry):
     async with httpx.AsyncClient(
         base_url="http://127.0.0.1", transport=httpx.MockTransport(respond)
     ) as client:
-        with open_batch(Task(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
+        with open_batch(BatchOptions(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
             await batch.run(client, Silent())
 
 

@@ -12,11 +12,11 @@ import httpx
 import pytest
 
 from gateway.batch import pipeline
-from gateway.batch.adaptive_concurrency import Pace
+from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Record
-from gateway.batch.labeller import Stopped
-from gateway.batch.run import Task, open_batch
-from gateway.client.retrying import Outage, Patience
+from gateway.batch.labeller import RunStoppedError
+from gateway.batch.run import BatchOptions, open_batch
+from gateway.client.retrying import OutageError, RetryPolicy
 from gateway.files import FileError, ReadOptions, Row
 
 QUESTIONS = {
@@ -29,7 +29,7 @@ DESK = {
     "confidence": 0.5,
     "probabilities": {"=shop": 0.75, "carrier": 0.25},
 }
-HURRIED = Patience(outage=60, first_pause=0.0001, longest_pause=0.0001)
+HURRIED = RetryPolicy(outage=60, first_pause=0.0001, longest_pause=0.0001)
 
 
 def answers(state):
@@ -77,14 +77,14 @@ class Bench:
         self.out = folder / "out.jsonl"
         self.file.write_text("id,text\n" + "".join(f"{n:03},t{n}\n" for n in range(1, 31)))
 
-    def task(self, **changes):
+    def options(self, **changes):
         usual = {"file": str(self.file), "questions": QUESTIONS, "out": self.out, "state": ["text"]}
-        return Task(**usual | {"patience": HURRIED} | changes)
+        return BatchOptions(**usual | {"retry_policy": HURRIED} | changes)
 
     async def run(self, **changes):
         transport = httpx.MockTransport(self.server)
         async with httpx.AsyncClient(base_url="http://127.0.0.1", transport=transport) as client:
-            with open_batch(self.task(**changes)) as batch:
+            with open_batch(self.options(**changes)) as batch:
                 await batch.run(client, Silent())
                 return batch.journal.done
 
@@ -148,7 +148,7 @@ async def test_a_wrong_column_fails_before_any_request(bench):
 @pytest.mark.parametrize("status", [422, 500])
 async def test_questions_that_no_row_can_pass_fail_at_once(bench, status):
     bench.server.intercept = lambda state: state == "Test" and httpx.Response(status, json={"detail": "why"})
-    with pytest.raises(Stopped, match=r"whatever the row: .*why"):
+    with pytest.raises(RunStoppedError, match=r"whatever the row: .*why"):
         await bench.run()
     assert (bench.server.states, list(bench.files())) == ([], ["rows.csv"])
 
@@ -187,11 +187,11 @@ async def test_an_outage_fails_no_row(bench, status):
     assert bench.records() == expected()
 
 
-@pytest.mark.parametrize(("status", "error"), [(502, Outage), (400, Stopped)])
+@pytest.mark.parametrize(("status", "error"), [(502, OutageError), (400, RunStoppedError)])
 async def test_a_server_that_stops_answering_stops_the_run_and_fails_no_row(bench, status, error):
     bench.server.intercept = lambda state: len(bench.server.states) > 10 and httpx.Response(status)
     with pytest.raises(error):
-        await bench.run(concurrency=1, patience=Patience(outage=0))
+        await bench.run(concurrency=1, retry_policy=RetryPolicy(outage=0))
     bench.server.intercept = lambda state: None
     await bench.run()
     assert bench.records() == expected()
@@ -200,7 +200,7 @@ async def test_a_server_that_stops_answering_stops_the_run_and_fails_no_row(benc
 @pytest.mark.parametrize("change", [{"model": "other"}, {"identity": {"profile": "new"}}])
 async def test_a_server_that_comes_back_different_adds_no_row(bench, change):
     bench.server.intercept = lambda state: vars(bench.server).update(change) if state == "t10" else None
-    with pytest.raises(Stopped, match="during the run"):
+    with pytest.raises(RunStoppedError, match="during the run"):
         await bench.run(concurrency=1)
     assert bench.records() == expected(len(bench.records()))
     assert 0 < len(bench.records()) <= 10
@@ -294,7 +294,7 @@ async def test_the_input_is_never_the_output(bench):
 
 
 async def test_two_runs_cannot_share_an_output(bench):
-    with open_batch(bench.task()):
+    with open_batch(bench.options()):
         with pytest.raises(FileError, match="another batch run"):
             await bench.run()
         assert bench.out.exists()
@@ -344,7 +344,7 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch):
         written.extend(int(record.data) for record in records)
 
     run = asyncio.create_task(
-        pipeline.in_order((Row("", n, n, "") for n in range(99)), answer, commit, Pace(2))
+        pipeline.in_order((Row("", n, n, "") for n in range(99)), answer, commit, AdaptiveConcurrency(2))
     )
     for _ in range(1000):
         await asyncio.sleep(0)
@@ -355,12 +355,12 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch):
 
 
 def test_the_pace_follows_the_server():
-    pace = Pace(64)
+    concurrency = AdaptiveConcurrency(64)
     for _ in range(100):
-        pace.answered(0.1)
-    assert pace.limit == 64
-    pace.held_back()
-    assert pace.limit == 32
+        concurrency.answered(0.1)
+    assert concurrency.limit == 64
+    concurrency.held_back()
+    assert concurrency.limit == 32
     for _ in range(100):
-        pace.answered(60)
-    assert pace.limit == 1
+        concurrency.answered(60)
+    assert concurrency.limit == 1

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from gateway.core.decision import Option, Question, Style
+from gateway.core.decision import Option, Question, ScoringConfig
 from gateway.fitting.dataset import fingerprint
 from gateway.fitting.search import Search, candidates
 from tests.support.labelled import TEAMS, hinted_backend, row_reads, run, ticket_rows, write_rows
@@ -145,13 +145,13 @@ def test_canvas_models_calibrate_every_type(calibrate, mode):
 
 def test_the_usual_styles_cost_two_prompts_and_flags_widen_or_narrow_them():
     with stack() as (_, client):
-        model = client.decider.supervisor.session().model
+        model = client.runtime.supervisor.session().model
     few, many = (Question("choice", None, tuple(Option(f"o{n}") for n in range(size))) for size in (3, 40))
     assert set(candidates(few, model, Search())) == {
-        Style(method, prior=prior) for method in ("name", "label") for prior in (0, 0.5, 1)
+        ScoringConfig(method, prior=prior) for method in ("name", "label") for prior in (0, 0.5, 1)
     }
-    assert {style.method for style in candidates(many, model, Search())} == {"name"}
+    assert {scoring.method for scoring in candidates(many, model, Search())} == {"name"}
     assert candidates(few, model, Search(methods=["label"], orders=[1, 3], priors=[0])) == [
-        Style("label"),
-        Style("label", orders=3),
+        ScoringConfig("label"),
+        ScoringConfig("label", orders=3),
     ]

@@ -14,7 +14,7 @@ from gateway.cli.flags import ALL_GROUPS, add_setting_flags, settings_from
 from gateway.cli.main import main
 from gateway.client.retrying import Reply
 from gateway.config.settings import Settings
-from gateway.core.prompts import WORDINGS
+from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.engines.families import FAMILIES
 from gateway.evaluation.smoke_test import CASES
 from tests.support import ROOT
@@ -47,7 +47,7 @@ def test_a_flag_wins_over_the_environment(monkeypatch):
 def test_settings_offer_what_exists_and_are_documented():
     fields = {field.name: field.metadata for field in dataclasses.fields(Settings)}
     assert set(fields["family"]["choices"]) == set(FAMILIES)
-    assert set(fields["prompt_version"]["choices"]) == set(WORDINGS)
+    assert set(fields["prompt_version"]["choices"]) == set(PROMPT_TEMPLATES)
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert [
         name for name in fields if f"--{name.replace('_', '-')}" not in manual and name.upper() not in manual

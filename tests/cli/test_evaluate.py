@@ -7,9 +7,9 @@ from html.parser import HTMLParser
 import httpx
 import pytest
 
-from gateway.client.retrying import Caller
+from gateway.client.retrying import RetryingClient
 from gateway.evaluation.examples import Example
-from gateway.evaluation.runner import Asker, Stopped
+from gateway.evaluation.runner import EvaluationRunner, RunStoppedError
 from gateway.runtime.read_cache.store import open_store
 from tests.support.labelled import row_reads, run, ticket_rows, write_rows
 from tests.support.requests import THREE, answers, choice, noul
@@ -172,20 +172,20 @@ class Other:
             async with httpx.AsyncClient(
                 transport=httpx.MockTransport(self), base_url="http://127.0.0.1"
             ) as client:
-                await Asker(Caller(client), store).ask_all(examples, {}, 2)
+                await EvaluationRunner(RetryingClient(client), store).ask_all(examples, {}, 2)
         return self.asked
 
 
 async def test_another_servers_replies_are_cached_by_the_model_that_answers(tmp_path):
     for model, requests in (("v1", 3), ("v1", 1), ("v2", 3)):
         assert await Other([model]).requests_for_three_rows(tmp_path) == requests
-    with pytest.raises(Stopped, match="changed from v3 to v4"):
+    with pytest.raises(RunStoppedError, match="changed from v3 to v4"):
         await Other(["v3", "v4"]).requests_for_three_rows(tmp_path)
 
 
 async def test_replies_from_a_server_that_changed_midway_are_not_kept(tmp_path):
     old, new = {"profile": None}, {"profile": "a"}
-    with pytest.raises(Stopped, match="changed during the run"):
+    with pytest.raises(RunStoppedError, match="changed during the run"):
         await Other(["m"], [old, new]).requests_for_three_rows(tmp_path)
     for identity, requests in ((old, 3), (old, 0), (new, 3)):
         assert await Other(["m"], [identity]).requests_for_three_rows(tmp_path) == requests

@@ -10,7 +10,14 @@ import pytest
 from httpx_aiohttp import AiohttpTransport
 
 from gateway.client import retrying as module
-from gateway.client.retrying import Caller, Denied, Fault, Outage, Patience, Refusal
+from gateway.client.retrying import (
+    AccessDeniedError,
+    OutageError,
+    RejectedError,
+    RetryingClient,
+    RetryPolicy,
+    ServerFailedError,
+)
 
 QUESTIONS = {
     "n": {"type": "noul", "instructions": "?"},
@@ -47,9 +54,9 @@ def pauses(monkeypatch):
     return pauses
 
 
-def caller(respond, **patience):
+def caller(respond, **retry_policy):
     client = httpx.AsyncClient(base_url="http://127.0.0.1", transport=httpx.MockTransport(respond))
-    return Caller(client, patience=Patience(**patience))
+    return RetryingClient(client, retry_policy=RetryPolicy(**retry_policy))
 
 
 def script(*steps):
@@ -89,19 +96,19 @@ async def test_a_busy_server_is_waited_for_beyond_patience_with_growing_pauses(p
 @pytest.mark.parametrize("failures", range(1, 12))
 @pytest.mark.parametrize("down", [httpx.ConnectError("refused"), httpx.Response(502), httpx.Response(503)])
 async def test_a_restart_is_outlasted_whenever_it_ends(down, failures):
-    subject = caller(script(good(), *[down] * failures, good()))
-    await subject.ask(REQUEST)
-    assert (await subject.ask(REQUEST)).answers == ANSWERS
+    dataset = caller(script(good(), *[down] * failures, good()))
+    await dataset.ask(REQUEST)
+    assert (await dataset.ask(REQUEST)).answers == ANSWERS
 
 
 async def test_patience_is_short_until_the_server_has_answered(pauses):
-    with pytest.raises(Outage, match=r"127\.0\.0\.1 after 5 s: no reply \(refused\)"):
+    with pytest.raises(OutageError, match=r"127\.0\.0\.1 after 5 s: no reply \(refused\)"):
         await caller(script(httpx.ConnectError("refused"))).ask(REQUEST)
     pauses.clear()
-    subject = caller(script(good(), httpx.Response(500)))
-    await subject.ask(REQUEST)
-    with pytest.raises(Outage, match="HTTP 500"):
-        await subject.ask(REQUEST)
+    dataset = caller(script(good(), httpx.Response(500)))
+    await dataset.ask(REQUEST)
+    with pytest.raises(OutageError, match="HTTP 500"):
+        await dataset.ask(REQUEST)
     assert sum(pauses) == pytest.approx(600)
 
 
@@ -110,13 +117,17 @@ async def test_patience_is_short_until_the_server_has_answered(pauses):
     [
         (
             httpx.Response(422, json={"detail": [{"loc": ["body", "state"], "msg": "no"}]}),
-            Refusal,
+            RejectedError,
             "state: no",
         ),
-        (httpx.Response(400, json={"detail": {"error_type": "max_tokens_exceeded"}}), Refusal, "max_tokens"),
-        (httpx.Response(413, text="<html>"), Refusal, "Too Large"),
-        (httpx.Response(401, json={"error": {"message": "who?"}}), Denied, r"API_KEY.*who\?"),
-        (httpx.Response(404), Denied, "HTTP 404"),
+        (
+            httpx.Response(400, json={"detail": {"error_type": "max_tokens_exceeded"}}),
+            RejectedError,
+            "max_tokens",
+        ),
+        (httpx.Response(413, text="<html>"), RejectedError, "Too Large"),
+        (httpx.Response(401, json={"error": {"message": "who?"}}), AccessDeniedError, r"API_KEY.*who\?"),
+        (httpx.Response(404), AccessDeniedError, "HTTP 404"),
     ],
 )
 async def test_what_a_retry_cannot_cure_is_raised_at_once(pauses, response, error, message):
@@ -141,7 +152,7 @@ async def test_what_a_retry_cannot_cure_is_raised_at_once(pauses, response, erro
     ],
 )
 async def test_failing_on_one_request_only_is_a_fault(bad):
-    with pytest.raises(Fault):
+    with pytest.raises(ServerFailedError):
         await caller(lambda request: bad if b'"row"' in request.content else good()).ask(REQUEST)
 
 
@@ -162,5 +173,5 @@ async def test_a_refused_connection_is_named_in_plain_words():
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         async with httpx.AsyncClient(base_url=url, transport=AiohttpTransport()) as client:
-            with pytest.raises(Outage, match=r"no reply \(Connection refused\)"):
-                await Caller(client, patience=Patience(outage=0)).ask(REQUEST)
+            with pytest.raises(OutageError, match=r"no reply \(Connection refused\)"):
+                await RetryingClient(client, retry_policy=RetryPolicy(outage=0)).ask(REQUEST)

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Decision, Estimate, Item, Option, Question, Style, Tuning
-from gateway.core.model import Frame, Model
+from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, ScoringOverrides
+from gateway.core.model import ChatTemplate, Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, flatten
 from gateway.dialects.shared.confidence import choice_confidence, score_confidence
@@ -16,17 +16,22 @@ from gateway.engines.tokenizer import PlainTokenizer
 from tests.support.standin import tokenizer_folder
 
 TOKENIZER = PlainTokenizer.load(str(tokenizer_folder()))
-COMPILER = Compiler(Model("m", "m", "ar", GENERIC, TOKENIZER, {2: Frame((10,), "", (11,), 11)}, 2, 10**6), 2)
+COMPILER = Compiler(
+    Model("m", "m", "ar", GENERIC, TOKENIZER, {2: ChatTemplate((10,), "", (11,), 11)}, 2, 10**6), 2
+)
 
 
 def choice_of(*names):
     return Question("choice", "Which?", tuple(map(Option, names)))
 
 
-def run(question, weight, *, style=None, state="STATE", **tuning):
+def run(question, weight, *, scoring=None, state="STATE", **overrides):
     """`weight(prompt, token)`, both as text, is the model. Returns the estimate and the prompts read."""
     plan = Plan(
-        Decision(state, (Item("q", question, style=style),), tuning=Tuning(**tuning)), COMPILER, {}, 10**6
+        Decision(state, (Item("q", question, scoring=scoring),), overrides=ScoringOverrides(**overrides)),
+        COMPILER,
+        {},
+        10**6,
     )
     flow, readings, seen = plan.run(), None, []
     while True:
@@ -138,8 +143,8 @@ def test_pruning_moves_no_probability_past_its_bound(prior):
         def weight(prompt, token, seed=seed):
             return math.exp(-18 * random.Random(f"{seed}{prompt}{token}").random())
 
-        layout = GENERIC.style_for(question, Tuning()).layout
-        exact, every = run(question, weight, style=Style("name", layout, prior=prior))
+        layout = GENERIC.scoring_for(question, ScoringOverrides()).layout
+        exact, every = run(question, weight, scoring=ScoringConfig("name", layout, prior=prior))
         pruned, some = run(question, weight, prior=prior)
         assert pruned.probabilities == pytest.approx(exact.probabilities, abs=0.001)
         saved += len(every) - len(some)

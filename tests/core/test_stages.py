@@ -37,13 +37,13 @@ def test_a_question_sees_its_dependencies_and_no_others(pair):
 
 def test_ask_if_skips_and_says_so(pair):
     backend, client = pair
-    gate = choice("red", "blue")
-    picked = answers(client, {"gate": gate})["gate"]["choice"]
+    limiter = choice("red", "blue")
+    picked = answers(client, {"gate": limiter})["gate"]["choice"]
     unpicked = "red" if picked == "blue" else "blue"
     reply = decide(
         client,
         {
-            "gate": gate,
+            "gate": limiter,
             "taken": noul("Taken?", ask_if={"gate": [picked]}),
             "passed": noul("Passed?", ask_if={"gate": [unpicked]}),
             "beyond": noul("Beyond?", ask_if={"passed": ["yes", False]}),

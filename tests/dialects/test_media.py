@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from tests.support.requests import (
     PNG,
     PNG_URL,
@@ -89,7 +89,7 @@ def test_media_are_not_read_inside_an_open_thought():
         decide(client, images=[PNG_URL])
         assert not any("<think>" in backend.decode(backend.chat_prompt(call.body)) for call in backend.reads)
     with (
-        pytest.raises(Misconfigured, match="Drop --media"),
+        pytest.raises(ConfigurationError, match="Drop --media"),
         stack("ar", options | {"continues": False}, media=("image",)),
     ):
         pass

@@ -9,15 +9,15 @@ import pytest
 from transformers.utils import chat_template_utils
 
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Decision, Item, Option, Question, Tuning
-from gateway.core.errors import Misconfigured
+from gateway.core.decision import Decision, Item, Option, Question, ScoringOverrides
+from gateway.core.errors import ConfigurationError
 from gateway.core.model import Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, Write, flatten
 from gateway.engines.embedded.template import render_probes
 from gateway.engines.families import GENERIC
 from gateway.engines.templates.dates import PINNED_DAY, pin_dates
-from gateway.engines.templates.learn import learn_frames
+from gateway.engines.templates.learn import learn_chat_templates
 from gateway.engines.tokenizer import PlainTokenizer
 from tests.support.chat_templates import FAMILIES, SMOLLM2, TEMPLATES, Templated, definition, family
 
@@ -66,8 +66,8 @@ def clock(monkeypatch):
 
 def model_of(templated, version=2, today=PINNED_DAY):
     tokenizer = plain(templated.definition)
-    frames = learn_frames(render_probes(templated), tokenizer, version, today)
-    return Model("m", "m", "ar", GENERIC, tokenizer, frames, version, 10**6, thinks=True)
+    chat_templates = learn_chat_templates(render_probes(templated), tokenizer, version, today)
+    return Model("m", "m", "ar", GENERIC, tokenizer, chat_templates, version, 10**6, thinks=True)
 
 
 @functools.cache
@@ -95,10 +95,10 @@ def run(model, decision, written=()):
 
 def message_in(text, model, head=None):
     """The user's message in a decoded prompt."""
-    frame, decode = model.frame, model.tokenizer.decode
-    start = decode(head or frame.head) + frame.lead
+    chat_template, decode = model.chat_template, model.tokenizer.decode
+    start = decode(head or chat_template.head) + chat_template.lead
     assert text.startswith(start)
-    return text[len(start) : text.rindex(frame.trail + decode(frame.tail[:1]))]
+    return text[len(start) : text.rindex(chat_template.trail + decode(chat_template.tail[:1]))]
 
 
 def random_decision(rng):
@@ -112,7 +112,9 @@ def random_decision(rng):
         rng.choice([text(), "{" + text() + "}"]),
         (Item(0, asked(CHOICE)), Item(1, asked(NOUL)), Item(2, asked(NOUL), depends_on=(0, 1))),
         rng.choice([None, text() + "Note" + text()]),
-        tuning=Tuning(rng.choice(["name", "label"]), rng.choice(["state_first", "options_first"])),
+        overrides=ScoringOverrides(
+            rng.choice(["name", "label"]), rng.choice(["state_first", "options_first"])
+        ),
     )
 
 
@@ -151,7 +153,7 @@ def test_the_first_versions_ids_were_not(name, clock):
 @pytest.mark.parametrize(("question", "labels"), [(CHOICE, "ABC"), (NOUL, ["yes", "no"]), (SCORE, "123")])
 def test_a_label_is_the_last_id_of_the_whole_reply(name, question, labels, clock):
     model = model_of(family(name))
-    decision = Decision("Help!", (Item(0, question),), tuning=Tuning("label", variants=False))
+    decision = Decision("Help!", (Item(0, question),), overrides=ScoringOverrides("label", variants=False))
     [read], _ = run(model, decision)
     message = message_in(model.tokenizer.decode(tuple(flatten(read.prompt))), model)
     for label, token in zip(labels, read.candidates, strict=True):
@@ -178,7 +180,7 @@ def test_a_thought_is_written_with_thinking_on(name, opens, closes, clock):
     written = tokenizer.encode_template(f"It is late{closes}Yes")
     (write, read), [answer] = run(model, Decision("Help!", (Item(0, NOUL),), think=50), written)
     prompt = tokenizer.decode(tuple(flatten(write.prompt)))
-    message = message_in(prompt, model, model.frame.thinking.head)
+    message = message_in(prompt, model, model.chat_template.thinking.head)
     assert flatten(write.prompt) == family(name).ids(message, opens, thinking=True)
     assert tokenizer.decode(tuple(flatten(read.prompt))) == f"{prompt}It is late{closes}"
     assert (answer.thought.text, answer.thought.closed) == ("It is late", True)
@@ -186,12 +188,12 @@ def test_a_thought_is_written_with_thinking_on(name, opens, closes, clock):
 
 @pytest.mark.parametrize("name", ["smollm3", "llama3.2", "gpt-oss"])
 def test_a_dated_template_gives_one_prompt_on_any_day(name, clock):
-    frames = []
+    chat_templates = []
     for day in (date(2026, 5, 9), date(2026, 12, 31), date(2031, 2, 10)):
         clock(day)
-        frames.append(model_of(family(name), today=day).frames)
-    assert len({each[1] for each in frames}) == 3
-    assert len({each[2] for each in frames}) == 1
+        chat_templates.append(model_of(family(name), today=day).chat_templates)
+    assert len({each[1] for each in chat_templates}) == 3
+    assert len({each[2] for each in chat_templates}) == 1
 
 
 def test_only_recent_dates_are_pinned():
@@ -206,9 +208,9 @@ def test_a_thought_that_cannot_be_closed_is_refused():
         "{{ messages[0].content }}<|im_end|>{% if add_generation_prompt %}<|begin_of_thought|>{% endif %}"
     )
     templated = Templated(definition(SMOLLM2), template)
-    with pytest.raises(Misconfigured, match=r"inside a thought \(<\|begin_of_thought\|>\)"):
+    with pytest.raises(ConfigurationError, match=r"inside a thought \(<\|begin_of_thought\|>\)"):
         model_of(templated)
-    assert list(model_of(templated, version=1).frames) == [1]
+    assert list(model_of(templated, version=1).chat_templates) == [1]
 
 
 def test_no_published_template_is_read_inside_a_thought():
@@ -224,7 +226,7 @@ def test_no_published_template_is_read_inside_a_thought():
         if "training" in path.name or "alpha" not in base.full.decode(base.ids("alpha", "")):
             continue
         model = model_of(base)
-        tail = model.tokenizer.decode(model.frame.tail)
+        tail = model.tokenizer.decode(model.chat_template.tail)
         assert tail.rfind("<think>") <= tail.rfind("</think>"), path.name
         assert not tail.endswith("assistant"), path.name
         checked += 1

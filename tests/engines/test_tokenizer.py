@@ -5,8 +5,8 @@ import random
 import pytest
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers
 
-from gateway.core.errors import Misconfigured
-from gateway.engines.templates.learn import learn_frames
+from gateway.core.errors import ConfigurationError
+from gateway.engines.templates.learn import learn_chat_templates
 from gateway.engines.templates.probes import PLAIN
 from gateway.engines.tokenizer import PlainTokenizer
 
@@ -35,7 +35,10 @@ def test_any_text_comes_back_whole_and_holds_no_control_token(full):
         tokens = plain.encode(text)
         assert plain.decode(tokens) == text
         assert {0, 1}.isdisjoint(tokens)
-        assert "<s>" not in plain.defuse(text) and plain.defuse(text).replace("\u200b", "") == text
+        assert (
+            "<s>" not in plain.escape_special_tokens(text)
+            and plain.escape_special_tokens(text).replace("\u200b", "") == text
+        )
 
 
 def test_added_whitespace_is_ordinary(full):
@@ -45,7 +48,12 @@ def test_added_whitespace_is_ordinary(full):
 def test_a_frame_whose_space_joins_the_message(full):
     plain = PlainTokenizer("test", full.to_str())
     rendered = {probe: tuple(full.encode(f"<s> {probe.message}</s>").ids) for probe in PLAIN}
-    for frame in learn_frames(rendered, plain, 2).values():
-        assert (frame.head, frame.lead, frame.tail, frame.end_of_turn) == ((0,), " ", (1,), 1)
-    with pytest.raises(Misconfigured, match="chat template"):
-        learn_frames(dict.fromkeys(PLAIN, (0, 1)), plain, 2)
+    for chat_template in learn_chat_templates(rendered, plain, 2).values():
+        assert (chat_template.head, chat_template.lead, chat_template.tail, chat_template.end_of_turn) == (
+            (0,),
+            " ",
+            (1,),
+            1,
+        )
+    with pytest.raises(ConfigurationError, match="chat template"):
+        learn_chat_templates(dict.fromkeys(PLAIN, (0, 1)), plain, 2)

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from gateway.cli.main import main
-from gateway.core.errors import BackendFault
+from gateway.core.errors import BackendError
 from gateway.evaluation.smoke_test import check_whole_canvases
 from tests.support import tiny_models
 from tests.support.standin import StandIn
@@ -79,7 +79,7 @@ async def test_a_cut_that_the_engine_notices_fails_the_check(monkeypatch):
 
         async def failing_in_a_crowd(steps, call):
             if len(steps) > 1:
-                raise BackendFault("The backend did not keep the canvas's fixed tokens.")
+                raise BackendError("The backend did not keep the canvas's fixed tokens.")
             return await run(steps, call)
 
         monkeypatch.setattr(engine, "run", failing_in_a_crowd)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import pytest
 
-from gateway.core.decision import Style
+from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import smooth
 from gateway.core.scoring import softmax
 from gateway.evaluation.metrics import Prediction, calibration_error, log_loss
@@ -17,11 +17,11 @@ from gateway.fitting.scaling import fit_scaling
 from gateway.fitting.selection import Sample, choose, out_of_fold, predict, unfitted
 from gateway.fitting.threshold import Budget, certify
 
-DEFAULT, OTHER = Style("name"), Style("label")
+DEFAULT, OTHER = ScoringConfig("name"), ScoringConfig("label")
 BUDGET = Budget(0.05, 0.05)
 
 
-def draw(chance, rows, *, skill=1.5, temperature=1.0, bias=(0.0, 0.0, 0.0), style=DEFAULT):
+def draw(chance, rows, *, skill=1.5, temperature=1.0, bias=(0.0, 0.0, 0.0), scoring=DEFAULT):
     """`temperature` and `bias` are what would put `style` right. The other style is noise."""
     samples = []
     for _ in range(rows):
@@ -29,7 +29,7 @@ def draw(chance, rows, *, skill=1.5, temperature=1.0, bias=(0.0, 0.0, 0.0), styl
         truth = [skill * chance.gauss(skill * (option == label), 1) for option in range(len(bias))]
         noise = softmax([chance.gauss(0, 1) for _ in bias])
         told = softmax([(score - own) * temperature for score, own in zip(truth, bias, strict=True)])
-        samples.append(Sample({DEFAULT: noise, OTHER: noise} | {style: told}, label))
+        samples.append(Sample({DEFAULT: noise, OTHER: noise} | {scoring: told}, label))
     return samples
 
 
@@ -58,9 +58,9 @@ def test_certain_answers_give_a_finite_fit(labels):
 
 def test_the_informed_style_is_chosen_and_is_calibrated_on_new_rows():
     chance = random.Random(2)
-    world = {"temperature": 3.0, "bias": (1.0, -1.0, 0.0), "style": OTHER}
+    world = {"temperature": 3.0, "bias": (1.0, -1.0, 0.0), "scoring": OTHER}
     found = calibrate(draw(chance, 200, **world), [DEFAULT, OTHER], BUDGET)
-    assert found.fit.style == OTHER and log_loss(found.after) < log_loss(found.before)
+    assert found.fit.scoring == OTHER and log_loss(found.after) < log_loss(found.before)
     assert calibration_error(predict(found.fit, draw(chance, 2000, **world))) < 0.08
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gateway.core.decision import Option, Question
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.layers.calibration import question_key
 from gateway.profiles.format import load_profiles
 from tests.support.requests import PNG_URL, answers, choice, noul, post, score, texts
@@ -156,7 +156,7 @@ def test_fields_that_change_no_read_keep_the_guarantee(profiled):
 )
 def test_a_profile_for_another_set_up_is_refused(settings, edited, field, value, message):
     path = edited(lambda document: document["identity"].update({field: value}))
-    with pytest.raises(Misconfigured, match=message), served(**settings, profile=(path,)):
+    with pytest.raises(ConfigurationError, match=message), served(**settings, profile=(path,)):
         pass
 
 
@@ -170,7 +170,10 @@ def test_serve_exits_on_a_profile_that_does_not_match(settings, edited):
 
 def test_two_fits_of_one_question_are_refused(settings, edited):
     path = edited(lambda document: document["questions"][0].update(temperature=3))
-    with pytest.raises(Misconfigured, match="fitted twice"), served(**settings, profile=(str(FROZEN), path)):
+    with (
+        pytest.raises(ConfigurationError, match="fitted twice"),
+        served(**settings, profile=(str(FROZEN), path)),
+    ):
         pass
 
 
@@ -190,7 +193,7 @@ def test_two_fits_of_one_question_are_refused(settings, edited):
     ],
 )
 def test_a_damaged_profile_is_refused(edited, change, message):
-    with pytest.raises(Misconfigured, match=message):
+    with pytest.raises(ConfigurationError, match=message):
         load_profiles([edited(change)])
 
 
@@ -240,7 +243,7 @@ def test_each_adapter_has_an_identity_of_its_own(settings, edited, caplog):
             with served(**settings, model=fitted, profile=(path,)):
                 pass
             with (
-                pytest.raises(Misconfigured, match="adapter"),
+                pytest.raises(ConfigurationError, match="adapter"),
                 served(**settings, model="b", profile=(path,)),
             ):
                 pass

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.runtime.priority_limiter import SLICE_READS, Gate
+from gateway.runtime.priority_limiter import SLICE_READS, PriorityLimiter
 from tests.support.requests import THREE, answers, decide, noul, post, prompts, refusal
 from tests.support.serving import served, stack, wait_until
 from tests.support.standin import StandIn
@@ -62,16 +62,16 @@ def test_the_deadline_stops_the_backends_work():
         backend.fault = "stall"
         assert "0.3 s" in refusal(post(client), 504)
         wait_until(lambda: backend.cancelled == 1)
-        assert client.decider.reads.used == client.decider.gate.reads_inside == 0
+        assert client.runtime.reads.used == client.runtime.limiter.reads_inside == 0
 
 
 def test_work_stops_when_its_last_caller_leaves(backend, gateway):
     backend.calls.clear()
     backend.fault = "stall"
     first, second = (open_request(gateway, {"state": "s", "questions": THREE}) for _ in range(2))
-    wait_until(lambda: gateway.decider.requests.used == 2 and backend.in_flight)
+    wait_until(lambda: gateway.runtime.requests.used == 2 and backend.in_flight)
     first.close()
-    wait_until(lambda: gateway.decider.requests.used == 1)
+    wait_until(lambda: gateway.runtime.requests.used == 1)
     assert (backend.cancelled, len(backend.reads)) == (0, 1)
     second.close()
     wait_until(lambda: backend.cancelled == 1)
@@ -82,7 +82,7 @@ def test_identical_reads_in_flight_are_sent_once(backend, gateway, pool):
     backend.calls.clear()
     backend.fault = "stall"
     replies = [pool.submit(answers, gateway, {str(index): noul(), "twin": noul()}) for index in range(4)]
-    wait_until(lambda: gateway.decider.requests.used == 4)
+    wait_until(lambda: gateway.runtime.requests.used == 4)
     backend.fault = None
     assert len({answer["noul"] for reply in replies for answer in reply.result().values()}) == 1
     assert len(prompts(backend)) == 1
@@ -154,10 +154,10 @@ def test_the_gateway_outlives_its_backend(caplog):
 
 
 async def test_low_priority_waits_for_live_traffic():
-    gate, entered = Gate(100), []
+    limiter, entered = PriorityLimiter(100), []
 
     async def enter(name, reads, low):
-        await gate.enter(reads, low)
+        await limiter.enter(reads, low)
         entered.append(name)
 
     arrivals = [
@@ -171,12 +171,12 @@ async def test_low_priority_waits_for_live_traffic():
     await asyncio.sleep(0)
     assert entered == ["live", "batch"]
     tasks[3].cancel()
-    gate.leave(60, False)
+    limiter.leave(60, False)
     await tasks[4]
     assert entered == ["live", "batch", "later"]
-    gate.leave(60, False)
+    limiter.leave(60, False)
     await tasks[2]
-    assert gate.reads_inside == 10
+    assert limiter.reads_inside == 10
 
 
 def test_batch_traffic_is_marked_for_the_backend(backend, gateway):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.reads import Canvas, Chat, Media, Read, Reading, Row, Write
 from gateway.engines.base import Call
 from gateway.runtime.bootstrap import build_engine
@@ -171,7 +171,7 @@ def test_a_store_that_fails_warns_once_and_the_run_goes_on(tmp_path):
 
 def test_a_damaged_store_names_the_way_out(tmp_path):
     (tmp_path / "reads-v1.sqlite").write_text("not a database, " * 100)
-    with pytest.raises(Misconfigured, match="--no-cache"), open_store(tmp_path, pytest.fail):
+    with pytest.raises(ConfigurationError, match="--no-cache"), open_store(tmp_path, pytest.fail):
         pass
 
 

@@ -11,8 +11,8 @@ from gateway.core.reads import Media
 from gateway.dialects.openai.structured.schema import SchemaReader
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.engines.tokenizer import PlainTokenizer
-from gateway.runtime import model as decider
-from gateway.server.context import Visit
+from gateway.runtime import model as runtime
+from gateway.server.context import RequestContext
 from gateway.server.openapi.document import OPERATIONS
 from tests.support.requests import PNG_URL, noul, post, refusal
 from tests.support.serving import stack, wait_until
@@ -90,8 +90,8 @@ def test_the_largest_plain_schema_is_still_read():
 
 @pytest.mark.parametrize(("orders", "in_a_thread"), [(1, False), (10, True)])
 def test_many_orders_are_prepared_off_the_event_loop(shared, monkeypatch, orders, in_a_thread):
-    compute, seen = decider.compute, set()
-    monkeypatch.setattr(decider, "compute", lambda work, heavy: seen.add(heavy) or compute(work, heavy=heavy))
+    compute, seen = runtime.compute, set()
+    monkeypatch.setattr(runtime, "compute", lambda work, heavy: seen.add(heavy) or compute(work, heavy=heavy))
     questions = {"q": shapes.choice(10, description=shapes.text(300))}
     assert post(shared()[1], questions, orders=orders, read="label").status_code == 200
     assert seen == {in_a_thread}
@@ -110,7 +110,9 @@ def test_a_finished_request_is_freed_without_the_collector(mode):
     """The collector counts objects, not bytes, so a cycle would let large requests pile up."""
 
     def alive():
-        return {id(one) for one in gc.get_objects() if type(one) in (Decision, Outcome, Media, Visit)}
+        return {
+            id(one) for one in gc.get_objects() if type(one) in (Decision, Outcome, Media, RequestContext)
+        }
 
     with stack(mode, media=("image",)) as (backend, client):
         # Long enough for the caller's connection to be watched.

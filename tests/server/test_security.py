@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured, Overloaded
+from gateway.core.errors import ConfigurationError, OverloadedError
 from gateway.server import keys
 from gateway.server.keys import Keyring
 from tests.support.requests import decide, post, refusal
@@ -49,7 +49,7 @@ def test_a_rate_limit_refills(monkeypatch):
     caller.spend()
     caller.spend()
     clock[0] = 20
-    with pytest.raises(Overloaded) as raised:
+    with pytest.raises(OverloadedError) as raised:
         caller.spend()
     assert raised.value.retry_after == pytest.approx(10)
     clock[0] = 30.1
@@ -79,7 +79,7 @@ def test_a_key_file_as_editors_save_it(tmp_path, encoding):
 def test_a_bad_key_file_never_opens_the_gateway(tmp_path, text, cause):
     path = tmp_path / "keys"
     path.write_text(text)
-    with pytest.raises(Misconfigured, match=cause) as raised:
+    with pytest.raises(ConfigurationError, match=cause) as raised:
         Keyring(Settings(api_keys_file=str(path)))
     assert "SECRET" not in raised.value.message
 
@@ -88,7 +88,7 @@ def test_a_bug_shows_the_caller_nothing(gateway, monkeypatch, caplog):
     async def broken(decision, *_, **__):
         raise KeyError(decision.state)
 
-    monkeypatch.setattr(gateway.decider, "decide", broken)
+    monkeypatch.setattr(gateway.runtime, "decide", broken)
     response = post(gateway, state="PRIVATE")
     assert refusal(response, 500)
     logged = repr([vars(record) for record in caplog.records if record.name == "gateway"])

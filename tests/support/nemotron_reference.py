@@ -45,8 +45,8 @@ def read(
         q, k, v = (x @ weights[f"{layer}.self_attn.{part}_proj"].T for part in "qkv")
         hidden = hidden + _attend(config, q, k, v, visible, mistake) @ weights[f"{layer}.self_attn.o_proj"].T
         x = norm(f"{layer}.post_attention_layernorm", hidden)
-        gate, up = (x @ weights[f"{layer}.mlp.{part}_proj"].T for part in ("gate", "up"))
-        hidden = hidden + (gate * gate.sigmoid() * up) @ weights[f"{layer}.mlp.down_proj"].T
+        limiter, up = (x @ weights[f"{layer}.mlp.{part}_proj"].T for part in ("gate", "up"))
+        hidden = hidden + (limiter * limiter.sigmoid() * up) @ weights[f"{layer}.mlp.down_proj"].T
 
     first = len(prompt) - (mistake == "shifted rows")
     logits = norm("norm", hidden[first : first + len(canvas)]) @ weights["diffusion_head"].T

@@ -14,7 +14,7 @@ import httpx
 import uvicorn
 
 from gateway.config.settings import Settings
-from gateway.runtime.bootstrap import build_decider
+from gateway.runtime.bootstrap import build_runtime
 from gateway.server.app import create_app
 from tests.support.standin import StandIn
 
@@ -42,14 +42,14 @@ def client_of(url, **options):
 @contextlib.contextmanager
 def served(*, engine=None, ready=True, **settings):
     """A gateway in a thread. Yields an httpx client that also has `url` and `decider`."""
-    decider = build_decider(Settings(**settings), engine)
-    server = uvicorn.Server(uvicorn.Config(create_app(decider), log_config=None, access_log=False, ws="none"))
+    runtime = build_runtime(Settings(**settings), engine)
+    server = uvicorn.Server(uvicorn.Config(create_app(runtime), log_config=None, access_log=False, ws="none"))
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     probed = []
 
     async def run():
-        probed.append(await decider.supervisor.first_attempt())
+        probed.append(await runtime.supervisor.first_attempt())
         await server.serve([listener])
 
     thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
@@ -59,7 +59,7 @@ def served(*, engine=None, ready=True, **settings):
         if ready and probed[0]:
             raise probed[0]
         with contextlib.closing(client_of(f"http://127.0.0.1:{listener.getsockname()[1]}")) as client:
-            client.decider = decider
+            client.runtime = runtime
             yield client
     finally:
         server.should_exit = True

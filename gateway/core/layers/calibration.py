@@ -5,14 +5,14 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gateway.core.decision import Question, Style
+from gateway.core.decision import Question, ScoringConfig
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.core.scoring import safe_log, softmax
 
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    style: Style
+    scoring: ScoringConfig
     temperature: float
     # One for each option, in canonical order.
     bias: tuple[float, ...]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gateway.core.decision import Estimate, Question, Scene, Task
+from gateway.core.decision import Estimate, PromptContext, Question, Task
 from gateway.core.flow import Ask, Flow, gather
 from gateway.core.scoring import mean_distribution, mean_mass
 
@@ -34,23 +34,23 @@ def orders_of(task: Task) -> list[Order]:
     """Evenly spaced rotations of a Choice; a Score's scale both ways. A noul has no listing to vary."""
     count = len(task.question.options)
     listed = tuple(range(count))
-    if task.style.orders == 1 or task.question.kind == "noul":
+    if task.scoring.orders == 1 or task.question.kind == "noul":
         return [listed]
     if task.question.kind == "score":
         return [listed, listed[::-1]]
-    turns = min(task.style.orders, count)
+    turns = min(task.scoring.orders, count)
     shifts = (turn * count // turns for turn in range(turns))
     return [listed[shift:] + listed[:shift] for shift in shifts]
 
 
 def over_orders(ask: Ask) -> Ask:
-    def averaged(scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
+    def averaged(prompt_context: PromptContext, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
         orders = [orders_of(task) for task in tasks]
         # Questions that share a canvas stay together, so one with fewer orders repeats its own.
         rounds = [[own[turn % len(own)] for own in orders] for turn in range(max(map(len, orders)))]
         results = yield from gather(
             ask(
-                scene,
+                prompt_context,
                 [
                     task._replace(question=reorder(task.question, order))
                     for task, order in zip(tasks, listings, strict=True)
@@ -71,6 +71,6 @@ def over_orders(ask: Ask) -> Ask:
             for position, estimates in enumerate(zip(*results, strict=True))
         ]
 
-    return lambda scene, tasks: (averaged if any(task.style.orders > 1 for task in tasks) else ask)(
-        scene, tasks
-    )
+    return lambda prompt_context, tasks: (
+        averaged if any(task.scoring.orders > 1 for task in tasks) else ask
+    )(prompt_context, tasks)

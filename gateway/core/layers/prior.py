@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from gateway.core.decision import Estimate, Scene, Task
+from gateway.core.decision import Estimate, PromptContext, Task
 from gateway.core.flow import Ask, Flow, gather
 from gateway.core.scoring import mean_distribution, normalise
 
@@ -12,24 +12,24 @@ _LEAST_PRIOR = 1e-6
 
 
 def without_prior(ask: Ask, blank_states: Sequence[str]) -> Ask:
-    def divided(scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
+    def divided(prompt_context: PromptContext, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
         weights: list[list[float]] = []
 
         def learn() -> Flow[list[Estimate]]:
             exact = [task._replace(exact=True) for task in tasks]
             blanks = yield from gather(
-                ask(scene._replace(state=state, blank=True), exact) for state in blank_states
+                ask(prompt_context._replace(state=state, blank=True), exact) for state in blank_states
             )
             for task, estimates in zip(tasks, zip(*blanks, strict=True), strict=True):
                 prior = mean_distribution([estimate.probabilities for estimate in estimates])
-                weights.append([max(p, _LEAST_PRIOR) ** -task.style.prior for p in prior])
+                weights.append([max(p, _LEAST_PRIOR) ** -task.scoring.prior for p in prior])
             return []
 
         # Blank name reads take one round and resume first, so the weights are there when pruning needs them.
         weighted = [
             task._replace(weights=partial(weights.__getitem__, index)) for index, task in enumerate(tasks)
         ]
-        _, estimates = yield from gather([learn(), ask(scene, weighted)])
+        _, estimates = yield from gather([learn(), ask(prompt_context, weighted)])
         return [
             estimate._replace(
                 probabilities=_weigh(estimate.probabilities, own),
@@ -38,7 +38,9 @@ def without_prior(ask: Ask, blank_states: Sequence[str]) -> Ask:
             for estimate, own in zip(estimates, weights, strict=True)
         ]
 
-    return lambda scene, tasks: (divided if any(task.style.prior for task in tasks) else ask)(scene, tasks)
+    return lambda prompt_context, tasks: (divided if any(task.scoring.prior for task in tasks) else ask)(
+        prompt_context, tasks
+    )
 
 
 def _weigh(probabilities: Sequence[float], weights: Sequence[float]) -> tuple[float, ...]:

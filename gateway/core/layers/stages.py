@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from gateway.core.decision import Item
-from gateway.core.errors import InvalidRequest, shorten
+from gateway.core.errors import InvalidRequestError, shorten
 
 
 def stages_of(items: Sequence[Item]) -> list[tuple[int, ...]]:
@@ -17,7 +17,7 @@ def stages_of(items: Sequence[Item]) -> list[tuple[int, ...]]:
     except CycleError as error:
         cycle = [items[index].key for index in error.args[1]]
         route = shorten(" -> ".join(map(str, reversed(cycle))), 400)
-        raise InvalidRequest(
+        raise InvalidRequestError(
             ("questions", cycle[0], "depends_on"), f"these depend on each other: {route}. Remove one link."
         ) from None
     stages = []

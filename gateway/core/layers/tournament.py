@@ -1,10 +1,10 @@
-"""More options than labels, or than the context has room for: heats, then a final among their winners."""
+"""More options than labels, or than the context has room for: scores them in groups, and then the winners."""
 
 from collections.abc import Sequence
 
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Estimate, Question, Scene, Style, Task
-from gateway.core.errors import PromptTooLong
+from gateway.core.decision import Estimate, PromptContext, Question, ScoringConfig, Task
+from gateway.core.errors import PromptTooLongError
 from gateway.core.flow import Ask, Flow, gather
 from gateway.core.labels import LETTERS
 from gateway.core.layers.orders import reorder
@@ -14,42 +14,42 @@ from gateway.core.scoring import mean_mass, normalise
 _MOST_OF_CONTEXT = 0.75
 
 
-def heat_size(compiler: Compiler, question: Question, style: Style) -> int:
+def group_size(compiler: Compiler, question: Question, scoring: ScoringConfig) -> int:
     """Follows from the question alone, so that no state changes how it is read."""
     count, labels = len(question.options), len(compiler.labeller.codes)
     if count <= LETTERS:
         return count
-    if style.method == "label" and count > labels:
+    if scoring.method == "label" and count > labels:
         return labels
     try:
-        if style.method == "name":
-            template = compiler.by_name(question, style.layout)
+        if scoring.method == "name":
+            compiled = compiler.by_name(question, scoring.layout)
         else:
-            template = compiler.by_label(question, style.layout, compiler.opening_labels(question, False))
-    except PromptTooLong:
+            compiled = compiler.by_label(question, scoring.layout, compiler.opening_labels(question, False))
+    except PromptTooLongError:
         return LETTERS
-    fits = len(template.before) + len(template.after) <= _MOST_OF_CONTEXT * compiler.model.context_limit
+    fits = len(compiled.before) + len(compiled.after) <= _MOST_OF_CONTEXT * compiler.model.context_limit
     return count if fits else LETTERS
 
 
-def heat_count(task: Task) -> int:
-    return -(-len(task.question.options) // task.heat_size)
+def group_count(task: Task) -> int:
+    return -(-len(task.question.options) // task.group_size)
 
 
-def in_heats(ask: Ask) -> Ask:
-    def among(scene: Scene, task: Task, options: Sequence[int]) -> Flow[Estimate]:
-        heat = Task(reorder(task.question, tuple(options)), task.style, exact=True)
-        return (yield from ask(scene, [heat]))[0]
+def in_tournament(ask: Ask) -> Ask:
+    def among(prompt_context: PromptContext, task: Task, options: Sequence[int]) -> Flow[Estimate]:
+        group = Task(reorder(task.question, tuple(options)), task.scoring, exact=True)
+        return (yield from ask(prompt_context, [group]))[0]
 
-    def tournament(scene: Scene, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
+    def tournament(prompt_context: PromptContext, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
         (task,) = tasks
-        size, count = len(task.question.options), heat_count(task)
-        heats = [range(size * heat // count, size * (heat + 1) // count) for heat in range(count)]
-        results = yield from gather(among(scene, task, heat) for heat in heats)
+        size, count = len(task.question.options), group_count(task)
+        groups = [range(size * group // count, size * (group + 1) // count) for group in range(count)]
+        results = yield from gather(among(prompt_context, task, group) for group in groups)
         final = yield from among(
-            scene, task, [heat[result.best] for heat, result in zip(heats, results, strict=True)]
+            prompt_context, task, [group[result.best] for group, result in zip(groups, results, strict=True)]
         )
-        # A heat gives each option's odds against its winner, and the final gives the winners' odds.
+        # Within a group, each option is weighed against the winner. The final weighs the winners.
         weights = [
             winner * probability / max(result.probabilities)
             for winner, result in zip(final.probabilities, results, strict=True)
@@ -64,4 +64,6 @@ def in_heats(ask: Ask) -> Ask:
             )
         ]
 
-    return lambda scene, tasks: (tournament if heat_count(tasks[0]) > 1 else ask)(scene, tasks)
+    return lambda prompt_context, tasks: (tournament if group_count(tasks[0]) > 1 else ask)(
+        prompt_context, tasks
+    )

@@ -7,35 +7,37 @@ from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gateway.core.compiler import Compiler, Template, template_weight
-from gateway.core.decision import Estimate, Question, Sampling, Scene, Task, Thought
+from gateway.core.compiler import CompiledPrompt, Compiler, prompt_weight
+from gateway.core.decision import Estimate, PromptContext, Question, Sampling, Task, Thought
 from gateway.core.flow import Flow
 from gateway.core.labels import LETTERS, Labels
 from gateway.core.model import Model
-from gateway.core.prompt_builder import Prompter
-from gateway.core.reads import Canvas, Chat, Read, Reading, Rope, Tokens
+from gateway.core.prompt_builder import PromptBuilder
+from gateway.core.reads import Canvas, Chat, Read, Reading, Tokens, TokenSegments
 from gateway.core.scoring import entropy, mean_distribution, mean_mass, score_labels
 
 
-class _Sheet(NamedTuple):
+class _CompiledCanvas(NamedTuple):
     """What a canvas read needs that no state changes."""
 
-    template: Template
+    compiled: CompiledPrompt
     labels: Sequence[Labels]
     canvas: Canvas
     candidates: Tokens
 
 
 def read_canvas(
-    prompter: Prompter, sampling: Sampling, scene: Scene, tasks: Sequence[Task]
+    builder: PromptBuilder, sampling: Sampling, prompt_context: PromptContext, tasks: Sequence[Task]
 ) -> Flow[list[Estimate]]:
-    model = prompter.model
-    template, labels, canvas, candidates = _sheet(prompter.compiler, scene, tasks, sampling.steps)
-    prompt, thought = yield from prompter.prompt(scene, template, room=len(canvas.tokens))
+    model = builder.model
+    compiled, labels, canvas, candidates = _compiled_canvas(
+        builder.compiler, prompt_context, tasks, sampling.steps
+    )
+    prompt, thought = yield from builder.prompt(prompt_context, compiled, room=len(canvas.tokens))
 
     def reads(draws: range) -> list[Read]:
         return [
-            Read(prompt, candidates, _fill(canvas, model, prompt, sampling.seed, draw), scene.blank)
+            Read(prompt, candidates, _fill(canvas, model, prompt, sampling.seed, draw), prompt_context.blank)
             for draw in draws
         ]
 
@@ -79,35 +81,47 @@ def spare_rows(model: Model, on_chat_route: bool) -> int:
     return rules.width - (len(rules.chat_prefix) if on_chat_route else 0) - rules.least_padding
 
 
-def _sheet(compiler: Compiler, scene: Scene, tasks: Sequence[Task], steps: int) -> _Sheet:
-    asked = tuple([(task.question, task.style) for task in tasks])
-    on_chat_route = bool(scene.media)
+def _compiled_canvas(
+    compiler: Compiler, prompt_context: PromptContext, tasks: Sequence[Task], steps: int
+) -> _CompiledCanvas:
+    asked = tuple([(task.question, task.scoring) for task in tasks])
+    on_chat_route = bool(prompt_context.media)
 
-    def make() -> tuple[_Sheet, int]:
-        template, labels = _compile(compiler, scene, tasks)
+    def make() -> tuple[_CompiledCanvas, int]:
+        compiled, labels = _compile(compiler, prompt_context, tasks)
         canvas = _lay_out(compiler, labels, on_chat_route, steps)
         candidates = tuple(dict.fromkeys(token for own in labels for token in own.candidates))
-        questions = [*scene.listed_before, *(task.question for task in tasks), *scene.listed_after]
-        weight = template_weight(template, questions, len(canvas.tokens) + len(candidates))
-        return _Sheet(template, labels, canvas, candidates), weight
+        questions = [
+            *prompt_context.listed_before,
+            *(task.question for task in tasks),
+            *prompt_context.listed_after,
+        ]
+        weight = prompt_weight(compiled, questions, len(canvas.tokens) + len(candidates))
+        return _CompiledCanvas(compiled, labels, canvas, candidates), weight
 
-    key = ("sheet", asked, scene.listed_before, scene.listed_after, on_chat_route, steps)
+    key = ("sheet", asked, prompt_context.listed_before, prompt_context.listed_after, on_chat_route, steps)
     return compiler.memo.get(key, make)
 
 
-def _compile(compiler: Compiler, scene: Scene, tasks: Sequence[Task]) -> tuple[Template, list[Labels]]:
-    if len(tasks) == 1 and not scene.listed_before and not scene.listed_after:
-        question, style = tasks[0].question, tasks[0].style
-        alone = compiler.opening_labels(question, style.variants)
-        return compiler.by_label(question, style.layout, alone), [alone]
-    questions = (*scene.listed_before, *(task.question for task in tasks), *scene.listed_after)
+def _compile(
+    compiler: Compiler, prompt_context: PromptContext, tasks: Sequence[Task]
+) -> tuple[CompiledPrompt, list[Labels]]:
+    if len(tasks) == 1 and not prompt_context.listed_before and not prompt_context.listed_after:
+        question, scoring = tasks[0].question, tasks[0].scoring
+        alone = compiler.opening_labels(question, scoring.variants)
+        return compiler.by_label(question, scoring.layout, alone), [alone]
+    questions = (
+        *prompt_context.listed_before,
+        *(task.question for task in tasks),
+        *prompt_context.listed_after,
+    )
     lines = []
     for number, question in enumerate(questions, 1):
-        line = compiler.line_labels(question, number, tasks[0].style.variants)
+        line = compiler.line_labels(question, number, tasks[0].scoring.variants)
         assert line is not None
         lines.append(line)
-    template = compiler.jointly(tuple(zip(questions, (line.texts for line in lines), strict=True)))
-    return template, lines[len(scene.listed_before) :][: len(tasks)]
+    compiled = compiler.jointly(tuple(zip(questions, (line.texts for line in lines), strict=True)))
+    return compiled, lines[len(prompt_context.listed_before) :][: len(tasks)]
 
 
 def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, steps: int) -> Canvas:
@@ -121,7 +135,7 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
         tokens += line.stem
         slots.append(len(tokens))
         tokens.append(rules.pad if rules.mask is None else rules.mask)
-    tokens.append(compiler.frame.end_of_turn)
+    tokens.append(compiler.chat_template.end_of_turn)
     width = rules.width
     if rules.width_step:
         least = len(tokens) + rules.least_padding
@@ -130,7 +144,7 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
     return Canvas((*tokens, *[rules.pad] * (width - len(tokens))), tuple(slots), steps)
 
 
-def _fill(canvas: Canvas, model: Model, prompt: Rope | Chat, seed: int, draw: int) -> Canvas:
+def _fill(canvas: Canvas, model: Model, prompt: TokenSegments | Chat, seed: int, draw: int) -> Canvas:
     """Noise follows from the prompt, so other questions and other requests can't change it."""
     if model.canvas is None or model.canvas.mask is not None:
         return canvas

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from gateway.core.decision import Estimate, Scene, Task
+from gateway.core.decision import Estimate, PromptContext, Task
 from gateway.core.flow import Flow
-from gateway.core.prompt_builder import Prompter
-from gateway.core.reads import Chat, Read, Rope
+from gateway.core.prompt_builder import PromptBuilder
+from gateway.core.reads import Chat, Read, TokenSegments
 from gateway.core.scoring import normalise, shares
 from gateway.core.trie import Fork
 
@@ -17,15 +17,15 @@ _ONE_ROUND_FORKS = 6
 Branch = tuple[Fork, float]
 
 
-def read_name(prompter: Prompter, scene: Scene, task: Task) -> Flow[list[Estimate]]:
-    suffix = prompter.model.suffix
-    trie = prompter.compiler.trie(task.question, task.style.variants)
+def read_name(builder: PromptBuilder, prompt_context: PromptContext, task: Task) -> Flow[list[Estimate]]:
+    suffix = builder.model.suffix
+    trie = builder.compiler.trie(task.question, task.scoring.variants)
     assert trie is not None
-    template = prompter.compiler.by_name(task.question, task.style.layout)
-    prompt, thought = yield from prompter.prompt(scene, template, room=trie.depth + len(suffix) + 1)
-    prefills = prompter.compiler.prefills(task.question, task.style) if scene.media else None
+    compiled = builder.compiler.by_name(task.question, task.scoring.layout)
+    prompt, thought = yield from builder.prompt(prompt_context, compiled, room=trie.depth + len(suffix) + 1)
+    prefills = builder.compiler.prefills(task.question, task.scoring) if prompt_context.media else None
 
-    def up_to(fork: Fork) -> Rope | Chat:
+    def up_to(fork: Fork) -> TokenSegments | Chat:
         if not isinstance(prompt, Chat):
             return (*prompt, fork.path, suffix)
         assert prefills is not None
@@ -36,7 +36,7 @@ def read_name(prompter: Prompter, scene: Scene, task: Task) -> Flow[list[Estimat
     due: Sequence[Fork] = [root] if prune else trie.forks
     splits: dict[Fork, Sequence[float]] = {}
     while due:
-        batch = [Read(up_to(fork), fork.tokens, None, scene.blank) for fork in due]
+        batch = [Read(up_to(fork), fork.tokens, None, prompt_context.blank) for fork in due]
         for fork, read, reading in zip(due, batch, (yield batch), strict=True):
             splits[fork], mass = shares(reading.rows[0], fork.tokens)
             if fork is root:

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, YES, Estimate, Item, Option, Outcome, Question
-from gateway.core.errors import InvalidRequest, Location
+from gateway.core.errors import InvalidRequestError, Location
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.conversation import Conversation, state_of
 from gateway.dialects.shared.diagnostics import Diagnostics, Flagged, diagnostics_of, flags_of
 from gateway.dialects.shared.extensions import ReadOptions, build_decision, check_question_count
 from gateway.dialects.shared.questions import question_of
-from gateway.dialects.shared.requests import Exchange, Json, Received
+from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.wire import Wire, optional_text, text_of, validate
 
 _Parts = Annotated[list[dict[str, Any]], Field(min_length=1, fail_fast=True)]
@@ -113,10 +113,10 @@ class DecisionsResponse(Wire):
     x_diagnostics: Diagnostics | None = Field(None, description="Its questions are keyed by position.")
 
 
-def parse(received: Received) -> Exchange:
-    check_question_count(received.document.get("questions"), received)
-    request = validate(DecisionsRequest, received.document)
-    conversation = Conversation(received.settings)
+def parse(raw: RawRequest) -> ParsedRequest:
+    check_question_count(raw.document.get("questions"), raw)
+    request = validate(DecisionsRequest, raw.document)
+    conversation = Conversation(raw.settings)
     state = request.input
     if not isinstance(state, str):
         state = state_of([conversation.turn(turn, ("input", index)) for index, turn in enumerate(state)])
@@ -146,15 +146,17 @@ def parse(received: Received) -> Exchange:
             reply["x_diagnostics"] = diagnostics_of(outcome, [str(item.key) for item in items])
         return reply
 
-    decision = build_decision(request, received, state, items, None, tuple(conversation.media))
-    return Exchange(decision, render, cache_salt=request.prompt_cache_key)
+    decision = build_decision(request, raw, state, items, None, tuple(conversation.media))
+    return ParsedRequest(decision, render, cache_salt=request.prompt_cache_key)
 
 
 def _question(wire: _WireQuestion, conversation: Conversation, at: Location) -> Question:
     asked = optional_text(conversation.text(wire.instructions, (*at, "instructions"), takes_media=False))
     if isinstance(wire, PredicateDecisionQuestion):
         if asked is None:
-            raise InvalidRequest((*at, "instructions"), "a predicate needs a statement to judge. Add one.")
+            raise InvalidRequestError(
+                (*at, "instructions"), "a predicate needs a statement to judge. Add one."
+            )
         return question_of("noul", asked, None, at)
     if isinstance(wire, ScoreDecisionQuestion):
         levels = [Option(level.label, optional_text(level.description)) for level in wire.levels]
@@ -162,7 +164,9 @@ def _question(wire: _WireQuestion, conversation: Conversation, at: Location) -> 
     values = [choice.value for choice in wire.choices]
     for index, value in enumerate(values):
         if value in values[:index]:
-            raise InvalidRequest((*at, "choices", index, "value"), "this value is given twice. Remove one.")
+            raise InvalidRequestError(
+                (*at, "choices", index, "value"), "this value is given twice. Remove one."
+            )
     names = [text_of(value) for value in values]
     # Where true and "true" meet, the string keeps its quotes, so that the model sees two options.
     options = [

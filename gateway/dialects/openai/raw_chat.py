@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from gateway.core.errors import InvalidRequest, Location
+from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.model import Model
 from gateway.dialects.shared.chat import GUIDED_FIELDS
 from gateway.dialects.shared.conversation import media_of_part
 from gateway.dialects.shared.media import check_count
-from gateway.dialects.shared.requests import Json, Received
+from gateway.dialects.shared.requests import Json, RawRequest
 
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal", "thinking", "tool_reference")
 # The keys by which vLLM takes a part for media, whatever its `type` says.
@@ -19,16 +19,18 @@ _MEDIA_KEYS = {
 _OPERATOR_FIELDS = ("kv_transfer_params", "ec_transfer_params", "media_io_kwargs")
 
 
-def prepare(received: Received, model: Model, salt: str) -> Json:
-    document = received.document
+def prepare(raw: RawRequest, model: Model, salt: str) -> Json:
+    document = raw.document
     messages = document.get("messages")
     if not isinstance(messages, list) or not messages:
-        raise InvalidRequest(("messages",), "send an array of at least one message.")
+        raise InvalidRequestError(("messages",), "send an array of at least one message.")
     for field in _OPERATOR_FIELDS:
         if document.get(field):
-            raise InvalidRequest((field,), "the gateway does not pass this on. Leave it out.", "unsupported")
+            raise InvalidRequestError(
+                (field,), "the gateway does not pass this on. Leave it out.", "unsupported"
+            )
     if model.canvas and (field := _constraint(document)):
-        raise InvalidRequest(
+        raise InvalidRequestError(
             (field,),
             f"the {model.backend} backend is a diffusion model and can't constrain what it generates. Send a "
             "closed JSON schema to /v1/chat/completions, or leave this out.",
@@ -37,20 +39,22 @@ def prepare(received: Received, model: Model, salt: str) -> Json:
     media: list[Location] = []
     for index, message in enumerate(messages):
         if not isinstance(message, dict):
-            raise InvalidRequest(("messages", index), "send an object with a `role` and its `content`.")
+            raise InvalidRequestError(("messages", index), "send an object with a `role` and its `content`.")
         content = message.get("content")
         if isinstance(content, dict):
-            raise InvalidRequest(("messages", index, "content"), "send a string, or a list of content parts.")
+            raise InvalidRequestError(
+                ("messages", index, "content"), "send a string, or a list of content parts."
+            )
         for position, part in enumerate(content if isinstance(content, list) else ()):
             at = ("messages", index, "content", position)
-            if _check_part(part, at, received):
+            if _check_part(part, at, raw):
                 media.append(at)
-                check_count(media, at, received.settings)
+                check_count(media, at, raw.settings)
     prepared = document | {"model": model.name}
     return prepared | {"cache_salt": salt} if salt else prepared
 
 
-def _check_part(part: Any, at: Location, received: Received) -> bool:
+def _check_part(part: Any, at: Location, raw: RawRequest) -> bool:
     """Whether it is media. Only parts that are understood here go through."""
     if isinstance(part, str):
         return False
@@ -59,9 +63,9 @@ def _check_part(part: Any, at: Location, received: Received) -> bool:
         if part.get("type") in _TEXT_PARTS and not keys:
             return False
         own = "image_url" if part.get("type") == "input_image" else part.get("type")
-        if list(keys) == [own] and media_of_part(part, at, received.settings):
+        if list(keys) == [own] and media_of_part(part, at, raw.settings):
             return True
-    raise InvalidRequest(
+    raise InvalidRequestError(
         at, "a part must be text, or one inline image or recording with its `type`. Remote URLs are refused."
     )
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from gateway.core.decision import Outcome
-from gateway.core.errors import InvalidRequest
+from gateway.core.errors import InvalidRequestError
 from gateway.dialects.shared.diagnostics import Diagnostics
 from gateway.dialects.shared.extensions import ReadOptions
 from gateway.dialects.shared.requests import Json
@@ -64,7 +64,7 @@ class ChatResponse(Wire):
 def refuse_tools(document: Json) -> None:
     for field in ("tools", "functions"):
         if document.get(field) and document.get("tool_choice") != "none":
-            raise InvalidRequest(
+            raise InvalidRequestError(
                 (field,), "this route calls no tools. Use /v1/raw/chat/completions.", "unsupported"
             )
 

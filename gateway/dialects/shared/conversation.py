@@ -3,7 +3,7 @@
 from typing import Any
 
 from gateway.config.settings import Settings
-from gateway.core.errors import InvalidRequest, Location
+from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
 from gateway.dialects.shared.requests import Json
@@ -33,40 +33,40 @@ class Conversation:
         if isinstance(content, str):
             return content
         if not isinstance(content, list):
-            raise InvalidRequest(at, "send a string, or a list of content parts.")
+            raise InvalidRequestError(at, "send a string, or a list of content parts.")
         texts = (self._part(part, (*at, index), takes_media) for index, part in enumerate(content))
         return "\n".join(text for text in texts if text is not None)
 
     def turn(self, message: Any, at: Location) -> Json:
         """A message, a tool call or a tool's output, with its parts as text."""
         if not isinstance(message, dict) or not isinstance(message.get("role", message.get("type")), str):
-            raise InvalidRequest(at, "send an object with a `role` and its `content`.")
+            raise InvalidRequestError(at, "send an object with a `role` and its `content`.")
         turn: Json = {"role": message["role"]} if "role" in message else {"type": message["type"]}
         for key in ("content", "output"):
             if message.get(key) is not None:
                 turn[key] = self.text(message[key], (*at, key))
         turn.update((key, message[key]) for key in _TOOL_KEYS if message.get(key) is not None)
         if len(turn) == 1:
-            raise InvalidRequest((*at, "content"), "this field is required. Add it.", "missing")
+            raise InvalidRequestError((*at, "content"), "this field is required. Add it.", "missing")
         return turn
 
     def _part(self, part: Any, at: Location, takes_media: bool) -> str | None:
         kind = part.get("type") if isinstance(part, dict) else None
         if not isinstance(kind, str):
-            raise InvalidRequest(at, "a content part is an object with a `type`.")
+            raise InvalidRequestError(at, "a content part is an object with a `type`.")
         if kind in _TEXT_KEYS:
             text = part.get(_TEXT_KEYS[kind])
             if not isinstance(text, str):
-                raise InvalidRequest((*at, _TEXT_KEYS[kind]), "send a string here.")
+                raise InvalidRequestError((*at, _TEXT_KEYS[kind]), "send a string here.")
             return text
         if kind == "input_json":
             if "data" not in part:
-                raise InvalidRequest((*at, "data"), "this field is required. Add it.", "missing")
+                raise InvalidRequestError((*at, "data"), "this field is required. Add it.", "missing")
             return text_of(part["data"])
         found = media_of_part(part, at, self._settings) if takes_media else None
         if found is None:
             taken = "text, JSON, image and audio" if takes_media else "text and JSON"
-            raise InvalidRequest((*at, "type"), f"only {taken} parts are supported here.", "unsupported")
+            raise InvalidRequestError((*at, "type"), f"only {taken} parts are supported here.", "unsupported")
         self.media.append(found)
         media.check_count(self.media, at, self._settings)
         return None

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from gateway.core.errors import GatewayError, InvalidRequest
+from gateway.core.errors import GatewayError, InvalidRequestError
 from gateway.dialects.shared.requests import Json
-from gateway.dialects.shared.wire import InvalidFields, Wire
+from gateway.dialects.shared.wire import InvalidFieldsError, Wire
 
 
 class FieldProblem(Wire):
@@ -44,8 +44,8 @@ def render_error(error: GatewayError, *, openai: bool = False, compat: bool = Fa
     status, kind = error.status, error.kind
     detail: Json | list[Json] = {"error_type": kind, "message": error.message}
     param, code = None, kind
-    if isinstance(error, InvalidRequest):
-        problems = error.problems if isinstance(error, InvalidFields) else [error]
+    if isinstance(error, InvalidRequestError):
+        problems = error.problems if isinstance(error, InvalidFieldsError) else [error]
         detail = [{"loc": ["body", *one.location], "msg": one.reason, "type": one.code} for one in problems]
         param, code = ".".join(map(str, error.location)) or None, error.code
         if openai or (compat and error.code == "json_invalid"):

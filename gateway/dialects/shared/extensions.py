@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
-from gateway.core.decision import MAX_OPTIONS, Decision, Item, Layout, MethodName, Sampling, Tuning
-from gateway.core.errors import InvalidRequest
+from gateway.core.decision import MAX_OPTIONS, Decision, Item, Layout, MethodName, Sampling, ScoringOverrides
+from gateway.core.errors import InvalidRequestError
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
-from gateway.dialects.shared.requests import Json, Received
+from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.dialects.shared.wire import Wire
 
 _AUTO_THRESHOLD = 0.1
@@ -80,9 +80,9 @@ class MediaOptions(Wire):
     images: _Files | None = Field(None, description="Data URLs, placed before the state.")
     audio: _Files | None = Field(None, description="Data URLs, placed before the state.")
 
-    def media(self, received: Received) -> tuple[Media, ...]:
-        settings = received.settings
-        everything = [*(self.images or ()), *(self.audio or ()), *received.attachments]
+    def media(self, raw: RawRequest) -> tuple[Media, ...]:
+        settings = raw.settings
+        everything = [*(self.images or ()), *(self.audio or ()), *raw.attachments]
         media.check_count(everything, ("audio" if self.audio else "images",), settings)
         found = []
         fields: tuple[tuple[str, media.MediaKind], ...] = (("images", "image"), ("audio", "audio"))
@@ -90,26 +90,28 @@ class MediaOptions(Wire):
             for index, item in enumerate(getattr(self, field) or ()):
                 url = item if isinstance(item, str) else f"data:{item.content_type};base64,{item.base64}"
                 found.append(media.from_data_url(url, kind, (field, index), settings))
-        return (*found, *received.attachments)
+        return (*found, *raw.attachments)
 
 
 def refuse_unimplemented(document: Json) -> None:
     for field, fix in _NOT_IMPLEMENTED.items():
         if document.get(field):
-            raise InvalidRequest((field,), f"this gateway does not support `{field}`. {fix}", "unsupported")
+            raise InvalidRequestError(
+                (field,), f"this gateway does not support `{field}`. {fix}", "unsupported"
+            )
     if document.get("chat_template_kwargs") not in (None, {}, {"enable_thinking": False}):
-        raise InvalidRequest(
+        raise InvalidRequestError(
             ("chat_template_kwargs",),
             "the chat template is fixed. For a thought, send `think`.",
             "unsupported",
         )
 
 
-def check_question_count(questions: object, received: Received) -> None:
+def check_question_count(questions: object, raw: RawRequest) -> None:
     """Comes before validation, which takes time for each question."""
-    most = received.settings.max_questions
+    most = raw.settings.max_questions
     if isinstance(questions, dict | list) and len(questions) > most:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             ("questions",),
             f"{len(questions)} questions is over the limit of {most}. Split the request.",
             "too_long",
@@ -118,7 +120,7 @@ def check_question_count(questions: object, received: Received) -> None:
 
 def build_decision(
     options: ReadOptions,
-    received: Received,
+    raw: RawRequest,
     state: str,
     items: tuple[Item, ...],
     context: str | None = None,
@@ -127,18 +129,18 @@ def build_decision(
     joint = options.joint
     if joint is None:
         chunked = options.chunk_rows is not None or options.chunk_prompt is not None
-        joint = chunked or (received.has_canvas and (received.settings.joint or received.compat))
+        joint = chunked or (raw.has_canvas and (raw.settings.joint or raw.compat))
     return Decision(
         state,
         items,
         context,
         attached,
-        Tuning(options.read, options.layout, options.variants, options.orders, options.prior),
+        ScoringOverrides(options.read, options.layout, options.variants, options.orders, options.prior),
         joint,
         bool(options.sequential),
         options.chunk_rows,
         options.chunk_prompt == "shared",
-        _sampling(options, received.compat),
+        _sampling(options, raw.compat),
         options.think or 0,
     )
 

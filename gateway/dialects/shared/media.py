@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from gateway.config.settings import Settings
-from gateway.core.errors import InvalidRequest, Location, Refused
+from gateway.core.errors import HttpError, InvalidRequestError, Location
 from gateway.core.reads import Media
 
 MediaKind = Literal["image", "audio"]
@@ -34,11 +34,11 @@ _FORMATS = {"image": "PNG, JPEG, GIF, WebP or BMP", "audio": "WAV, FLAC, Ogg, MP
 def from_data_url(url: object, kind: MediaKind, at: Location, settings: Settings) -> Media:
     header = _DATA_URL.match(url) if isinstance(url, str) else None
     if header is None:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             at, f"send it inline, as data:{kind}/...;base64,... Remote URLs and file paths are refused."
         )
     if header[1].lower() != kind:
-        raise InvalidRequest(at, f"the data URL's type must start with {kind}/.")
+        raise InvalidRequestError(at, f"the data URL's type must start with {kind}/.")
     return from_base64(header.string[header.end() :], kind, at, settings)
 
 
@@ -49,13 +49,15 @@ def from_base64(encoded: object, kind: MediaKind, at: Location, settings: Settin
         # Command-line encoders wrap their lines.
         data = binascii.a2b_base64(encoded.replace("\n", "").replace("\r", ""), strict_mode=True)
     except ValueError:
-        raise InvalidRequest(at, "this is not valid base64. Encode the file's bytes with padding.") from None
+        raise InvalidRequestError(
+            at, "this is not valid base64. Encode the file's bytes with padding."
+        ) from None
     return from_bytes(data, kind, at, settings)
 
 
 def from_bytes(data: bytes, kind: MediaKind, at: Location, settings: Settings) -> Media:
     if len(data) > settings.max_media_bytes:
-        raise Refused(
+        raise HttpError(
             413,
             "request_too_large",
             f"{'.'.join(map(str, at))}: {len(data)} bytes is over the limit of {settings.max_media_bytes} "
@@ -64,11 +66,11 @@ def from_bytes(data: bytes, kind: MediaKind, at: Location, settings: Settings) -
     for media_type, signature in _SIGNATURES.items():
         if media_type.startswith(kind) and re.match(signature, data, re.DOTALL):
             return Media(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}")
-    raise InvalidRequest(at, f"these bytes are not {_FORMATS[kind]}. Send one of those.")
+    raise InvalidRequestError(at, f"these bytes are not {_FORMATS[kind]}. Send one of those.")
 
 
 def check_count(media: Sequence[object], at: Location, settings: Settings) -> None:
     if len(media) > settings.max_media:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             at, f"a request takes at most {settings.max_media} images and recordings. Send fewer."
         )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Item, Option, Question
-from gateway.core.errors import InvalidRequest, Location, shorten
+from gateway.core.errors import InvalidRequestError, Location, shorten
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire, optional_text, text_of
 
 ChoiceCriteria = Annotated[
@@ -95,7 +95,7 @@ def question_of(kind: str, instructions: Any, criteria: Any, at: Location) -> Qu
         return Question("score", asked, tuple(levels))
     yes, no = (optional_text(criteria.true), optional_text(criteria.false)) if criteria else (None, None)
     if not (asked or yes or no):
-        raise InvalidRequest(
+        raise InvalidRequestError(
             (*at, "instructions"),
             "a noul needs instructions, or a description in criteria.true or criteria.false.",
         )
@@ -109,7 +109,7 @@ def items_of(questions: Mapping[str, WireQuestion], ask: list[str] | None = None
     }
     for index, key in enumerate(ask or ()):
         if key not in questions:
-            raise InvalidRequest(
+            raise InvalidRequestError(
                 ("ask", index), f"there is no question {shorten(key)!r}. Name only ids in `questions`."
             )
     wanted = questions.keys() if ask is None else set(ask)
@@ -118,7 +118,7 @@ def items_of(questions: Mapping[str, WireQuestion], ask: list[str] | None = None
     def position_of(key: str, at: Location) -> int:
         if key not in positions:
             fix = "Add it to `ask`." if key in questions else "Name only ids in `questions`."
-            raise InvalidRequest(at, f"the question {shorten(key)!r} is not asked. {fix}")
+            raise InvalidRequestError(at, f"the question {shorten(key)!r} is not asked. {fix}")
         return positions[key]
 
     items = []
@@ -140,7 +140,7 @@ def _options_named(question: Question, answers: list[Any], at: Location) -> froz
         names = {{"true": "yes", "false": "no"}.get(name, name) for name in names}
     known = [option.name for option in question.options]
     if not names or not names.issubset(known):
-        raise InvalidRequest(
+        raise InvalidRequestError(
             at, f"list one or more of that question's answers: {shorten(', '.join(known), 400)}."
         )
     return frozenset(index for index, name in enumerate(known) if name in names)

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Received:
+class RawRequest:
     document: Json
     settings: Settings
     # Whether the backend reads canvases, where sharing them may be the default.
@@ -26,7 +26,7 @@ class Received:
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class ParsedRequest:
     decision: Decision
     render: Callable[[Outcome], Json]
     show_prompts: bool = False

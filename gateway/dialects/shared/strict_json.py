@@ -8,7 +8,7 @@ from typing import Any
 import jiter
 
 from gateway.config.settings import Settings
-from gateway.core.errors import InvalidRequest, Location, Refused, shorten
+from gateway.core.errors import HttpError, InvalidRequestError, Location, shorten
 
 # The closing quote is optional, so that an unclosed string can't make the scan quadratic.
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
@@ -46,7 +46,7 @@ def _check_value_count(data: bytes, most: int) -> None:
         return
     bare, strings = _STRING.subn(b"", data, count=2 * most)
     if strings >= 2 * most or separators(bare) > most:
-        raise Refused(
+        raise HttpError(
             413, "request_too_large", f"The body holds more than {most} JSON values or levels. Send less."
         )
 
@@ -59,17 +59,21 @@ def _check_tree(node: dict[str, Any] | list[Any], at: Location, depth: int, most
         if kind is dict or kind is list:
             _check_tree(child, (*at, key), depth + 1, most)
         elif (kind is float or kind is int) and not -_LARGEST <= child <= _LARGEST:
-            raise InvalidRequest((*at, key), "this number is too large. Send it as a string.", "json_invalid")
+            raise InvalidRequestError(
+                (*at, key), "this number is too large. Send it as a string.", "json_invalid"
+            )
 
 
-def _too_deep(at: Location, most: int) -> InvalidRequest:
-    return InvalidRequest(at, f"the JSON nesting is deeper than {most} levels. Flatten it.", "json_invalid")
+def _too_deep(at: Location, most: int) -> InvalidRequestError:
+    return InvalidRequestError(
+        at, f"the JSON nesting is deeper than {most} levels. Flatten it.", "json_invalid"
+    )
 
 
-def _explain(problem: str, data: bytes, settings: Settings, at: Location) -> InvalidRequest:
+def _explain(problem: str, data: bytes, settings: Settings, at: Location) -> InvalidRequestError:
     if duplicate := _DUPLICATE.match(problem):
         reason = f"the key {shorten(duplicate[1])} is a duplicate, at {duplicate[2]}. Rename or remove one."
-        return InvalidRequest(at, reason, "duplicate_key")
+        return InvalidRequestError(at, reason, "duplicate_key")
     if "recursion limit" in problem:
         return _too_deep(at, settings.max_depth)
     cause = next((cause for mark, cause in _CAUSES.items() if mark in problem), None)
@@ -81,7 +85,9 @@ def _explain(problem: str, data: bytes, settings: Settings, at: Location) -> Inv
         cause = "it looks compressed. Say so in Content-Encoding"
     elif cause is None and _fails_only_on_nan(data):
         cause = "NaN and Infinity are not JSON. Send finite numbers"
-    return InvalidRequest(at, f"invalid JSON ({problem}){f': {cause}' if cause else ''}.", "json_invalid")
+    return InvalidRequestError(
+        at, f"invalid JSON ({problem}){f': {cause}' if cause else ''}.", "json_invalid"
+    )
 
 
 def _fails_only_on_nan(data: bytes) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
-from gateway.core.errors import InvalidRequest, Location
+from gateway.core.errors import InvalidRequestError, Location
 
 W = TypeVar("W", bound=BaseModel)
 
@@ -35,8 +35,8 @@ class Wire(BaseModel):
     model_config = ConfigDict(strict=True, defer_build=True)
 
 
-class InvalidFields(InvalidRequest):
-    def __init__(self, problems: list[InvalidRequest]) -> None:
+class InvalidFieldsError(InvalidRequestError):
+    def __init__(self, problems: list[InvalidRequestError]) -> None:
         super().__init__(problems[0].location, problems[0].reason, problems[0].code)
         self.problems = problems
 
@@ -68,8 +68,11 @@ def validate(model: type[W], document: Any, at: Location = ()) -> W:
         return model.model_validate(document)
     except ValidationError as error:
         found = error.errors(include_url=False, include_input=False)[:_MOST_PROBLEMS]
-        raise InvalidFields(
-            [InvalidRequest((*at, *problem["loc"]), _reason(problem), problem["type"]) for problem in found]
+        raise InvalidFieldsError(
+            [
+                InvalidRequestError((*at, *problem["loc"]), _reason(problem), problem["type"])
+                for problem in found
+            ]
         ) from None
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from gateway.config.settings import MEBIBYTE
 from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
-from gateway.core.errors import InvalidRequest
+from gateway.core.errors import InvalidRequestError
 from gateway.core.memo import Memo
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
 from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
 from gateway.dialects.shared.questions import WireQuestion, items_of, question_of
-from gateway.dialects.shared.requests import Exchange, Json, Received
+from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.wire import optional_text, text_of, validate
 from gateway.dialects.systemone.models import (
     ChoiceRequest,
@@ -35,18 +35,16 @@ _ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
 }
 
 
-def parse(received: Received) -> Exchange:
-    refuse_unimplemented(received.document)
-    check_question_count(received.document.get("questions"), received)
-    request, questions, items = _validate(received.document)
+def parse(raw: RawRequest) -> ParsedRequest:
+    refuse_unimplemented(raw.document)
+    check_question_count(raw.document.get("questions"), raw)
+    request, questions, items = _validate(raw.document)
     if request.show_prompts and len(items) > _MOST_SHOWN_PROMPTS:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             ("show_prompts",), f"it takes at most {_MOST_SHOWN_PROMPTS} questions. Send fewer."
         )
     context = optional_text(request.instructions)
-    decision = build_decision(
-        request, received, text_of(request.state), items, context, request.media(received)
-    )
+    decision = build_decision(request, raw, text_of(request.state), items, context, request.media(raw))
     keys = [str(item.key) for item in items]
 
     def render(outcome: Outcome) -> Json:
@@ -54,23 +52,23 @@ def parse(received: Received) -> Exchange:
         skipped = []
         for key, item, answer in zip(keys, items, outcome.answers, strict=True):
             if isinstance(answer, Estimate):
-                answers[key] = _answer(item.question, questions[key].criteria, answer, received.compat)
-            elif received.compat:
+                answers[key] = _answer(item.question, questions[key].criteria, answer, raw.compat)
+            elif raw.compat:
                 answers[key] = None
             else:
                 skipped.append(key)
         reply = {
             "model": outcome.model,
             "answers": answers,
-            **_trailer(request, outcome, keys, received.compat),
+            **_trailer(request, outcome, keys, raw.compat),
         }
         if skipped:
             reply["x_skipped"] = skipped
-        if received.compat:
+        if raw.compat:
             reply["diagnostics"] = example_diagnostics(decision, outcome)
         return reply
 
-    return _exchange(request, decision, render, received.compat)
+    return _parsed(request, decision, render, raw.compat)
 
 
 def _validate(document: Json) -> tuple[SystemOneFields, dict[str, WireQuestion], tuple[Item, ...]]:
@@ -85,30 +83,32 @@ def _validate(document: Json) -> tuple[SystemOneFields, dict[str, WireQuestion],
     return validate(SystemOneFields, document), questions, items
 
 
-def parse_one(kind: Kind, received: Received) -> Exchange:
-    refuse_unimplemented(received.document)
-    request = validate(_ONE_QUESTION[kind], received.document)
+def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:
+    refuse_unimplemented(raw.document)
+    request = validate(_ONE_QUESTION[kind], raw.document)
     assert isinstance(request, ChoiceRequest | NoulRequest | ScoreRequest)
     question = question_of(kind, request.instructions, request.criteria, ())
     items = (Item(kind, question),)
-    decision = build_decision(request, received, text_of(request.state), items, None, request.media(received))
+    decision = build_decision(request, raw, text_of(request.state), items, None, request.media(raw))
 
     def render(outcome: Outcome) -> Json:
         (estimate,) = outcome.answers
         assert isinstance(estimate, Estimate)
-        answer = _answer(question, request.criteria, estimate, received.compat)
-        return {**answer, "model": outcome.model, **_trailer(request, outcome, [kind], received.compat)}
+        answer = _answer(question, request.criteria, estimate, raw.compat)
+        return {**answer, "model": outcome.model, **_trailer(request, outcome, [kind], raw.compat)}
 
-    return _exchange(request, decision, render, received.compat)
+    return _parsed(request, decision, render, raw.compat)
 
 
-def _exchange(
+def _parsed(
     request: StateRequest, decision: Decision, render: Callable[[Outcome], Json], compat: bool
-) -> Exchange:
+) -> ParsedRequest:
     # The hosted service's names stand for whichever model is served. The example gateway ignores the field.
     model = None if compat or not request.model or request.model.startswith("jev-") else request.model
     low_priority = (request.priority or 0) > 0
-    return Exchange(decision, render, bool(request.show_prompts), request.cache_salt, low_priority, model)
+    return ParsedRequest(
+        decision, render, bool(request.show_prompts), request.cache_salt, low_priority, model
+    )
 
 
 def _trailer(request: StateRequest, outcome: Outcome, keys: Sequence[str], compat: bool) -> Json:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from gateway.core.decision import YES, Estimate, Outcome, Question
-from gateway.core.errors import InvalidRequest, Location, shorten
+from gateway.core.errors import InvalidRequestError, Location, shorten
 from gateway.dialects.shared.chat import ChatRequest, as_chunks, completion, refuse_tools
 from gateway.dialects.shared.confidence import expected_level
 from gateway.dialects.shared.conversation import Conversation
@@ -23,7 +23,7 @@ from gateway.dialects.shared.extensions import (
 )
 from gateway.dialects.shared.media import check_count
 from gateway.dialects.shared.questions import WireQuestion, items_of
-from gateway.dialects.shared.requests import Exchange, Json, Received
+from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.strict_json import parse_json
 from gateway.dialects.shared.wire import OptionalContent, Wire, optional_text, text_of, validate
 
@@ -51,32 +51,32 @@ class _Form(ReadOptions, MediaOptions):
     ask: Annotated[list[str], Field(min_length=1, fail_fast=True)] | None = None
 
 
-def parse(received: Received) -> Exchange:
-    refuse_tools(received.document)
-    request = validate(ChatRequest, received.document)
+def parse(raw: RawRequest) -> ParsedRequest:
+    refuse_tools(raw.document)
+    request = validate(ChatRequest, raw.document)
     roles = [message.get("role") for message in request.messages]
     if roles not in (["system", "user"], ["developer", "user"]):
-        raise InvalidRequest(("messages",), _NOT_A_DECISION)
-    conversation = Conversation(received.settings)
+        raise InvalidRequestError(("messages",), _NOT_A_DECISION)
+    conversation = Conversation(raw.settings)
     system = conversation.text(request.messages[0].get("content"), _SYSTEM, takes_media=False)
     if not system.lstrip().startswith("{"):
-        raise InvalidRequest(_SYSTEM, _NOT_A_DECISION)
-    document = parse_json(system.encode(), received.settings, _SYSTEM)
+        raise InvalidRequestError(_SYSTEM, _NOT_A_DECISION)
+    document = parse_json(system.encode(), raw.settings, _SYSTEM)
     if not isinstance(document.get("questions"), list):
-        raise InvalidRequest((*_SYSTEM, "questions"), "send the questions as a JSON array.")
+        raise InvalidRequestError((*_SYSTEM, "questions"), "send the questions as a JSON array.")
     refuse_unimplemented(document)
-    check_question_count(document["questions"], received)
+    check_question_count(document["questions"], raw)
     outer = {
         name: value for name in ReadOptions.model_fields if (value := getattr(request, name)) is not None
     }
     form = validate(_Form, outer | document | {"questions": _by_id(document["questions"])}, _SYSTEM)
 
     state = conversation.text(request.messages[1].get("content"), ("messages", 1, "content"))
-    media = (*form.media(received), *conversation.media)
-    check_count(media, ("messages",), received.settings)
+    media = (*form.media(raw), *conversation.media)
+    check_count(media, ("messages",), raw.settings)
     items = items_of(form.questions, form.ask)
     decision = build_decision(
-        form, received, _unescaped(state, received), items, optional_text(form.instructions), media
+        form, raw, _unescaped(state, raw), items, optional_text(form.instructions), media
     )
 
     def render(outcome: Outcome) -> Json:
@@ -87,16 +87,16 @@ def parse(received: Received) -> Exchange:
         content = {"answers": answers, "diagnostics": example_diagnostics(decision, outcome)}
         return completion(outcome, text_of(content))
 
-    return Exchange(decision, render, as_events=as_chunks if request.stream else None)
+    return ParsedRequest(decision, render, as_events=as_chunks if request.stream else None)
 
 
-def _unescaped(state: str, received: Received) -> str:
+def _unescaped(state: str, raw: RawRequest) -> str:
     """A JSON state is written out again, since its sender's escapes would triple the tokens."""
     if not state.lstrip().startswith(("{", "[", '"')):
         return state
     try:
-        return text_of(parse_json(state.encode(), received.settings))
-    except InvalidRequest:
+        return text_of(parse_json(state.encode(), raw.settings))
+    except InvalidRequestError:
         return state
 
 
@@ -108,12 +108,12 @@ def _by_id(questions: list[Any]) -> Json:
         listed = validate(_Listed, question, at)
         key = str(listed.id)
         if key in mapped:
-            raise InvalidRequest((*at, "id"), f"the id {shorten(key)!r} is given twice. Rename one.")
+            raise InvalidRequestError((*at, "id"), f"the id {shorten(key)!r} is given twice. Rename one.")
         if listed.type == "choice":
             mapped[key] = question | {"criteria": _criteria(listed.options, (*at, "options"))}
         elif listed.type == "score":
             if not isinstance(question.get("levels"), list):
-                raise InvalidRequest((*at, "levels"), "a score needs an array of levels.")
+                raise InvalidRequestError((*at, "levels"), "a score needs an array of levels.")
             mapped[key] = question | {"criteria": question["levels"]}
         else:
             mapped[key] = question | {"type": "noul"}
@@ -123,7 +123,7 @@ def _by_id(questions: list[Any]) -> Json:
 def _criteria(options: list[str | _Option] | None, at: Location) -> Json:
     pairs = [(one, None) if isinstance(one, str) else (one.name, one.description) for one in options or ()]
     if not pairs or len(dict(pairs)) < len(pairs):
-        raise InvalidRequest(at, "a choice needs an array of options, each with a name of its own.")
+        raise InvalidRequestError(at, "a choice needs an array of options, each with a name of its own.")
     return dict(pairs)
 
 

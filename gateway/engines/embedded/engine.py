@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from gateway.config.settings import Settings
-from gateway.core.errors import BackendFault, BackendUnavailable, Misconfigured, PromptTooLong, Unsupported
+from gateway.core.errors import (
+    BackendError,
+    BackendUnavailableError,
+    ConfigurationError,
+    PromptTooLongError,
+    UnsupportedError,
+)
 from gateway.core.model import Model
 from gateway.core.reads import Chat, Read, Reading, Step, prompt_size
 from gateway.engines.base import Call
@@ -49,7 +55,7 @@ class EmbeddedEngine:
 
     def _ready(self) -> Worker:
         if self._worker is None or self._worker.stopped or not self._worker.loaded.done():
-            raise BackendUnavailable("The embedded engine's model is not loaded.")
+            raise BackendUnavailableError("The embedded engine's model is not loaded.")
         return self._worker
 
 
@@ -57,7 +63,7 @@ def _load(settings: Settings) -> Loaded:
     try:
         from gateway.engines.embedded.loading import load
     except ImportError as error:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The embedded engine needs torch and transformers ({error}). "
             "Run pip install 'systemone-gateway[local]', or pass --upstream with the URL of a vLLM server."
         ) from error
@@ -66,15 +72,15 @@ def _load(settings: Settings) -> Loaded:
 
 def _require_runnable(step: Step, model: Model) -> None:
     if isinstance(step.prompt, Chat):
-        raise Unsupported((), "images or audio", "embedded")
+        raise UnsupportedError((), "images or audio", "embedded")
     canvas = step.canvas if isinstance(step, Read) else None
     if canvas is not None and model.canvas is None:
-        raise Unsupported((), "canvases", model.backend)
+        raise UnsupportedError((), "canvases", model.backend)
     if canvas is not None and canvas.steps > 1:
-        raise Unsupported(("steps",), "steps above 1", model.backend, "Send 1.")
+        raise UnsupportedError(("steps",), "steps above 1", model.backend, "Send 1.")
     size = prompt_size(step.prompt)
     needed = size + (len(canvas.tokens) if canvas else 0)
     if needed > model.context_limit:
-        raise PromptTooLong(needed, model.context_limit)
+        raise PromptTooLongError(needed, model.context_limit)
     if not size:
-        raise BackendFault("The model can't continue an empty prompt.")
+        raise BackendError("The model can't continue an empty prompt.")

@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from gateway.core.reads import Canvas, Read, Reading, Rope, Row, Step, Tokens, prompt_size
+from gateway.core.reads import Canvas, Read, Reading, Row, Step, Tokens, TokenSegments, prompt_size
 from gateway.engines.base import Call
 from gateway.engines.embedded.prefix_tree import Node
 
 
 @dataclass(eq=False, slots=True)
-class Task:
+class SequenceState:
     """One step. It needs scores once if it reads, and once for each token if it writes."""
 
     index: int
-    prompt: Rope
+    prompt: TokenSegments
     candidates: Tokens = ()
     canvas: Canvas | None = None
     # None for a read.
@@ -30,7 +30,7 @@ class Task:
     memory: Any = None
 
     @property
-    def rope(self) -> Rope:
+    def segments(self) -> TokenSegments:
         return (*self.prompt, tuple(self.written)) if self.written else self.prompt
 
 
@@ -41,52 +41,52 @@ class Job:
         self.future: Future[list[Reading]] = Future()
         self._readings: dict[int, Reading] = {}
         self._started = time.perf_counter()
-        tasks = [_task(index, step, ends, context_limit) for index, step in enumerate(steps)]
+        sequences = [_sequence(index, step, ends, context_limit) for index, step in enumerate(steps)]
         # Sorting makes neighbours of prompts with one prefix, so even a tiny cache computes it once.
-        self.pending = dict.fromkeys(sorted(tasks, key=lambda task: task.prompt))
-        self.longest = max(prompt_size(task.prompt) + (task.budget or 0) for task in tasks)
-        self.writes = sum(task.budget is not None for task in tasks)
+        self.pending = dict.fromkeys(sorted(sequences, key=lambda sequence: sequence.prompt))
+        self.longest = max(prompt_size(sequence.prompt) + (sequence.budget or 0) for sequence in sequences)
+        self.writes = sum(sequence.budget is not None for sequence in sequences)
         # The task that was last advanced, whose prefix the next one is likely to share.
-        self.latest: Task | None = None
+        self.latest: SequenceState | None = None
         # Was in a forward that failed, and now runs by itself to show whether it was the cause.
         self.suspect = False
-        for task in tasks:
-            if task.budget == 0:
-                self._finish(task, ())
+        for sequence in sequences:
+            if sequence.budget == 0:
+                self._finish(sequence, ())
 
-    def lanes(self, room: int) -> int:
+    def parallel_writes(self, room: int) -> int:
         """How many thoughts may be written side by side, given room for that many tokens."""
         return max(1, min(self.writes, room // self.longest))
 
-    def accept(self, task: Task, rows: Sequence[Row]) -> None:
-        if task.budget is None:
-            self._finish(task, tuple(rows))
+    def accept(self, sequence: SequenceState, rows: Sequence[Row]) -> None:
+        if sequence.budget is None:
+            self._finish(sequence, tuple(rows))
             return
         (row,) = rows
         assert row.top is not None
-        task.written.append(row.top)
-        if row.top in task.stop or len(task.written) >= task.budget:
-            self._finish(task, ())
+        sequence.written.append(row.top)
+        if row.top in sequence.stop or len(sequence.written) >= sequence.budget:
+            self._finish(sequence, ())
 
     def fail(self, error: Exception) -> None:
         with suppress(InvalidStateError):
             self.future.set_exception(error)
 
-    def _finish(self, task: Task, rows: tuple[Row, ...]) -> None:
-        del self.pending[task]
-        task.memory = None
+    def _finish(self, sequence: SequenceState, rows: tuple[Row, ...]) -> None:
+        del self.pending[sequence]
+        sequence.memory = None
         seconds = 0.0 if rows else time.perf_counter() - self._started
-        self._readings[task.index] = Reading(
-            prompt_size(task.prompt), rows, written=tuple(task.written), seconds=seconds
+        self._readings[sequence.index] = Reading(
+            prompt_size(sequence.prompt), rows, written=tuple(sequence.written), seconds=seconds
         )
         if not self.pending:
             with suppress(InvalidStateError):
                 self.future.set_result([self._readings[index] for index in range(len(self._readings))])
 
 
-def _task(index: int, step: Step, ends: frozenset[int], context_limit: int) -> Task:
+def _sequence(index: int, step: Step, ends: frozenset[int], context_limit: int) -> SequenceState:
     prompt: Any = step.prompt
     if isinstance(step, Read):
-        return Task(index, prompt, step.candidates, step.canvas)
+        return SequenceState(index, prompt, step.candidates, step.canvas)
     budget = max(0, min(step.budget, context_limit - prompt_size(prompt)))
-    return Task(index, prompt, budget=budget, stop=ends.union(step.stop))
+    return SequenceState(index, prompt, budget=budget, stop=ends.union(step.stop))

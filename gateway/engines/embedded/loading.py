@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from gateway.config.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
-from gateway.core.errors import Misconfigured, cause_of
+from gateway.core.errors import ConfigurationError, cause_of
 from gateway.core.model import Model
 from gateway.engines.embedded import nemotron_checkpoint
 from gateway.engines.embedded.network import Network
@@ -39,29 +39,29 @@ def load(settings: Settings) -> Loaded:
             if nemotron
             else transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         )
-        tokenizer, frames = load_template(settings, source)
+        tokenizer, chat_templates = load_template(settings, source)
         module = _weights(source, config, dtype, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
         network = Network(module.to(device), nemotron.mask if nemotron and nemotron.width else None)
         if not all(map(tokenizer.is_control, range(network.vocabulary, tokenizer.size))):
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"The tokenizer has {tokenizer.size} tokens and {name} has {network.vocabulary}. "
                 "Pass the model's own tokenizer with --tokenizer."
             )
         probe = [tokenizer.encode(text) for text in PROBE_TEXTS]
         runner, findings = select_runner(network, probe, settings.prefix_cache_mb * MEBIBYTE)
-    except Misconfigured:
+    except ConfigurationError:
         raise
     except Exception as error:
         # With --backend, the model may be a served name whose --upstream was forgotten.
         served = "" if settings.backend == "auto" else " If vLLM serves it, pass --upstream URL."
-        raise Misconfigured(_explain(name, error) + served) from error
+        raise ConfigurationError(_explain(name, error) + served) from error
     model = Model(
         name=name,
         source=name,
         backend="embedded",
         family=family_of("embedded", name, settings.family),
         tokenizer=tokenizer,
-        frames=frames,
+        chat_templates=chat_templates,
         prompt_version=settings.prompt_version,
         context_limit=_context_limit(network.config),
         engine="embedded",
@@ -78,9 +78,9 @@ def _device(name: str) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     kind, colon, number = name.partition(":")
     if name != "cpu" and (kind != "cuda" or (colon and not number.isdecimal())):
-        raise Misconfigured(f"--device is {name!r}. Use auto, cpu, cuda or cuda:N.")
+        raise ConfigurationError(f"--device is {name!r}. Use auto, cpu, cuda or cuda:N.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        raise Misconfigured(
+        raise ConfigurationError(
             f"--device is {name}, but torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
             "Use --device cpu, or check the driver and that torch is a CUDA build."
         )
@@ -109,7 +109,7 @@ def _weights(source: str, config: Any, dtype: torch.dtype, renames: dict[str, st
     )
     # transformers fills these with random numbers and goes on.
     if missing := sorted(report["missing_keys"]):
-        raise Misconfigured(
+        raise ConfigurationError(
             f"{source} lacks {len(missing)} of its weights, such as {missing[0]}. "
             "Use a complete checkpoint of a chat model."
         )

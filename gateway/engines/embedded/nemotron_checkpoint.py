@@ -7,7 +7,7 @@ from typing import Any
 import transformers
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.model import Backend, Model
 from gateway.engines.families import family_of
 from gateway.engines.nemotron import MODEL_TYPE, canvas_rules
@@ -36,7 +36,7 @@ class Checkpoint:
     def describe(self, model: Model, tokenizer: PlainTokenizer, settings: Settings) -> Model:
         """Makes of a plain chat model's description the one that a vLLM server would get."""
         backend: Backend = "nemotron" if self.width else "nemotron-ar"
-        end, narrow = model.frame.end_of_turn, settings.narrow_canvas
+        end, narrow = model.chat_template.end_of_turn, settings.narrow_canvas
         return replace(
             model,
             backend=backend,
@@ -65,7 +65,7 @@ def recognise(source: str, settings: Settings) -> Checkpoint | None:
     stated, _ = transformers.PreTrainedConfig.get_config_dict(source)
     if stated.get("model_type") != MODEL_TYPE:
         if settings.backend != "auto":
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"--backend is {settings.backend}, but {source} is not a Nemotron-Labs-Diffusion checkpoint. "
                 "Drop the flag, or name a vLLM server with --upstream URL."
             )
@@ -81,7 +81,7 @@ def recognise(source: str, settings: Settings) -> Checkpoint | None:
 def _decoder_config(source: str, stated: dict[str, Any]) -> Any:
     for key, value in _REQUIRED.items():
         if stated.get(key, value) != value:
-            raise Misconfigured(
+            raise ConfigurationError(
                 f"{source} sets {key} to {stated[key]}, which the embedded engine can't run. "
                 "Serve it with vLLM and pass --upstream."
             )
@@ -100,11 +100,11 @@ def _decoder_config(source: str, stated: dict[str, Any]) -> Any:
 def _mask(source: str, stated: dict[str, Any], vocabulary: int, settings: Settings) -> int:
     mask: int = stated["mask_token_id"]
     if mask not in range(vocabulary):
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The mask_token_id of {source} is {mask}, which is no token. Correct its config.json."
         )
     if settings.mask_token_id not in (mask, Settings.mask_token_id):
-        raise Misconfigured(
+        raise ConfigurationError(
             f"--mask-token-id is {settings.mask_token_id}, but the mask of {source} is {mask}. Drop the flag."
         )
     return mask
@@ -116,7 +116,7 @@ def _width(stated: dict[str, Any], settings: Settings) -> int | None:
         return None
     width: int = settings.canvas or stated["block_size"]
     if width < _LEAST_WIDTH:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"A canvas of {width} can't hold an answer. Pass --canvas {_LEAST_WIDTH} or more."
         )
     return width

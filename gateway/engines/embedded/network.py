@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gateway.core.errors import BackendFault
+from gateway.core.errors import BackendError
 from gateway.core.reads import Canvas, Row, Tokens
 
 # transformers has renamed this argument, and state-space models have their own name for it.
@@ -49,7 +49,7 @@ class Network:
         logprobs = logits.float().log_softmax(-1)
         if logprobs.isnan().any():
             fix = " Try --dtype bfloat16 or float32." if self.dtype == torch.float16 else ""
-            raise BackendFault(f"The model's scores are not numbers.{fix}")
+            raise BackendError(f"The model's scores are not numbers.{fix}")
         return logprobs, getattr(output, self._cache_name, None) if self._cache_name else None
 
     def forward_canvas(self, prompt: Sequence[int], canvas: Canvas) -> Tensor:
@@ -77,4 +77,4 @@ class Network:
     def _require_known(self, tokens: Sequence[int]) -> None:
         # On CUDA an index out of range breaks every later forward too.
         if tokens and not 0 <= min(tokens) <= max(tokens) < self.vocabulary:
-            raise BackendFault("A token is outside the model's vocabulary. Check --tokenizer.")
+            raise BackendError("A token is outside the model's vocabulary. Check --tokenizer.")

@@ -23,16 +23,16 @@ class PlainRunner:
     @torch.inference_mode()
     def advance(self, jobs: Sequence[Job], room: int) -> None:
         (job,) = jobs
-        task = next(iter(job.pending))
-        tokens = flatten(task.rope) if task.memory is None else task.written[-1:]
-        if task.canvas is None:
-            logprobs, task.memory = self._network.forward(
-                tokens, [len(tokens) - 1], task.memory, use_cache=task.budget is not None
+        sequence = next(iter(job.pending))
+        tokens = flatten(sequence.segments) if sequence.memory is None else sequence.written[-1:]
+        if sequence.canvas is None:
+            logprobs, sequence.memory = self._network.forward(
+                tokens, [len(tokens) - 1], sequence.memory, use_cache=sequence.budget is not None
             )
         else:
-            logprobs = self._network.forward_canvas(tokens, task.canvas)
-        wanted = [(row, task.candidates) for row in range(len(logprobs))]
-        job.accept(task, self._network.score(logprobs, wanted))
+            logprobs = self._network.forward_canvas(tokens, sequence.canvas)
+        wanted = [(row, sequence.candidates) for row in range(len(logprobs))]
+        job.accept(sequence, self._network.score(logprobs, wanted))
 
     def trim(self) -> None:
         pass

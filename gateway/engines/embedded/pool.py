@@ -9,7 +9,7 @@ from torch import Tensor
 _GROWTH_STEP = 512
 
 
-class Abandoned(Exception):
+class AbandonedError(Exception):
     """Nobody waits for this forward any more."""
 
 
@@ -72,7 +72,7 @@ class PoolView:
     def update(self, keys: Tensor, values: Tensor, layer: int, *_: Any, **__: Any) -> list[Tensor]:
         # A forward can take many seconds on a CPU, and each layer is a chance to stop it.
         if not self._wanted():
-            raise Abandoned
+            raise AbandonedError
         kept = len(self._write)
         if kept == keys.shape[2]:
             return self._pool.exchange(layer, (keys, values), self._write, self._read)

@@ -5,7 +5,7 @@ import logging
 import torch
 from torch import Tensor
 
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.reads import Canvas, Read, Tokens
 from gateway.engines.base import Call
 from gateway.engines.embedded.jobs import Job
@@ -73,7 +73,7 @@ def _canvas_reads(network: Network, stem: Tokens, branches: list[Tokens], mask: 
         expected[Read((stem,), _likeliest(logprobs[0]), canvas)] = logprobs
     # Every runner relies on the attention mask, so agreement between them can't show that it is ignored.
     if torch.equal(*(logprobs[0] for logprobs in expected.values())):
-        raise Misconfigured(
+        raise ConfigurationError(
             "A canvas's slots don't see its later tokens with this version of transformers. "
             "Install another, or pass --backend nemotron-ar."
         )

@@ -7,10 +7,10 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from gateway.engines.embedded.forward_batch import Batch, Block
+from gateway.engines.embedded.forward_batch import Block, ForwardBatch
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.network import Network
-from gateway.engines.embedded.pool import Abandoned, Pool, PoolView
+from gateway.engines.embedded.pool import AbandonedError, Pool, PoolView
 from gateway.engines.embedded.prefix_tree import Node, PrefixTree, spans, with_ancestors
 
 # A CPU is at full speed well below this, and a newcomer waits for the forward that is running.
@@ -52,7 +52,7 @@ class TreeRunner:
             self.pool.keep(self.tree.compact(self.capacity))
 
     def _advance(self, jobs: Sequence[Job], room: int) -> None:
-        batch = Batch(self.tree, jobs, self.batch_tokens, room)
+        batch = ForwardBatch(self.tree, jobs, self.batch_tokens, room)
         queries, blocks = list(batch.queries), list(batch.blocks)
         self.tree.settle([*batch.held, *(block.after for block in blocks), *queries], self.capacity)
         self.pool.reserve(self.tree.extent, self.capacity)
@@ -63,15 +63,15 @@ class TreeRunner:
             logprobs = self._forward(
                 queries, blocks, scored, lambda: not all(job.future.done() for job in jobs)
             )
-        except Abandoned:
+        except AbandonedError:
             self.tree.remove(node for node in reversed(queries) if batch.queries[node])
             return
         row_of = {place: row for row, place in enumerate(scored)}
         reads = list(zip(batch.reads, places, strict=True))
-        wanted = [(row_of[place], task.candidates) for (_, task, _), own in reads for place in own]
+        wanted = [(row_of[place], sequence.candidates) for (_, sequence, _), own in reads for place in own]
         rows = iter(self._network.score(logprobs, wanted))
-        for (job, task, _), own in reads:
-            job.accept(task, [next(rows) for _ in own])
+        for (job, sequence, _), own in reads:
+            job.accept(sequence, [next(rows) for _ in own])
 
     def _forward(
         self, queries: list[Node], blocks: list[Block], scored: list[int], wanted: Callable[[], bool]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from gateway.core.errors import BackendFault, BackendUnavailable
+from gateway.core.errors import BackendError, BackendUnavailableError
 from gateway.core.model import Model
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.runner import Runner
@@ -45,7 +45,7 @@ class Worker:
     def submit(self, job: Job) -> None:
         with self._changed:
             if self._stopped:
-                raise BackendUnavailable("The embedded engine has stopped.")
+                raise BackendUnavailableError("The embedded engine has stopped.")
             self._jobs.append(job)
             self._changed.notify()
 
@@ -53,7 +53,7 @@ class Worker:
         with self._changed:
             self._stopped = True
             for job in self._jobs:
-                job.fail(BackendUnavailable("The embedded engine has stopped."))
+                job.fail(BackendUnavailableError("The embedded engine has stopped."))
             self._changed.notify()
 
     def join(self) -> None:
@@ -105,7 +105,7 @@ def admit(oldest_first: Sequence[Job], room: int) -> list[Job]:
         return [suspect]
     admitted, left = [jobs[0]], room
     for job in jobs[1:]:
-        need = job.longest * job.lanes(room)
+        need = job.longest * job.parallel_writes(room)
         if need <= left:
             admitted.append(job)
             left -= need
@@ -120,8 +120,8 @@ def _blame(jobs: Sequence[Job], error: Exception) -> None:
     # Only the type is told or logged: the text of an exception may quote a prompt.
     message = (
         error.message
-        if isinstance(error, BackendFault)
+        if isinstance(error, BackendError)
         else f"The model's forward failed ({type(error).__name__})."
     )
     logger.error("%s", message)
-    jobs[0].fail(BackendFault(message))
+    jobs[0].fail(BackendError(message))

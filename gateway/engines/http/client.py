@@ -11,7 +11,7 @@ import orjson
 from httpx_aiohttp import AiohttpTransport
 
 from gateway.config.settings import MEBIBYTE, Settings
-from gateway.core.errors import BackendFault, BackendUnavailable, Misconfigured
+from gateway.core.errors import BackendError, BackendUnavailableError, ConfigurationError
 from gateway.engines.base import Call
 
 # vLLM closes a connection that has been idle for 5 s, and a call sent just then would be lost.
@@ -48,10 +48,10 @@ class Client:
         self._headers = [(b"Host", httpx.URL(self._base).netloc), (b"Content-Type", b"application/json")]
         if key := settings.upstream_api_key:
             if not _fits_header(key):
-                raise Misconfigured("The backend's key must be printable ASCII.")
+                raise ConfigurationError("The backend's key must be printable ASCII.")
             self._headers.append((b"Authorization", f"Bearer {key}".encode()))
         if settings.session_header and not _HEADER_NAME.fullmatch(settings.session_header):
-            raise Misconfigured("--session-header must be a header's name, such as X-Session-ID.")
+            raise ConfigurationError("--session-header must be a header's name, such as X-Session-ID.")
         self._session_header = settings.session_header.encode()
         self._injected = transport
         self._transport = transport
@@ -147,7 +147,7 @@ async def _read(response: httpx.Response, limit: int) -> Reply:
         async for chunk in stream:
             limit -= len(chunk)
             if limit < 0:
-                raise BackendFault("The backend's reply is far larger than what was asked for.")
+                raise BackendError("The backend's reply is far larger than what was asked for.")
             chunks.append(chunk)
     finally:
         await stream.aclose()
@@ -156,7 +156,7 @@ async def _read(response: httpx.Response, limit: int) -> Reply:
 
 def _raise_unless_dropped(error: Exception) -> None:
     if isinstance(error, aiohttp.ClientResponseError):
-        raise BackendFault("The backend's reply is not HTTP.") from None
+        raise BackendError("The backend's reply is not HTTP.") from None
     if _never_connected(error):
         raise error
 
@@ -167,15 +167,15 @@ def _never_connected(error: Exception) -> bool:
     )
 
 
-def _unavailable(error: Exception) -> BackendUnavailable:
+def _unavailable(error: Exception) -> BackendUnavailableError:
     # Callers see these, so they leave the address out.
     if isinstance(error.__cause__, aiohttp.ClientSSLError):
-        return BackendUnavailable(
+        return BackendUnavailableError(
             "TLS with the backend failed. Check its certificate, and http:// or https://."
         )
     if _never_connected(error):
-        return BackendUnavailable("The backend can't be reached. It may be down, or still loading.")
-    return BackendUnavailable("The backend dropped the connection twice.")
+        return BackendUnavailableError("The backend can't be reached. It may be down, or still loading.")
+    return BackendUnavailableError("The backend dropped the connection twice.")
 
 
 def _fits_header(value: str) -> bool:
@@ -190,7 +190,7 @@ def _base_url(settings: Settings) -> str:
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host or url.query or (url.port or 0) > 65535:
-        raise Misconfigured("--upstream must be a URL such as http://127.0.0.1:8000.")
+        raise ConfigurationError("--upstream must be a URL such as http://127.0.0.1:8000.")
     if url.userinfo and settings.upstream_api_key:
-        raise Misconfigured("Give the backend either a key or a password in --upstream, not both.")
+        raise ConfigurationError("Give the backend either a key or a password in --upstream, not both.")
     return base

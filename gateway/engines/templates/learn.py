@@ -1,12 +1,12 @@
-"""Learns a chat template's frame by comparing what it makes of a few conversations."""
+"""Learns a chat template by comparing what it makes of a few conversations."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import takewhile
 
-from gateway.core.errors import Misconfigured
-from gateway.core.model import Frame, Thinking
+from gateway.core.errors import ConfigurationError
+from gateway.core.model import ChatTemplate, Thinking
 from gateway.core.reads import Tokens
 from gateway.engines.templates import thoughts
 from gateway.engines.templates.dates import pin_dates
@@ -16,44 +16,44 @@ from gateway.engines.tokenizer import PlainTokenizer
 _FIRST_VERSION_CLOSERS = ("</think>", "<channel|>", "[/THINK]")
 
 
-def learn_frames(
+def learn_chat_templates(
     rendered: Rendered, tokenizer: PlainTokenizer, prompt_version: int, today: date | None = None
-) -> dict[int, Frame]:
+) -> dict[int, ChatTemplate]:
     """By prompt version. Version 1 alone is no reason to refuse a template."""
-    frames = {1: _first_version(rendered, tokenizer)}
+    chat_templates = {1: _first_version(rendered, tokenizer)}
     try:
-        frames[2] = _second_version(rendered, tokenizer, today or date.today())
-    except Misconfigured:
+        chat_templates[2] = _second_version(rendered, tokenizer, today or date.today())
+    except ConfigurationError:
         if prompt_version != 1:
             raise
-    return frames
+    return chat_templates
 
 
-def with_empty_thought(frame: Frame, tokenizer: PlainTokenizer) -> tuple[Frame, Tokens]:
+def with_empty_thought(chat_template: ChatTemplate, tokenizer: PlainTokenizer) -> tuple[ChatTemplate, Tokens]:
     """DiffusionGemma reads best after an empty thought. Also returns what had to be added."""
     marks = thoughts.GEMMA
-    if not _has_marks(tokenizer, marks) or tokenizer.control_id(marks.closer) in frame.tail:
-        return frame, ()
+    if not _has_marks(tokenizer, marks) or tokenizer.control_id(marks.closer) in chat_template.tail:
+        return chat_template, ()
     block = tokenizer.encode_template(marks.opener + marks.blank + marks.closer)
-    tail = frame.tail + block
-    thinking = frame.thinking or Thinking(frame.head, tail[:-1], tail[-1:])
-    return replace(frame, tail=tail, thinking=thinking), block
+    tail = chat_template.tail + block
+    thinking = chat_template.thinking or Thinking(chat_template.head, tail[:-1], tail[-1:])
+    return replace(chat_template, tail=tail, thinking=thinking), block
 
 
-def _first_version(rendered: Rendered, tokenizer: PlainTokenizer) -> Frame:
+def _first_version(rendered: Rendered, tokenizer: PlainTokenizer) -> ChatTemplate:
     """The template with thinking off, exactly as it comes. Profiles were fitted to this."""
     first, second = (rendered[probe] for probe in PLAIN)
     head = _common_start(first, second)
     tail = _common_start(first[::-1], second[::-1])[::-1]
     middle = tokenizer.decode(first[len(head) : len(first) - len(tail)])
     if not middle.endswith(MESSAGES[0]) or not tail:
-        raise Misconfigured(
+        raise ConfigurationError(
             "The model's chat template does not place a user message as it is. "
             "Serve a chat model, or give it an ordinary template."
         )
     closers = {tokenizer.control_id(text) for text in _FIRST_VERSION_CLOSERS}
     closer = next((index for index, token in enumerate(tail) if token in closers), None)
-    return Frame(
+    return ChatTemplate(
         head=head,
         lead=middle.removesuffix(MESSAGES[0]),
         tail=tail,
@@ -62,7 +62,7 @@ def _first_version(rendered: Rendered, tokenizer: PlainTokenizer) -> Frame:
     )
 
 
-def _second_version(rendered: Rendered, tokenizer: PlainTokenizer, today: date) -> Frame:
+def _second_version(rendered: Rendered, tokenizer: PlainTokenizer, today: date) -> ChatTemplate:
     rendered = {probe: _with_pinned_dates(tokens, tokenizer, today) for probe, tokens in rendered.items()}
     bare = _first_version(rendered, tokenizer)
     generation = tokenizer.decode(bare.tail)
@@ -74,7 +74,7 @@ def _second_version(rendered: Rendered, tokenizer: PlainTokenizer, today: date) 
     settled = answer.rstrip(" ")
     head, lead = _split_head(rendered[PLAIN[0]], tokenizer)
     trail, tail = _split_tail(_edit(bare.tail, settled, tokenizer), tokenizer)
-    return Frame(
+    return ChatTemplate(
         head=head,
         lead=lead,
         trail=trail,

@@ -1,4 +1,4 @@
-"""The conversations that an engine puts through its chat template, so that the frame can be learned."""
+"""The conversations that an engine puts through its chat template, so that it can be learned."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

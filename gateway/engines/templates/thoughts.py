@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 
 
 class Marks(NamedTuple):
@@ -50,7 +50,7 @@ def answer_start(generation: str, answered: str | None) -> str:
             before = text.rpartition(marks.opener)[0]
             return before + marks.opener + marks.blank + marks.closer + marks.after_closer
     if (tags := _TAG.findall(text)) and not _CLOSES.search(tags[-1]):
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The model's chat template ends inside a thought ({tags[-1]}), and the gateway doesn't know how "
             "to close it, so it would read the start of a thought as the answer. Serve a model that can answer "
             "without thinking, or give it a template that closes the thought."

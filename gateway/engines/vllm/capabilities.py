@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.model import Backend, CanvasRules, Model
 from gateway.core.reads import Canvas, Read
 from gateway.engines import nemotron
 from gateway.engines.families import family_of
 from gateway.engines.templates import thoughts
-from gateway.engines.templates.learn import learn_frames, with_empty_thought
+from gateway.engines.templates.learn import learn_chat_templates, with_empty_thought
 from gateway.engines.templates.probes import MESSAGES, PLAIN
 from gateway.engines.vllm import discovery, vocabulary
 from gateway.engines.vllm.discovery import Card, Metrics
 from gateway.engines.vllm.modes import find_mode
-from gateway.engines.vllm.probe_client import Prober
+from gateway.engines.vllm.probe_client import ProbeClient
 from gateway.engines.vllm.scores import ScoreProbe
 from gateway.engines.vllm.wire import Served
 
@@ -25,7 +25,7 @@ _MEDIA: dict[Backend, frozenset[str]] = {"ar": frozenset({"image", "audio"}), "g
 _USUAL_BLOCK = 16
 
 
-class Survey(NamedTuple):
+class Capabilities(NamedTuple):
     model: Model
     served: Served
     card: Card
@@ -34,26 +34,30 @@ class Survey(NamedTuple):
     sample: Read
 
 
-async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.TokenizerCache) -> Survey:
-    card = discovery.read_card(await prober.get("/v1/models"), settings.model)
-    metrics = discovery.read_metrics(await prober.get("/metrics"))
-    version = discovery.read_version(await prober.get("/version"))
+async def probe_capabilities(
+    probe_client: ProbeClient, settings: Settings, tokenizers: vocabulary.TokenizerCache
+) -> Capabilities:
+    card = discovery.read_card(await probe_client.get("/v1/models"), settings.model)
+    metrics = discovery.read_metrics(await probe_client.get("/metrics"))
+    version = discovery.read_version(await probe_client.get("/version"))
     tokenizer = await tokenizers.load(settings.tokenizer, card)
-    await vocabulary.require_agreement(prober, card, tokenizer)
-    rendered, context = await vocabulary.render_probes(prober, card)
-    frames = learn_frames(rendered, tokenizer, settings.prompt_version)
-    frame, prompt = frames[settings.prompt_version], rendered[PLAIN[0]]
-    backend, width = await find_mode(prober, settings, card, tokenizer, prompt)
+    await vocabulary.require_agreement(probe_client, card, tokenizer)
+    rendered, context = await vocabulary.render_probes(probe_client, card)
+    chat_templates = learn_chat_templates(rendered, tokenizer, settings.prompt_version)
+    chat_template, prompt = chat_templates[settings.prompt_version], rendered[PLAIN[0]]
+    backend, width = await find_mode(probe_client, settings, card, tokenizer, prompt)
     media = _media(settings, backend)
 
     rules = canvas = None
     mask = settings.mask_token_id
     if backend == "nemotron":
-        rules = nemotron.canvas_rules(tokenizer, frame.end_of_turn, width, mask, narrow=False)
-        canvas = Canvas((mask, frame.end_of_turn, *[rules.pad] * width)[:width], (0,))
+        rules = nemotron.canvas_rules(tokenizer, chat_template.end_of_turn, width, mask, narrow=False)
+        canvas = Canvas((mask, chat_template.end_of_turn, *[rules.pad] * width)[:width], (0,))
     elif backend == "gemma":
-        frame, added = with_empty_thought(frame, tokenizer)
-        frames = {version: with_empty_thought(own, tokenizer)[0] for version, own in frames.items()}
+        chat_template, added = with_empty_thought(chat_template, tokenizer)
+        chat_templates = {
+            version: with_empty_thought(own, tokenizer)[0] for version, own in chat_templates.items()
+        }
         widest = min(width, settings.canvas or width)
         rules = CanvasRules(widest, tokenizer.control_id("<pad>") or 0, None, settings.canvas_step, added)
         canvas = Canvas((rules.pad,), (0,))
@@ -67,32 +71,32 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         narrow=backend == "gemma",
         mask=rules.mask if rules else None,
         warm_block=(metrics.block_size or _USUAL_BLOCK) if warm else None,
-        thought_closer=frame.thinking.closing[0] if frame.thinking else None,
+        thought_closer=chat_template.thinking.closing[0] if chat_template.thinking else None,
         thought_opener=tokenizer.encode_template(thoughts.GEMMA.opener + thoughts.GEMMA.after_opener),
     )
     sample = Read((prompt,), tuple(tokenizer.encode(text)[-1] for text in "Qz^"), canvas)
-    probe = ScoreProbe(prober, served, sample, tokenizer.size)
+    probe = ScoreProbe(probe_client, served, sample, tokenizer.size)
     if backend == "gemma" and rules and canvas and not await probe.takes(canvas):
         # 0.31.0 takes narrow canvases only with async scheduling.
         rules = replace(rules, width=width, width_step=None)
         sample = sample._replace(canvas=Canvas((rules.pad,) * width, (0,)))
-        probe = ScoreProbe(prober, served, sample, tokenizer.size)
+        probe = ScoreProbe(probe_client, served, sample, tokenizer.size)
     if backend == "nemotron" and rules and settings.narrow_canvas:
         narrowing = replace(served, narrow=True)
-        if await ScoreProbe(prober, narrowing, sample, tokenizer.size).takes(
-            Canvas((mask, frame.end_of_turn), (0,))
+        if await ScoreProbe(probe_client, narrowing, sample, tokenizer.size).takes(
+            Canvas((mask, chat_template.end_of_turn), (0,))
         ):
             rules = replace(rules, width=min(width, settings.canvas or width), width_step=1)
-            probe = ScoreProbe(prober, narrowing, sample, tokenizer.size)
+            probe = ScoreProbe(probe_client, narrowing, sample, tokenizer.size)
     unsafe = metrics.speculative and not discovery.speculation_keeps_ids(version)
     served, reason = await _find_scores(probe, settings, diffusion=bool(width), unsafe=unsafe)
     if media:
-        if frame.needs_prefill and not frame.takes_prefill:
-            raise Misconfigured(
+        if chat_template.needs_prefill and not chat_template.takes_prefill:
+            raise ConfigurationError(
                 "Media go through the backend's chat route, where this model's template stops short of the "
                 "answer and takes no start of a reply. Drop --media, or serve a model that needn't think first."
             )
-        served = await ScoreProbe(prober, served, sample, tokenizer.size).with_chat(MESSAGES[0])
+        served = await ScoreProbe(probe_client, served, sample, tokenizer.size).with_chat(MESSAGES[0])
 
     model = Model(
         name=card.name,
@@ -100,7 +104,7 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         backend=backend,
         family=family_of(backend, f"{card.root} {card.name}", settings.family),
         tokenizer=tokenizer,
-        frames=frames,
+        chat_templates=chat_templates,
         prompt_version=settings.prompt_version,
         context_limit=context,
         canvas=rules,
@@ -110,7 +114,7 @@ async def survey(prober: Prober, settings: Settings, tokenizers: vocabulary.Toke
         adapter=card.adapter,
     )
     findings = (("vLLM", version or "version unknown"), *_findings(model, served, settings, width, reason))
-    return Survey(replace(model, findings=findings), served, card, metrics, sample)
+    return Capabilities(replace(model, findings=findings), served, card, metrics, sample)
 
 
 async def _find_scores(
@@ -119,7 +123,7 @@ async def _find_scores(
     """Also says why top-k is used, if it is."""
     if settings.scores == "top-k":
         if diffusion:
-            raise Misconfigured("--scores top-k works only with autoregressive servers. Drop the flag.")
+            raise ConfigurationError("--scores top-k works only with autoregressive servers. Drop the flag.")
         return await probe.with_top_k(), "--scores says so"
     if settings.scores == "auto" and unsafe and not diffusion:
         # Not even tried: beside a request that is being drafted, it can crash the worker.
@@ -128,16 +132,16 @@ async def _find_scores(
         return served, ""
     reason = "the server ignores logprob_token_ids, or fails on it"
     if diffusion:
-        raise Misconfigured(f"The backend can't score a canvas: {reason}. Use a newer vLLM.")
+        raise ConfigurationError(f"The backend can't score a canvas: {reason}. Use a newer vLLM.")
     if settings.scores == "ids":
-        raise Misconfigured(f"--scores is ids, but {reason}. Use --scores top-k.")
+        raise ConfigurationError(f"--scores is ids, but {reason}. Use --scores top-k.")
     return await probe.with_top_k(), reason
 
 
 def _media(settings: Settings, backend: Backend) -> frozenset[str]:
     possible = _MEDIA.get(backend, frozenset())
     if impossible := set(settings.media) - possible:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The {backend} backend does not take {' or '.join(sorted(impossible))}. Take it out of --media."
         )
     if not settings.media and backend == "gemma" and settings.compat == "vllm-example":

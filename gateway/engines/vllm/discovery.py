@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from gateway.core.errors import BackendUnavailable, Misconfigured
+from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.engines.http.client import Reply
 
 _BLOCK_SIZE = re.compile(rb'^vllm:cache_config_info\{(?:.*,)?block_size="(\d{1,9})"', re.MULTILINE)
@@ -31,24 +31,26 @@ class Metrics(NamedTuple):
 
 def read_card(reply: Reply, wanted: str | None) -> Card:
     if reply.status in (401, 403):
-        raise Misconfigured(
+        raise ConfigurationError(
             "The backend refused the gateway's key. Set SYSTEMONE_UPSTREAM_API_KEY to vLLM's --api-key."
         )
     if reply.status >= 500 or reply.status == 429:
-        raise BackendUnavailable(f"The backend answered {reply.status}. It may be down, or still loading.")
+        raise BackendUnavailableError(
+            f"The backend answered {reply.status}. It may be down, or still loading."
+        )
     listed = reply.json().get("data")
     if reply.status != 200 or not isinstance(listed, list):
-        raise Misconfigured(
+        raise ConfigurationError(
             f"--upstream does not lead to vLLM: /v1/models answered {reply.status} with no list of models."
         )
     cards: dict[str, dict[str, Any]] = {
         card["id"]: card for card in listed if isinstance(card, dict) and isinstance(card.get("id"), str)
     }
     if not cards:
-        raise BackendUnavailable("The backend lists no model yet.")
+        raise BackendUnavailableError("The backend lists no model yet.")
     name = wanted or next((name for name, card in cards.items() if not card.get("parent")), next(iter(cards)))
     if name not in cards:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The backend serves {', '.join(cards)}, and not {name}. Correct --model or drop it."
         )
     # A LoRA adapter has its parent's tokenizer and context.

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import httpx
 
 from gateway.config.settings import Settings
-from gateway.core.errors import BackendFault, BackendUnavailable
+from gateway.core.errors import BackendError, BackendUnavailableError
 from gateway.core.model import Model
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
 from gateway.engines.http.client import Client, CountingClient
-from gateway.engines.vllm.capabilities import survey
-from gateway.engines.vllm.fingerprints import Identities
-from gateway.engines.vllm.health_check import Watch
-from gateway.engines.vllm.probe_client import Prober
+from gateway.engines.vllm.capabilities import probe_capabilities
+from gateway.engines.vllm.fingerprints import ReplicaFingerprints
+from gateway.engines.vllm.health_check import HealthCheck
+from gateway.engines.vllm.probe_client import ProbeClient
 from gateway.engines.vllm.reader import Reader
 from gateway.engines.vllm.vocabulary import TokenizerCache
 from gateway.engines.vllm.wire import CHAT
@@ -23,43 +23,46 @@ class VllmEngine:
     def __init__(self, settings: Settings, transport: httpx.AsyncBaseTransport | None = None) -> None:
         self._settings = settings
         self._client = Client(settings, transport)
-        self._watch_client = CountingClient(settings, transport)
+        self._health_client = CountingClient(settings, transport)
         self._tokenizers = TokenizerCache()
-        self._identities = Identities()
-        self._opened: tuple[Reader, Watch] | None = None
+        self._fingerprints = ReplicaFingerprints()
+        self._opened: tuple[Reader, HealthCheck] | None = None
 
     async def open(self) -> Model:
-        prober = Prober(self._client, self._identities.session)
+        probe_client = ProbeClient(self._client, self._fingerprints.session)
         try:
-            # The watch's connection is made first, so that a restart during the probes is noticed too.
-            await Prober(self._watch_client, "").get("/health")
-            connections = self._watch_client.connections
-            found = await survey(prober, self._settings, self._tokenizers)
+            # The health check's connection is made first, so that a restart during the probes is noticed too.
+            await ProbeClient(self._health_client, "").get("/health")
+            connections = self._health_client.connections
+            found = await probe_capabilities(probe_client, self._settings, self._tokenizers)
         except TimeoutError:
-            raise BackendUnavailable("The backend did not answer a probe in time.") from None
-        except BackendFault as fault:
-            raise BackendUnavailable(f"A probe failed. {fault}") from None
+            raise BackendUnavailableError("The backend did not answer a probe in time.") from None
+        except BackendError as fault:
+            raise BackendUnavailableError(f"A probe failed. {fault}") from None
         model = found.model
-        self._identities.admit(
-            prober.marks | {found.card, found.metrics.started},
-            (found.served, model.canvas, model.tokenizer.digest, model.frame),
+        self._fingerprints.admit(
+            probe_client.marks | {found.card, found.metrics.started},
+            (found.served, model.canvas, model.tokenizer.digest, model.chat_template),
         )
         lists = not self._settings.one_prompt_per_call
-        reader = Reader(self._client, found.served, self._identities.require, lists=lists)
-        self._opened = reader, Watch(self._watch_client, self._identities, found, reader, connections)
+        reader = Reader(self._client, found.served, self._fingerprints.require, lists=lists)
+        self._opened = (
+            reader,
+            HealthCheck(self._health_client, self._fingerprints, found, reader, connections),
+        )
         return model
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
-        reader, watch = self._require_open()
+        reader, health = self._require_open()
         try:
             return await reader.run(steps, call)
-        except BackendFault:
-            watch.suspicious = True
+        except BackendError:
+            health.suspicious = True
             raise
 
     async def check(self) -> None:
-        _, watch = self._require_open()
-        await watch.check()
+        _, health = self._require_open()
+        await health.check()
 
     async def relay(self, body: bytes, call: Call) -> httpx.Response:
         """Sends a chat request as it is. The caller closes the response, whatever its status."""
@@ -68,9 +71,9 @@ class VllmEngine:
     async def close(self) -> None:
         self._opened = None
         await self._client.close()
-        await self._watch_client.close()
+        await self._health_client.close()
 
-    def _require_open(self) -> tuple[Reader, Watch]:
+    def _require_open(self) -> tuple[Reader, HealthCheck]:
         if self._opened is None:
-            raise BackendUnavailable("The backend has not been probed yet.")
+            raise BackendUnavailableError("The backend has not been probed yet.")
         return self._opened

@@ -3,12 +3,12 @@
 import re
 
 from gateway.core.errors import (
-    BackendFault,
-    BackendUnavailable,
+    BackendError,
+    BackendUnavailableError,
     GatewayError,
-    InvalidRequest,
-    Overloaded,
-    PromptTooLong,
+    InvalidRequestError,
+    OverloadedError,
+    PromptTooLongError,
 )
 from gateway.engines.http.client import Reply
 
@@ -38,39 +38,39 @@ _OTHER_MODE = re.compile(
 )
 
 
-def refusal(reply: Reply, *, chat: bool, context: int) -> GatewayError:
+def error_for(reply: Reply, *, chat: bool, context: int) -> GatewayError:
     status, message = reply.status, reply.error()
     # vLLM's own queue limit. Probing again would only add to the load.
     if status == 429 or (status == 503 and _BUSY.match(message)):
-        return Overloaded("The backend's queue is full. Try again shortly.")
+        return OverloadedError("The backend's queue is full. Try again shortly.")
     if status in (502, 503, 504):
-        return BackendUnavailable(f"The backend answered {status}. It may be down, or still loading.")
+        return BackendUnavailableError(f"The backend answered {status}. It may be down, or still loading.")
     if status in (401, 403):
-        return BackendUnavailable("The backend no longer accepts the gateway's key.")
+        return BackendUnavailableError("The backend no longer accepts the gateway's key.")
     if status == 404:
-        return BackendUnavailable("The backend no longer serves the model.")
+        return BackendUnavailableError("The backend no longer serves the model.")
     if status in (400, 422):
-        if chat and (error := _media_refusal(message, context)):
+        if chat and (error := _media_error(message, context)):
             return error
         if not chat and _OTHER_MODE.search(message):
-            return BackendUnavailable("The backend has changed, and will be probed again.")
+            return BackendUnavailableError("The backend has changed, and will be probed again.")
     if message == IDS_FAILED:
-        return BackendFault(
+        return BackendError(
             "The backend failed to score given tokens. If it uses speculative decoding, "
             "start the gateway with --scores top-k."
         )
-    return BackendFault(f"The backend answered {status}. Its own log says why.")
+    return BackendError(f"The backend answered {status}. Its own log says why.")
 
 
-def _media_refusal(message: str, context: int) -> GatewayError | None:
+def _media_error(message: str, context: int) -> GatewayError | None:
     if _TOO_LONG.match(message):
         count = re.search(r"contains (at least )?(\d+) input tokens", message)
-        return PromptTooLong(int(count[2]) if count else None, context, at_least=True)
+        return PromptTooLongError(int(count[2]) if count else None, context, at_least=True)
     for field, pattern in _BAD_MEDIA.items():
         if pattern.match(message):
-            return InvalidRequest(
+            return InvalidRequestError(
                 (field,), "the model's server can't take this: it is damaged, too large, or one too many."
             )
     if _NO_MEDIA.match(message):
-        return BackendFault("The backend does not take the media that the gateway's --media names.")
+        return BackendError("The backend does not take the media that the gateway's --media names.")
     return None

@@ -3,12 +3,12 @@
 import asyncio
 import time
 
-from gateway.core.errors import BackendFault, BackendUnavailable, Misconfigured, Overloaded
+from gateway.core.errors import BackendError, BackendUnavailableError, ConfigurationError, OverloadedError
 from gateway.engines.base import Call
 from gateway.engines.http.client import CountingClient
 from gateway.engines.vllm import discovery
-from gateway.engines.vllm.capabilities import Survey
-from gateway.engines.vllm.fingerprints import Identities
+from gateway.engines.vllm.capabilities import Capabilities
+from gateway.engines.vllm.fingerprints import ReplicaFingerprints
 from gateway.engines.vllm.reader import Reader
 
 PATIENCE_SECONDS = 6.0
@@ -16,12 +16,17 @@ PATIENCE_SECONDS = 6.0
 SILENCE_SECONDS = 30.0
 
 
-class Watch:
+class HealthCheck:
     def __init__(
-        self, client: CountingClient, identities: Identities, found: Survey, reader: Reader, connections: int
+        self,
+        client: CountingClient,
+        fingerprints: ReplicaFingerprints,
+        found: Capabilities,
+        reader: Reader,
+        connections: int,
     ) -> None:
         self._client = client
-        self._identities = identities
+        self._fingerprints = fingerprints
         self._found = found
         self._reader = reader
         self._connections = connections
@@ -36,12 +41,12 @@ class Watch:
                 await self._look()
         except TimeoutError:
             if self._silent_since is not None and time.monotonic() - self._silent_since >= SILENCE_SECONDS:
-                raise BackendUnavailable("The backend has stopped answering.") from None
+                raise BackendUnavailableError("The backend has stopped answering.") from None
             return
-        except Overloaded:
+        except OverloadedError:
             pass
-        except (BackendFault, Misconfigured) as error:
-            raise BackendUnavailable(error.message) from None
+        except (BackendError, ConfigurationError) as error:
+            raise BackendUnavailableError(error.message) from None
         self._silent_since = None
 
     async def _look(self) -> None:
@@ -55,7 +60,7 @@ class Watch:
         if models.status >= 500 or models.status == 429:
             doubtful = True
         else:
-            self._identities.require(discovery.read_card(models, self._found.card.name))
+            self._fingerprints.require(discovery.read_card(models, self._found.card.name))
 
         # /metrics is costly to render, so it is read only when there may have been a restart.
         reconnected = self._client.connections != self._connections
@@ -64,7 +69,7 @@ class Watch:
         elif reconnected or self.suspicious:
             started = discovery.read_metrics(await self._client.get("/metrics", call)).started
             if started:
-                self._identities.require(started)
+                self._fingerprints.require(started)
         if doubtful:
             await self._reader.run([self._found.sample], call)
         self._connections, self.suspicious = self._client.connections, False

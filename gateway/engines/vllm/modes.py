@@ -7,7 +7,7 @@ from pathlib import Path
 import orjson
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.model import Backend
 from gateway.core.reads import Tokens
 from gateway.engines import nemotron
@@ -15,7 +15,7 @@ from gateway.engines.http.client import Reply
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm import replies
 from gateway.engines.vllm.discovery import Card
-from gateway.engines.vllm.probe_client import Prober, accepted, failure
+from gateway.engines.vllm.probe_client import ProbeClient, accepted, failure
 
 _WIDTH = re.compile(r"must (?:hold|contain) exactly (\d+)")
 _LINEAR = re.compile(r"masked_diffusion|linear.spec", re.IGNORECASE)
@@ -29,12 +29,12 @@ _WAYS_OUT = (
 
 
 async def find_mode(
-    prober: Prober, settings: Settings, card: Card, tokenizer: PlainTokenizer, prompt: Tokens
+    probe_client: ProbeClient, settings: Settings, card: Card, tokenizer: PlainTokenizer, prompt: Tokens
 ) -> tuple[Backend, int]:
     """The backend, and the served canvas's width or 0."""
     plain = {"model": card.name, "prompt": prompt, "max_tokens": 1, "temperature": 1}
     # Only diffusion models refuse a seed for sampling.
-    reply = await prober.complete({**plain, "seed": 0})
+    reply = await probe_client.complete({**plain, "seed": 0})
     backend: Backend
     if reply.status == 200:
         replies.choices(reply.json(), 1)
@@ -42,18 +42,18 @@ async def find_mode(
         by_name = settings.backend == "auto" and await asyncio.to_thread(_is_nemotron, card)
         backend = "nemotron-ar" if by_name or settings.backend == "nemotron-ar" else "ar"
     elif reply.status == 400:
-        width = await _served_width(prober, plain)
+        width = await _served_width(probe_client, plain)
         backend = "nemotron" if tokenizer.control_id("<turn|>") is None else "gemma"
     else:
         raise failure(reply, "a one-token completion")
 
     if backend.startswith("nemotron") and settings.mask_token_id >= tokenizer.size:
-        raise Misconfigured(f"--mask-token-id must be below {tokenizer.size}, the vocabulary's size.")
+        raise ConfigurationError(f"--mask-token-id must be below {tokenizer.size}, the vocabulary's size.")
     if backend == "nemotron":
-        await _require_seeded(prober, card, tokenizer, prompt, width, settings.mask_token_id)
+        await _require_seeded(probe_client, card, tokenizer, prompt, width, settings.mask_token_id)
     if settings.backend not in ("auto", backend):
         how = "as a diffusion model" if width else "autoregressively"
-        raise Misconfigured(
+        raise ConfigurationError(
             f"--backend is {settings.backend}, but the server runs {card.name} {how}, which is read with "
             f"--backend {backend if width else 'ar or nemotron-ar'}. Drop the flag, or restart vLLM."
         )
@@ -69,27 +69,27 @@ def _is_nemotron(card: Card) -> bool:
         return any(_NEMOTRON.search(name) for name in (card.root, card.name))
 
 
-async def _served_width(prober: Prober, plain: dict[str, object]) -> int:
+async def _served_width(probe_client: ProbeClient, plain: dict[str, object]) -> int:
     """The refusal of a canvas that is too short names the right length."""
     body = {**plain, "vllm_xargs": {"diffusion_read_only": True, "diffusion_seed_canvas": [0]}}
-    reply = await prober.complete(body)
+    reply = await probe_client.complete(body)
     if found := _WIDTH.search(reply.error()):
         return int(found[1])
     _refuse_linear(reply)
     if reply.status == 200:
-        raise Misconfigured(
+        raise ConfigurationError(
             "The backend runs a diffusion model and ignores seeded canvases. They need vLLM 0.31.0 or later."
         )
     raise failure(reply, "a seeded canvas")
 
 
 async def _require_seeded(
-    prober: Prober, card: Card, tokenizer: PlainTokenizer, prompt: Tokens, width: int, mask: int
+    probe_client: ProbeClient, card: Card, tokenizer: PlainTokenizer, prompt: Tokens, width: int, mask: int
 ) -> None:
     """Stock vLLM checks a seed and then ignores it. One that honours it echoes even unlikely tokens."""
     unlikely = [token for token in tokenizer.encode("q^Z|x~7`") if token != mask]
     seed = [unlikely[position % len(unlikely)] for position in range(width - 1)] + [mask]
-    reply = await prober.complete(
+    reply = await probe_client.complete(
         {
             "model": card.name,
             "prompt": prompt,
@@ -102,10 +102,10 @@ async def _require_seeded(
     )
     _refuse_linear(reply)
     if "seeded mask position" in reply.error():
-        raise Misconfigured(f"The backend's mask token is not {mask}. Correct --mask-token-id.")
+        raise ConfigurationError(f"The backend's mask token is not {mask}. Correct --mask-token-id.")
     [choice] = replies.choices(accepted(reply, "a seeded canvas"), 1)
     if list(replies.emitted_tokens(choice, width)[: width - 1]) != seed[:-1]:
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The backend runs {card.name} in diffusion mode, but it ignores the seeded canvas, as stock "
             f"vLLM 0.35.0 does for Nemotron, so its scores would mean nothing. {_WAYS_OUT}"
         )
@@ -113,7 +113,7 @@ async def _require_seeded(
 
 def _refuse_linear(reply: Reply) -> None:
     if reply.status == 400 and _LINEAR.search(reply.error()):
-        raise Misconfigured(
+        raise ConfigurationError(
             'The backend runs linear speculation ("algorithm": "linear_spec"), which can\'t score a canvas.'
             """ Restart vLLM with masked_diffusion, or with --hf-overrides '{"ar_mode": true}'."""
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from gateway.core.reads import Canvas, Chat, Read, Rope, Tokens, flatten
+from gateway.core.reads import Canvas, Chat, Read, Tokens, TokenSegments, flatten
 
 MOST_PROMPTS = 1024
 # A few megabytes of JSON, so that neither side's event loop is held up by one body.
@@ -27,7 +27,7 @@ class Job:
 
 
 @dataclass(slots=True)
-class Batch:
+class PackedCall:
     """One call. Its prompts share a canvas and a list of candidates."""
 
     jobs: list[Job]
@@ -39,10 +39,10 @@ class Batch:
     def prompts(self) -> int:
         return len(self.jobs)
 
-    def split(self, most_prompts: int) -> list["Batch"]:
+    def split(self, most_prompts: int) -> list["PackedCall"]:
         parts = [slice(start, start + most_prompts) for start in range(0, len(self.jobs), most_prompts)]
         return [
-            Batch(
+            PackedCall(
                 self.jobs[part], self.wanted[part], self.candidates, sum(job.size for job in self.jobs[part])
             )
             for part in parts
@@ -51,9 +51,9 @@ class Batch:
 
 def pack(
     wants: Sequence[tuple[Job, Tokens]], cap: int | None, most_prompts: int, *, constrained: bool = False
-) -> list[Batch]:
-    batches: list[Batch] = []
-    groups: dict[tuple[Canvas | None, Tokens], list[Batch]] = {}
+) -> list[PackedCall]:
+    batches: list[PackedCall] = []
+    groups: dict[tuple[Canvas | None, Tokens], list[PackedCall]] = {}
     for job, candidates in wants:
         for part in (
             (candidates,) if cap is None or len(candidates) <= cap else _split(candidates, cap, constrained)
@@ -73,7 +73,7 @@ def pack(
                     batch.tokens += job.size
                     break
             else:
-                batches.append(Batch([job], [part], set(part), job.size))
+                batches.append(PackedCall([job], [part], set(part), job.size))
                 if not chat:
                     group.append(batches[-1])
     return batches
@@ -94,17 +94,17 @@ def _split(candidates: Tokens, cap: int, anchored: bool) -> Iterator[Tokens]:
 def shared_prefixes(jobs: Sequence[Job], block: int) -> Iterator[tuple[Tokens, Job]]:
     """Each prefix that is worth computing ahead, with one of the jobs that start with it."""
     least = max(block, _LEAST_WARM_TOKENS)
-    groups: dict[Tokens, list[tuple[Rope, Job]]] = {}
+    groups: dict[Tokens, list[tuple[TokenSegments, Job]]] = {}
     for job in jobs:
-        rope = job.read.prompt
-        if not isinstance(rope, Chat) and job.size > least:
-            groups.setdefault(tuple(islice(chain.from_iterable(rope), least)), []).append((rope, job))
+        segments = job.read.prompt
+        if not isinstance(segments, Chat) and job.size > least:
+            groups.setdefault(tuple(islice(chain.from_iterable(segments), least)), []).append((segments, job))
     for group in groups.values():
         if len(group) > 1:
             first, job = group[0]
             shared = flatten(first)
-            for rope, _ in group[1:]:
-                tokens = flatten(rope)
+            for segments, _ in group[1:]:
+                tokens = flatten(segments)
                 if tokens[: len(shared)] != shared:
                     pairs = enumerate(zip(shared, tokens, strict=False))
                     del shared[next((at for at, (ours, theirs) in pairs if ours != theirs), len(tokens)) :]

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Hashable
 
-from gateway.core.errors import BackendUnavailable, GatewayError, Misconfigured, shorten
+from gateway.core.errors import BackendUnavailableError, ConfigurationError, GatewayError, shorten
 from gateway.engines.base import Call
 from gateway.engines.http.client import Client, Reply
 from gateway.engines.vllm import replies
@@ -14,7 +14,7 @@ _GET_SECONDS = 10.0
 _POST_SECONDS = 90.0
 
 
-class Prober:
+class ProbeClient:
     def __init__(self, client: Client, session: str) -> None:
         self._client = client
         # One session, so that a router shows every probe the same replica.
@@ -45,4 +45,4 @@ def accepted(reply: Reply, what: str) -> Body:
 def failure(reply: Reply, what: str) -> GatewayError:
     message = f"The backend answered {reply.status} to {what}. {shorten(reply.error(), 300)}".strip()
     passing = reply.status in (408, 429) or (reply.status >= 500 and reply.status != 501)
-    return BackendUnavailable(message) if passing else Misconfigured(message)
+    return BackendUnavailableError(message) if passing else ConfigurationError(message)

@@ -7,14 +7,14 @@ from functools import partial
 from cachetools import TTLCache
 
 from gateway.config.settings import MEBIBYTE
-from gateway.core.errors import BackendFault, PromptTooLong
+from gateway.core.errors import BackendError, PromptTooLongError
 from gateway.core.reads import Chat, Read, Reading, Row, Step, Tokens, Write, prompt_size
 from gateway.core.scoring import FLOOR
 from gateway.engines.base import Call
 from gateway.engines.http.client import Client
 from gateway.engines.vllm import replies, wire
-from gateway.engines.vllm.errors import refusal
-from gateway.engines.vllm.packing import MOST_PROMPTS, Batch, Job, pack, shared_prefixes
+from gateway.engines.vllm.errors import error_for
+from gateway.engines.vllm.packing import MOST_PROMPTS, Job, PackedCall, pack, shared_prefixes
 from gateway.engines.vllm.waves import in_waves
 from gateway.engines.vllm.wire import Body, Served
 
@@ -72,7 +72,7 @@ class Reader:
         # vLLM would cut a canvas to fit, and say nothing.
         needed = size + (len(step.canvas.tokens) if isinstance(step, Read) and step.canvas else 1)
         if needed > self._served.context:
-            raise PromptTooLong(needed, self._served.context)
+            raise PromptTooLongError(needed, self._served.context)
 
     async def _read(self, jobs: list[Job], call: Call) -> None:
         served = self._served
@@ -93,30 +93,30 @@ class Reader:
         )
 
     async def _each(
-        self, send: Callable[[Call, Batch], Awaitable[None]], batches: list[Batch], call: Call
+        self, send: Callable[[Call, PackedCall], Awaitable[None]], batches: list[PackedCall], call: Call
     ) -> None:
         if len(batches) > 1 and self._served.warm_block and isinstance(batches[0].jobs[0].read.prompt, Chat):
             # A chat's prefix can't be sent by itself, so its first read leads the way.
             await send(call, batches.pop(0))
         width = _width(max([batch.tokens for batch in batches], default=0))
-        await in_waves(partial(send, call), batches, width, Batch.prompts, Batch.split)
+        await in_waves(partial(send, call), batches, width, PackedCall.prompts, PackedCall.split)
 
-    async def _by_ids(self, call: Call, batch: Batch) -> None:
+    async def _by_ids(self, call: Call, batch: PackedCall) -> None:
         body = self._body(batch, call)
         body["logprob_token_ids"] = sorted(batch.candidates)
         found = await self._rows(batch, body, call, len(batch.candidates))
         for job, wanted, rows in zip(batch.jobs, batch.wanted, found, strict=True):
             self._keep(job, rows, [replies.scores(row, wanted) for row in rows])
 
-    async def _by_top_k(self, call: Call, batch: Batch) -> None:
+    async def _by_top_k(self, call: Call, batch: PackedCall) -> None:
         top_k = self._served.top_k or 0
         found = await self._rows(batch, self._body(batch, call, top_k), call, top_k)
         for job, [row] in zip(batch.jobs, found, strict=True):
             if not replies.present(row, [row.top]):
-                raise BackendFault("The backend's reply lacks the top scores.")
+                raise BackendError("The backend's reply lacks the top scores.")
             self._keep(job, [row], [replies.scores(row, replies.present(row, job.read.candidates))])
 
-    async def _by_forcing(self, call: Call, batch: Batch) -> None:
+    async def _by_forcing(self, call: Call, batch: PackedCall) -> None:
         """The sampled token's score always comes back, and it is taken before sampling is restricted."""
         body = self._body(batch, call)
         body["allowed_token_ids"] = forced = batch.wanted[0]
@@ -138,7 +138,7 @@ class Reader:
         for scores, top in zip(job.scores, job.tops, strict=True):
             best = max(scores.values())
             if best <= FLOOR:
-                raise BackendFault("The backend gave every candidate a probability of zero.")
+                raise BackendError("The backend gave every candidate a probability of zero.")
             if best > _HIGHEST_LOGPROB:
                 normalised = False
             # A constrained model can pick nothing but a candidate, so its pick says nothing.
@@ -173,11 +173,13 @@ class Reader:
             written = written[len(opener) :]
         return Reading(_counted(reply, size), written=written, seconds=time.perf_counter() - started)
 
-    def _body(self, batch: Batch, call: Call, top_k: int = 0) -> Body:
+    def _body(self, batch: PackedCall, call: Call, top_k: int = 0) -> Body:
         prompts = [job.read.prompt for job in batch.jobs]
         return wire.read_body(self._served, prompts, batch.jobs[0].read.canvas, call, top_k)
 
-    async def _rows(self, batch: Batch, body: Body, call: Call, width: int) -> list[list[replies.RawRow]]:
+    async def _rows(
+        self, batch: PackedCall, body: Body, call: Call, width: int
+    ) -> list[list[replies.RawRow]]:
         first = batch.jobs[0]
         reply = await self._ask(body, call, len(batch.jobs) * body["max_tokens"] * (width + 4))
         choices = replies.choices(reply, len(batch.jobs))
@@ -197,10 +199,10 @@ class Reader:
             scores += self._served.context // 16
         reply = await self._client.post(path, body, call, MEBIBYTE + scores * _BYTES_A_SCORE)
         if reply.status != 200:
-            raise refusal(reply, chat=path == wire.CHAT, context=self._served.context)
+            raise error_for(reply, chat=path == wire.CHAT, context=self._served.context)
         answer = reply.json()
         if not answer:
-            raise BackendFault("The backend's reply is not a JSON object, or holds NaN or infinity.")
+            raise BackendError("The backend's reply is not a JSON object, or holds NaN or infinity.")
         if mark := replies.mark(answer):
             self._recognise(mark, call.session)
         return answer
@@ -209,7 +211,7 @@ class Reader:
 def _counted(reply: Body, sent: int | None) -> int:
     count = replies.prompt_tokens(reply)
     if sent is not None and count != sent:
-        raise BackendFault(f"The backend read {count} prompt tokens where {sent} were sent.")
+        raise BackendError(f"The backend read {count} prompt tokens where {sent} were sent.")
     return count
 
 

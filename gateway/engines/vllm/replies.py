@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from gateway.core.errors import BackendFault
+from gateway.core.errors import BackendError
 from gateway.core.reads import Canvas, Tokens, Write
 from gateway.engines.vllm.wire import Body
 
@@ -35,21 +35,21 @@ def choices(reply: Body, count: int) -> list[Body]:
             return [by_index[index] for index in range(count)]
     except _MALFORMED:
         pass
-    raise BackendFault("The backend's reply does not hold one choice for each prompt.")
+    raise BackendError("The backend's reply does not hold one choice for each prompt.")
 
 
 def prompt_tokens(reply: Body) -> int:
     usage = reply.get("usage")
     count = usage.get("prompt_tokens") if isinstance(usage, dict) else None
     if type(count) is not int or count < 1:
-        raise BackendFault("The backend's reply does not count the prompt's tokens.")
+        raise BackendError("The backend's reply does not count the prompt's tokens.")
     return count
 
 
 def require_prompt_end(reply: Body, tokens: Tokens) -> None:
     prompt = reply.get("prompt_token_ids")
     if not isinstance(prompt, list) or tuple(prompt[-len(tokens) :]) != tokens:
-        raise BackendFault("The backend did not continue the reply from where the gateway left it.")
+        raise BackendError("The backend did not continue the reply from where the gateway left it.")
 
 
 def rows(choice: Body, canvas: Canvas | None, mask: int | None = None) -> list[RawRow]:
@@ -69,11 +69,11 @@ def rows(choice: Body, canvas: Canvas | None, mask: int | None = None) -> list[R
     except _MALFORMED:
         whole = False
     if not whole:
-        raise BackendFault("The backend's reply does not hold one row of scores for each position.")
+        raise BackendError("The backend's reply does not hold one row of scores for each position.")
     if mask is not None and canvas is not None:
         for token, key, echo in zip(canvas.tokens, _keys(canvas.tokens), emitted, strict=False):
             if key != echo and token != mask:
-                raise BackendFault("The backend did not keep the canvas's fixed tokens.")
+                raise BackendError("The backend did not keep the canvas's fixed tokens.")
     return found
 
 
@@ -81,10 +81,10 @@ def scores(row: RawRow, candidates: Tokens) -> dict[int, float]:
     try:
         values = list(map(row.scores.__getitem__, _keys(candidates)))
     except KeyError:
-        raise BackendFault("The backend's reply lacks a score that was asked for.") from None
+        raise BackendError("The backend's reply lacks a score that was asked for.") from None
     # NaN and infinity need no check: they are not JSON, so such a reply never parsed.
     if not _NUMBERS.issuperset(map(type, values)):
-        raise BackendFault("The backend's reply has a score that is not a number.")
+        raise BackendError("The backend's reply has a score that is not a number.")
     return dict(zip(candidates, values, strict=True))
 
 
@@ -96,15 +96,15 @@ def all_scores(row: RawRow) -> dict[int, float]:
     try:
         return scores(row, tuple(map(token_id, row.scores)))
     except ValueError:
-        raise BackendFault("The backend's reply does not name tokens by their ids.") from None
+        raise BackendError("The backend's reply does not name tokens by their ids.") from None
 
 
 def emitted_tokens(choice: Body, most: int) -> Tokens:
     tokens = choice.get("token_ids")
     if not isinstance(tokens, list) or not 0 < len(tokens) <= most:
-        raise BackendFault("The backend's reply does not hold the tokens that it wrote.")
+        raise BackendError("The backend's reply does not hold the tokens that it wrote.")
     if not all(type(token) is int and 0 <= token < 1 << 31 for token in tokens):
-        raise BackendFault("The backend wrote something that is not a token.")
+        raise BackendError("The backend wrote something that is not a token.")
     return tuple(tokens)
 
 
@@ -115,7 +115,7 @@ def written(choice: Body, write: Write) -> Tokens:
             return tokens[: index + 1]
     reason = choice.get("finish_reason")
     if reason not in ("stop", "length"):
-        raise BackendFault("The backend gave up in the middle of a thought.")
+        raise BackendError("The backend gave up in the middle of a thought.")
     # A model can have more end tokens than the one in its template.
     return tokens[:-1] + write.stop[:1] if reason == "stop" and write.stop else tokens
 

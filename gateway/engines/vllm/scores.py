@@ -4,12 +4,12 @@ import math
 import re
 from dataclasses import replace
 
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.reads import Canvas, Chat, Read, Tokens
 from gateway.engines.http.client import Reply
 from gateway.engines.vllm import replies, wire
 from gateway.engines.vllm.errors import IDS_FAILED
-from gateway.engines.vllm.probe_client import Prober, accepted
+from gateway.engines.vllm.probe_client import ProbeClient, accepted
 from gateway.engines.vllm.wire import Served
 
 _LIMIT = re.compile(r"greater than max allowed: (\d+)")
@@ -22,8 +22,8 @@ _SAME_SCORE = 0.5
 
 
 class ScoreProbe:
-    def __init__(self, prober: Prober, served: Served, read: Read, vocabulary: int) -> None:
-        self._prober = prober
+    def __init__(self, probe_client: ProbeClient, served: Served, read: Read, vocabulary: int) -> None:
+        self._probe_client = probe_client
         self._served = served
         self._read = read
         self._vocabulary = vocabulary
@@ -55,7 +55,7 @@ class ScoreProbe:
         forced = self._row(await self._send(allowed_token_ids=[token]), "a read with allowed_token_ids")
         score = replies.scores(forced, (token,))[token]
         if abs(score - replies.scores(row, (token,))[token]) > _SAME_SCORE or score == 0:
-            raise Misconfigured(
+            raise ConfigurationError(
                 "The backend can't give exact scores: logprob_token_ids can't be used, and allowed_token_ids "
                 "changes the scores. Restart vLLM without --logprobs-mode, or use 0.34.0 or later."
             )
@@ -65,25 +65,27 @@ class ScoreProbe:
     async def with_chat(self, message: str) -> Served:
         """With a Mistral tokenizer, the chat route refuses any arguments for the template."""
         for served in (self._served, replace(self._served, template_arguments=False)):
-            body = wire.read_body(served, [Chat((), message)], self._read.canvas, self._prober.call)
+            body = wire.read_body(served, [Chat((), message)], self._read.canvas, self._probe_client.call)
             if served.constrained:
                 body["logprob_token_ids"] = self._read.candidates
-            reply = await self._prober.post(wire.CHAT, body)
+            reply = await self._probe_client.post(wire.CHAT, body)
             if reply.status != 400:
                 break
         accepted(reply, "a read on the chat route, which media take")
         return served
 
     async def takes(self, canvas: Canvas) -> bool:
-        body = wire.read_body(self._served, [self._read.prompt], canvas, self._prober.call)
-        reply = await self._prober.complete(body | {"logprob_token_ids": self._read.candidates})
+        body = wire.read_body(self._served, [self._read.prompt], canvas, self._probe_client.call)
+        reply = await self._probe_client.complete(body | {"logprob_token_ids": self._read.candidates})
         if reply.status != 400:
             accepted(reply, "a narrow canvas")
         return reply.status == 200
 
     async def _send(self, top_k: int = 0, **fields: Tokens | list[int]) -> Reply:
-        body = wire.read_body(self._served, [self._read.prompt], self._read.canvas, self._prober.call, top_k)
-        return await self._prober.complete(body | fields)
+        body = wire.read_body(
+            self._served, [self._read.prompt], self._read.canvas, self._probe_client.call, top_k
+        )
+        return await self._probe_client.complete(body | fields)
 
     def _row(self, reply: Reply, what: str) -> replies.RawRow:
         [choice] = replies.choices(accepted(reply, what), 1)

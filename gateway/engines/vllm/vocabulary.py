@@ -5,12 +5,12 @@ import hashlib
 from collections.abc import Hashable
 from pathlib import Path
 
-from gateway.core.errors import BackendFault, Misconfigured
+from gateway.core.errors import BackendError, ConfigurationError
 from gateway.core.reads import Tokens
 from gateway.engines.templates.probes import PLAIN, PROBES, Probe, Rendered
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm.discovery import Card
-from gateway.engines.vllm.probe_client import Prober, accepted
+from gateway.engines.vllm.probe_client import ProbeClient, accepted
 
 # Rare words and several scripts reach the high ids, where related vocabularies part ways.
 _SAMPLE = (
@@ -58,47 +58,47 @@ def _is_hub_name(name: str) -> bool:
     return name.count("/") == 1 and not name.startswith(("/", "."))
 
 
-async def templated(prober: Prober, card: Card, probe: Probe) -> tuple[Tokens, int | None]:
+async def templated(probe_client: ProbeClient, card: Card, probe: Probe) -> tuple[Tokens, int | None]:
     """The conversation as a prompt, and the context's length."""
     body = {"model": card.name, **probe.request, "chat_template_kwargs": {"enable_thinking": probe.thinking}}
-    answer = accepted(await prober.post("/tokenize", body), "a chat message on /tokenize")
+    answer = accepted(await probe_client.post("/tokenize", body), "a chat message on /tokenize")
     tokens, context = answer.get("tokens"), answer.get("max_model_len")
     if (
         not isinstance(tokens, list)
         or not tokens
         or not all(type(t) is int and 0 <= t < 1 << 31 for t in tokens)
     ):
-        raise BackendFault("The backend's /tokenize gave no tokens.")
+        raise BackendError("The backend's /tokenize gave no tokens.")
     return tuple(tokens), context if isinstance(context, int) else None
 
 
-async def require_agreement(prober: Prober, card: Card, tokenizer: PlainTokenizer) -> None:
-    theirs, _ = await templated(prober, card, Probe("Check" + _SAMPLE))
+async def require_agreement(probe_client: ProbeClient, card: Card, tokenizer: PlainTokenizer) -> None:
+    theirs, _ = await templated(probe_client, card, Probe("Check" + _SAMPLE))
     ours = tokenizer.encode(_SAMPLE)
     if max(theirs) < tokenizer.size:
         if any(theirs[start : start + len(ours)] == ours for start in range(len(theirs))):
             return
         # transformers replaces some tokenizers' rules for splitting. The ids must still mean the same.
         if _SAMPLE in tokenizer.decode(theirs):
-            reply = await prober.post("/detokenize", {"model": card.name, "tokens": ours})
+            reply = await probe_client.post("/detokenize", {"model": card.name, "tokens": ours})
             if str(reply.json().get("prompt")).strip() == _SAMPLE.strip():
                 return
-    raise Misconfigured(
+    raise ConfigurationError(
         f"The gateway's tokenizer, {tokenizer.name}, is not the one that the backend uses for {card.name} "
         f"({card.root}). Pass --tokenizer with that model's tokenizer."
     )
 
 
-async def render_probes(prober: Prober, card: Card) -> tuple[Rendered, int]:
+async def render_probes(probe_client: ProbeClient, card: Card) -> tuple[Rendered, int]:
     """Also returns the context's length."""
     rendered, context = {}, None
     for probe in PROBES:
         try:
-            rendered[probe], context = await templated(prober, card, probe)
-        except Misconfigured:
+            rendered[probe], context = await templated(probe_client, card, probe)
+        except ConfigurationError:
             if probe in PLAIN:
                 raise
     context = card.context or context
     if not context:
-        raise Misconfigured("The backend gives max_model_len neither in /v1/models nor in /tokenize.")
+        raise ConfigurationError("The backend gives max_model_len neither in /v1/models nor in /tokenize.")
     return rendered, context

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from gateway.concurrency import together
-from gateway.core.errors import Overloaded
+from gateway.concurrency import bounded_gather
+from gateway.core.errors import OverloadedError
 
 T = TypeVar("T")
 
@@ -46,10 +46,10 @@ async def _refused(send: Callable[[T], Awaitable[None]], wave: list[T], width: i
     async def attempt(call: T) -> None:
         try:
             await send(call)
-        except Overloaded:
+        except OverloadedError:
             if final:
                 raise
             refused.append(call)
 
-    await together(attempt, wave, width)
+    await bounded_gather(attempt, wave, width)
     return refused

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.core.model import Backend
-from gateway.core.reads import Canvas, Chat, Rope, Tokens, Write
+from gateway.core.reads import Canvas, Chat, Tokens, TokenSegments, Write
 from gateway.engines.base import Call
 
 Body = dict[str, Any]
@@ -52,7 +52,7 @@ class Served:
     template_arguments: bool = True
 
 
-def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> Body:
+def prompts_body(served: Served, prompts: Sequence[TokenSegments | Chat], call: Call) -> Body:
     """Several ropes, or one chat."""
     body: Body = {"model": served.name, **_SAMPLING.get(served.backend, _GREEDY)}
     first = prompts[0]
@@ -65,7 +65,7 @@ def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> 
         if served.template_arguments:
             body["chat_template_kwargs"] = {"enable_thinking": False}
     else:
-        lists = [_join(rope) for rope in prompts if not isinstance(rope, Chat)]
+        lists = [_join(segments) for segments in prompts if not isinstance(segments, Chat)]
         # Some routers refuse a list of lists, even of one.
         body["prompt"] = lists if len(lists) > 1 else lists[0]
     if call.salt:
@@ -76,7 +76,7 @@ def prompts_body(served: Served, prompts: Sequence[Rope | Chat], call: Call) -> 
 
 
 def read_body(
-    served: Served, prompts: Sequence[Rope | Chat], canvas: Canvas | None, call: Call, top_k: int = 0
+    served: Served, prompts: Sequence[TokenSegments | Chat], canvas: Canvas | None, call: Call, top_k: int = 0
 ) -> Body:
     body = prompts_body(served, prompts, call)
     body["return_tokens_as_token_ids"] = True
@@ -135,9 +135,9 @@ def _content(chat: Chat) -> list[Body]:
     return [*parts, {"type": "text", "text": chat.text}]
 
 
-def _join(rope: Rope) -> list[int]:
+def _join(segments: TokenSegments) -> list[int]:
     tokens: list[int] = []
-    for piece in rope:
+    for piece in segments:
         tokens += piece
     return tokens
 

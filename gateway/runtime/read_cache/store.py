@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.config.settings import MEBIBYTE
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 
 # In the file's name, so that releases with different formats can share a folder.
 FORMAT_VERSION = 1
@@ -87,7 +87,7 @@ def open_store(folder: Path, warn: Callable[[str], None], max_bytes: int = MAX_B
         database = _connect(path)
     except (OSError, sqlite3.Error) as error:
         reason = error.strerror if isinstance(error, OSError) else error
-        raise Misconfigured(
+        raise ConfigurationError(
             f"The cache {path} can't be used: {reason}. Delete it, or pass --cache-dir or --no-cache."
         ) from None
     with closing(database):

@@ -5,7 +5,7 @@ import zlib
 
 import zstandard
 
-from gateway.core.errors import InvalidRequest, Refused, shorten
+from gateway.core.errors import HttpError, InvalidRequestError, shorten
 
 _ZSTD_WINDOW = 8 * 1024 * 1024
 _MOST_GZIP_MEMBERS = 1024
@@ -15,7 +15,7 @@ _ENCODINGS = {"": None, "identity": None, "gzip": "gzip", "x-gzip": "gzip", "zst
 def encoding_of(header: bytes | None) -> str | None:
     name = (header or b"").decode("latin-1").strip().lower()
     if name not in _ENCODINGS:
-        raise Refused(
+        raise HttpError(
             415,
             "unsupported_media_type",
             f"Content-Encoding {shorten(name, 40)!r} is not supported. Send one layer of gzip or zstd, or none.",
@@ -29,7 +29,7 @@ def inflate(data: bytes, encoding: str, limit: int) -> bytes | None:
         inflated = _gunzip(data, limit + 1) if encoding == "gzip" else _unzstd(data, limit + 1)
     except (zlib.error, zstandard.ZstdError):
         window = " with a window of at most 8 MiB" if encoding == "zstd" else ""
-        raise InvalidRequest(
+        raise InvalidRequestError(
             (), f"this is not a whole {encoding} stream{window}. Check Content-Encoding.", "json_invalid"
         ) from None
     return inflated if len(inflated) <= limit else None

@@ -7,7 +7,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from gateway.config.settings import Settings
-from gateway.core.errors import InvalidRequest
+from gateway.core.errors import InvalidRequestError
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
 
@@ -34,13 +34,13 @@ def split_multipart(body: bytes, content_type: bytes, settings: Settings) -> tup
         parts = _parts(body, parse_options_header(content_type)[1].get(b"boundary", b""), settings)
         requests = [part for part in parts if part.name == b"request"]
         if len(requests) != 1:
-            raise InvalidRequest(
+            raise InvalidRequestError(
                 ("request",), "a multipart body needs one part named `request`, holding the JSON."
             )
         files = [part for part in parts if part is not requests[0]]
         return bytes(requests[0].data), tuple(_media(part, settings) for part in files)
     except (FormParserError, ValueError):
-        raise InvalidRequest(
+        raise InvalidRequestError(
             (), "this is not a whole multipart body. Check the boundary in Content-Type.", "json_invalid"
         ) from None
 
@@ -83,5 +83,7 @@ def _media(part: _Part, settings: Settings) -> Media:
     unlabelled = media_type in (b"", b"application/octet-stream")
     kind = _KINDS.get(part.name if unlabelled else media_type.partition(b"/")[0])
     if kind is None:
-        raise InvalidRequest(at, "every part but `request` must have an image/* or audio/* content type.")
+        raise InvalidRequestError(
+            at, "every part but `request` must have an image/* or audio/* content type."
+        )
     return media.from_bytes(bytes(part.data), kind, at, settings)

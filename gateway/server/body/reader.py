@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from gateway.config.settings import Settings
-from gateway.core.errors import InvalidRequest, Refused
+from gateway.core.errors import HttpError, InvalidRequestError
 from gateway.core.reads import Media
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.strict_json import parse_json
@@ -12,7 +12,7 @@ from gateway.runtime.admission import Quota
 from gateway.runtime.threads import compute
 from gateway.server.body.inflate import encoding_of, inflate
 from gateway.server.body.multipart import split_multipart
-from gateway.server.context import CallerLeft, Visit
+from gateway.server.context import DisconnectedError, RequestContext
 
 # Up to this size, decoding takes less time than handing it to a thread is worth.
 LIGHT_BYTES = 64 * 1024
@@ -24,14 +24,14 @@ class BodyReader:
         self._settings = settings
         self._held = Quota(settings.max_pending_bytes, "bytes of request bodies")
 
-    async def read(self, visit: Visit) -> bytes:
+    async def read(self, context: RequestContext) -> bytes:
         """Decompressed. It counts against the gateway's memory until `release`."""
         limit = self._settings.max_body_bytes
-        encoding = encoding_of(visit.headers.get(b"content-encoding"))
-        declared = visit.headers.get(b"content-length", b"")
+        encoding = encoding_of(context.headers.get(b"content-encoding"))
+        declared = context.headers.get(b"content-length", b"")
         if declared.isdigit() and (len(declared) > 18 or int(declared) > limit):
             raise self._too_large("")
-        body = await self._receive(visit)
+        body = await self._receive(context)
         if encoding is None:
             return body
         inflated = inflate(body, encoding, min(limit, LIGHT_BYTES)) if len(body) <= LIGHT_BYTES else None
@@ -39,39 +39,39 @@ class BodyReader:
             inflated = await compute(partial(inflate, body, encoding, limit), heavy=True)
         if inflated is None:
             raise self._too_large(" once decompressed")
-        self._hold(visit, len(inflated))
+        self._hold(context, len(inflated))
         return inflated
 
-    def release(self, visit: Visit) -> None:
-        self._held.give_back(visit.held_bytes)
+    def release(self, context: RequestContext) -> None:
+        self._held.give_back(context.held_bytes)
 
-    async def _receive(self, visit: Visit) -> bytes:
+    async def _receive(self, context: RequestContext) -> bytes:
         body = bytearray()
         try:
             async with asyncio.timeout(self._settings.upload_timeout):
                 while True:
-                    message = await visit.receive()
+                    message = await context.receive()
                     if message["type"] == "http.disconnect":
-                        raise CallerLeft
+                        raise DisconnectedError
                     chunk = message.get("body", b"")
                     if len(body) + len(chunk) > self._settings.max_body_bytes:
                         raise self._too_large("")
-                    self._hold(visit, len(chunk))
+                    self._hold(context, len(chunk))
                     body += chunk
                     if not message.get("more_body"):
                         return bytes(body)
         except TimeoutError:
             seconds = self._settings.upload_timeout
-            raise Refused(408, "timeout_error", f"The body did not arrive within {seconds:g} s.") from None
+            raise HttpError(408, "timeout_error", f"The body did not arrive within {seconds:g} s.") from None
 
-    def _hold(self, visit: Visit, size: int) -> None:
-        share = _LARGE_BODY_SHARE if visit.held_bytes + size > LIGHT_BYTES else 1.0
-        self._held.take(size, share, held=visit.held_bytes)
-        visit.held_bytes += size
+    def _hold(self, context: RequestContext, size: int) -> None:
+        share = _LARGE_BODY_SHARE if context.held_bytes + size > LIGHT_BYTES else 1.0
+        self._held.take(size, share, held=context.held_bytes)
+        context.held_bytes += size
 
-    def _too_large(self, when: str) -> Refused:
+    def _too_large(self, when: str) -> HttpError:
         limit = self._settings.max_body_bytes
-        return Refused(
+        return HttpError(
             413, "request_too_large", f"The body is over the limit of {limit} bytes{when}. Send less."
         )
 
@@ -83,5 +83,5 @@ def decode(body: bytes, content_type: bytes, settings: Settings) -> tuple[Json, 
         body, attachments = split_multipart(body, content_type, settings)
     document = parse_json(body, settings)
     if not isinstance(document, dict):
-        raise InvalidRequest((), "send a JSON object.", "dict_type")
+        raise InvalidRequestError((), "send a JSON object.", "dict_type")
     return document, attachments

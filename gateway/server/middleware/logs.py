@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from gateway.core.errors import BackendFault
-from gateway.server.context import Visit
+from gateway.core.errors import BackendError
+from gateway.server.context import RequestContext
 
 log = logging.getLogger("gateway")
 
@@ -41,34 +41,36 @@ def configure_logging(level: str) -> None:
 
 def describe(error: BaseException) -> str:
     """The kind and the place. The message is left out, since it may quote a caller."""
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    chat_templates = traceback.extract_tb(error.__traceback__)
+    place = (
+        f" at {Path(chat_templates[-1].filename).name}:{chat_templates[-1].lineno}" if chat_templates else ""
+    )
     return type(error).__name__ + place
 
 
-def log_visit(route: str, visit: Visit, seconds: float, quiet: bool) -> None:
-    level = logging.DEBUG if quiet else logging.WARNING if visit.status >= 500 else logging.INFO
+def log_request(route: str, context: RequestContext, seconds: float, quiet: bool) -> None:
+    level = logging.DEBUG if quiet else logging.WARNING if context.status >= 500 else logging.INFO
     if not log.isEnabledFor(level):
         return
     fields: dict[str, Any] = {
-        "request_id": visit.request_id,
+        "request_id": context.request_id,
         "route": route,
-        "status": visit.status,
+        "status": context.status,
         "ms": round(seconds * 1000, 1),
     }
-    if visit.caller.name:
-        fields["key_name"] = visit.caller.name
-    if visit.traceparent:
-        fields["trace_id"] = visit.traceparent[3:35]
-    if visit.outcome:
-        usage = visit.outcome.usage
+    if context.api_key.name:
+        fields["key_name"] = context.api_key.name
+    if context.traceparent:
+        fields["trace_id"] = context.traceparent[3:35]
+    if context.outcome:
+        usage = context.outcome.usage
         fields.update(
-            questions=len(visit.outcome.answers), reads=usage.reads, input_tokens=usage.input_tokens
+            questions=len(context.outcome.answers), reads=usage.reads, input_tokens=usage.input_tokens
         )
-    if visit.error:
-        fields["error"] = visit.error.kind
+    if context.error:
+        fields["error"] = context.error.kind
         # A refusal's message names the caller's own ids and keys, so only the backend's faults are spelled out.
-        if isinstance(visit.error, BackendFault):
-            fields["reason"] = visit.error.message
+        if isinstance(context.error, BackendError):
+            fields["reason"] = context.error.message
     # Made by hand, since `log.log` would search the stack for a caller that is never shown.
     log.handle(log.makeRecord(log.name, level, "", 0, "request", (), None, extra={"fields": fields}))

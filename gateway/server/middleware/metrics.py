@@ -6,8 +6,8 @@ from functools import cache
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
 from gateway.core.decision import Estimate, Outcome
-from gateway.runtime.model import Decider
-from gateway.server.context import Visit
+from gateway.runtime.model import ModelRuntime
+from gateway.server.context import RequestContext
 
 MULTIPROCESS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
@@ -16,8 +16,8 @@ _MASSES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 
 
 class Metrics:
-    def __init__(self, decider: Decider, workers: int) -> None:
-        self._decider = decider
+    def __init__(self, runtime: ModelRuntime, workers: int) -> None:
+        self._runtime = runtime
         self._shared = workers > 1 and MULTIPROCESS_FOLDER in os.environ
         self._registry = registry = CollectorRegistry()
 
@@ -50,19 +50,19 @@ class Metrics:
         self._backend_reads = gauge("backend_reads", "Reads at the backend.")
         self._ready = gauge("ready", "Workers whose backend is probed and answers.")
 
-    def record(self, route: str, visit: Visit, seconds: float) -> None:
-        self._requests(route, visit.status).inc()
+    def record(self, route: str, context: RequestContext, seconds: float) -> None:
+        self._requests(route, context.status).inc()
         self._latency(route).observe(seconds)
-        if visit.outcome:
-            self._record_outcome(visit.outcome)
-        elif visit.error and visit.error.status > 500 and visit.scope["method"] == "POST":
-            self._backend_errors.labels(visit.error.kind).inc()
+        if context.outcome:
+            self._record_outcome(context.outcome)
+        elif context.error and context.error.status > 500 and context.scope["method"] == "POST":
+            self._backend_errors.labels(context.error.kind).inc()
 
     def sample_gauges(self) -> None:
-        self._pending_requests.set(self._decider.requests.used)
-        self._pending_reads.set(self._decider.reads.used)
-        self._backend_reads.set(self._decider.gate.reads_inside)
-        self._ready.set(self._decider.supervisor.ready)
+        self._pending_requests.set(self._runtime.requests.used)
+        self._pending_reads.set(self._runtime.reads.used)
+        self._backend_reads.set(self._runtime.limiter.reads_inside)
+        self._ready.set(self._runtime.supervisor.ready)
 
     def render(self) -> bytes:
         self.sample_gauges()

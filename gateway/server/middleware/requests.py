@@ -10,12 +10,12 @@ from time import perf_counter
 
 from starlette.types import Receive, Scope, Send
 
-from gateway.core.errors import GatewayError, Refused
-from gateway.server.context import CallerLeft, Visit
-from gateway.server.middleware.logs import describe, log, log_visit
+from gateway.core.errors import GatewayError, HttpError
+from gateway.server.context import DisconnectedError, RequestContext
+from gateway.server.middleware.logs import describe, log, log_request
 from gateway.server.service import Service
 
-Handler = Callable[[Service, Visit], Awaitable[None]]
+Handler = Callable[[Service, RequestContext], Awaitable[None]]
 
 _CALLER_LEFT = 499
 
@@ -44,47 +44,47 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         service, route = self._service, self._route
-        visit = Visit(scope, receive, send)
+        context = RequestContext(scope, receive, send)
         try:
             with (
-                service.tracing.span(self._label, visit)
+                service.tracing.span(self._label, context)
                 if service.tracing and not route.open
                 else nullcontext()
             ):
-                await self._serve(visit)
+                await self._serve(context)
         finally:
-            service.bodies.release(visit)
-            seconds = perf_counter() - visit.started
-            service.metrics.record(self._label, visit, seconds)
-            log_visit(self._label, visit, seconds, quiet=route.open and route.method is not None)
+            service.bodies.release(context)
+            seconds = perf_counter() - context.started
+            service.metrics.record(self._label, context, seconds)
+            log_request(self._label, context, seconds, quiet=route.open and route.method is not None)
             # A traceback holds frames, and they hold the body until the next collection.
-            visit.error = None
+            context.error = None
 
-    async def _serve(self, visit: Visit) -> None:
+    async def _serve(self, context: RequestContext) -> None:
         route = self._route
         try:
-            if self._methods and visit.scope["method"] not in self._methods:
-                raise Refused(405, "method_not_allowed", f"{route.path} takes {route.method}.")
+            if self._methods and context.scope["method"] not in self._methods:
+                raise HttpError(405, "method_not_allowed", f"{route.path} takes {route.method}.")
             if not route.open:
-                visit.caller = self._service.keys.identify(visit.headers.get(b"authorization"))
-            await route.handler(self._service, visit)
-        except CallerLeft:
-            visit.status = _CALLER_LEFT
+                context.api_key = self._service.keys.identify(context.headers.get(b"authorization"))
+            await route.handler(self._service, context)
+        except DisconnectedError:
+            context.status = _CALLER_LEFT
         except GatewayError as error:
-            await self._fail(visit, error)
+            await self._fail(context, error)
         except Exception as error:
             log.error(
-                "fault", extra={"fields": {"request_id": visit.request_id, "exception": describe(error)}}
+                "fault", extra={"fields": {"request_id": context.request_id, "exception": describe(error)}}
             )
-            await self._fail(visit, GatewayError("The gateway failed. Its log has this request's id."))
+            await self._fail(context, GatewayError("The gateway failed. Its log has this request's id."))
 
-    async def _fail(self, visit: Visit, error: GatewayError) -> None:
-        visit.error = error
+    async def _fail(self, context: RequestContext, error: GatewayError) -> None:
+        context.error = error
         error.__traceback__ = error.__context__ = None
-        if visit.status:
+        if context.status:
             # The reply has begun. Leaving it unfinished breaks the connection, so it can't pass for whole.
-            visit.status = error.status
+            context.status = error.status
             return
         allow = [(b"allow", ", ".join(self._methods).encode())] if error.status == 405 else []
         compat = self._service.settings.compat is not None
-        await visit.reply_error(error, openai=self._route.openai, compat=compat, headers=allow)
+        await context.reply_error(error, openai=self._route.openai, compat=compat, headers=allow)

@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from gateway.server.context import Visit
+from gateway.server.context import RequestContext
 
 
 class Tracing:
@@ -23,24 +23,24 @@ class Tracing:
         self._propagator = TraceContextTextMapPropagator()
 
     @contextmanager
-    def span(self, route: str, visit: Visit) -> Iterator[None]:
-        parent = self._propagator.extract({"traceparent": visit.traceparent or ""})
+    def span(self, route: str, context: RequestContext) -> Iterator[None]:
+        parent = self._propagator.extract({"traceparent": context.traceparent or ""})
         # A recorded exception would carry its message and stack.
         with self._tracer.start_as_current_span(
             route, parent, SpanKind.SERVER, record_exception=False, set_status_on_exception=False
         ) as span:
             carrier: dict[str, str] = {}
             self._propagator.inject(carrier)
-            visit.traceparent = carrier.get("traceparent", visit.traceparent)
+            context.traceparent = carrier.get("traceparent", context.traceparent)
             yield
             span.set_attributes(
                 {
                     "http.route": route,
-                    "http.response.status_code": visit.status,
-                    "request.id": visit.request_id,
+                    "http.response.status_code": context.status,
+                    "request.id": context.request_id,
                 }
             )
-            if outcome := visit.outcome:
+            if outcome := context.outcome:
                 span.set_attributes(
                     {
                         "gen_ai.response.model": outcome.model,
@@ -49,7 +49,7 @@ class Tracing:
                         "systemone.reads": outcome.usage.reads,
                     }
                 )
-            if visit.status >= 500:
+            if context.status >= 500:
                 span.set_status(StatusCode.ERROR)
 
     def close(self) -> None:

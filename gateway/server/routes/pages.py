@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import PurePath
 
-from gateway.server.context import Visit
+from gateway.server.context import RequestContext
 from gateway.server.middleware.requests import Route
 from gateway.server.service import Service
 
@@ -30,8 +30,8 @@ def playground_routes() -> list[Route]:
 
 
 def _route(name: str) -> Route:
-    async def send_file(service: Service, visit: Visit) -> None:
-        await visit.reply(_content(name), _TYPES[PurePath(name).suffix], headers=_HEADERS)
+    async def send_file(service: Service, context: RequestContext) -> None:
+        await context.reply(_content(name), _TYPES[PurePath(name).suffix], headers=_HEADERS)
 
     return Route("GET", "/" if name == "index.html" else f"/static/{name}", send_file, open=True)
 

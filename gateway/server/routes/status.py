@@ -5,10 +5,10 @@ from typing import Any, Literal
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import Field
 
-from gateway.core.errors import Refused
+from gateway.core.errors import HttpError
 from gateway.dialects.shared.wire import Wire
 from gateway.runtime.identity import identity_of
-from gateway.server.context import Visit
+from gateway.server.context import RequestContext
 from gateway.server.service import Service
 
 ALIAS = "jev-latest"
@@ -48,24 +48,24 @@ class ModelList(Wire):
     )
 
 
-async def health(service: Service, visit: Visit) -> None:
-    await visit.reply_json({"status": "ok"})
+async def health(service: Service, context: RequestContext) -> None:
+    await context.reply_json({"status": "ok"})
 
 
-async def ready(service: Service, visit: Visit) -> None:
-    model = service.decider.supervisor.session().model
-    await visit.reply_json({"status": "ready", "model": model.name, "backend": model.backend})
+async def ready(service: Service, context: RequestContext) -> None:
+    model = service.runtime.supervisor.session().model
+    await context.reply_json({"status": "ready", "model": model.name, "backend": model.backend})
 
 
-async def metrics(service: Service, visit: Visit) -> None:
-    await visit.reply(service.metrics.render(), CONTENT_TYPE_LATEST.encode())
+async def metrics(service: Service, context: RequestContext) -> None:
+    await context.reply(service.metrics.render(), CONTENT_TYPE_LATEST.encode())
 
 
-async def models(service: Service, visit: Visit) -> None:
-    session, settings = service.decider.supervisor.session(), service.settings
+async def models(service: Service, context: RequestContext) -> None:
+    session, settings = service.runtime.supervisor.session(), service.settings
     model = session.model
     names = {model.name: f"Read through the {model.backend} backend.", ALIAS: f"An alias of {model.name}."}
-    await visit.reply_json(
+    await context.reply_json(
         {
             "models": [
                 {"name": name, "description": text, "release_date": _NO_DATE} for name, text in names.items()
@@ -80,8 +80,8 @@ async def models(service: Service, visit: Visit) -> None:
     )
 
 
-async def not_found(service: Service, visit: Visit) -> None:
-    raise Refused(
+async def not_found(service: Service, context: RequestContext) -> None:
+    raise HttpError(
         404,
         "not_found_error",
         "There is no such route. Decisions go to POST /v1/systemone; /openapi.json lists all.",

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from gateway.config.settings import Settings
-from gateway.core.decision import Outcome, Tuning
+from gateway.core.decision import Outcome, ScoringOverrides
 from gateway.core.reads import Chat, Read, Reading
 from tests.e2e.live.decisions import CALL, decide, probabilities
 from tests.e2e.live.real_vllm import SMOLLM2, real_vllm
@@ -16,7 +16,7 @@ from tests.support.standin.connect import opened
 
 pytestmark = pytest.mark.live
 
-VARIATIONS = ({"tuning": Tuning(method="name")}, {"tuning": Tuning(method="label")})
+VARIATIONS = ({"overrides": ScoringOverrides(method="name")}, {"overrides": ScoringOverrides(method="label")})
 THINKING = {"think": 6}
 NGRAM = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 3, "prompt_lookup_min": 2}
 FLAGS = ("--block-size", "32", "--kv-cache-memory-bytes", "256M")
@@ -32,9 +32,9 @@ class Answers(NamedTuple):
 
 async def answers_of(url: str, *more: dict) -> Answers:
     async with opened(url) as (engine, model):
-        encode, frame = model.tokenizer.encode, model.frame
+        encode, chat_template = model.tokenizer.encode, model.chat_template
         candidates = encode("Yes") + encode("The") + encode(" zebra")[:1]
-        prompts = ((frame.head, encode(QUESTION), frame.tail), Chat((), QUESTION))
+        prompts = ((chat_template.head, encode(QUESTION), chat_template.tail), Chat((), QUESTION))
         routes = await engine.run([Read(prompt, candidates) for prompt in prompts], CALL)
     return Answers(await decide(Settings(upstream=url), *VARIATIONS, *more), dict(model.findings), routes)
 

@@ -9,7 +9,7 @@ import pytest
 from gateway.cli.main import main
 from gateway.config.settings import Settings
 from gateway.core.decision import Sampling
-from gateway.core.errors import BackendFault, PromptTooLong
+from gateway.core.errors import BackendError, PromptTooLongError
 from gateway.core.reads import Canvas, Chat, Media, Read, flatten
 from gateway.evaluation import cut_canvases
 from tests.e2e.live.decisions import CALL, assert_answers_over_http, decide, probabilities, shares_by_word
@@ -153,12 +153,12 @@ async def test_the_chat_route_reads_a_canvas_and_its_refusals_are_understood(url
             [reading] = await engine.run([Read(prompt, (300, 301), Canvas((200, 201, 106, 0), (1,)))], CALL)
             return reading.rows[0].scores
 
-        bare_tail = model.frame.tail[: -len(model.canvas.chat_prefix)]
-        by_ids = await read((model.frame.head, model.tokenizer.encode("Hello"), bare_tail))
+        bare_tail = model.chat_template.tail[: -len(model.canvas.chat_prefix)]
+        by_ids = await read((model.chat_template.head, model.tokenizer.encode("Hello"), bare_tail))
         assert await read(Chat((), "Hello")) == pytest.approx(by_ids, abs=1e-4)
-        with pytest.raises(PromptTooLong):
+        with pytest.raises(PromptTooLongError):
             await read(Chat((), "q" * 5000))
-        with pytest.raises(BackendFault, match="--media"):
+        with pytest.raises(BackendError, match="--media"):
             await read(Chat((Media("image", "data:image/png;base64,AAAA"),), "Hello"))
 
 

@@ -7,7 +7,7 @@ import pytest
 from tokenizers import Tokenizer
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured
+from gateway.core.errors import ConfigurationError
 from gateway.core.reads import flatten
 from tests.e2e.live import async_on_cpu
 from tests.e2e.live.decisions import assert_answers_over_http, decide, probabilities, shares_by_word
@@ -77,7 +77,9 @@ def server(request, folder, stock, tmp_path_factory):
 
 def test_without_the_plugin_the_gateway_refuses_the_server(stock):
     refusal, _ = stock
-    with pytest.raises(Misconfigured, match=r"ignores the seeded canvas.*vllm-plugin.*ar_mode.*b90977397b80"):
+    with pytest.raises(
+        ConfigurationError, match=r"ignores the seeded canvas.*vllm-plugin.*ar_mode.*b90977397b80"
+    ):
         raise refusal
 
 

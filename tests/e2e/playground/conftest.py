@@ -21,7 +21,7 @@ def gateway():
 
 
 @pytest.fixture
-def visit(browser):
+def context(browser):
     """Opens a gateway's page. A script error, a CSP violation or a request elsewhere fails the test."""
     faults, contexts = [], []
 
@@ -41,5 +41,5 @@ def visit(browser):
 
 
 @pytest.fixture
-def page(visit, gateway):
-    return visit(gateway)
+def page(context, gateway):
+    return context(gateway)

@@ -275,9 +275,9 @@ def test_skipped_questions_long_lists_and_many_questions(page):
     assert names == sorted(shares, key=shares.get, reverse=True)[:8]
 
 
-def test_the_canvas_shows_each_slot(visit):
+def test_the_canvas_shows_each_slot(context):
     with stack("nemotron", joint=True) as (_, gateway):
-        page = visit(gateway)
+        page = context(gateway)
         reads = submit(page).json()["x_diagnostics"]["questions"]
     card = page.get_by_role("article", name="refund")
     card.get_by_text("What the model saw").click()
@@ -291,19 +291,19 @@ def test_the_canvas_shows_each_slot(visit):
     assert card.locator(".canvas li").count() - 2 + repeats == len(reads["refund"]["canvas"])
 
 
-def test_review_flags_come_with_a_profile(visit):
+def test_review_flags_come_with_a_profile(context):
     questions = {"sure": NOUL, "unsure": {"type": "noul", "instructions": "Or is it?"}}
     with steered(questions, {"sure": [0.9999, 0.0001], "unsure": [0.6, 0.4]}) as gateway:
-        page = visit(gateway)
+        page = context(gateway)
         type_json(page, {"state": "", "questions": questions})
         submit(page)
     assert page.locator(".flag").all_inner_texts() == ["No review needed", "Needs review"]
     assert page.locator(".share").all_inner_texts() == [">99.9%", "<0.1%", "60.0%", "40.0%"]
 
 
-def test_the_key_is_asked_for_and_never_kept(visit):
+def test_the_key_is_asked_for_and_never_kept(context):
     with stack(api_key=KEY) as (_, gateway):
-        page = visit(gateway)
+        page = context(gateway)
         submit(page, "failed")
         assert "needs an API key" in problem_at(page.locator("#key"))
         page.fill("#key", "ключ")
@@ -314,7 +314,7 @@ def test_the_key_is_asked_for_and_never_kept(visit):
         assert page.context.storage_state() == {"cookies": [], "origins": []}
 
 
-def test_copied_code_sends_the_same_request_without_holding_the_key(visit):
+def test_copied_code_sends_the_same_request_without_holding_the_key(context):
     programs = {
         "curl": ["sh"],
         "Python": [sys.executable, "-"],
@@ -323,7 +323,7 @@ def test_copied_code_sends_the_same_request_without_holding_the_key(visit):
     plain = json.dumps({"state": HOSTILE, "questions": {HOSTILE: NOUL}})
     prototype = json.dumps({"state": {"__proto__": "kept"}, "questions": {"a": NOUL}})
     with stack(api_key=KEY) as (_, gateway):
-        page = visit(gateway)
+        page = context(gateway)
         page.fill("#key", KEY)
         for request in (plain, prototype, DELICATE):
             # The stand-in's numbers are a hash of the prompt, so equal answers mean equal text.
@@ -349,8 +349,8 @@ def test_with_no_clipboard_the_code_is_selected(page):
     assert selected.startswith("curl ") and "Authorization" not in selected
 
 
-def test_it_fits_a_phone(visit, gateway):
-    page = visit(gateway, viewport={"width": 320, "height": 640})
+def test_it_fits_a_phone(context, gateway):
+    page = context(gateway, viewport={"width": 320, "height": 640})
     expect(page.locator("#run")).to_be_in_viewport(ratio=1)
     field(page, "Id").first.fill("w" * 90)
     field(page, "Option 1").fill("w" * 90)
@@ -362,13 +362,13 @@ def test_it_fits_a_phone(visit, gateway):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_text_is_legible_in_both_schemes(visit, gateway, scheme):
+def test_text_is_legible_in_both_schemes(context, gateway, scheme):
     def luminance(colour):
         channels = [int(part) / 255 for part in colour.removeprefix("rgb(").removesuffix(")").split(",")]
         linear = [one / 12.92 if one <= 0.04045 else ((one + 0.055) / 1.055) ** 2.4 for one in channels]
         return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
 
-    page = visit(gateway, color_scheme=scheme)
+    page = context(gateway, color_scheme=scheme)
     submit(page)
     pairs = page.locator("body :is(p, dt, dd, a, button, textarea, summary, .kind, .share)").evaluate_all(
         """all => all.map(node => {

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from gateway.batch.run import Task, open_batch
+from gateway.batch.run import BatchOptions, open_batch
 
 INPUT = b'id,text\n007,"=caf\xc3\xa9\nlate"\n8\n9,long\n10,last\n'
 QUESTIONS = {
@@ -82,7 +82,7 @@ async def label(folder, name, refuse=b"long", **options):
         base_url="http://127.0.0.1", transport=httpx.MockTransport(respond)
     ) as client:
         with open_batch(
-            Task(str(folder / "rows.csv"), QUESTIONS, folder / name, ["text"], **options)
+            BatchOptions(str(folder / "rows.csv"), QUESTIONS, folder / name, ["text"], **options)
         ) as batch:
             await batch.run(client, Silent())
     return b"".join(asked), batch.journal.done.failed

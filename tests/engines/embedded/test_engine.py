@@ -19,11 +19,11 @@ import transformers
 
 from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.errors import (
-    BackendFault,
-    BackendUnavailable,
-    Misconfigured,
-    PromptTooLong,
-    Unsupported,
+    BackendError,
+    BackendUnavailableError,
+    ConfigurationError,
+    PromptTooLongError,
+    UnsupportedError,
 )
 from gateway.core.reads import Canvas, Chat, Read, Reading, Step, Tokens, Write, flatten
 from gateway.engines.base import Call
@@ -205,8 +205,8 @@ async def test_open_describes_the_model_and_loads_it_once(opened):
     model = await engine.open()
     assert model is await engine.open()
     assert (model.backend, model.context_limit, model.thinks) == ("embedded", CONTEXT, True)
-    assert model.tokenizer.decode(model.frame.head) == "<|start|>user\n"
-    assert model.tokenizer.decode(model.frame.tail) == "<|end|><|start|>assistant\n"
+    assert model.tokenizer.decode(model.chat_template.head) == "<|start|>user\n"
+    assert model.tokenizer.decode(model.chat_template.tail) == "<|end|><|start|>assistant\n"
     assert dict(model.findings)["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
     await engine.check()
 
@@ -418,7 +418,7 @@ async def test_a_fault_fails_only_the_job_that_caused_it(opened, folders, monkey
     spy = Spy(monkeypatch)
     _, failed, spared = await spy.hold(engine, alone(1, 4), (guilty, Call()), (innocent, Call()))
     spy.release()
-    with pytest.raises(BackendFault) as caught:
+    with pytest.raises(BackendError) as caught:
         await failed
     assert "secret" not in caught.value.message
     assert_plain(folders(architecture), innocent, await spared)
@@ -427,12 +427,12 @@ async def test_a_fault_fails_only_the_job_that_caused_it(opened, folders, monkey
 async def test_steps_that_cant_run_are_refused(opened):
     engine = await opened()
     refusals = [
-        (Read(Chat((), "hello"), CANDIDATES), Unsupported),
-        (Read(((1,),), CANDIDATES, Canvas((1,), (0,))), Unsupported),
-        (Read((text(1, CONTEXT + 1),), CANDIDATES), PromptTooLong),
-        (Read(((),), CANDIDATES), BackendFault),
-        (Read(((VOCABULARY,),), CANDIDATES), BackendFault),
-        (Read(((1,),), (VOCABULARY,)), BackendFault),
+        (Read(Chat((), "hello"), CANDIDATES), UnsupportedError),
+        (Read(((1,),), CANDIDATES, Canvas((1,), (0,))), UnsupportedError),
+        (Read((text(1, CONTEXT + 1),), CANDIDATES), PromptTooLongError),
+        (Read(((),), CANDIDATES), BackendError),
+        (Read(((VOCABULARY,),), CANDIDATES), BackendError),
+        (Read(((1,),), (VOCABULARY,)), BackendError),
     ]
     for step, error in refusals:
         with pytest.raises(error):
@@ -446,11 +446,11 @@ async def test_closing_fails_what_waits_and_it_opens_again(opened, monkeypatch):
     spy = Spy(monkeypatch)
     (task,) = await spy.hold(engine, alone(1, 300))
     closing = asyncio.create_task(engine.close())
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await task
     spy.release()
     await closing
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await engine.check()
     await engine.open()
     assert await engine.run(*alone(1, 3))
@@ -500,7 +500,7 @@ async def test_the_tokenizer_can_come_from_elsewhere(opened, folders, copy):
 async def test_load_failures_name_the_fix(opened, copy, damage, settings, advice):
     if damage:
         damage(copy)
-    with pytest.raises(Misconfigured, match=advice):
+    with pytest.raises(ConfigurationError, match=advice):
         await opened(model=str(copy), **settings)
 
 
@@ -512,5 +512,5 @@ def test_without_the_extra_it_imports_and_names_the_extra():
         "asyncio.run(EmbeddedEngine(Settings()).open())"
     )
     errors = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True).stderr
-    assert "Misconfigured" in errors.splitlines()[-1]
+    assert "ConfigurationError" in errors.splitlines()[-1]
     assert "pip install 'systemone-gateway[local]'" in errors.splitlines()[-1]

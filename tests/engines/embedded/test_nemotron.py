@@ -13,7 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from gateway.config.settings import Settings
-from gateway.core.errors import Misconfigured, PromptTooLong, Unsupported
+from gateway.core.errors import ConfigurationError, PromptTooLongError, UnsupportedError
 from gateway.core.reads import Canvas, Read, Reading, Tokens, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import tree_runner, worker
@@ -296,7 +296,7 @@ async def test_a_tree_that_gets_canvases_wrong_is_not_used(opened, folder, monke
 
 async def test_a_model_that_ignores_the_attention_mask_is_refused(opened, monkeypatch):
     monkeypatch.setattr(Network, "attention_mask", lambda *_: None)
-    with pytest.raises(Misconfigured, match="don't see its later tokens"):
+    with pytest.raises(ConfigurationError, match="don't see its later tokens"):
         await opened()
 
 
@@ -330,9 +330,9 @@ async def test_a_canvas_must_fit_the_context_and_take_one_step(opened, copy):
     edit(copy / "config.json", max_position_embeddings=100)
     engine = await opened(model=str(copy))
     assert await engine.run([read(text(1, 92))], Call())
-    with pytest.raises(PromptTooLong):
+    with pytest.raises(PromptTooLongError):
         await engine.run([read(text(1, 93))], Call())
-    with pytest.raises(Unsupported):
+    with pytest.raises(UnsupportedError):
         await engine.run([Read(((1,),), CANDIDATES, canvas()._replace(steps=2))], Call())
 
 
@@ -357,7 +357,7 @@ async def test_a_canvas_must_fit_the_context_and_take_one_step(opened, copy):
 )
 async def test_refusals_name_the_fix(opened, copy, config, settings, advice):
     edit(copy / "config.json", **config)
-    with pytest.raises(Misconfigured, match=advice):
+    with pytest.raises(ConfigurationError, match=advice):
         await opened(**{"model": str(copy), **settings})
 
 

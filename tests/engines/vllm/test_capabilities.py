@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gateway.config.settings import Settings
-from gateway.core.errors import BackendUnavailable, Misconfigured
+from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.engines.vllm.discovery import speculation_keeps_ids
 from gateway.engines.vllm.engine import VllmEngine
 from tests.support.standin import MASK, StandIn, tokenizer_folder
@@ -19,7 +19,7 @@ async def probe(mode="ar", settings=None, **options):
 
 
 async def refusal(mode="ar", settings=None, **options):
-    with pytest.raises(Misconfigured) as caught:
+    with pytest.raises(ConfigurationError) as caught:
         await probe(mode, settings, **options)
     return caught.value.message
 
@@ -89,8 +89,8 @@ async def test_a_wrong_mask_is_refused(mode, mask):
 async def test_the_frame_is_the_templates():
     model = await probe("nemotron")
     decode = model.tokenizer.decode
-    assert decode(model.frame.head) == "<|im_start|>system\n<|im_end|>\n<|im_start|>user\n"
-    assert decode(model.frame.tail) == "<|im_end|>\n<|im_start|>assistant\n<think></think>"
+    assert decode(model.chat_template.head) == "<|im_start|>system\n<|im_end|>\n<|im_start|>user\n"
+    assert decode(model.chat_template.tail) == "<|im_end|>\n<|im_start|>assistant\n<think></think>"
 
 
 async def test_nemotrons_canvas_is_the_served_one_and_an_idle_flag_is_reported():
@@ -108,9 +108,9 @@ async def test_gemmas_canvas_can_be_narrowed(limit, width):
 @pytest.mark.parametrize("in_template", [False, True])
 async def test_gemmas_prompt_ends_in_one_empty_thought(in_template):
     model = await probe("gemma", thought_block=in_template)
-    block, frame = "<|channel>thought\n<channel|>", model.frame
-    assert model.tokenizer.decode(frame.tail) == f"<turn|>\n<|turn>model\n{block}"
-    assert frame.thinking.tail + frame.thinking.closing == frame.tail
+    block, chat_template = "<|channel>thought\n<channel|>", model.chat_template
+    assert model.tokenizer.decode(chat_template.tail) == f"<turn|>\n<|turn>model\n{block}"
+    assert chat_template.thinking.tail + chat_template.thinking.closing == chat_template.tail
     assert model.tokenizer.decode(model.canvas.chat_prefix) == ("" if in_template else block)
 
 
@@ -157,7 +157,7 @@ async def test_a_backend_that_is_not_well_is_unavailable_until_it_is(fault):
             backend.stop()
         else:
             backend.fault = fault
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.open()
         backend.stop()
         backend.fault = None
@@ -169,7 +169,7 @@ async def test_the_upstream_may_end_in_v1_but_must_be_vllm():
     with StandIn() as backend:
         async with opened(f"{backend.url}/v1/") as (_, model):
             assert model.name == "standin"
-        with pytest.raises(Misconfigured, match="does not lead to vLLM"):
+        with pytest.raises(ConfigurationError, match="does not lead to vLLM"):
             async with opened(f"{backend.url}/elsewhere"):
                 pass
 
@@ -185,7 +185,7 @@ async def test_the_upstream_may_end_in_v1_but_must_be_vllm():
     ],
 )
 def test_settings_that_cannot_be_sent_are_refused(settings):
-    with pytest.raises(Misconfigured):
+    with pytest.raises(ConfigurationError):
         VllmEngine(Settings(**settings))
 
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from gateway.config.settings import Settings
-from gateway.core.errors import BackendUnavailable
+from gateway.core.errors import BackendUnavailableError
 from gateway.core.reads import Read
 from gateway.engines.base import Call
 from gateway.engines.vllm import health_check as watch
@@ -65,7 +65,7 @@ async def test_a_dead_server_is_noticed(fault):
             backend.stop()
         else:
             backend.fault = fault
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.check()
 
 
@@ -78,7 +78,7 @@ async def test_a_restart_between_two_checks_is_noticed(change, metrics):
     async with connected(model="m", metrics=metrics) as (backend, engine, _):
         backend.stop()
         backend.start(**change)
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.check()
 
 
@@ -86,9 +86,9 @@ async def test_a_restart_that_changes_nothing_visible_is_still_probed():
     async with connected() as (backend, engine, _):
         backend.stop()
         backend.start(thought_block=False)
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.check()
-        assert (await engine.open()).frame.thinking is None
+        assert (await engine.open()).chat_template.thinking is None
         await engine.check()
 
 
@@ -96,7 +96,7 @@ async def test_a_restart_that_changes_nothing_visible_is_still_probed():
 async def test_another_model_or_mode_answers_no_read_before_it_is_probed(change):
     async with connected(model="m") as (backend, engine, _):
         backend.configure(**change)
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.run(READS, Call())
 
 
@@ -105,13 +105,13 @@ async def test_an_earlier_server_is_a_stranger_once_the_mode_has_changed():
         backend.configure(logits=True)
         await engine.open()
         backend.configure(logits=False)
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.run(READS, Call())
 
 
 async def test_each_replica_of_a_fleet_is_probed_once(fleet):
     router, engine = fleet
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await engine.run(READS, Call(session="second"))
     await engine.open()
     assert any(call.path == "/tokenize" for call in router.replicas[1].calls)
@@ -126,7 +126,7 @@ async def test_a_routers_complaint_counts_only_if_reads_fail_too(fleet, path):
     router.answers[path] = 503
     await engine.check()
     router.answers["/v1/completions"] = 503
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await engine.check()
 
 
@@ -137,7 +137,7 @@ async def test_only_a_long_silence_counts(fleet, monkeypatch):
     for _ in range(3):
         await engine.check()
     monkeypatch.setattr(watch, "SILENCE_SECONDS", 0.02)
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await engine.check()
 
 

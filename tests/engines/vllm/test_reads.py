@@ -6,7 +6,7 @@ import base64
 import orjson
 import pytest
 
-from gateway.core.errors import BackendFault, BackendUnavailable, InvalidRequest, PromptTooLong
+from gateway.core.errors import BackendError, BackendUnavailableError, InvalidRequestError, PromptTooLongError
 from gateway.core.reads import Canvas, Chat, Media, Read, Write, flatten
 from gateway.core.scoring import shares
 from gateway.engines.base import Call
@@ -172,14 +172,14 @@ async def test_media_go_ahead_of_the_text_on_the_chat_route(mode, canvas):
 @pytest.mark.parametrize(("kind", "field"), [("image", "images"), ("audio", "audio")])
 async def test_undecodable_media_are_the_callers_fault(kind, field):
     async with connected() as (_, engine, _):
-        with pytest.raises(InvalidRequest) as caught:
+        with pytest.raises(InvalidRequestError) as caught:
             await engine.run([Read(Chat((media(kind, b"corrupt"),), "?"), (400,))], Call())
     assert caught.value.location == (field,)
 
 
 async def test_media_that_the_model_lacks_are_not_the_callers_fault():
     async with connected(media=("image",)) as (_, engine, _):
-        with pytest.raises(BackendFault, match="--media"):
+        with pytest.raises(BackendError, match="--media"):
             await engine.run([Read(Chat((media("audio"),), "?"), (400,))], Call())
 
 
@@ -196,7 +196,7 @@ async def test_a_prompt_is_answered_whole_or_is_too_long(mode, canvas):
             [reading] = await engine.run([Read(prompt, (400,), canvas)], Call())
             assert reading.prompt_tokens == 64 - room
         for prompt in (*prompts(65 - room), *prompts(63 + room), *prompts(100)):
-            with pytest.raises(PromptTooLong, match="takes 64 tokens"):
+            with pytest.raises(PromptTooLongError, match="takes 64 tokens"):
                 await engine.run([Read(prompt, (400,), canvas)], Call())
 
 
@@ -205,7 +205,7 @@ async def test_a_prompt_is_answered_whole_or_is_too_long(mode, canvas):
 async def test_a_thought_ends_at_its_stop_token_or_its_budget(mode, prompt):
     read = question(0, canvas=NOISY if mode == "gemma" else None)
     async with connected(mode, thought="let me think") as (backend, engine, model):
-        stop = (model.frame.end_of_turn,)
+        stop = (model.chat_template.end_of_turn,)
         whole, between, cut = await engine.run([Write(prompt, 9, stop), read, Write(prompt, 2, stop)], Call())
         thought = tuple(backend.encode("let me think"))
     assert (whole.written, cut.written) == (thought + stop, thought[:2])
@@ -215,7 +215,7 @@ async def test_a_thought_ends_at_its_stop_token_or_its_budget(mode, prompt):
 
 async def test_on_the_chat_route_the_template_opens_a_thought_and_its_opener_is_not_part_of_it():
     async with connected("gemma", thought="<|channel>thought\nlet me") as (backend, engine, model):
-        closer = model.frame.thinking.closing[0]
+        closer = model.chat_template.thinking.closing[0]
         [reading] = await engine.run([Write(Chat((), "Look."), 9, (closer,))], Call())
         assert backend.calls[0].body["chat_template_kwargs"] == {"enable_thinking": True}
     assert model.tokenizer.decode(reading.written) == "let me<channel|>"
@@ -257,7 +257,7 @@ async def test_a_dropped_connection_is_tried_once_more(fault):
         backend.faults = [fault]
         assert_exact(reads, await engine.run(reads, Call()))
         backend.fault = fault
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.run(reads, Call())
         assert len(backend.calls) == 4
 
@@ -275,7 +275,7 @@ async def test_a_bad_reply_is_a_fault_and_is_not_tried_again(mode, canvas, route
     prompt = Chat((), "a secret") if route == "chat" else (STATE,)
     async with connected(mode, canvas=8, scorer=scorer) as (backend, engine, _):
         backend.fault = fault
-        with pytest.raises(BackendFault) as caught:
+        with pytest.raises(BackendError) as caught:
             await engine.run([Read(prompt, (400, 401), canvas)], Call())
         assert len(backend.calls) == 1
     assert "secret" not in caught.value.message
@@ -285,7 +285,7 @@ async def test_a_bad_reply_is_a_fault_and_is_not_tried_again(mode, canvas, route
 async def test_nemotron_must_echo_the_fixed_tokens():
     async with connected("nemotron", canvas=8) as (backend, engine, _):
         backend.fault = "wrong_echo"
-        with pytest.raises(BackendFault, match="fixed tokens"):
+        with pytest.raises(BackendError, match="fixed tokens"):
             await engine.run([question(0, canvas=MASKED)], Call())
 
 
@@ -303,7 +303,7 @@ async def test_cancelling_ends_the_backends_work(count):
 async def test_one_failure_ends_its_siblings():
     async with connected("ar", {"one_prompt_per_call": True}) as (backend, engine, _):
         backend.faults = ["stall", "stall", "500"]
-        with pytest.raises(BackendFault):
+        with pytest.raises(BackendError):
             await engine.run([question(number) for number in range(3)], Call())
         await asyncio.to_thread(backend.wait_for, lambda: backend.cancelled == 2)
 
@@ -328,5 +328,5 @@ async def test_closing_a_relayed_stream_ends_it_at_the_backend():
         await response.aclose()
         await asyncio.to_thread(backend.wait_for, lambda: backend.cancelled == 1)
         backend.stop()
-        with pytest.raises(BackendUnavailable):
+        with pytest.raises(BackendUnavailableError):
             await engine.relay(body, Call())

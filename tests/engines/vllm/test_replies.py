@@ -9,7 +9,13 @@ import pytest
 import respx
 
 from gateway.config.settings import Settings
-from gateway.core.errors import BackendFault, BackendUnavailable, InvalidRequest, Overloaded, PromptTooLong
+from gateway.core.errors import (
+    BackendError,
+    BackendUnavailableError,
+    InvalidRequestError,
+    OverloadedError,
+    PromptTooLongError,
+)
 from gateway.core.reads import Chat, Read, Row, Write
 from gateway.engines.base import Call
 from gateway.engines.vllm.engine import VllmEngine
@@ -123,19 +129,19 @@ async def test_a_positive_score_is_no_logprob(ask):
     ids=lambda value: "gone" if value is GONE else str(value)[-40:],
 )
 async def test_a_200_that_is_not_what_was_asked_is_a_fault(ask, path, value):
-    with pytest.raises(BackendFault):
+    with pytest.raises(BackendError):
         await ask(READS, changed(path, value))
 
 
 @pytest.mark.parametrize("number", [b"NaN", b"Infinity", b"-Infinity", b"1e999"])
 async def test_a_score_that_is_not_finite_is_a_fault(ask, number):
-    with pytest.raises(BackendFault):
+    with pytest.raises(BackendError):
         await ask(READS, httpx.Response(200, content=orjson.dumps(GOOD).replace(b"-1.3", number)))
 
 
 @pytest.mark.parametrize("content", [b"", b"[]", b"null", b"{}", b"\xff"])
 async def test_a_body_that_is_no_reply_is_a_fault(ask, content):
-    with pytest.raises(BackendFault):
+    with pytest.raises(BackendError):
         await ask(READS, httpx.Response(200, content=content))
 
 
@@ -148,67 +154,67 @@ async def test_an_endless_reply_is_not_read_to_its_end(ask):
             sent += 65536
             yield b" " * 65536
 
-    with pytest.raises(BackendFault, match="larger"):
+    with pytest.raises(BackendError, match="larger"):
         await ask(READS, httpx.Response(200, content=spaces()))
     assert sent < 2 << 20
 
 
 @pytest.mark.parametrize("field", ["model", "system_fingerprint"])
 async def test_a_reply_from_another_server_is_not_used(ask, field):
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await ask(READS, changed((field,), "other"))
 
 
 @pytest.mark.parametrize(
     ("steps", "status", "message", "kind"),
     [
-        (READS, 404, "The model `m` does not exist.", BackendUnavailable),
-        (READS, 401, "", BackendUnavailable),
-        (READS, 502, "", BackendUnavailable),
-        (READS, 503, "The engine has faulted and cannot accept new requests.", BackendUnavailable),
-        (READS, 503, "The engine is currently busy and cannot accept new requests.", Overloaded),
-        (READS, 429, "", Overloaded),
-        (READS, 500, "", BackendFault),
-        (READS, 307, "", BackendFault),
-        (READS, 400, "Failed to load image", BackendFault),
+        (READS, 404, "The model `m` does not exist.", BackendUnavailableError),
+        (READS, 401, "", BackendUnavailableError),
+        (READS, 502, "", BackendUnavailableError),
+        (READS, 503, "The engine has faulted and cannot accept new requests.", BackendUnavailableError),
+        (READS, 503, "The engine is currently busy and cannot accept new requests.", OverloadedError),
+        (READS, 429, "", OverloadedError),
+        (READS, 500, "", BackendError),
+        (READS, 307, "", BackendError),
+        (READS, 400, "Failed to load image", BackendError),
         # The gateway counted these tokens itself, so it is the server that has changed.
-        (READS, 400, "This model's maximum context length is 2 tokens.", BackendUnavailable),
-        (READS, 400, "These are not yet supported with diffusion models.", BackendUnavailable),
-        (CHAT, 400, "This model's maximum context length is 4096 tokens.", PromptTooLong),
+        (READS, 400, "This model's maximum context length is 2 tokens.", BackendUnavailableError),
+        (READS, 400, "These are not yet supported with diffusion models.", BackendUnavailableError),
+        (CHAT, 400, "This model's maximum context length is 4096 tokens.", PromptTooLongError),
         (
             CHAT,
             400,
             "The decoder prompt (length 5000) is longer than the maximum model length",
-            PromptTooLong,
+            PromptTooLongError,
         ),
-        (CHAT, 400, "Input length (5000) exceeds model's maximum context length (4096).", PromptTooLong),
-        (CHAT, 400, "At most 1 image(s) may be provided in one prompt.", InvalidRequest),
-        (CHAT, 400, "Audio exceeds maximum allowed duration of 600s", InvalidRequest),
-        (CHAT, 500, "Failed to load image", BackendFault),
-        (CHAT, 400, "1 validation error: 'Failed to load image with diffusion models'", BackendFault),
+        (CHAT, 400, "Input length (5000) exceeds model's maximum context length (4096).", PromptTooLongError),
+        (CHAT, 400, "At most 1 image(s) may be provided in one prompt.", InvalidRequestError),
+        (CHAT, 400, "Audio exceeds maximum allowed duration of 600s", InvalidRequestError),
+        (CHAT, 500, "Failed to load image", BackendError),
+        (CHAT, 400, "1 validation error: 'Failed to load image with diffusion models'", BackendError),
     ],
 )
 async def test_errors_go_to_whoever_can_fix_them_and_quote_nothing(ask, steps, status, message, kind):
     with pytest.raises(kind) as caught:
         # A full queue is tried once more, with one prompt.
-        await ask(steps, *[error(status, f"{message} a secret")] * (2 if kind is Overloaded else 1))
+        await ask(steps, *[error(status, f"{message} a secret")] * (2 if kind is OverloadedError else 1))
     assert "secret" not in caught.value.message
 
 
 async def test_ids_that_fail_only_under_load_name_the_way_out(ask):
-    with pytest.raises(BackendFault, match="--scores top-k"):
+    with pytest.raises(BackendError, match="--scores top-k"):
         await ask(READS, error(500, "list index out of range"))
 
 
 @pytest.mark.parametrize("drop", [httpx.ConnectError("reset"), aiohttp.ServerDisconnectedError(), OSError()])
 async def test_one_retry_for_a_dropped_connection(ask, drop):
     assert len(await ask(READS, drop, GOOD)) == 2
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await ask(READS, drop, drop, GOOD)
 
 
 async def test_no_retry_for_a_connection_that_timed_out(ask):
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailableError):
         await ask(READS, httpx.ConnectTimeout("slow"), GOOD)
 
 
@@ -229,7 +235,7 @@ async def test_no_retry_for_a_connection_that_timed_out(ask):
 async def test_written_tokens(ask, tokens, reason, written):
     reply = changed(("choices",), [{"index": 0, "token_ids": tokens, "finish_reason": reason}])
     if written is None:
-        with pytest.raises(BackendFault):
+        with pytest.raises(BackendError):
             await ask(WRITE, reply)
     else:
         assert (await ask(WRITE, reply))[0].written == written

@@ -3,14 +3,14 @@
 from typing import Any
 
 from gateway.core.decision import Estimate, Item, Outcome
-from gateway.core.errors import InvalidRequest, Location
+from gateway.core.errors import InvalidRequestError, Location
 from gateway.dialects.openai.structured.schema import SchemaReader
 from gateway.dialects.openai.structured.values import spelled
 from gateway.dialects.shared.chat import GUIDED_FIELDS, ChatRequest, as_chunks, completion, refuse_tools
 from gateway.dialects.shared.conversation import Conversation, state_of
 from gateway.dialects.shared.diagnostics import diagnostics_of
 from gateway.dialects.shared.extensions import build_decision, refuse_unimplemented
-from gateway.dialects.shared.requests import Exchange, Json, Received
+from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.strict_json import parse_json
 from gateway.dialects.shared.wire import optional_text, text_of, validate
 
@@ -21,19 +21,19 @@ def is_constrained(document: Json) -> bool:
     return bool(_constraints(document))
 
 
-def parse(received: Received) -> Exchange:
-    refuse_tools(received.document)
-    refuse_unimplemented(received.document)
-    request = validate(ChatRequest, received.document)
-    (at, constraint), *others = _constraints(received.document)
+def parse(raw: RawRequest) -> ParsedRequest:
+    refuse_tools(raw.document)
+    refuse_unimplemented(raw.document)
+    request = validate(ChatRequest, raw.document)
+    (at, constraint), *others = _constraints(raw.document)
     if others:
-        raise InvalidRequest(others[0][0], "a request takes one constraint. Remove the others.")
+        raise InvalidRequestError(others[0][0], "a request takes one constraint. Remove the others.")
     is_choice = str(at[-1]).endswith("choice")
-    schema = {"enum": constraint} if is_choice else _schema(constraint, at, received)
-    reader = SchemaReader(schema, at, received.settings.max_questions)
+    schema = {"enum": constraint} if is_choice else _schema(constraint, at, raw)
+    reader = SchemaReader(schema, at, raw.settings.max_questions)
     build = reader.read(schema)
 
-    conversation = Conversation(received.settings)
+    conversation = Conversation(raw.settings)
     turns = [
         conversation.turn(message, ("messages", index)) for index, message in enumerate(request.messages)
     ]
@@ -42,11 +42,11 @@ def parse(received: Received) -> Exchange:
         opening += 1
     notes = [turn.get("content") for turn in turns[:opening]]
     if at[0] == "response_format":
-        notes.append(optional_text(received.document["response_format"]["json_schema"].get("description")))
+        notes.append(optional_text(raw.document["response_format"]["json_schema"].get("description")))
     context = optional_text("\n\n".join(note for note in notes if note))
     items = tuple(Item(field.path, field.question) for field in reader.fields)
     decision = build_decision(
-        request, received, state_of(turns[opening:]), items, context, tuple(conversation.media)
+        request, raw, state_of(turns[opening:]), items, context, tuple(conversation.media)
     )
 
     def render(outcome: Outcome) -> Json:
@@ -67,7 +67,7 @@ def parse(received: Received) -> Exchange:
             reply["x_diagnostics"] = diagnostics_of(outcome, [field.path for field in reader.fields])
         return reply
 
-    return Exchange(decision, render, as_events=as_chunks if request.stream else None)
+    return ParsedRequest(decision, render, as_events=as_chunks if request.stream else None)
 
 
 def _constraints(document: Json) -> list[tuple[Location, Any]]:
@@ -82,12 +82,12 @@ def _constraints(document: Json) -> list[tuple[Location, Any]]:
     return found + [((key,), document[key]) for key in GUIDED_FIELDS if document.get(key)]
 
 
-def _schema(constraint: Any, at: Location, received: Received) -> Json:
+def _schema(constraint: Any, at: Location, raw: RawRequest) -> Json:
     if at[-1] not in ("schema", "json", "guided_json"):
-        raise InvalidRequest(at, "only a closed JSON schema or a list of choices can be read.", "unsupported")
-    schema = (
-        parse_json(constraint.encode(), received.settings, at) if isinstance(constraint, str) else constraint
-    )
+        raise InvalidRequestError(
+            at, "only a closed JSON schema or a list of choices can be read.", "unsupported"
+        )
+    schema = parse_json(constraint.encode(), raw.settings, at) if isinstance(constraint, str) else constraint
     if not isinstance(schema, dict):
-        raise InvalidRequest(at, "send a JSON schema, as an object.")
+        raise InvalidRequestError(at, "send a JSON schema, as an object.")
     return schema

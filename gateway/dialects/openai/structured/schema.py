@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from gateway.core import prompts
 from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, YES, Estimate, Option, Question
-from gateway.core.errors import InvalidRequest, Location, shorten
+from gateway.core.errors import InvalidRequestError, Location, shorten
 from gateway.dialects.openai.structured.values import (
     NOTES,
-    Unreadable,
+    UnreadableSchemaError,
     Value,
     allow_only,
     closed_values,
@@ -50,10 +50,10 @@ class SchemaReader:
         """`above` holds the descriptions of the objects that this one lies in."""
         try:
             if len(path) > _MOST_DEPTH:
-                raise Unreadable("it is recursive, or nested too deep")
+                raise UnreadableSchemaError("it is recursive, or nested too deep")
             return self._read(self._resolve(schema), path, above)
-        except Unreadable as problem:
-            raise InvalidRequest(
+        except UnreadableSchemaError as problem:
+            raise InvalidRequestError(
                 (*self._at, *path[:8]),
                 f"the field `{shorten(_dotted(path))}` can't be read: {problem}. A schema may hold objects, "
                 f"enums, booleans, constants, integers of up to {MAX_LEVELS} values, nullable ones, and arrays "
@@ -68,7 +68,7 @@ class SchemaReader:
     def _spend(self, characters: int) -> None:
         self._spent += characters
         if self._spent > _MOST_CHARACTERS:
-            raise Unreadable("the schema expands to too many parts, or too much text")
+            raise UnreadableSchemaError("the schema expands to too many parts, or too much text")
 
     def _read(self, schema: Json, path: tuple[str, ...], above: tuple[str, ...]) -> Build:
         schema, nullable = self._without_null(schema)
@@ -108,12 +108,12 @@ class SchemaReader:
         allow_only(schema, _OBJECT_KEYWORDS)
         properties, required = schema.get("properties", {}), schema.get("required", [])
         if not isinstance(properties, dict) or not isinstance(required, list):
-            raise Unreadable("`properties` must be an object and `required` an array")
+            raise UnreadableSchemaError("`properties` must be an object and `required` an array")
         extra = schema.get("additionalProperties")
         if (isinstance(extra, dict) and extra) or (not properties and extra is not False):
-            raise Unreadable("its keys are open")
+            raise UnreadableSchemaError("its keys are open")
         if not all(isinstance(name, str) and name in properties for name in required):
-            raise Unreadable("it requires a key that is not in `properties`")
+            raise UnreadableSchemaError("it requires a key that is not in `properties`")
         builds = {name: self.read(child, (*path, name), above) for name, child in properties.items()}
         return lambda answers: {name: build(answers) for name, build in builds.items()}
 
@@ -122,9 +122,9 @@ class SchemaReader:
         values = closed_values(self._resolve(schema.get("items", {})), self._resolve)
         least, most = schema.get("minItems", 0), schema.get("maxItems", math.inf)
         if type(least) is not int or (type(most) is not int and most != math.inf):
-            raise Unreadable("`minItems` and `maxItems` must be whole numbers")
+            raise UnreadableSchemaError("`minItems` and `maxItems` must be whole numbers")
         if not 0 <= least <= min(most, len(values)):
-            raise Unreadable("distinct values can't meet its `minItems`")
+            raise UnreadableSchemaError("distinct values can't meet its `minItems`")
         asked = [
             self._yes_no(
                 path,
@@ -147,7 +147,7 @@ class SchemaReader:
         if len(values) == 1:
             return lambda _: values[0].value
         if len(values) > MAX_OPTIONS:
-            raise Unreadable(f"it has more than {MAX_OPTIONS} values")
+            raise UnreadableSchemaError(f"it has more than {MAX_OPTIONS} values")
         if len(values) == 2 and all(type(one.value) is bool and not one.description for one in values):
             asked = self._yes_no(path, notes, prompts.FIELD_TRUE, "")
             return lambda answers: answers[asked].best == YES
@@ -172,7 +172,9 @@ class SchemaReader:
 
     def _add(self, field: Field) -> int:
         if len(self.fields) == self._most_questions:
-            raise Unreadable(f"the schema takes more than the limit of {self._most_questions} questions")
+            raise UnreadableSchemaError(
+                f"the schema takes more than the limit of {self._most_questions} questions"
+            )
         self._spend(len(field.question.instructions or ""))
         self.fields.append(field)
         return len(self.fields) - 1

@@ -37,7 +37,7 @@ _MOST_SCANNED = 1000
 _INDICES = {str(index): index for index in range(MAX_OPTIONS)}
 
 
-class Unreadable(Exception):
+class UnreadableSchemaError(Exception):
     pass
 
 
@@ -52,7 +52,7 @@ def spelled(value: Any) -> str:
 
 def allow_only(schema: Json, keywords: set[str]) -> None:
     if unknown := sorted(schema.keys() - keywords - NOTES):
-        raise Unreadable(f"`{shorten(unknown[0])}` is not supported there")
+        raise UnreadableSchemaError(f"`{shorten(unknown[0])}` is not supported there")
 
 
 def resolve(schema: Any, root: Any, spend: Callable[[int], None]) -> Json:
@@ -60,7 +60,7 @@ def resolve(schema: Any, root: Any, spend: Callable[[int], None]) -> Json:
     merged: Json = {}
     for _ in range(_MOST_HOPS):
         if not isinstance(schema, dict):
-            raise Unreadable("its schema is not an object")
+            raise UnreadableSchemaError("its schema is not an object")
         own = {
             key: value
             for key, value in schema.items()
@@ -74,13 +74,13 @@ def resolve(schema: Any, root: Any, spend: Callable[[int], None]) -> Json:
         else:
             schema = None
         if any(spelled(own[key]) != spelled(merged[key]) for key in (own.keys() & merged.keys()) - NOTES):
-            raise Unreadable("it constrains what it refers to a second time")
+            raise UnreadableSchemaError("it constrains what it refers to a second time")
         if "properties" in own and merged.get("additionalProperties") is False and "properties" not in merged:
-            raise Unreadable("it forbids the keys of what it refers to")
+            raise UnreadableSchemaError("it forbids the keys of what it refers to")
         merged = own | merged
         if schema is None:
             return merged
-    raise Unreadable("its references form a loop")
+    raise UnreadableSchemaError("its references form a loop")
 
 
 def _cost(keyword: str, value: Any, merged: Json) -> int:
@@ -98,7 +98,7 @@ def types_of(schema: Json) -> set[str]:
     declared = schema.get("type", [])
     names = declared if isinstance(declared, list) else [declared]
     if not all(name in _TYPES.values() for name in names):
-        raise Unreadable("its `type` is not one of JSON Schema's")
+        raise UnreadableSchemaError("its `type` is not one of JSON Schema's")
     return set(names)
 
 
@@ -113,34 +113,34 @@ def closed_values(schema: Json, resolver: Callable[[Any], Json], depth: int = 0)
         allow_only(schema, {"type", "enum", "const", *_BOUNDS})
     distinct = {spelled(one.value): one for one in values if _allowed(one.value, schema, kinds)}
     if not distinct:
-        raise Unreadable("no value meets it")
+        raise UnreadableSchemaError("no value meets it")
     if len(distinct) > MAX_OPTIONS:
-        raise Unreadable(f"it has more than {MAX_OPTIONS} values")
+        raise UnreadableSchemaError(f"it has more than {MAX_OPTIONS} values")
     return list(distinct.values())
 
 
 def _union(branches: Any, exclusive: bool, resolver: Callable[[Any], Json], depth: int) -> list[Value]:
     if not isinstance(branches, list) or len(branches) > MAX_OPTIONS or depth > _MOST_HOPS:
-        raise Unreadable("its alternatives are not a short, finite list")
+        raise UnreadableSchemaError("its alternatives are not a short, finite list")
     values: list[Value] = []
     for branch in map(resolver, branches):
         own = closed_values(branch, resolver, depth + 1)
         meaning = optional_text(branch.get("description") or branch.get("title"))
         values += [Value(own[0].value, meaning)] if len(own) == 1 and meaning else own
     if exclusive and len({spelled(_plain(one.value)) for one in values}) < len(values):
-        raise Unreadable("its `oneOf` alternatives overlap")
+        raise UnreadableSchemaError("its `oneOf` alternatives overlap")
     return values
 
 
 def _listed(schema: Json, kinds: set[str]) -> list[Any]:
     if "enum" in schema:
         if not isinstance(schema["enum"], list) or len(schema["enum"]) > MAX_OPTIONS:
-            raise Unreadable(f"its `enum` must be an array of at most {MAX_OPTIONS} values")
+            raise UnreadableSchemaError(f"its `enum` must be an array of at most {MAX_OPTIONS} values")
         return [_plain(value) for value in schema["enum"]]
     if "const" in schema:
         return [_plain(schema["const"])]
     if not kinds or not kinds <= {"boolean", "null", "integer"}:
-        raise Unreadable(f"it is an open {' or '.join(sorted(kinds - {'null'})) or 'value'}")
+        raise UnreadableSchemaError(f"it is an open {' or '.join(sorted(kinds - {'null'})) or 'value'}")
     return [True, False, *(_integers(schema) if "integer" in kinds else ()), None]
 
 
@@ -148,7 +148,7 @@ def _integers(schema: Json) -> list[int]:
     low = max(_numbers(schema, "minimum", "exclusiveMinimum"), default=None)
     high = min(_numbers(schema, "maximum", "exclusiveMaximum"), default=None)
     if low is None or high is None:
-        raise Unreadable("it is an integer without both `minimum` and `maximum`")
+        raise UnreadableSchemaError("it is an integer without both `minimum` and `maximum`")
     first, last = math.ceil(low), math.floor(high)
     if last - first <= _MOST_SCANNED:
         step = _number(schema.get("multipleOf")) or 1
@@ -157,7 +157,7 @@ def _integers(schema: Json) -> list[int]:
         values = [value for value in multiples[: MAX_LEVELS + 3] if _allowed(value, schema, set())]
         if len(values) <= MAX_LEVELS:
             return values
-    raise Unreadable(f"it is an integer with more than {MAX_LEVELS} values")
+    raise UnreadableSchemaError(f"it is an integer with more than {MAX_LEVELS} values")
 
 
 def _allowed(value: Any, schema: Json, kinds: set[str]) -> bool:
@@ -170,11 +170,11 @@ def _allowed(value: Any, schema: Json, kinds: set[str]) -> bool:
         bound = _number(schema[keyword])
         try:
             if bound is None:
-                raise Unreadable(f"its `{keyword}` is not a number")
+                raise UnreadableSchemaError(f"its `{keyword}` is not a number")
             if not _BOUNDS[keyword](value, bound):
                 return False
         except OverflowError:
-            raise Unreadable("its numbers are too large") from None
+            raise UnreadableSchemaError("its numbers are too large") from None
     return True
 
 
@@ -193,7 +193,7 @@ def _plain(value: Any) -> Any:
 
 def _follow(reference: Any, root: Any) -> Any:
     if not isinstance(reference, str) or (reference != "#" and not reference.startswith("#/")):
-        raise Unreadable("only references within the schema (#/...) are followed")
+        raise UnreadableSchemaError("only references within the schema (#/...) are followed")
     target = root
     for step in reference.split("/")[1:]:
         key = unquote(step).replace("~1", "/").replace("~0", "~")
@@ -201,6 +201,6 @@ def _follow(reference: Any, root: Any) -> Any:
             index = _INDICES.get(key, len(target))
             target = {key: target[index]} if index < len(target) else {}
         if not isinstance(target, dict) or key not in target:
-            raise Unreadable(f"its reference {shorten(reference)} leads nowhere")
+            raise UnreadableSchemaError(f"its reference {shorten(reference)} leads nowhere")
         target = target[key]
     return {} if target is None else target
