@@ -41,6 +41,8 @@ class Thinking:
     closing: Tokens
     # Set where the model ends a thought with plain text, at which no backend can stop.
     closer_text: str | None = None
+    # What a thought ends with. Without it, one that was cut short is not taken to be over.
+    ending: str = ""
 
 
 @dataclass(frozen=True, slots=True)

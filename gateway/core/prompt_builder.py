@@ -33,9 +33,11 @@ class PromptBuilder:
         )
         head, tail = self._chat_template.head, self._chat_template.tail
         closing: Tokens = ()
+        ending = ""
         if prompt_context.think:
             thinking = self._chat_template.thinking or self._thinking_aloud()
-            head, tail, closing = thinking.head, thinking.tail, thinking.closing
+            head, tail, closing, ending = thinking.head, thinking.tail, thinking.closing, thinking.ending
+            room += len(ending)
         needed = sum(map(len, (head, *message, tail, closing, compiled.opener))) + prompt_context.think + room
         if needed > self.model.context_limit:
             raise PromptTooLongError(needed, self.model.context_limit)
@@ -46,6 +48,8 @@ class PromptBuilder:
         if not prompt_context.think:
             return (head, *message, tail, compiled.opener), None
         written, thought = yield from self._think((head, *message, tail), prompt_context.think)
+        if not thought.text.endswith(ending):
+            written += self.compiler.phrase(ending)
         return (head, *message, tail, written, closing, compiled.opener), thought
 
     def _in_paragraphs(

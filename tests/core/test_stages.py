@@ -90,7 +90,8 @@ def test_a_thought_is_written_once_and_then_read(shared, mode, closer):
     assert (thought["text"], thought["closed"]) == (backend.options.thought, True)
     writing, *reading = texts(backend)
     assert closer not in writing
-    assert reading and all(text.startswith(writing + thought["text"] + closer) for text in reading)
+    ending = "\n" if mode == "ar" else ""
+    assert reading and all(text.startswith(writing + thought["text"] + ending + closer) for text in reading)
 
     cut = decide(client, {"q": noul()}, think=2, diagnostics=True)["x_diagnostics"]["questions"]["q"][
         "thought"

@@ -182,7 +182,8 @@ def test_a_thought_is_written_with_thinking_on(name, opens, closes, clock):
     prompt = tokenizer.decode(tuple(flatten(write.prompt)))
     message = message_in(prompt, model, model.chat_template.thinking.head)
     assert flatten(write.prompt) == family(name).ids(message, opens, thinking=True)
-    assert tokenizer.decode(tuple(flatten(read.prompt))) == f"{prompt}It is late{closes}"
+    ending = "\n" if closes.startswith("</think>") else ""
+    assert tokenizer.decode(tuple(flatten(read.prompt))) == f"{prompt}It is late{ending}{closes}"
     assert (answer.thought.text, answer.thought.closed) == ("It is late", True)
 
 

@@ -106,6 +106,7 @@ def _thinking(
         tail=opening,
         closing=tokenizer.encode_template(closer + after),
         closer_text=closer if tokenizer.control_id(closer) is None else None,
+        ending=next((marks.before_closer for marks in thoughts.KNOWN_MARKS if marks.closer == closer), ""),
     )
 
 

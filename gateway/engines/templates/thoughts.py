@@ -14,6 +14,7 @@ class Marks(NamedTuple):
     after_closer: str = ""
     # An empty thought, if it is more than nothing.
     blank: str = ""
+    before_closer: str = ""
 
     def is_open(self, text: str) -> bool:
         return self.opener in text and self.closer not in text.rpartition(self.opener)[2]
@@ -21,7 +22,7 @@ class Marks(NamedTuple):
 
 GEMMA = Marks("<|channel>", "<channel|>", "thought\n", blank="thought\n")
 KNOWN_MARKS = (
-    Marks("<think>", "</think>", "\n", "\n\n", "\n\n"),
+    Marks("<think>", "</think>", "\n", "\n\n", blank="\n\n", before_closer="\n"),
     GEMMA,
     Marks("[THINK]", "[/THINK]"),
     Marks("<seed:think>", "</seed:think>"),
