@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO, Any, Literal, NamedTuple, Protocol
 
-from gateway.client.retrying import Reply, encode
+from gateway.client.retrying import Reply
 from gateway.files import Row, RowFile
+from gateway.strict_json import encode
 
 VERSION = 1
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from gateway.client.retrying import encode
 from gateway.files import ReadOptions, RowFile
+from gateway.strict_json import encode
 
 Job = dict[str, Any]
 

@@ -12,9 +12,10 @@ from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.progress import printable
-from gateway.client.retrying import Reply, RetryingClient, RetryPolicy, encode
+from gateway.client.retrying import Reply, RetryingClient, RetryPolicy
 from gateway.files.documents import parse_document, read_named
 from gateway.files.errors import FileError
+from gateway.strict_json import encode
 
 _BAR_WIDTH = 30
 _NAME_WIDTH = 40

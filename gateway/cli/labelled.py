@@ -12,7 +12,6 @@ from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.progress import printable
 from gateway.config.settings import Settings
 from gateway.evaluation.examples import Columns, Labelled, read_examples
-from gateway.evaluation.lanes import DEFAULT_CONCURRENCY
 from gateway.files import FileError, open_rows, read_questions
 from gateway.runtime.bootstrap import build_engine, ready_runtime
 from gateway.runtime.model import ModelRuntime
@@ -41,7 +40,7 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
         "--limit", type=whole_number(1), metavar="N", help="use only the first N labelled rows"
     )
     group.add_argument(
-        "--concurrency", type=whole_number(1, 512), default=DEFAULT_CONCURRENCY, metavar="N",
+        "--concurrency", type=whole_number(1, 512), default=8, metavar="N",
         help="rows at once (default: %(default)s)",
     )  # fmt: skip
     cache = parser.add_argument_group("cache").add_mutually_exclusive_group()

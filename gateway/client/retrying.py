@@ -8,7 +8,6 @@ CallError
 """
 
 import asyncio
-import json
 import os
 import random
 import time
@@ -22,6 +21,7 @@ import httpx
 import orjson
 
 from gateway.core.errors import GatewayError, shorten
+from gateway.strict_json import encode
 
 DEFAULT_MODEL = "jev-latest"
 
@@ -223,14 +223,6 @@ class _Backoff:
         pause = setback.retry_after + self._pause * random.uniform(0.5, 1.0)
         self._pause = min(self._pause * 2, self._longest)
         return min(pause, left)
-
-
-def encode(value: Any) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except TypeError:
-        # orjson stops at 64-bit integers, and ids can be longer.
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def _cause(error: Exception) -> str:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.client.retrying import AccessDeniedError, RejectedError, RetryingClient, ServerFailedError
+from gateway.concurrency import bounded_gather
 from gateway.core.errors import GatewayError
 from gateway.evaluation.examples import Example
-from gateway.evaluation.lanes import in_lanes
 from gateway.runtime.read_cache.engine import tallied
 from gateway.runtime.read_cache.store import Store, digest
 
@@ -67,7 +67,7 @@ class EvaluationRunner:
         self.identity = await self._identify()
         # Without an identity, only a reply says which model answers.
         alone = 1 if self._store and self.identity is None else 0
-        results = await in_lanes(ask, examples[:alone], 1) + await in_lanes(
+        results = await bounded_gather(ask, examples[:alone], 1) + await bounded_gather(
             ask, examples[alone:], concurrency
         )
         if not self._answered:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from gateway.files import strict_json
+from gateway import strict_json
 from gateway.files.errors import FileError
 from gateway.files.source import open_source
 

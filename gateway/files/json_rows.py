@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import IO
 
-from gateway.files import strict_json
+from gateway import strict_json
 from gateway.files.errors import FileError
 from gateway.files.row import MAX_ROW_CHARACTERS, Row
 from gateway.files.source import Source
@@ -109,7 +109,8 @@ class _Scanner:
                 line = self._line + self._buffer.count("\n", self._position, error.pos)
                 if (self._near_end(error.pos) or error.msg.startswith("Unterminated")) and self._read_more():
                     continue
-                raise FileError(self._name, strict_json.explain(error), line) from None
+                cause = strict_json.syntax_cause(error.msg, error.doc[: error.pos], error.doc[error.pos :])
+                raise FileError(self._name, cause, line) from None
             except RecursionError:
                 raise FileError(self._name, "the JSON is nested too deeply.", self._line) from None
             # A number may go on in the next chunk.

@@ -7,7 +7,7 @@ import yaml
 
 from gateway.core.errors import shorten
 from gateway.files.errors import FileError
-from gateway.files.strict_json import FENCE
+from gateway.strict_json import FENCE
 
 _NULLS = ("", "~", "null")
 # Aliases can make a short file expand without end.

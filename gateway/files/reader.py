@@ -11,8 +11,8 @@ from gateway.files.encoding import WINDOWS
 from gateway.files.errors import FileError
 from gateway.files.row import ReadOptions, Row, find_name, matching_names
 from gateway.files.source import Source, open_source
-from gateway.files.strict_json import FENCE
 from gateway.files.table_rows import Table, doubts
+from gateway.strict_json import FENCE
 
 MAX_COLUMNS = 1000
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gateway.concurrency import bounded_gather
 from gateway.core.decision import ScoringConfig
 from gateway.core.errors import GatewayError, InvalidRequestError, PromptTooLongError
 from gateway.evaluation import metrics
-from gateway.evaluation.lanes import in_lanes
 from gateway.fitting.dataset import Case, Dataset
 from gateway.fitting.procedure import Calibration
 from gateway.fitting.reading import read_scorings
@@ -38,7 +38,7 @@ async def read_samples(
         advance()
         return Sample(dict(zip(wanted, distributions, strict=True)), case.label)
 
-    return await in_lanes(read, dataset.cases, concurrency)
+    return await bounded_gather(read, dataset.cases, concurrency)
 
 
 def profile_question(dataset: Dataset, calibration: Calibration) -> ProfileQuestion:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from time import perf_counter
 
+from gateway.concurrency import compute
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Outcome, Skipped, Usage
 from gateway.core.errors import DeadlineExceededError
@@ -16,7 +17,6 @@ from gateway.engines.base import Call
 from gateway.runtime.admission import Quota, share_for
 from gateway.runtime.priority_limiter import SLICE_READS, PriorityLimiter, slices
 from gateway.runtime.supervisor import Session, Supervisor
-from gateway.runtime.threads import compute
 
 # About ten milliseconds of tokenizing.
 _HEAVY_CHARACTERS = 24_000

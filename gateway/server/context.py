@@ -10,14 +10,13 @@ from time import perf_counter
 from types import TracebackType
 from typing import Any
 
-import orjson
 from starlette.types import Receive, Scope, Send
 
 from gateway.core.decision import Outcome
 from gateway.core.errors import GatewayError
 from gateway.dialects.shared.errors import render_error
-from gateway.dialects.shared.wire import text_of
 from gateway.server.keys import ANONYMOUS
+from gateway.strict_json import encode
 
 Headers = Iterable[tuple[bytes, bytes]]
 
@@ -32,14 +31,6 @@ _UNWATCHED_SECONDS = 0.05
 
 class DisconnectedError(Exception):
     pass
-
-
-def encode_json(document: Any) -> bytes:
-    try:
-        return orjson.dumps(document)
-    except orjson.JSONEncodeError:
-        # An echoed level may hold an integer past 64 bits.
-        return text_of(document).encode()
 
 
 class RequestContext:
@@ -84,7 +75,7 @@ class RequestContext:
         await self.write(body)
 
     async def reply_json(self, document: Any, status: int = 200, headers: Headers = ()) -> None:
-        await self.reply(encode_json(document), b"application/json", status, headers)
+        await self.reply(encode(document), b"application/json", status, headers)
 
     async def reply_error(
         self, error: GatewayError, *, openai: bool, compat: bool, headers: Headers = ()

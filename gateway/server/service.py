@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from gateway.concurrency import compute
 from gateway.core.errors import ConfigurationError
 from gateway.dialects.shared.requests import RawRequest
 from gateway.engines.base import Call
 from gateway.runtime.model import ModelRuntime
-from gateway.runtime.threads import compute
 from gateway.server.body.reader import LIGHT_BYTES, BodyReader, decode
 from gateway.server.context import RequestContext
 from gateway.server.keys import Keyring

@@ -52,7 +52,7 @@ def test_bodies_that_mean_the_same(shared, content, headers):
         (gzip.compress(BODY, mtime=0), "Content-Encoding"),
         (b"[" * 100_000 + b"]" * 100_000, "64 levels"),
         (b'{"state": ' + b"[" * 64 + b"]" * 64 + b"}", "64 levels"),
-        (b'{"questions": {"twice": {}, "twice": {}}}', '"twice"'),
+        (b'{"questions": {"twice": {}, "twice": {}}}', "'twice'"),
     ],
     ids=range(13),
 )

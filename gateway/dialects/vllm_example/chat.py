@@ -9,6 +9,7 @@ from pydantic import Field
 
 from gateway.core.decision import YES, Estimate, Outcome, Question
 from gateway.core.errors import InvalidRequestError, Location, shorten
+from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.chat import ChatRequest, as_chunks, completion, refuse_tools
 from gateway.dialects.shared.confidence import expected_level
 from gateway.dialects.shared.conversation import Conversation
@@ -24,7 +25,6 @@ from gateway.dialects.shared.extensions import (
 from gateway.dialects.shared.media import check_count
 from gateway.dialects.shared.questions import WireQuestion, items_of
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
-from gateway.dialects.shared.strict_json import parse_json
 from gateway.dialects.shared.wire import OptionalContent, Wire, optional_text, text_of, validate
 
 _SYSTEM: Location = ("messages", 0, "content")

@@ -3,13 +3,13 @@
 import asyncio
 from functools import partial
 
+from gateway.concurrency import compute
 from gateway.config.settings import Settings
 from gateway.core.errors import HttpError, InvalidRequestError
 from gateway.core.reads import Media
+from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.requests import Json
-from gateway.dialects.shared.strict_json import parse_json
 from gateway.runtime.admission import Quota
-from gateway.runtime.threads import compute
 from gateway.server.body.inflate import encoding_of, inflate
 from gateway.server.body.multipart import split_multipart
 from gateway.server.context import DisconnectedError, RequestContext

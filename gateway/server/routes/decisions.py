@@ -6,9 +6,10 @@ from gateway.core.errors import HttpError, InvalidRequestError
 from gateway.dialects.openai.structured import dialect as structured
 from gateway.dialects.shared.requests import ParsedRequest, RawRequest
 from gateway.dialects.vllm_example import chat as example_chat
-from gateway.server.context import RequestContext, WhileConnected, encode_json
+from gateway.server.context import RequestContext, WhileConnected
 from gateway.server.middleware.requests import Handler
 from gateway.server.service import Service
+from gateway.strict_json import encode
 
 Parse = Callable[[RawRequest], ParsedRequest]
 
@@ -35,7 +36,7 @@ def deciding(parse: Parse) -> Handler:
         if parsed.as_events is None:
             await context.reply_json(reply)
             return
-        events = [*map(encode_json, parsed.as_events(reply)), b"[DONE]"]
+        events = [*map(encode, parsed.as_events(reply)), b"[DONE]"]
         await context.reply(b"".join(b"data: %b\n\n" % event for event in events), b"text/event-stream")
 
     return handle

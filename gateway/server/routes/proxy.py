@@ -14,8 +14,9 @@ from gateway.core.errors import (
 from gateway.dialects.openai import raw_chat
 from gateway.dialects.shared.requests import RawRequest
 from gateway.engines.base import Call, Relay
-from gateway.server.context import RequestContext, WhileConnected, encode_json
+from gateway.server.context import RequestContext, WhileConnected
 from gateway.server.service import Service
+from gateway.strict_json import encode
 
 # The backend's verdicts on the caller's own body. Any other failure is the backend's.
 _PASSED_ON = (200, 400, 413, 422)
@@ -32,7 +33,7 @@ async def relay(service: Service, context: RequestContext) -> None:
             raise InvalidRequestError((), "this route takes no files. Put them inline, as content parts.")
         salt = raw.document.get("cache_salt")
         call = service.call_for(context, context.request_id, None if salt is None else str(salt))
-        return encode_json(raw_chat.prepare(raw, model, call.salt)), call
+        return encode(raw_chat.prepare(raw, model, call.salt)), call
 
     body, call = await service.receive(context, prepare)
     runtime.requests.take(1)

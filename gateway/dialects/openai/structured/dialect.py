@@ -6,12 +6,12 @@ from gateway.core.decision import Estimate, Item, Outcome
 from gateway.core.errors import InvalidRequestError, Location
 from gateway.dialects.openai.structured.schema import SchemaReader
 from gateway.dialects.openai.structured.values import spelled
+from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.chat import GUIDED_FIELDS, ChatRequest, as_chunks, completion, refuse_tools
 from gateway.dialects.shared.conversation import Conversation, state_of
 from gateway.dialects.shared.diagnostics import diagnostics_of
 from gateway.dialects.shared.extensions import build_decision, refuse_unimplemented
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
-from gateway.dialects.shared.strict_json import parse_json
 from gateway.dialects.shared.wire import optional_text, text_of, validate
 
 _VLLM_CONSTRAINTS = ("json", "choice", "regex", "grammar", "structural_tag", "json_object")
