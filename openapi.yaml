@@ -1,23 +1,20 @@
 openapi: 3.1.0
 info:
   title: systemone-gateway
-  version: 0.1.0
   description: Typed questions about a state, answered with probabilities. Bodies may be compressed with gzip or
     zstd. Every reply has `x-request-id` and `x-typesafe-request-id`.
+  version: 0.1.0
 servers:
 - url: http://127.0.0.1:8011
 paths:
   /v1/systemone:
     post:
-      operationId: decide
-      summary: Answer questions about a state
       tags:
       - decide
-      security:
-      - bearer: []
-      - {}
+      summary: Decide
+      description: Answer questions about a state
+      operationId: decide
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -30,9 +27,9 @@ paths:
                   type: choice
                   instructions: Which team should handle this?
                   criteria:
-                    billing: null
-                    shipping: null
-                    technical: null
+                    billing: Charges and refunds
+                    shipping: Deliveries
+                    technical: The product
                 refund:
                   type: noul
                   instructions: Does the customer ask for money back?
@@ -43,6 +40,7 @@ paths:
                   - happy
                   - neutral
                   - upset
+        required: true
       responses:
         '200':
           description: Done.
@@ -89,15 +87,15 @@ paths:
                 $ref: '#/components/schemas/ValidationErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -106,32 +104,32 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/systemone/choice:
-    post:
-      operationId: decide_choice
-      summary: Answer one Choice
-      tags:
-      - decide
       security:
       - bearer: []
       - {}
+  /v1/systemone/choice:
+    post:
+      tags:
+      - decide
+      summary: Decide Choice
+      description: Answer one Choice
+      operationId: decide_choice
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -141,9 +139,10 @@ paths:
                 message: I was charged twice. I want my money back!
               instructions: Which team should handle this?
               criteria:
-                billing: null
-                shipping: null
-                technical: null
+                billing: Charges and refunds
+                shipping: Deliveries
+                technical: The product
+        required: true
       responses:
         '200':
           description: Done.
@@ -190,15 +189,15 @@ paths:
                 $ref: '#/components/schemas/ValidationErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -207,32 +206,32 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/systemone/noul:
-    post:
-      operationId: decide_noul
-      summary: Answer one yes-or-no question
-      tags:
-      - decide
       security:
       - bearer: []
       - {}
+  /v1/systemone/noul:
+    post:
+      tags:
+      - decide
+      summary: Decide Noul
+      description: Answer one yes-or-no question
+      operationId: decide_noul
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -241,6 +240,7 @@ paths:
               state:
                 message: I was charged twice. I want my money back!
               instructions: Does the customer ask for money back?
+        required: true
       responses:
         '200':
           description: Done.
@@ -287,15 +287,15 @@ paths:
                 $ref: '#/components/schemas/ValidationErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -304,32 +304,32 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/systemone/score:
-    post:
-      operationId: decide_score
-      summary: Answer one Score
-      tags:
-      - decide
       security:
       - bearer: []
       - {}
+  /v1/systemone/score:
+    post:
+      tags:
+      - decide
+      summary: Decide Score
+      description: Answer one Score
+      operationId: decide_score
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -342,6 +342,7 @@ paths:
               - happy
               - neutral
               - upset
+        required: true
       responses:
         '200':
           description: Done.
@@ -388,15 +389,15 @@ paths:
                 $ref: '#/components/schemas/ValidationErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -405,32 +406,32 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/decisions:
-    post:
-      operationId: create_decision
-      summary: Answer questions in OpenAI's Decisions format
-      tags:
-      - openai
       security:
       - bearer: []
       - {}
+  /v1/decisions:
+    post:
+      tags:
+      - openai
+      summary: Create Decision
+      description: Answer questions in OpenAI's Decisions format
+      operationId: create_decision
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -446,6 +447,7 @@ paths:
                 choices:
                 - value: billing
                 - value: shipping
+        required: true
       responses:
         '200':
           description: Done.
@@ -487,15 +489,15 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -504,32 +506,32 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/chat/completions:
-    post:
-      operationId: create_chat_completion
-      summary: Fill a closed JSON schema, or answer the chat form of vLLM's example gateway
-      tags:
-      - openai
       security:
       - bearer: []
       - {}
+  /v1/chat/completions:
+    post:
+      tags:
+      - openai
+      summary: Create Chat Completion
+      description: Fill a closed JSON schema, or answer the chat form of vLLM's example gateway
+      operationId: create_chat_completion
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -551,6 +553,7 @@ paths:
                         - shipping
                       refund:
                         type: boolean
+        required: true
       responses:
         '200':
           description: Done.
@@ -593,15 +596,15 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -610,32 +613,32 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/raw/chat/completions:
-    post:
-      operationId: relay_chat_completion
-      summary: Pass plain chat to the backend
-      tags:
-      - openai
       security:
       - bearer: []
       - {}
+  /v1/raw/chat/completions:
+    post:
+      tags:
+      - openai
+      summary: Relay Chat Completion
+      description: Pass plain chat to the backend
+      operationId: relay_chat_completion
       requestBody:
-        required: true
         content:
           application/json:
             schema:
@@ -645,6 +648,7 @@ paths:
               - role: user
                 content: I was charged twice. I want my money back!
               max_tokens: 16
+        required: true
       responses:
         '200':
           description: Done.
@@ -685,15 +689,15 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '429':
           description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '502':
           description: The backend's reply was not valid.
           content:
@@ -702,30 +706,31 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '504':
           description: The deadline passed.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
-  /v1/models:
-    get:
-      operationId: list_models
-      summary: Name the model that answers
-      tags:
-      - service
       security:
       - bearer: []
       - {}
+  /v1/models:
+    get:
+      tags:
+      - service
+      summary: List Models
+      description: List the models
+      operationId: list_models
       responses:
         '200':
           description: Done.
@@ -741,21 +746,25 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
   /health:
     get:
-      operationId: health
-      summary: Say that the process lives
       tags:
       - service
+      summary: Health
+      description: Say that the process lives
+      operationId: health
       responses:
         '200':
           description: Done.
@@ -765,10 +774,11 @@ paths:
                 $ref: '#/components/schemas/Health'
   /ready:
     get:
-      operationId: ready
-      summary: Say that the backend is probed and answers
       tags:
       - service
+      summary: Ready
+      description: Say that a model is probed and answers
+      operationId: ready
       responses:
         '200':
           description: Done.
@@ -778,21 +788,22 @@ paths:
                 $ref: '#/components/schemas/Readiness'
         '503':
           description: The backend is down or loading. Wait for `Retry-After`.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ErrorResponse'
           headers:
             Retry-After:
               description: Seconds.
               schema:
                 type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
   /metrics:
     get:
-      operationId: metrics
-      summary: Give Prometheus metrics
       tags:
       - service
+      summary: Metrics
+      description: Give Prometheus metrics
+      operationId: metrics
       responses:
         '200':
           description: Done.
@@ -1310,7 +1321,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: The served model, or an alias such as `jev-latest`.
+          description: A model of `/v1/models`. `jev-latest` is the default one.
         show_prompts:
           anyOf:
           - type: boolean
@@ -1770,6 +1781,15 @@ components:
         release_date:
           description: Unknown, and so always 1970-01-01.
           type: string
+        x_ready:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        x_identity:
+          anyOf:
+          - $ref: '#/components/schemas/JsonObject'
+          - type: 'null'
+          description: Changes whenever the same request could get other answers. Null while the model is down.
       required:
       - name
       - description
@@ -1791,7 +1811,8 @@ components:
           type: array
         x_identity:
           $ref: '#/components/schemas/JsonObject'
-          description: Changes whenever the same request could get other answers.
+          description: The default model's, and empty while it is down. Changes whenever the same request could
+            get other answers.
       required:
       - models
       - object
@@ -1994,7 +2015,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: The served model, or an alias such as `jev-latest`.
+          description: A model of `/v1/models`. `jev-latest` is the default one.
         show_prompts:
           anyOf:
           - type: boolean
@@ -2214,6 +2235,7 @@ components:
           const: ready
           type: string
         model:
+          description: The default model or, while that is down, another that is ready.
           type: string
         backend:
           type: string
@@ -2487,7 +2509,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: The served model, or an alias such as `jev-latest`.
+          description: A model of `/v1/models`. `jev-latest` is the default one.
         show_prompts:
           anyOf:
           - type: boolean
@@ -2687,7 +2709,7 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: The served model, or an alias such as `jev-latest`.
+          description: A model of `/v1/models`. `jev-latest` is the default one.
         show_prompts:
           anyOf:
           - type: boolean

@@ -32,7 +32,7 @@ from gateway.core.reads import Chat, Read, Reading, Step, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import selection
 from gateway.engines.embedded.engine import EmbeddedEngine
-from gateway.runtime.bootstrap import ready_runtime
+from tests.support.serving import ready_runtime
 
 TARGET = 3.0
 STATE_TOKENS = 200
@@ -115,7 +115,7 @@ async def speed(settings: Settings, states: int) -> bool:
     theirs: list[float] = []
     errors: list[float] = []
     async with ready_runtime(settings, engine) as runtime:
-        model = runtime.supervisor.session().model
+        model = runtime.model
         print(f"{model.name}, {torch.get_num_threads()} threads, {dict(model.findings)}")
         # Warms both up, and makes the blank-state reads, which the gateway then remembers.
         await runtime.decide(ticket(0, model.tokenizer), Call())
@@ -195,7 +195,7 @@ def labelled(path: Path, count: int) -> Iterator[tuple[Decision, int]]:
 
 async def answer(settings: Settings, decisions: Sequence[Decision], seconds: list[float]) -> list[Estimate]:
     async with ready_runtime(settings) as runtime:
-        print(dict(runtime.supervisor.session().model.findings), file=sys.stderr)
+        print(dict(runtime.model.findings), file=sys.stderr)
         with timed(seconds):
             outcomes = [await runtime.decide(decision, Call()) for decision in decisions]
     return [

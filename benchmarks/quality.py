@@ -13,10 +13,9 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from gateway.cli.connection import in_process_client, in_process_settings
-from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.cli.progress import Progress
-from gateway.client.retrying import RetryingClient, RetryPolicy
+from gateway.api.gateway import AsyncGateway, LocalServer
+from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
+from gateway.client.retrying import RetryingClient
 from gateway.core.reads import flatten
 from gateway.evaluation import metrics
 from gateway.evaluation.examples import Columns, Labelled, read_examples
@@ -28,7 +27,8 @@ from gateway.fitting.procedure import calibrate
 from gateway.fitting.run import evidence, read_samples
 from gateway.fitting.search import Search, candidates
 from gateway.fitting.threshold import Budget
-from gateway.runtime.bootstrap import build_engine, ready_runtime
+from gateway.progress import Progress
+from gateway.runtime.engines import build_engine
 from gateway.runtime.read_cache.engine import CachedEngine
 from gateway.runtime.read_cache.store import default_folder, open_store
 
@@ -72,15 +72,14 @@ class Meter:
         return await self._run(steps, call)
 
 
-async def evaluate(runtime, examples, fields, progress):
-    meter = runtime.supervisor.engine
+async def evaluate(gateway, examples, fields, progress):
+    meter = gateway.registry.default.supervisor.engine
     meter.forget()
-    async with in_process_client(runtime) as client:
-        runner = EvaluationRunner(RetryingClient(client, retry_policy=RetryPolicy(reply=3600)))
-        # The first row also pays for the prefix that all share.
-        results = await runner.ask_all(examples[:1], fields, 1, progress.advance)
-        first = meter.tokens
-        results += await runner.ask_all(examples[1:], fields, CONCURRENCY, progress.advance)
+    runner = EvaluationRunner(RetryingClient(LocalServer(gateway)))
+    # The first row also pays for the prefix that all share.
+    results = await runner.ask_all(examples[:1], fields, 1, progress.advance)
+    first = meter.tokens
+    results += await runner.ask_all(examples[1:], fields, CONCURRENCY, progress.advance)
     (group,) = group_answers(examples, results)
     predictions = [seen.prediction for seen in group.observations]
     return {
@@ -96,7 +95,7 @@ async def evaluate(runtime, examples, fields, progress):
 
 async def fit(runtime, examples, search, progress):
     (dataset,), _ = find_datasets(Labelled("", examples))
-    scorings = candidates(dataset.question, runtime.supervisor.session().model, search)
+    scorings = candidates(dataset.question, runtime.model, search)
     samples = await read_samples(runtime, dataset, scorings, CONCURRENCY, progress.advance)
     figures = {}
     for max_error in MAX_ERRORS:
@@ -111,18 +110,19 @@ async def measure(args, store):
     for path in sorted(args.folder.glob("*.jsonl")):
         with open_rows(path) as rows:
             sets[path.stem] = read_examples(rows, Columns()).examples
-    settings = in_process_settings(args)
-    engine = Meter(CachedEngine(build_engine(settings), store, settings))
-    async with ready_runtime(settings, engine) as runtime:
+    source = source_from(args, serving=False, defaults={"timeout": 3600})
+    async with AsyncGateway.from_source(
+        source, lambda own: Meter(CachedEngine(build_engine(own), store, own))
+    ) as gateway:
         for text in args.runs:
             run, names, count = [*text.split(":"), "", ""][:3]
             for name in names.split(",") if names else sets:
                 examples = sets[name] if count == "all" else sets[name][FIRST_ROW:][: int(count or ROWS)]
                 with Progress(f"{run} {name}", len(examples)) as progress:
                     if run in SEARCHES:
-                        figures = await fit(runtime, examples, SEARCHES[run], progress)
+                        figures = await fit(gateway.registry.default, examples, SEARCHES[run], progress)
                     else:
-                        figures = await evaluate(runtime, examples, FIELDS[run], progress)
+                        figures = await evaluate(gateway, examples, FIELDS[run], progress)
                 print(json.dumps({"run": run, "set": name, **figures}), flush=True)
 
 

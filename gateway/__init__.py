@@ -1,3 +1,51 @@
-"""A self-hosted decision server. Its public interface is HTTP, the command line and the file formats."""
+"""A self-hosted decision server, and its Python API. The names in `__all__` are public, and no others."""
+
+import importlib
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from gateway.api.blocking import Gateway
+    from gateway.api.gateway import AsyncGateway
+    from gateway.api.types import Choice, Noul, Reply, Score
+    from gateway.core.errors import (
+        BackendError,
+        BackendUnavailableError,
+        ConfigurationError,
+        DeadlineExceededError,
+        GatewayError,
+        InvalidRequestError,
+        OverloadedError,
+        PromptTooLongError,
+        UnknownModelError,
+    )
+    from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer
+    from gateway.server.app import create_app
+
+__all__ = [
+    "AsyncGateway", "BackendError", "BackendUnavailableError", "Choice", "ChoiceAnswer", "ConfigurationError",
+    "DeadlineExceededError", "Gateway", "GatewayError", "InvalidRequestError", "Noul", "NoulAnswer",
+    "OverloadedError", "PromptTooLongError", "Reply", "Score", "ScoreAnswer", "UnknownModelError", "create_app",
+]  # fmt: skip
+
+# The lightest first. Each is imported on first use, so that importing this package does nothing.
+_HOMES = (
+    "core.errors",
+    "dialects.systemone.models",
+    "api.types",
+    "api.gateway",
+    "api.blocking",
+    "server.app",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if found := getattr(importlib.import_module(f"gateway.{home}"), name, None):
+                return found
+        raise AttributeError(f"module 'gateway' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -80,12 +80,10 @@ def syntax_cause(problem: str, before: str, rest: str) -> str:
         cause = "there is a no-break space where a plain one belongs"
     elif number := _NOT_FINITE.match(before[-1:].strip(" \t\r\n:,[") + rest):
         return f"{number[0]} is not a number that JSON can hold. Use null, or put it in quotes."
+    elif not rest.strip():
+        cause = "it ends too soon"
     else:
-        cause = (
-            f"{problem[0].lower()}{problem[1:]} at {rest[:20].splitlines()[0]!r}"
-            if rest.strip()
-            else "it ends too soon"
-        )
+        cause = f"{problem[0].lower()}{problem[1:]} at {rest[:20].splitlines()[0]!r}"
     return f"invalid JSON: {cause}."
 
 

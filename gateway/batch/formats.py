@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO, Any, Literal, NamedTuple, Protocol
 
-from gateway.client.retrying import Reply
+from gateway.client.replies import CheckedReply
 from gateway.files import Row, RowFile
 from gateway.strict_json import encode
 
 VERSION = 1
+ERROR_COLUMNS = ("error", "error_kind")
 
 # Spreadsheets skip blanks before a formula's sign, and some take its full-width forms. Apostrophes are
 # in the pattern so that taking one off always restores the text.
@@ -39,7 +40,7 @@ class Format(Protocol):
     name: str
     header: bytes
 
-    def render(self, row: Row, result: Reply | Failure) -> bytes: ...
+    def render(self, row: Row, result: CheckedReply | Failure) -> bytes: ...
 
     def records(self, file: IO[bytes]) -> Iterator[Record]: ...
 
@@ -48,7 +49,7 @@ class JsonLines:
     name = f"jsonl {VERSION}"
     header = b""
 
-    def render(self, row: Row, result: Reply | Failure) -> bytes:
+    def render(self, row: Row, result: CheckedReply | Failure) -> bytes:
         record = {"row": row.number, "line": row.line, "input": row.data}
         if isinstance(result, Failure):
             record["error"] = {"kind": result.kind, "message": result.message}
@@ -63,6 +64,26 @@ class JsonLines:
             yield Record(line, json.loads(line).get("error", {}).get("kind"))
 
 
+class AnswerColumns:
+    def __init__(self, questions: Mapping[str, Mapping[str, Any]]) -> None:
+        self._parts = [
+            (part, key)
+            for key, question in questions.items()
+            for part in ("answer", "confidence", "probabilities", "review")
+            if question.get("type") != "noul" or part in ("answer", "review")
+        ]
+        self.names = [*(f"{part}.{key}" for part, key in self._parts), "model"]
+
+    def cells(self, result: CheckedReply | Failure) -> list[Any]:
+        if isinstance(result, Failure):
+            return [None] * len(self.names)
+        return [*(_part(result.answers.get(key), part) for part, key in self._parts), result.model]
+
+
+def error_cells(result: CheckedReply | Failure) -> list[Any]:
+    return [result.message, result.kind] if isinstance(result, Failure) else [None, None]
+
+
 class Csv:
     """A prefix on each name keeps the input's columns, the questions' and our own from colliding."""
 
@@ -70,31 +91,20 @@ class Csv:
 
     def __init__(self, rows: RowFile, questions: Mapping[str, Mapping[str, Any]]) -> None:
         self._columns = rows.columns if rows.tabular else None
-        self._answer_columns = [
-            (part, key)
-            for key, question in questions.items()
-            for part in ("answer", "confidence", "probabilities", "review")
-            if question.get("type") != "noul" or part in ("answer", "review")
-        ]
+        self._answers = AnswerColumns(questions)
         inputs = ["input"] if self._columns is None else [f"input.{name}" for name in self._columns]
-        answers = [f"{part}.{key}" for part, key in self._answer_columns]
         self.header = _line(
-            ["row", "line", *inputs, *answers, "model", "unread", "error", "error_kind", "version"]
+            ["row", "line", *inputs, *self._answers.names, "unread", *ERROR_COLUMNS, "version"]
         )
 
-    def render(self, row: Row, result: Reply | Failure) -> bytes:
+    def render(self, row: Row, result: CheckedReply | Failure) -> bytes:
         cells: list[Any] = [row.number, row.line]
         if self._columns is None:
             cells.append(None if row.problem else encode(row.data).decode())
         else:
             cells += [None if row.problem else row.data.get(name) for name in self._columns]
-        if isinstance(result, Failure):
-            cells += [None] * len(self._answer_columns)
-            cells += [None, row.data if row.problem else None, result.message, result.kind]
-        else:
-            cells += [_part(result.answers.get(key), part) for part, key in self._answer_columns]
-            cells += [result.model, None, None, None]
-        return _line([*cells, VERSION])
+        unread = row.data if row.problem else None
+        return _line([*cells, *self._answers.cells(result), unread, *error_cells(result), VERSION])
 
     def records(self, file: IO[bytes]) -> Iterator[Record]:
         file.read(len(self.header))

@@ -2,35 +2,58 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
+from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Failure
 from gateway.batch.job import Job, difference
-from gateway.client.retrying import AccessDeniedError, RejectedError, Reply, RetryingClient, ServerFailedError
-from gateway.core.errors import GatewayError
+from gateway.client.replies import CheckedReply
+from gateway.client.retrying import RejectedError, RetryingClient, RetryPolicy, ServerFailedError
+from gateway.client.server import AccessDeniedError, RunStoppedError, Server
+from gateway.core.errors import shorten
 from gateway.files import FileError, Row
 
+DEFAULT_CONCURRENCY = 64
+_FAILURES_SHOWN = 10
 
-class RunStoppedError(GatewayError):
-    """No row can be answered as the run began, so none is recorded as failed."""
+
+class Observer(Protocol):
+    def restart(self, done: int) -> None: ...
+
+    def advance(self, count: int = 1) -> None: ...
+
+    def say(self, message: str) -> None: ...
+
+    def waiting(self, reason: str) -> None: ...
 
 
 class Labeller:
+    """`request` is all of a System One request but the state, and `state` names the columns that make that."""
+
     def __init__(
-        self, client: RetryingClient, model: str, questions: Mapping[str, Any], state: Sequence[str]
+        self,
+        server: Server,
+        request: Mapping[str, Any],
+        state: Sequence[str],
+        observer: Observer,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        retry_policy: RetryPolicy | None = None,
     ) -> None:
-        self._client = client
-        self._request = {"model": model, "questions": questions}
+        self.concurrency = AdaptiveConcurrency(concurrency)
+        self._client = RetryingClient(server, retry_policy=retry_policy, on_wait=self._wait)
+        self._request = request
         self._state = state
+        self._observer = observer
         self._server: Job = {}
         self._trial_lock = asyncio.Lock()
-        self._trials = 0
+        self._trials = self._failures = 0
+        self._low_mass: set[str] = set()
 
     async def start(self) -> Job:
         """Tries the questions once, and returns who answered."""
         model = (await self._trial()).model
         try:
-            identity = await self._client.identity()
+            identity = await self._client.identity(model)
         except AccessDeniedError:
             # The key has just worked, so this server keeps its listing for others.
             identity = None
@@ -40,9 +63,22 @@ class Labeller:
     async def check_server(self) -> None:
         """A restart may have brought another profile or prompt under the same model's name."""
         if self._server["identity"] is not None:
-            self._expect({"identity": await self._client.identity()})
+            self._expect({"identity": await self._client.identity(self._server["model"])})
 
-    async def label(self, row: Row) -> Reply | Failure:
+    async def label(self, row: Row) -> CheckedReply | Failure:
+        result = await self._ask(row)
+        self._observer.advance()
+        if isinstance(result, Failure):
+            self._failures += 1
+            if self._failures <= _FAILURES_SHOWN:
+                line = f" (line {row.line})" if row.line else ""
+                self._observer.say(f"Row {row.number}{line} failed: {result.message}")
+        else:
+            self.concurrency.answered(result.seconds)
+            self._warn_of_low_mass(row, result.answers)
+        return result
+
+    async def _ask(self, row: Row) -> CheckedReply | Failure:
         try:
             reply = await self._client.ask({"state": row.state(self._state), **self._request})
         except FileError as error:
@@ -63,7 +99,7 @@ class Labeller:
             if self._trials == trials:
                 self._expect({"model": (await self._trial()).model})
 
-    async def _trial(self) -> Reply:
+    async def _trial(self) -> CheckedReply:
         try:
             reply = await self._client.ask({"state": "Test", **self._request})
         except RejectedError as refusal:
@@ -76,3 +112,17 @@ class Labeller:
     def _expect(self, seen: Job) -> None:
         if changed := difference(self._server, seen):
             raise RunStoppedError(f"{changed} during the run. Restore it and run the same command to resume.")
+
+    def _warn_of_low_mass(self, row: Row, answers: Mapping[str, Any]) -> None:
+        """Once for each question. A CSV has no column for it."""
+        for key, answer in answers.items():
+            if answer.get("x_low_mass") and key not in self._low_mass:
+                self._low_mass.add(key)
+                self._observer.say(
+                    f"Row {row.number}, {shorten(key)}: the model wanted to write none of the options, so the "
+                    "answer may mean little. In JSON Lines, every such answer has x_low_mass."
+                )
+
+    def _wait(self, reason: str) -> None:
+        self.concurrency.held_back()
+        self._observer.waiting(reason)

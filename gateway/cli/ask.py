@@ -11,10 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
-from gateway.cli.progress import printable
-from gateway.client.retrying import Reply, RetryingClient, RetryPolicy
+from gateway.client.replies import CheckedReply
+from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.files.documents import parse_document, read_named
 from gateway.files.errors import FileError
+from gateway.progress import printable
 from gateway.strict_json import encode
 
 _BAR_WIDTH = 30
@@ -47,15 +48,16 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-async def _ask(args: argparse.Namespace, request: dict[str, Any]) -> Reply:
-    async with connect(args) as client:
-        caller = RetryingClient(
-            client, low_priority=False, retry_policy=RetryPolicy(outage=3, first_contact=1)
+async def _ask(args: argparse.Namespace, request: dict[str, Any]) -> CheckedReply:
+    async with connect(args) as server:
+        client = RetryingClient(
+            server, low_priority=False, retry_policy=RetryPolicy(outage=3, first_contact=1)
         )
-        return await caller.ask({"model": args.model, **request} if args.model else request)
+        # In process, --model chooses the default.
+        return await client.ask({"model": args.model, **request} if args.url and args.model else request)
 
 
-def show(reply: Reply, console: Console) -> None:
+def show(reply: CheckedReply, console: Console) -> None:
     for key, answer in reply.answers.items():
         summary, outcomes = _describe(answer)
         if answer.get("x_review"):

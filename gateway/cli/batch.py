@@ -8,11 +8,11 @@ from pathlib import Path
 from gateway.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, at_least, read_options
-from gateway.cli.progress import Progress, printable
 from gateway.client.retrying import DEFAULT_MODEL, RetryPolicy
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.files import read_questions
 from gateway.files.row import listed
+from gateway.progress import Progress, printable
 
 _CAUSES = {
     "input": "could not be read",
@@ -75,9 +75,9 @@ async def _label(batch: BatchRun, args: argparse.Namespace) -> None:
     # A run goes on with the prompts that it began with.
     begun_with = ((batch.journal.job or {}).get("identity") or {}).get("prompt_version")
     defaults = {"prompt_version": begun_with} if begun_with in PROMPT_TEMPLATES else {}
-    async with connect(args, **defaults) as client:
+    async with connect(args, **defaults) as server:
         with Progress("Labelling", batch.rows.count, done=batch.journal.done.rows) as progress:
-            await batch.run(client, progress)
+            await batch.run(server, progress)
 
 
 def _introduce(batch: BatchRun) -> None:

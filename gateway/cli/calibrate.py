@@ -3,16 +3,14 @@
 import argparse
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from gateway.cli.connection import in_process_settings
+from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.labelled import (
     add_labelled_flags,
     cache_of,
-    caching_runtime,
     check_output,
     read_labelled,
     say,
@@ -21,7 +19,6 @@ from gateway.cli.labelled import (
     whole_number,
     write_output,
 )
-from gateway.cli.progress import Progress
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName, ScoringConfig
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.files import FileError
@@ -32,7 +29,8 @@ from gateway.fitting.run import profile_question, read_samples
 from gateway.fitting.search import Search, candidates
 from gateway.fitting.selection import Sample
 from gateway.fitting.threshold import Budget
-from gateway.profiles.format import Identity, Profile
+from gateway.profiles.format import Profile, ProfileIdentity
+from gateway.progress import Progress
 from gateway.runtime.read_cache.store import Store
 
 # A server's caps are for its callers' requests, and here one row is read in many scoring configs at once.
@@ -112,23 +110,22 @@ def run(args: argparse.Namespace) -> int:
 
 async def _read(
     args: argparse.Namespace, datasets: Sequence[Dataset], store: Store | None
-) -> tuple[Identity, list[tuple[list[ScoringConfig], list[Sample]]]]:
-    settings = replace(
-        in_process_settings(args),
-        profile=(),
-        max_reads=_NO_CAP,
-        max_pending_reads=_NO_CAP,
-        result_cache=0 if store else _REMEMBERED_READS,
-    )
+) -> tuple[ProfileIdentity, list[tuple[list[ScoringConfig], list[Sample]]]]:
+    forced: dict[str, object] = {
+        "profile": (),
+        **dict.fromkeys(("max_reads", "max_pending_reads", "max_pending_requests"), _NO_CAP),
+    }
+    forced["result_cache"] = 0 if store else _REMEMBERED_READS
     search = Search(
         args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior
     )
     readings = []
-    async with caching_runtime(settings, store) as runtime:
-        model = runtime.supervisor.session().model
+    async with local_gateway(args, store, forced) as gateway:
+        runtime = gateway.registry.default
+        model, identity = runtime.model, ProfileIdentity.within(runtime.identity)
         for dataset in datasets:
             scorings = candidates(dataset.question, model, search)
             with Progress(f"Reading {shorten(dataset.id, 40)}", len(dataset.cases)) as progress:
                 samples = await read_samples(runtime, dataset, scorings, args.concurrency, progress.advance)
             readings.append((scorings, samples))
-    return Identity.of(model), readings
+    return identity, readings

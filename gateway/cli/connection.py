@@ -1,24 +1,25 @@
-"""An HTTP client for a command: aimed at --url, or at the app in this process."""
+"""What a command talks to: the server at --url, or a gateway in this process."""
 
 import argparse
-import dataclasses
 import logging
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-import httpx
-from httpx_aiohttp import AiohttpTransport
-
-from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, root_url, settings_from
-from gateway.config.settings import Settings
+from gateway.api.gateway import AsyncGateway, LocalServer
+from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, given_settings, source_from
+from gateway.client.http import http_server
+from gateway.client.server import Server
+from gateway.config.settings import Settings, base_url, flag_of
 from gateway.core.errors import ConfigurationError
-from gateway.runtime.bootstrap import ready_runtime
-from gateway.runtime.model import ModelRuntime
+from gateway.engines.base import Engine
+from gateway.runtime.engines import build_engine
+from gateway.runtime.read_cache.engine import CachedEngine
+from gateway.runtime.read_cache.store import Store
 
 # A person is watching, and a CPU may need minutes for a long request.
-_PATIENCE_SECONDS = 3600.0
+_TIMEOUT_SECONDS = 3600.0
 _KEY_VARIABLES = ("SYSTEMONE_API_KEY", "API_KEY")
 
 
@@ -30,44 +31,46 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     add_setting_flags(parser, IN_PROCESS_GROUPS)
 
 
-def in_process_settings(args: argparse.Namespace, **defaults: Any) -> Settings:
+def local_gateway(
+    args: argparse.Namespace,
+    cache: Store | None = None,
+    forced: Mapping[str, Any] | None = None,
+    **defaults: Any,
+) -> AsyncGateway:
+    def build(settings: Settings) -> Engine:
+        return CachedEngine(build_engine(settings), cache, settings) if cache else build_engine(settings)
+
     # The command reports faults itself.
     logging.getLogger("gateway").setLevel(logging.ERROR)
-    return settings_from(args, (*IN_PROCESS_GROUPS, "limits"), timeout=_PATIENCE_SECONDS, **defaults)
-
-
-def in_process_client(runtime: ModelRuntime) -> httpx.AsyncClient:
-    # Imported late: with --url the server is not needed, and it is half of the start-up.
-    from gateway.server.app import create_app
-
-    return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(runtime)), base_url="http://in-process")
+    defaults.setdefault("timeout", _TIMEOUT_SECONDS)
+    return AsyncGateway.from_source(
+        source_from(args, serving=False, defaults=defaults, forced=forced or {}), build
+    )
 
 
 @asynccontextmanager
-async def connect(args: argparse.Namespace, **defaults: Any) -> AsyncIterator[httpx.AsyncClient]:
+async def connect(
+    args: argparse.Namespace, cache: Store | None = None, **defaults: Any
+) -> AsyncIterator[Server]:
     if args.url:
-        async with _remote_client(args) as client:
-            yield client
+        async with http_server(_url(args), _key()) as server:
+            yield server
     else:
-        async with (
-            ready_runtime(in_process_settings(args, **defaults)) as runtime,
-            in_process_client(runtime) as client,
-        ):
-            yield client
+        async with local_gateway(args, cache, **defaults) as gateway:
+            yield LocalServer(gateway)
 
 
-def _remote_client(args: argparse.Namespace) -> httpx.AsyncClient:
-    for field in dataclasses.fields(Settings):
-        if field.name != "model" and getattr(args, field.name, None) is not None:
-            flag = "--" + field.name.replace("_", "-")
-            raise ConfigurationError(f"{flag} has no effect with --url. Pass it to that server instead.")
+def _url(args: argparse.Namespace) -> str:
+    for name in [*given_settings(args).keys() - {"model"}, *(["config"] if args.config else [])]:
+        raise ConfigurationError(f"{flag_of(name)} has no effect with --url. Pass it to that server instead.")
+    try:
+        return base_url(args.url)
+    except ValueError as error:
+        raise ConfigurationError(f"--url {error}.") from None
+
+
+def _key() -> str | None:
     key = next((key for name in _KEY_VARIABLES if (key := os.environ.get(name, "").strip())), None)
     if key and not (key.isascii() and key.isprintable()):
         raise ConfigurationError("API_KEY must be printable ASCII.")
-    return httpx.AsyncClient(
-        base_url=root_url(args.url, "--url"),
-        headers={"authorization": f"Bearer {key}"} if key else None,
-        # Idle connections are dropped before the five seconds after which many servers close them.
-        transport=AiohttpTransport(limits=httpx.Limits(max_connections=1024, keepalive_expiry=4)),
-        timeout=httpx.Timeout(600, connect=10),
-    )
+    return key

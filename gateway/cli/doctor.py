@@ -3,13 +3,12 @@
 import argparse
 import asyncio
 
-from gateway.cli.connection import in_process_settings
+from gateway.api.gateway import AsyncGateway
+from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.cli.progress import printable
-from gateway.config.settings import Settings
 from gateway.core.errors import BackendUnavailableError
 from gateway.evaluation.smoke_test import run_checks
-from gateway.runtime.bootstrap import ready_runtime
+from gateway.progress import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,18 +16,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = in_process_settings(args)
+    gateway = local_gateway(args)
+    upstream = gateway.registry.default.settings.upstream
     try:
-        return asyncio.run(_examine(settings))
+        return asyncio.run(_examine(gateway))
     except BackendUnavailableError as error:
         raise BackendUnavailableError(
-            f"{error.message} Check that `vllm serve` has finished loading at {settings.upstream}."
+            f"{error.message} Check that `vllm serve` has finished loading at {upstream}."
         ) from None
 
 
-async def _examine(settings: Settings) -> int:
-    async with ready_runtime(settings) as runtime:
-        model = runtime.supervisor.session().model
+async def _examine(gateway: AsyncGateway) -> int:
+    async with gateway:
+        runtime = gateway.registry.default
+        model = runtime.model
         found = {
             "model": model.name,
             "backend": model.backend,

@@ -3,18 +3,13 @@
 import argparse
 import asyncio
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-import httpx
-
-from gateway.cli.connection import add_connection_flags, connect, in_process_client, in_process_settings
+from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.labelled import (
     add_labelled_flags,
     cache_of,
-    caching_runtime,
     check_output,
     read_labelled,
     say,
@@ -23,7 +18,6 @@ from gateway.cli.labelled import (
     whole_number,
     write_output,
 )
-from gateway.cli.progress import Progress
 from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
 from gateway.evaluation.examples import Labelled
@@ -32,6 +26,8 @@ from gateway.evaluation.groups import group_answers
 from gateway.evaluation.report import render_report
 from gateway.evaluation.runner import EvaluationRunner, Result
 from gateway.evaluation.summary import summarise
+from gateway.progress import Progress
+from gateway.runtime.read_cache.replies import ReplyCache
 from gateway.runtime.read_cache.store import Store
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
@@ -86,22 +82,11 @@ def run(args: argparse.Namespace) -> int:
 async def _ask(
     args: argparse.Namespace, labelled: Labelled, fields: dict[str, Any], store: Store | None
 ) -> tuple[list[Result], dict[str, Any] | None]:
-    async with _client(args, store) as client:
+    async with connect(args, store) as server:
         with Progress("Evaluating", len(labelled.examples)) as progress:
-            caller = RetryingClient(client, retry_policy=RetryPolicy(outage=120), on_wait=progress.waiting)
-            runner = EvaluationRunner(caller, store if args.url else None, str(client.base_url))
+            client = RetryingClient(server, retry_policy=RetryPolicy(outage=120), on_wait=progress.waiting)
+            runner = EvaluationRunner(
+                client, ReplyCache(store, server.address) if store and args.url else None
+            )
             results = await runner.ask_all(labelled.examples, fields, args.concurrency, progress.advance)
-    return results, runner.identity
-
-
-@asynccontextmanager
-async def _client(args: argparse.Namespace, store: Store | None) -> AsyncIterator[httpx.AsyncClient]:
-    if args.url:
-        async with connect(args) as client:
-            yield client
-    else:
-        async with (
-            caching_runtime(in_process_settings(args), store) as runtime,
-            in_process_client(runtime) as client,
-        ):
-            yield client
+    return results, next(iter(runner.identities.values()))

@@ -8,14 +8,16 @@ import yaml
 from pydantic import BaseModel
 
 from gateway.profiles.format import Profile
-from gateway.server.openapi.document import BODIES, PlainSchema, openapi_document
+from gateway.server.app import bare_app
+from gateway.server.openapi.document import PlainSchema
+from gateway.server.openapi.operations import BODIES
 
 FILE_FORMATS: list[type[BaseModel]] = [Profile]
 
 
 def generated_files() -> dict[str, str]:
     # The round trip unshares objects, which YAML would otherwise write as aliases.
-    document = json.loads(json.dumps(openapi_document()))
+    document = json.loads(json.dumps(bare_app(servers=[{"url": "http://127.0.0.1:8011"}]).openapi()))
     files = {"openapi.yaml": yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=110)}
     for model in [*BODIES, *FILE_FORMATS]:
         name = re.sub(r"(?<!^)(?=[A-Z])", "-", model.__name__).lower()

@@ -4,18 +4,14 @@ import argparse
 import math
 import os
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from gateway.cli.input_flags import add_input_flags, read_options
-from gateway.cli.progress import printable
-from gateway.config.settings import Settings
 from gateway.evaluation.examples import Columns, Labelled, read_examples
 from gateway.files import FileError, open_rows, read_questions
-from gateway.runtime.bootstrap import build_engine, ready_runtime
-from gateway.runtime.model import ModelRuntime
-from gateway.runtime.read_cache.engine import CachedEngine
+from gateway.progress import printable
 from gateway.runtime.read_cache.store import Store, default_folder, open_store
 
 
@@ -69,13 +65,6 @@ def cache_of(args: argparse.Namespace) -> Iterator[Store | None]:
     else:
         with open_store(args.cache_dir or default_folder(), say) as store:
             yield store
-
-
-@asynccontextmanager
-async def caching_runtime(settings: Settings, store: Store | None) -> AsyncIterator[ModelRuntime]:
-    engine = build_engine(settings)
-    async with ready_runtime(settings, CachedEngine(engine, store, settings) if store else engine) as runtime:
-        yield runtime
 
 
 def check_output(path: Path, inputs: Sequence[str | None]) -> None:

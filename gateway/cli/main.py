@@ -21,6 +21,8 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Every batch that we tokenize is one text, which a pool of threads would only slow.
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="systemone-gateway", description="A self-hosted decision server.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -37,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(parsed.run(parsed))
     except GatewayError as error:
-        from gateway.cli.progress import printable
+        from gateway.progress import printable
 
         print(f"error: {printable(error.message)}", file=sys.stderr)
         return 2

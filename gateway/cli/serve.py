@@ -3,8 +3,8 @@
 import argparse
 from dataclasses import replace
 
-from gateway.cli.flags import ALL_GROUPS, add_setting_flags, settings_from
-from gateway.config.settings import Settings
+from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
+from gateway.config.sources import UNNAMED, ConfigSource
 from gateway.core.errors import ConfigurationError
 from gateway.server.runner import serve
 
@@ -24,13 +24,16 @@ def run(args: argparse.Namespace) -> int:
             "--tls-port and --cert-dir are not supported: this gateway makes no certificates. "
             "Pass --tls-cert and --tls-key, and --port then speaks TLS."
         )
-    serve(with_example_defaults(settings_from(args, ALL_GROUPS)))
+    serve(with_example_defaults(source_from(args)))
     return 0
 
 
-def with_example_defaults(settings: Settings) -> Settings:
+def with_example_defaults(source: ConfigSource) -> ConfigSource:
     """The example gateway has a default upstream. Its users must not get the embedded engine by surprise."""
+    settings = source.load().models.get(UNNAMED)
+    if settings is None or not settings.compat:
+        return source
     names_local_model = settings.model not in (None, _EXAMPLE_MODEL) and settings.backend == "auto"
-    if settings.compat and not settings.upstream and (settings.tokenizer or not names_local_model):
-        return replace(settings, upstream=_EXAMPLE_UPSTREAM)
-    return settings
+    if settings.tokenizer or not names_local_model:
+        return replace(source, defaults={"upstream": _EXAMPLE_UPSTREAM})
+    return source

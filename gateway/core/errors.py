@@ -2,13 +2,14 @@
 
 GatewayError
     InvalidRequestError      the caller can fix it: says which field, and how
-        Unsupported     this backend lacks the feature
+        UnsupportedError     this backend lacks the feature
     PromptTooLongError
-    Refused             the HTTP layer's own refusals: keys, sizes, encodings
-    Overloaded
+    UnknownModelError
+    HttpError                the HTTP layer's own refusals: keys, sizes, encodings
+    OverloadedError
     DeadlineExceededError
     BackendUnavailableError  down or loading; worth a retry
-    BackendError        it answered, but not with what was asked
+    BackendError             it answered, but not with what was asked
     ConfigurationError       the operator can fix it; stops a start-up
 """
 
@@ -52,6 +53,11 @@ class PromptTooLongError(GatewayError):
             f"max_tokens_exceeded: the model takes {limit} tokens, and the state with one question needs "
             f"{needed}. Shorten the state or the question."
         )
+
+
+class UnknownModelError(GatewayError):
+    status = 400
+    kind = "api_usage_error"
 
 
 class HttpError(GatewayError):

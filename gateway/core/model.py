@@ -1,5 +1,6 @@
 """What the core knows about the model behind it. An engine fills this in by probing."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -83,6 +84,11 @@ class CanvasRules:
         """A noise canvas ends in at least one pad, as in the model's training."""
         return 1 if self.mask is None else 0
 
+    def width_for(self, tokens: int) -> int:
+        if self.width_step is None:
+            return self.width
+        return min(self.width, math.ceil((tokens + self.least_padding) / self.width_step) * self.width_step)
+
 
 @dataclass(frozen=True, slots=True)
 class Family:
@@ -128,6 +134,8 @@ class Model:
     prompt_version: int
     context_limit: int
     engine: Literal["vllm", "embedded"] = "vllm"
+    # The precision, where the engine knows it.
+    dtype: str | None = None
     canvas: CanvasRules | None = None
     # Follows every next-token prompt: Nemotron's mask in ar_mode.
     suffix: Tokens = ()

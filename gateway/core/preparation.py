@@ -35,9 +35,8 @@ class Prepared(NamedTuple):
 
 
 def prepare(decision: Decision, compiler: Compiler, fits: Fits, max_reads: int) -> Prepared:
-    """A compiler is always used with the same fits, or with none."""
     manner = (decision.overrides, decision.joint, decision.sequential, decision.think, decision.sampling)
-    key = (decision.items, manner, bool(decision.context), bool(decision.media), bool(fits), max_reads)
+    key = (decision.items, manner, bool(decision.context), bool(decision.media), fits, max_reads)
 
     def make() -> tuple[Prepared, int]:
         weight = sum(weight_of(item.question) + len(str(item.key)) for item in decision.items)
@@ -60,7 +59,7 @@ class _Preparer:
         decision = self._decision
         entries, most_reads = [], 0
         for item in decision.items:
-            entries.append(self._enter(item, self._fits))
+            entries.append(self._enter(item))
             most_reads += self._most_reads(entries[-1].task)
             if most_reads > max_reads:
                 raise InvalidRequestError(
@@ -77,8 +76,8 @@ class _Preparer:
             tuple(entries), tuple(stages_of(decision.items)), most_reads, self._sampling, self._joint, layered
         )
 
-    def _enter(self, item: Item, fits: Fits) -> Entry:
-        decision = self._decision
+    def _enter(self, item: Item) -> Entry:
+        decision, fits = self._decision, self._fits.by_question
         order = canonical_order(item.question)
         question = reorder(item.question, order) if item.question.kind == "choice" else item.question
         known = fits.get(question_key(question)) if fits and item.scoring is None else None

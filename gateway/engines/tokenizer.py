@@ -1,7 +1,6 @@
 """A model's tokenizer, arranged so that callers' text can only ever become ordinary tokens."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -13,9 +12,6 @@ import tokenizers
 
 from gateway.core.errors import ConfigurationError, InvalidRequestError
 from gateway.core.reads import Tokens
-
-# Every batch here is one text, which a pool of threads would only slow.
-os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 _CHUNK_CHARACTERS = 32_768
 # A cut through the text can add a few tokens that the whole would not have.

@@ -5,19 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.client.retrying import AccessDeniedError, RejectedError, RetryingClient, ServerFailedError
+from gateway.client.retrying import DEFAULT_MODEL, RejectedError, RetryingClient, ServerFailedError
+from gateway.client.server import AccessDeniedError, RunStoppedError
 from gateway.concurrency import bounded_gather
-from gateway.core.errors import GatewayError
+from gateway.config.file import ALIAS_PREFIX
 from gateway.evaluation.examples import Example
 from gateway.runtime.read_cache.engine import tallied
-from gateway.runtime.read_cache.store import Store, digest
+from gateway.runtime.read_cache.replies import ReplyCache
 
 # This many failures before any answer mean that the run itself is at fault.
 _HOPELESS = 10
-
-
-class RunStoppedError(GatewayError):
-    """Going on would give no figures, or figures for no one model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +35,11 @@ Result = Answered | Failed
 
 
 class EvaluationRunner:
-    """`store` keeps whole replies, and `address` tells apart servers that give the same name."""
-
-    def __init__(self, client: RetryingClient, store: Store | None = None, address: str = "") -> None:
+    def __init__(self, client: RetryingClient, cache: ReplyCache | None = None) -> None:
         self._client = client
-        self._store = store
-        self._address = address
-        self.identity: dict[str, Any] | None = None
+        self._cache = cache
+        # By the name that is asked for. None where the server gives none.
+        self.identities: dict[str, dict[str, Any] | None] = {}
         # By the name that was asked for, which may be an alias that has moved since the last run.
         self._models: dict[str, str] = {}
         self._answered = False
@@ -59,40 +54,42 @@ class EvaluationRunner:
     ) -> list[Result]:
         """`fields` replace the rows' own."""
 
-        async def ask(example: Example) -> Result:
-            result = await self._ask(example, {**example.request, **fields})
+        requests = [{**example.request, **fields} for example in examples]
+
+        async def ask(index: int) -> Result:
+            result = await self._ask(examples[index], requests[index])
             advance()
             return result
 
-        self.identity = await self._identify()
+        self.identities = {name: await self._identify(name) for name in dict.fromkeys(map(_asked, requests))}
         # Without an identity, only a reply says which model answers.
-        alone = 1 if self._store and self.identity is None else 0
-        results = await bounded_gather(ask, examples[:alone], 1) + await bounded_gather(
-            ask, examples[alone:], concurrency
-        )
+        alone = 1 if self._cache and None in self.identities.values() else 0
+        results = await bounded_gather(ask, range(alone), 1)
+        results += await bounded_gather(ask, range(alone, len(examples)), concurrency)
         if not self._answered:
             first = results[0]
             assert isinstance(first, Failed)
             raise RunStoppedError(f"no row was answered. Line {examples[0].line}: {first.message}")
-        if self.identity is not None and await self._identify() != self.identity:
-            if self._store:
-                self._store.delete([self._key({**example.request, **fields}) for example in examples])
-            raise RunStoppedError(
-                "the server's model, prompts or profile changed during the run. Run it again."
-            )
+        for name, identity in self.identities.items():
+            if identity is not None and await self._identify(name) != identity:
+                if self._cache:
+                    self._cache.forget(identity, requests)
+                raise RunStoppedError(
+                    "the server's model, prompts or profile changed during the run. Run it again."
+                )
         return results
 
-    async def _identify(self) -> dict[str, Any] | None:
+    async def _identify(self, model: str) -> dict[str, Any] | None:
         try:
-            return await self._client.identity()
+            return await self._client.identity(model)
         except AccessDeniedError:
             # Some servers keep their listing for other keys. A wrong key fails on the first row.
             return None
 
     async def _ask(self, example: Example, body: dict[str, Any]) -> Result:
-        asked = str(body.get("model"))
-        known = self.identity is not None or asked in self._models
-        if self._store and known and (entry := self._store.get(self._key(body))):
+        asked = _asked(body)
+        known = self.identities[asked] or self._models.get(asked)
+        if self._cache and known and (entry := self._cache.get(known, body)):
             self._answered = True
             return Answered(entry["model"], entry["answers"], entry["tokens"], None)
         try:
@@ -111,15 +108,15 @@ class EvaluationRunner:
                 f"the model changed from {first} to {reply.model} during the run. Run it again."
             )
         tokens = _input_tokens(reply.body)
-        if self._store:
+        if self._cache:
             entry = {"model": reply.model, "answers": reply.answers, "tokens": tokens}
-            self._store.put({self._key(body): entry})
+            self._cache.put(self.identities[asked] or reply.model, body, entry)
         return Answered(reply.model, reply.answers, tokens, None if tally.hits else reply.seconds)
 
-    def _key(self, body: Mapping[str, Any]) -> bytes:
-        return digest(
-            ["reply", self._address, self.identity or self._models.get(str(body.get("model"))), body]
-        )
+
+def _asked(body: Mapping[str, Any]) -> str:
+    name = body.get("model")
+    return name if isinstance(name, str) and name and not name.startswith(ALIAS_PREFIX) else DEFAULT_MODEL
 
 
 def _input_tokens(body: Mapping[str, Any]) -> float | None:

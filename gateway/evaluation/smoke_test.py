@@ -67,7 +67,7 @@ class Check:
 
 
 async def run_checks(runtime: ModelRuntime) -> AsyncIterator[Check]:
-    model = runtime.supervisor.session().model
+    model = runtime.model
     # First, because a cut canvas can spoil any of the other checks.
     if model.canvas:
         yield await check_whole_canvases(runtime.supervisor.engine, model)

@@ -35,6 +35,19 @@ def parse(name: str, text: str) -> Any:
         raise FileError(name, "the YAML is nested too deeply, or an alias refers to itself.") from None
 
 
+def lines_of_keys(text: str, depth: int = 3) -> dict[tuple[str, ...], int]:
+    """Where each path of keys stands, in a text that `parse` has accepted."""
+    lines: dict[tuple[str, ...], int] = {(): 1}
+    level: list[tuple[tuple[str, ...], Any]] = [((), yaml.compose(text, yaml.BaseLoader))]
+    for _ in range(depth):
+        pairs = [
+            (path, pair) for path, node in level if isinstance(node, yaml.MappingNode) for pair in node.value
+        ]
+        lines |= {(*path, key.value): key.start_mark.line + 1 for path, (key, _) in pairs}
+        level = [((*path, key.value), child) for path, (key, child) in pairs]
+    return lines
+
+
 def _explain(name: str, text: str, error: yaml.MarkedYAMLError) -> FileError:
     mark = error.problem_mark
     rest = text[mark.index :] if mark else ""

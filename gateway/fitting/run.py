@@ -27,7 +27,7 @@ async def read_samples(
     concurrency: int,
     advance: Callable[[], None],
 ) -> list[Sample]:
-    default = default_scoring(dataset.question, runtime.supervisor.session().model)
+    default = default_scoring(dataset.question, runtime.model)
     wanted = list(dict.fromkeys([default, *scorings]))
 
     async def read(case: Case) -> Sample:

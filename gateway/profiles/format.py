@@ -1,54 +1,43 @@
-"""The calibration profile: its file format, and the check that it belongs to the model being served."""
+"""The calibration profile's file format."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from gateway.config.settings import read_settings_file
+from gateway.config.text_files import read_settings_file
 from gateway.core.decision import Kind, Layout, MethodName, Option, Question, ScoringConfig
-from gateway.core.errors import ConfigurationError
-from gateway.core.layers.calibration import Fit, Fits, question_key
+from gateway.core.errors import ConfigurationError, shorten
+from gateway.core.layers.calibration import Fit
 from gateway.core.layers.orders import canonical_order
-from gateway.core.model import Model
-from gateway.core.prompts import PROMPT_TEMPLATES, YES_NO
-
-log = logging.getLogger("gateway")
+from gateway.core.prompts import YES_NO
 
 FORMAT_VERSION = 1
 
 
 class _Part(BaseModel):
-    # Strict, because a threshold of false would become 0 and send nothing to review.
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True, strict=True)
+    # Strict, because a threshold of false would become 0 and send nothing to review. A field that we
+    # don't know may be what its threshold was certified with.
+    model_config = ConfigDict(allow_inf_nan=False, frozen=True, strict=True, extra="forbid")
 
 
-class Identity(_Part):
-    """What a fit is valid for."""
+class ProfileIdentity(_Part):
+    """What a fit is valid for: a part of the server's identity. An older profile lacks the last three."""
 
     model: str
     tokenizer: str = Field(description="A digest of the vocabulary.")
     backend: str
     prompt_version: int
-    adapter: str | None = Field(
-        default=None, description="A LoRA adapter on the model. Older profiles don't say, and lack the key."
-    )
     narrow_canvas: bool = Field(default=False, description="Nemotron's canvases had no padding.")
+    adapter: str | None = Field(default=None, description="A LoRA adapter on the model.")
+    canvas_tokens: int | None = Field(default=None, description="The width of one question's canvas.")
+    mask_token: int | None = None
 
     @classmethod
-    def of(cls, model: Model) -> "Identity":
-        # The checkpoint, not its served name: an alias may move to other weights.
-        return cls(
-            model=model.source,
-            tokenizer=model.tokenizer.digest,
-            backend=model.backend,
-            prompt_version=model.prompt_version,
-            adapter=model.adapter,
-            narrow_canvas=bool(model.canvas and model.canvas.mask is not None and model.canvas.width_step),
-        )
+    def within(cls, identity: Mapping[str, Any]) -> "ProfileIdentity":
+        return cls(**{name: identity[name] for name in cls.model_fields})
 
 
 class ProfileOption(_Part):
@@ -103,54 +92,13 @@ class ProfileQuestion(_Part):
 class Profile(_Part):
     format: Literal["systemone-gateway/profile"] = "systemone-gateway/profile"
     format_version: Literal[1] = 1
-    identity: Identity
+    identity: ProfileIdentity
     max_error: float
     confidence: float
     questions: Annotated[list[ProfileQuestion], Field(min_length=1)]
 
 
-def load_profiles(paths: Sequence[str]) -> dict[str, Profile]:
-    return {path: _load(Path(path)) for path in paths}
-
-
-def fits_for(profiles: dict[str, Profile], model: Model) -> Fits:
-    fits: dict[str, Fit] = {}
-    for path, profile in profiles.items():
-        _require_same_model(path, profile.identity, model)
-        for entry in profile.questions:
-            fit = entry.fit(profile.identity.prompt_version)
-            if fits.setdefault(question_key(entry.question), fit) != fit:
-                raise ConfigurationError(
-                    f"The question {entry.id!r} in {path} is fitted twice. Keep one fit."
-                )
-    return fits
-
-
-def _require_same_model(path: str, identity: Identity, model: Model) -> None:
-    served, version = Identity.of(model), identity.prompt_version
-    if version not in model.chat_templates:
-        fix = "Run" if version in PROMPT_TEMPLATES else "Upgrade, or run"
-        raise ConfigurationError(
-            f"The profile {path} was fitted with prompt version {version}, which this server doesn't have. "
-            f"{fix} calibrate again."
-        )
-    # Its questions get the prompts that it was fitted to.
-    identity = identity.model_copy(update={"prompt_version": served.prompt_version})
-    if served.adapter and "adapter" not in identity.model_fields_set:
-        reason = (
-            "It doesn't say which adapter it was fitted with. Unless it was this one, run calibrate again."
-        )
-        log.warning("profile unverified", extra={"fields": {"profile": path, "reason": reason}})
-        identity = identity.model_copy(update={"adapter": served.adapter})
-    for field, fitted in identity:
-        if fitted != getattr(served, field):
-            raise ConfigurationError(
-                f"The profile {path} was fitted with {field.replace('_', ' ')} {fitted}, but this server "
-                f"has {getattr(served, field)}. Run calibrate again."
-            )
-
-
-def _load(path: Path) -> Profile:
+def read_profile(path: Path) -> Profile:
     try:
         document = orjson.loads(read_settings_file(path))
     except orjson.JSONDecodeError as error:
@@ -172,4 +120,8 @@ def _load(path: Path) -> Profile:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            raise ConfigurationError(
+                f"The profile {path} has {shorten(place)}, which this release doesn't know. Upgrade the gateway."
+            ) from None
         raise ConfigurationError(f"The profile {path} is damaged: {place}: {first['msg']}.") from None

@@ -1,6 +1,8 @@
 """Bounds on the work that has been accepted. Past them a request is refused at once."""
 
+from gateway.config.settings import Settings
 from gateway.core.errors import OverloadedError
+from gateway.runtime.priority_limiter import PriorityLimiter
 
 # Large requests and batch traffic leave this much room, so that they can't lock small live ones out.
 _SMALL_READS = 64
@@ -30,3 +32,13 @@ def share_for(reads: int, low_priority: bool) -> float:
     if low_priority:
         return _LOW_PRIORITY_SHARE
     return _LARGE_SHARE if reads > _SMALL_READS else 1.0
+
+
+class Admission:
+    """One model's work in progress. It outlives a reload that leaves the limits as they were."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.requests = Quota(settings.max_pending_requests, "requests")
+        self.reads = Quota(settings.max_pending_reads, "reads")
+        self.body_bytes = Quota(settings.max_pending_bytes, "bytes of request bodies")
+        self.limiter = PriorityLimiter(settings.max_backend_reads)

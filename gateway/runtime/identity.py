@@ -1,31 +1,53 @@
-"""All that a server's answers depend on, besides the request.
+"""All that a model's answers depend on, besides the request. Profiles, batch runs and caches trust it.
 
-A batch run stores this and resumes only on the same. So a key may be added, but none may change how it is made.
+Files hold these values, so a key may be added, but none may change how it is made.
 """
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 from gateway.config.settings import Settings
 from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit, Fits
-from gateway.core.model import Family
-from gateway.profiles.format import Identity
-from gateway.runtime.supervisor import Session
+from gateway.core.model import ChatTemplate, Family, Model
+
+Identity = dict[str, Any]
+
+# A slot, and the end of the turn.
+_ONE_ANSWER = 2
 
 
-def identity_of(session: Session, settings: Settings) -> dict[str, Any]:
-    model = session.model
+def identity_of(model: Model, settings: Settings, fits: Fits) -> Identity:
+    canvas = model.canvas
     return {
-        **Identity.of(model).model_dump(),
+        # The checkpoint, not its served name: an alias may move to other weights.
+        "model": model.source,
+        "adapter": model.adapter,
+        "tokenizer": model.tokenizer.digest,
+        "backend": model.backend,
+        "dtype": model.dtype,
+        "prompt_version": model.prompt_version,
+        # Version 1 keeps a template's date, which would change this every night.
+        "chat_template": _template_digest(model.chat_template) if model.prompt_version > 1 else None,
+        "mask_token": canvas.mask if canvas else next(iter(model.suffix), None),
+        "canvas": canvas and [canvas.width, canvas.width_step],
+        "canvas_tokens": canvas and canvas.width_for(_ONE_ANSWER),
+        "narrow_canvas": bool(canvas and canvas.mask is not None and canvas.width_step),
         "family": model.family.name,
         "styles": scoring_digest(model.family),
-        "dtype": dict(model.findings).get("dtype"),
         "joint": settings.joint,
         "compat": settings.compat,
-        "profile": fits_digest(session.fits) if session.fits else None,
+        "profile": fits_digest(fits) if fits.by_question else None,
     }
+
+
+def scores_identity(model: Model, settings: Settings) -> list[object]:
+    """What the scores of given tokens depend on, however the prompt was made."""
+    names = [model.source, model.name, model.tokenizer.digest, model.backend, model.dtype]
+    adapter = [model.adapter] if model.adapter else []
+    return ["model", *names, settings.constrained, settings.scores, _files(model.source), *adapter]
 
 
 def scoring_digest(family: Family) -> str:
@@ -36,7 +58,7 @@ def scoring_digest(family: Family) -> str:
 
 
 def fits_digest(fits: Fits) -> str:
-    return _digest({key: _fit_fields(fit) for key, fit in fits.items()})
+    return _digest({key: _fit_fields(fit) for key, fit in fits.by_question.items()})
 
 
 def _fit_fields(fit: Fit) -> list[object]:
@@ -49,6 +71,26 @@ def _fit_fields(fit: Fit) -> list[object]:
 
 def _fields(scoring: ScoringConfig) -> list[object]:
     return [scoring.method, scoring.layout, scoring.variants, scoring.orders, float(scoring.prior)]
+
+
+def _template_digest(template: ChatTemplate) -> str:
+    thinking = template.thinking and [
+        template.thinking.head,
+        template.thinking.tail,
+        template.thinking.closing,
+    ]
+    return _digest(
+        [template.head, template.lead, template.trail, template.tail, template.reply_lead, thinking]
+    )
+
+
+def _files(source: str) -> list[tuple[str, int, int]]:
+    """A checkpoint in a folder can be trained further in place, by too little for the canary to show."""
+    try:
+        found = [(path.name, path.stat()) for path in Path(source).expanduser().iterdir() if path.is_file()]
+    except (OSError, RuntimeError):
+        return []
+    return sorted((name, status.st_size, status.st_mtime_ns) for name, status in found)
 
 
 def _digest(value: object) -> str:

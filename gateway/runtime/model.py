@@ -1,42 +1,95 @@
-"""Admission, the deadline, and the one loop that drives a plan against an engine."""
+"""One model as it is served: its readiness, its profiles, admission and the deadline."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from functools import partial
 from time import perf_counter
 
 from gateway.concurrency import compute
 from gateway.config.settings import Settings
-from gateway.core.decision import Decision, Estimate, Outcome, Skipped, Usage
-from gateway.core.errors import DeadlineExceededError
-from gateway.core.flow import Flow
+from gateway.core.decision import Decision, Outcome, Usage
+from gateway.core.errors import (
+    BackendUnavailableError,
+    ConfigurationError,
+    DeadlineExceededError,
+    GatewayError,
+)
+from gateway.core.model import Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Read, Reading, Step
 from gateway.core.views import view_of
 from gateway.engines.base import Call
-from gateway.runtime.admission import Quota, share_for
-from gateway.runtime.priority_limiter import SLICE_READS, PriorityLimiter, slices
-from gateway.runtime.supervisor import Session, Supervisor
+from gateway.profiles.store import ProfileStore
+from gateway.runtime.admission import Admission, share_for
+from gateway.runtime.driver import drive
+from gateway.runtime.identity import Identity, identity_of
+from gateway.runtime.priority_limiter import SLICE_READS, slices
+from gateway.runtime.supervisor import DOWN, Session, Supervisor
+
+log = logging.getLogger("gateway")
 
 # About ten milliseconds of tokenizing.
 _HEAVY_CHARACTERS = 24_000
 _OPTION_CHARACTERS = 150
 _HEAVY_READS = 256
 
-Answers = list[Estimate | Skipped]
-
 
 class ModelRuntime:
-    def __init__(self, supervisor: Supervisor, settings: Settings) -> None:
-        self.supervisor = supervisor
+    """A reload makes a new one, so that a request in flight keeps the settings and profiles that it began with."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: Settings,
+        profiles: ProfileStore,
+        supervisor: Supervisor,
+        admission: Admission,
+    ) -> None:
         self.settings = settings
-        self.requests = Quota(settings.max_pending_requests, "requests")
-        self.reads = Quota(settings.max_pending_reads, "reads")
-        self.limiter = PriorityLimiter(settings.max_backend_reads)
+        self.profiles = profiles
+        self.supervisor = supervisor
+        self.admission = admission
+        # Requests that were routed here and have not ended.
+        self.users = 0
+        # Empty for the one model that flags describe.
+        self.config_name = name
+        self._checked: tuple[Session | None, ConfigurationError | None] = (None, None)
+
+    @property
+    def problem(self) -> GatewayError | None:
+        """Why it can't answer now, in words for the operator."""
+        session = self.supervisor.session
+        if session is None:
+            return self.supervisor.problem or BackendUnavailableError(DOWN)
+        if self._checked[0] is not session:
+            self._checked = session, self._check_profiles(session.model)
+        return self._checked[1]
+
+    @property
+    def model(self) -> Model:
+        return self._session().model
+
+    @property
+    def name(self) -> str:
+        """As callers know it."""
+        return self.config_name or self.model.name
+
+    @property
+    def identity(self) -> Identity:
+        return identity_of(self.model, self.settings, self.profiles.fits)
+
+    async def open(self) -> None:
+        """Waits for the first probe, and raises what is wrong, if anything."""
+        await self.supervisor.first_attempt()
+        if problem := self.problem:
+            # A copy, since one that is raised again and again keeps every traceback.
+            kind = ConfigurationError if isinstance(problem, ConfigurationError) else BackendUnavailableError
+            raise kind(problem.message)
 
     async def decide(self, decision: Decision, call: Call, *, show_prompts: bool = False) -> Outcome:
-        session = self.supervisor.session()
-        self.requests.take(1, share_for(0, call.low_priority))
+        session, requests = self._session(), self.admission.requests
+        requests.take(1, share_for(0, call.low_priority))
         try:
             async with asyncio.timeout(self.settings.timeout):
                 return await self._decide(session, decision, call, show_prompts)
@@ -45,27 +98,37 @@ class ModelRuntime:
                 f"No answer within the deadline of {self.settings.timeout:g} s. The backend is slow or stalled."
             ) from None
         finally:
-            self.requests.give_back(1)
+            requests.give_back(1)
+
+    def _session(self) -> Session:
+        problem, session = self.problem, self.supervisor.session
+        if isinstance(problem, ConfigurationError):
+            # The reason can name paths and other models, which are the operator's business.
+            raise ConfigurationError(
+                "The gateway has refused its backend. Its log says why, and so does `doctor`."
+            )
+        if session is None:
+            raise BackendUnavailableError(DOWN)
+        return session
+
+    def _check_profiles(self, model: Model) -> ConfigurationError | None:
+        try:
+            self.profiles.check(identity_of(model, self.settings, self.profiles.fits), model.chat_templates)
+        except ConfigurationError as error:
+            log.warning("profile refused", extra={"fields": {"reason": error.message}})
+            return error
+        return None
 
     async def _decide(self, session: Session, decision: Decision, call: Call, show_prompts: bool) -> Outcome:
-        started = perf_counter()
-        heavy = _is_heavy(decision)
-        plan = await compute(
-            partial(Plan, decision, session.compiler, session.fits, self.settings.max_reads), heavy=heavy
-        )
+        started, usage, heavy = perf_counter(), Usage(), _is_heavy(decision)
+        prepare = partial(Plan, decision, session.compiler, self.profiles.fits, self.settings.max_reads)
+        plan = await compute(prepare, heavy=heavy)
         heavy = heavy or plan.most_reads > _HEAVY_READS
-        usage = Usage()
-        self.reads.take(plan.most_reads, share_for(plan.most_reads, call.low_priority))
+        self.admission.reads.take(plan.most_reads, share_for(plan.most_reads, call.low_priority))
         try:
-            flow = plan.run()
-            readings = None
-            while True:
-                steps, answers = await compute(partial(_advance, flow, readings), heavy=heavy)
-                if answers is not None:
-                    break
-                readings = await self._run_round(session, steps, call, usage)
+            answers = await drive(plan, partial(self._run_round, session, call, usage), heavy=heavy)
         finally:
-            self.reads.give_back(plan.most_reads)
+            self.admission.reads.give_back(plan.most_reads)
         model = session.model
         views = (
             await compute(lambda: tuple(view_of(answer, model) for answer in answers), heavy=heavy)
@@ -73,42 +136,26 @@ class ModelRuntime:
             else ()
         )
         usage.total_seconds = perf_counter() - started
-        return Outcome(
-            model.name,
-            model.backend,
-            tuple(answers),
-            plan.stages,
-            tuple(plan.groups),
-            usage,
-            views,
-            model.engine,
-        )
+        name, groups = self.config_name or model.name, tuple(plan.groups)
+        return Outcome(name, model.backend, tuple(answers), plan.stages, groups, usage, views, model.engine)
 
     async def _run_round(
-        self, session: Session, steps: Sequence[Step], call: Call, usage: Usage
+        self, session: Session, call: Call, usage: Usage, steps: Sequence[Step]
     ) -> list[Reading]:
+        limiter = self.admission.limiter
         readings: list[Reading] = []
-        for part in slices(steps, min(SLICE_READS, self.limiter.capacity)):
+        for part in slices(steps, min(SLICE_READS, limiter.capacity)):
             queued = perf_counter()
-            await self.limiter.enter(len(part), call.low_priority)
+            await limiter.enter(len(part), call.low_priority)
             entered = perf_counter()
             try:
                 readings += await self.supervisor.run(session, part, call)
             finally:
-                self.limiter.leave(len(part), call.low_priority)
+                limiter.leave(len(part), call.low_priority)
             usage.queue_seconds += entered - queued
             usage.backend_seconds += perf_counter() - entered
         _count(usage, steps, readings)
         return readings
-
-
-def _advance(
-    flow: Flow[Answers], readings: Sequence[Reading] | None
-) -> tuple[Sequence[Step], Answers | None]:
-    try:
-        return (next(flow) if readings is None else flow.send(readings)), None
-    except StopIteration as finished:
-        return (), finished.value
 
 
 def _count(usage: Usage, steps: Sequence[Step], readings: Sequence[Reading]) -> None:

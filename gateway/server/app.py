@@ -1,58 +1,78 @@
-"""The FastAPI app, and its table of routes."""
+"""The FastAPI app."""
 
-import asyncio
 from functools import partial
+from typing import Any
 
-from fastapi import FastAPI
-from starlette.types import Receive, Scope, Send
+from fastapi import FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
+from fastapi.middleware.cors import CORSMiddleware
+from starlette.exceptions import HTTPException as RoutingError
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from gateway.dialects.openai import decisions
-from gateway.dialects.systemone import dialect as systemone
-from gateway.runtime.model import ModelRuntime
-from gateway.server.context import RequestContext
-from gateway.server.middleware.requests import Endpoint, Route
+from gateway import __version__
+from gateway.api.blocking import Gateway, async_side
+from gateway.api.gateway import AsyncGateway
+from gateway.core.errors import HttpError
+from gateway.server.middleware.paths import PathMiddleware
+from gateway.server.middleware.requests import RequestMiddleware
 from gateway.server.openapi.document import openapi_document
-from gateway.server.routes import status
-from gateway.server.routes.decisions import deciding, parse_chat
-from gateway.server.routes.pages import playground_routes
-from gateway.server.routes.proxy import relay
+from gateway.server.routes.table import ROUTERS, is_ours
 from gateway.server.service import Service
 
-
-async def _openapi(service: Service, context: RequestContext) -> None:
-    await context.reply_json(await asyncio.to_thread(openapi_document))
-
-
-ROUTES = [
-    Route("POST", "/v1/systemone", deciding(systemone.parse)),
-    Route("POST", "/v1/systemone/choice", deciding(partial(systemone.parse_one, "choice"))),
-    Route("POST", "/v1/systemone/noul", deciding(partial(systemone.parse_one, "noul"))),
-    Route("POST", "/v1/systemone/score", deciding(partial(systemone.parse_one, "score"))),
-    Route("POST", "/v1/decisions", deciding(decisions.parse), openai=True),
-    Route("POST", "/v1/chat/completions", deciding(parse_chat), openai=True),
-    Route("POST", "/v1/raw/chat/completions", relay, openai=True),
-    Route("GET", "/v1/models", status.models),
-    Route("GET", "/health", status.health, open=True),
-    Route("GET", "/ready", status.ready, open=True),
-    Route("GET", "/metrics", status.metrics, open=True),
-    Route("GET", "/openapi.json", _openapi, open=True),
-]
+_DESCRIPTION = (
+    "Typed questions about a state, answered with probabilities. Bodies may be compressed with gzip or zstd. "
+    "Every reply has `x-request-id` and `x-typesafe-request-id`."
+)
+_EXPOSED_HEADERS = ["x-request-id", "x-typesafe-request-id", "retry-after", "server-timing"]
 
 
-class App(FastAPI):
-    def __init__(self, service: Service, routes: list[Route]) -> None:
-        # FastAPI's own documentation pages load scripts from outside, and it can't describe plain ASGI routes.
-        super().__init__(openapi_url=None, lifespan=lambda _: service.running())
-        self._endpoints = {route.path: Endpoint(service, route) for route in routes}
-        self._unknown = Endpoint(service, Route(None, "", status.not_found, open=True))
+def create_app(gateway: Gateway | AsyncGateway) -> FastAPI:
+    """The server that `serve` runs. Add routes and middleware to it, or mount it in another app."""
+    service = Service(async_side(gateway))
+    settings = service.gateway.settings
+    app = bare_app(lifespan=service.lifespan)
+    app.state.systemone = service
+    # A Gateway's thread ends with its last reference.
+    app.state.gateway = gateway
+    app.add_middleware(RequestMiddleware, service=service)
+    app.add_middleware(PathMiddleware, root_path=settings.root_path)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "HEAD", "POST"],
+            allow_headers=["*"],
+            expose_headers=_EXPOSED_HEADERS,
+        )
+    if settings.forwarded_allow_ips:
+        app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=list(settings.forwarded_allow_ips))
+    return app
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Every path is fixed, and an endpoint handles its own errors, so no request needs the middleware.
-        if scope["type"] == "http":
-            await self._endpoints.get(scope["path"].rstrip("/") or "/", self._unknown)(scope, receive, send)
-        else:
-            await super().__call__(scope, receive, send)
+
+def bare_app(**options: Any) -> FastAPI:
+    """The routes alone, which is all that the OpenAPI document needs."""
+    # FastAPI's own documentation pages load scripts from outside.
+    app = FastAPI(
+        title="systemone-gateway", version=__version__, description=_DESCRIPTION, openapi_url=None, **options
+    )
+    for router in ROUTERS:
+        app.include_router(router)
+    app.add_exception_handler(RoutingError, _routing_error)
+    app.openapi = partial(openapi_document, app)  # type: ignore[method-assign]
+    return app
 
 
-def create_app(runtime: ModelRuntime) -> FastAPI:
-    return App(Service(runtime), [*ROUTES, *playground_routes()])
+async def _routing_error(request: Request, error: Exception) -> Response:
+    """Gives the router's own refusals the body that our clients read."""
+    assert isinstance(error, RoutingError)
+    route = request.scope.get("route")
+    if error.status_code == 405 and is_ours(route):
+        method = "POST" if "POST" in request.scope["route"].methods else "GET"
+        raise HttpError(405, "method_not_allowed", f"{request.scope['route'].path} takes {method}.")
+    if error.status_code == 404 and not hasattr(route, "endpoint"):
+        raise HttpError(
+            404,
+            "not_found_error",
+            "There is no such route. Decisions go to POST /v1/systemone; /docs lists all.",
+        )
+    return await http_exception_handler(request, error)

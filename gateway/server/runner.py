@@ -16,26 +16,28 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.loops.auto import auto_loop_factory
-from uvicorn.supervisors import Multiprocess
 
+from gateway.api.gateway import AsyncGateway
 from gateway.config.settings import Settings
+from gateway.config.sources import ConfigSource
 from gateway.core.errors import ConfigurationError
-from gateway.runtime.bootstrap import build_runtime
 from gateway.server.app import create_app
-from gateway.server.keys import Keyring
 from gateway.server.middleware.logs import configure_logging, log
 from gateway.server.middleware.metrics import MULTIPROCESS_FOLDER
+from gateway.server.reloading import ReloadingWorkers, reload_on_hangup
+from gateway.server.service import HEAD_START_SECONDS
 
-_WORKER_SETTINGS = "_SYSTEMONE_WORKER_SETTINGS"
-# A backend that answers is probed before the port opens. A slow load goes on behind /health.
-_HEAD_START_SECONDS = 15.0
+_WORKER_SOURCE = "_SYSTEMONE_WORKER_SOURCE"
 # uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
 _LISTENERS = 32
 
 
-def serve(settings: Settings) -> None:
-    _check(settings)
+def serve(source: ConfigSource) -> None:
+    gateway = AsyncGateway.from_source(source)
+    settings = gateway.settings
+    _check(gateway)
     configure_logging(settings.log_level)
+    app = create_app(gateway)
     # uvicorn raises the signal again once it has drained, and that must not count as a crash.
     signal.signal(signal.SIGTERM, _exit_cleanly)
     with contextlib.ExitStack() as sockets:
@@ -43,78 +45,73 @@ def serve(settings: Settings) -> None:
         listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
         if settings.workers == 1:
             with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
-                runner.run(_serve_alone(settings, listeners))
+                runner.run(_serve_alone(gateway, app, listeners))
         else:
-            _serve_workers(settings, listeners)
+            _serve_workers(gateway, listeners)
 
 
 def worker_app() -> FastAPI:
-    fields = json.loads(os.environ[_WORKER_SETTINGS])
-    fields.update({name: tuple(value) for name, value in fields.items() if isinstance(value, list)})
-    settings = Settings(**fields)
-    configure_logging(settings.log_level)
-    return create_app(build_runtime(settings))
+    gateway = AsyncGateway.from_source(ConfigSource(**json.loads(os.environ[_WORKER_SOURCE])))
+    configure_logging(gateway.settings.log_level)
+    reload_on_hangup(gateway)
+    return create_app(gateway)
 
 
-async def _serve_alone(settings: Settings, listeners: list[socket.socket]) -> None:
-    runtime = build_runtime(settings)
-    server = uvicorn.Server(uvicorn.Config(create_app(runtime), **_options(settings)))
-    first = asyncio.ensure_future(runtime.supervisor.first_attempt())
+async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[socket.socket]) -> None:
+    server = uvicorn.Server(uvicorn.Config(app, **_options(gateway)))
+    reload_on_hangup(gateway)
 
-    def refusal() -> ConfigurationError | None:
-        problem = first.result() if first.done() and not first.cancelled() else None
-        return problem if isinstance(problem, ConfigurationError) else None
-
-    def settle(_: object) -> None:
-        server.should_exit = server.should_exit or refusal() is not None
+    async def first_probes() -> ConfigurationError | None:
+        await gateway.start(None)
         # What is loaded by now stays for good, so no collection needs to walk it again.
         gc.freeze()
+        refusal = gateway.refusal()
+        server.should_exit = server.should_exit or refusal is not None
+        return refusal
 
-    first.add_done_callback(settle)
+    probes = asyncio.create_task(first_probes())
     try:
-        await asyncio.wait([first], timeout=_HEAD_START_SECONDS)
-        if refusal() is None:
-            _announce(settings, listeners[0])
+        await asyncio.wait([probes], timeout=HEAD_START_SECONDS)
+        if not server.should_exit:
+            _announce(gateway.settings, listeners[0])
             await server.serve(listeners)
     finally:
-        first.cancel()
-        await runtime.supervisor.close()
-    if problem := refusal():
-        raise problem
+        refusal = probes.result() if probes.done() else None
+        probes.cancel()
+        await gateway.close()
+    if refusal:
+        raise refusal
 
 
-def _serve_workers(settings: Settings, listeners: list[socket.socket]) -> None:
-    asyncio.run(_refuse_early(settings))
+def _serve_workers(gateway: AsyncGateway, listeners: list[socket.socket]) -> None:
+    asyncio.run(_refuse_early(gateway))
     with tempfile.TemporaryDirectory(prefix="systemone-metrics-") as folder:
         os.environ[MULTIPROCESS_FOLDER] = folder
-        os.environ[_WORKER_SETTINGS] = json.dumps(dataclasses.asdict(settings))
-        _announce(settings, listeners[0])
+        os.environ[_WORKER_SOURCE] = json.dumps(dataclasses.asdict(gateway.source))
+        _announce(gateway.settings, listeners[0])
         config = uvicorn.Config(
             f"{__name__}:worker_app",
             factory=True,
-            workers=settings.workers,
+            workers=gateway.settings.workers,
             timeout_worker_healthcheck=60,
-            **_options(settings),
+            **_options(gateway),
         )
-        Multiprocess(config, listeners).run()
+        ReloadingWorkers(config, listeners).run()
 
 
-async def _refuse_early(settings: Settings) -> None:
+async def _refuse_early(gateway: AsyncGateway) -> None:
     """A worker that refused its backend would only be started again, so the parent probes first."""
-    if not settings.upstream:
-        raise ConfigurationError("--workers needs --upstream: the embedded engine already uses every core.")
-    runtime = build_runtime(settings)
-    create_app(runtime)
     try:
-        with contextlib.suppress(TimeoutError):
-            problem = await asyncio.wait_for(runtime.supervisor.first_attempt(), _HEAD_START_SECONDS)
-            if isinstance(problem, ConfigurationError):
-                raise problem
+        await gateway.start(HEAD_START_SECONDS)
+        if refusal := gateway.refusal():
+            raise refusal
     finally:
-        await runtime.supervisor.close()
+        await gateway.close()
 
 
-def _options(settings: Settings) -> dict[str, Any]:
+def _options(gateway: AsyncGateway) -> dict[str, Any]:
+    settings = gateway.settings
+    longest = max(model.timeout for model in gateway.registry.config.models.values())
     return {
         "ws": "none",
         "lifespan": "on",
@@ -124,14 +121,15 @@ def _options(settings: Settings) -> dict[str, Any]:
         "proxy_headers": False,
         "backlog": 4096,
         "timeout_keep_alive": settings.keep_alive,
-        "timeout_graceful_shutdown": settings.upload_timeout + settings.timeout,
+        "timeout_graceful_shutdown": settings.upload_timeout + longest,
         "ssl_certfile": settings.tls_cert,
         "ssl_keyfile": settings.tls_key,
     }
 
 
-def _check(settings: Settings) -> None:
-    if not Keyring(settings) and not settings.no_auth and not _is_loopback(settings.host):
+def _check(gateway: AsyncGateway) -> None:
+    settings = gateway.settings
+    if not gateway.keys and not settings.no_auth and not _is_loopback(settings.host):
         raise ConfigurationError(
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )

@@ -17,6 +17,7 @@ import httpx
 
 from gateway.batch import pipeline
 from gateway.batch.run import BatchOptions, open_batch
+from gateway.client.http import HttpServer
 from tests.support import ROOT
 
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it late?"}}
@@ -42,7 +43,7 @@ async def label(rows, out, retry):
         base_url="http://127.0.0.1", transport=httpx.MockTransport(respond)
     ) as client:
         with open_batch(BatchOptions(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
-            await batch.run(client, Silent())
+            await batch.run(HttpServer(client), Silent())
 
 
 def die_at_step(step):

@@ -14,9 +14,10 @@ import pytest
 from gateway.batch import pipeline
 from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Record
-from gateway.batch.labeller import RunStoppedError
 from gateway.batch.run import BatchOptions, open_batch
+from gateway.client.http import HttpServer
 from gateway.client.retrying import OutageError, RetryPolicy
+from gateway.client.server import RunStoppedError
 from gateway.files import FileError, ReadOptions, Row
 
 QUESTIONS = {
@@ -85,7 +86,7 @@ class Bench:
         transport = httpx.MockTransport(self.server)
         async with httpx.AsyncClient(base_url="http://127.0.0.1", transport=transport) as client:
             with open_batch(self.options(**changes)) as batch:
-                await batch.run(client, Silent())
+                await batch.run(HttpServer(client), Silent())
                 return batch.journal.done
 
     async def run_until(self, last, **changes):

@@ -1,18 +1,18 @@
 """Flags, `ask` and `doctor`."""
 
 import argparse
-import dataclasses
 import io
 import json
 import re
+from typing import get_args
 
 import pytest
 from rich.console import Console
 
 from gateway.cli.ask import show
-from gateway.cli.flags import ALL_GROUPS, add_setting_flags, settings_from
+from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
 from gateway.cli.main import main
-from gateway.client.retrying import Reply
+from gateway.client.replies import CheckedReply
 from gateway.config.settings import Settings
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.engines.families import FAMILIES
@@ -25,7 +25,7 @@ from tests.support.standin import StandIn
 def parse(*flags):
     parser = argparse.ArgumentParser()
     add_setting_flags(parser, ALL_GROUPS)
-    return settings_from(parser.parse_args(flags), ALL_GROUPS)
+    return source_from(parser.parse_args(flags)).load().server
 
 
 def test_a_flag_wins_over_the_environment(monkeypatch):
@@ -45,10 +45,10 @@ def test_a_flag_wins_over_the_environment(monkeypatch):
 
 
 def test_settings_offer_what_exists_and_are_documented():
-    fields = {field.name: field.metadata for field in dataclasses.fields(Settings)}
-    assert set(fields["family"]["choices"]) == set(FAMILIES)
-    assert set(fields["prompt_version"]["choices"]) == set(PROMPT_TEMPLATES)
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    fields = Settings.model_fields
+    assert set(get_args(get_args(fields["family"].annotation)[0])) == set(FAMILIES)
+    assert set(get_args(fields["prompt_version"].annotation)) == set(PROMPT_TEMPLATES)
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     assert [
         name for name in fields if f"--{name.replace('_', '-')}" not in manual and name.upper() not in manual
     ] == []
@@ -89,7 +89,7 @@ def test_ask_prints_json_in_a_pipe(shared, tmp_path, capsys, where):
 def test_bars_show_callers_text_as_text(shared):
     reply = answers(shared()[1], THREE | {"[bold]id": choice("[red]a", "\x1b[2J")})
     console = Console(file=io.StringIO(), width=100)
-    show(Reply("m", reply, (), {}, 0.1), console)
+    show(CheckedReply("m", reply, (), {}, 0.1), console)
     shown = console.file.getvalue()
     assert all(piece in shown for piece in ("[bold]id", "[red]a", "\\x1b[2J", "2 angry", "█"))
     assert f"{reply['urgent']['noul']:.1%}" in shown and "\x1b" not in shown

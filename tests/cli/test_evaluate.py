@@ -7,9 +7,11 @@ from html.parser import HTMLParser
 import httpx
 import pytest
 
+from gateway.client.http import HttpServer
 from gateway.client.retrying import RetryingClient
 from gateway.evaluation.examples import Example
 from gateway.evaluation.runner import EvaluationRunner, RunStoppedError
+from gateway.runtime.read_cache.replies import ReplyCache
 from gateway.runtime.read_cache.store import open_store
 from tests.support.labelled import row_reads, run, ticket_rows, write_rows
 from tests.support.requests import THREE, answers, choice, noul
@@ -172,7 +174,9 @@ class Other:
             async with httpx.AsyncClient(
                 transport=httpx.MockTransport(self), base_url="http://127.0.0.1"
             ) as client:
-                await EvaluationRunner(RetryingClient(client), store).ask_all(examples, {}, 2)
+                await EvaluationRunner(RetryingClient(HttpServer(client)), ReplyCache(store, "")).ask_all(
+                    examples, {}, 2
+                )
         return self.asked
 
 

@@ -10,6 +10,7 @@ import pytest
 from httpx_aiohttp import AiohttpTransport
 
 from gateway.client import retrying as module
+from gateway.client.http import HttpServer
 from gateway.client.retrying import (
     AccessDeniedError,
     OutageError,
@@ -56,7 +57,7 @@ def pauses(monkeypatch):
 
 def caller(respond, **retry_policy):
     client = httpx.AsyncClient(base_url="http://127.0.0.1", transport=httpx.MockTransport(respond))
-    return RetryingClient(client, retry_policy=RetryPolicy(**retry_policy))
+    return RetryingClient(HttpServer(client), retry_policy=RetryPolicy(**retry_policy))
 
 
 def script(*steps):
@@ -174,4 +175,4 @@ async def test_a_refused_connection_is_named_in_plain_words():
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         async with httpx.AsyncClient(base_url=url, transport=AiohttpTransport()) as client:
             with pytest.raises(OutageError, match=r"no reply \(Connection refused\)"):
-                await RetryingClient(client, retry_policy=RetryPolicy(outage=0)).ask(REQUEST)
+                await RetryingClient(HttpServer(client), retry_policy=RetryPolicy(outage=0)).ask(REQUEST)

@@ -7,6 +7,7 @@ import pytest
 
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, ScoringOverrides
+from gateway.core.layers.calibration import NO_FITS
 from gateway.core.model import ChatTemplate, Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, flatten
@@ -30,7 +31,7 @@ def run(question, weight, *, scoring=None, state="STATE", **overrides):
     plan = Plan(
         Decision(state, (Item("q", question, scoring=scoring),), overrides=ScoringOverrides(**overrides)),
         COMPILER,
-        {},
+        NO_FITS,
         10**6,
     )
     flow, readings, seen = plan.run(), None, []

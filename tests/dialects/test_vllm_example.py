@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway.cli.serve import with_example_defaults
-from gateway.config.settings import Settings
+from gateway.config.sources import ConfigSource
 from tests.support.requests import PNG_URL, THREE, answers, decide, noul, refusal, texts
 
 FORM = [
@@ -93,6 +93,10 @@ def test_bad_forms_are_400s(shared, questions, named):
 
 
 def test_its_default_upstream_is_kept():
-    assert with_example_defaults(Settings(compat="vllm-example")).upstream == "http://127.0.0.1:8010"
-    assert with_example_defaults(Settings(compat="vllm-example", model="a/local-model")).upstream is None
-    assert with_example_defaults(Settings()).upstream is None
+    def upstream(**given):
+        return with_example_defaults(ConfigSource(given)).load().server.upstream
+
+    assert upstream(compat="vllm-example") == "http://127.0.0.1:8010"
+    assert upstream(compat="vllm-example", upstream="127.0.0.1:9") == "http://127.0.0.1:9"
+    assert upstream(compat="vllm-example", model="a/local-model") is None
+    assert upstream() is None

@@ -10,8 +10,9 @@ import pytest
 import typesafe_sdk
 
 from gateway.cli.generate import generated_files
-from gateway.server.app import ROUTES
-from gateway.server.openapi.document import OPERATIONS, openapi_document
+from gateway.server.app import bare_app
+from gateway.server.openapi.operations import BODIES
+from gateway.server.routes.table import API_PATHS
 from tests.support import ROOT
 from tests.support.requests import THREE, answers
 
@@ -57,18 +58,21 @@ def test_generated_files_are_current():
 
 
 def test_every_route_is_described():
-    assert {route.path for route in ROUTES} == {*openapi_document()["paths"], "/openapi.json"}
+    assert bare_app().openapi()["paths"].keys() == API_PATHS
 
 
-@pytest.mark.parametrize("operation", [one for one in OPERATIONS if one.response], ids=lambda one: one.path)
-def test_replies_match_their_schemas(shared, operation):
+@pytest.mark.parametrize("path", sorted(API_PATHS - {"/metrics", "/v1/raw/chat/completions"}))
+def test_replies_match_their_schemas(shared, path):
     _, client = shared()
-    if operation.example:
-        response = client.post(operation.path, json=operation.example | {"diagnostics": True, "think": 4})
+    ((method, operation),) = bare_app().openapi()["paths"][path].items()
+    if method == "post":
+        example = operation["requestBody"]["content"]["application/json"]["example"]
+        response = client.post(path, json=example | {"diagnostics": True, "think": 4})
     else:
-        response = client.get(operation.path)
+        response = client.get(path)
     assert response.status_code == 200
-    schema = operation.response.model_json_schema()
+    named = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"]
+    schema = next(body for body in BODIES if named.endswith(f"/{body.__name__}")).model_json_schema()
     for part in [schema, *schema.get("$defs", {}).values()]:
         part["additionalProperties"] = False
     jsonschema.validate(response.json(), schema)

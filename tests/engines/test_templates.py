@@ -11,6 +11,7 @@ from transformers.utils import chat_template_utils
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Item, Option, Question, ScoringOverrides
 from gateway.core.errors import ConfigurationError
+from gateway.core.layers.calibration import NO_FITS
 from gateway.core.model import Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, Write, flatten
@@ -77,7 +78,7 @@ def plain(tokenizer_json):
 
 def run(model, decision, written=()):
     """Every step that the decision takes, and its answers."""
-    flow = Plan(decision, Compiler(model, model.prompt_version), {}, 1000).run()
+    flow = Plan(decision, Compiler(model, model.prompt_version), NO_FITS, 1000).run()
     taken, readings = [], None
     while True:
         try:

@@ -1,7 +1,9 @@
 """Serving with a profile. The fixture is a version 1 file, and must load as it is in every release."""
 
+import functools
 import json
 import math
+import operator
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +13,7 @@ import pytest
 from gateway.core.decision import Option, Question
 from gateway.core.errors import ConfigurationError
 from gateway.core.layers.calibration import question_key
-from gateway.profiles.format import load_profiles
+from gateway.profiles.format import read_profile
 from tests.support.requests import PNG_URL, answers, choice, noul, post, score, texts
 from tests.support.serving import free_port, served
 from tests.support.standin import StandIn
@@ -194,14 +196,13 @@ def test_two_fits_of_one_question_are_refused(settings, edited):
 )
 def test_a_damaged_profile_is_refused(edited, change, message):
     with pytest.raises(ConfigurationError, match=message):
-        load_profiles([edited(change)])
+        read_profile(Path(edited(change)))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_profile_survives_an_editor(tmp_path, encoding):
     (path := tmp_path / "saved.json").write_text(FROZEN.read_text(), encoding=encoding, newline="\r\n")
-    first, second = load_profiles([str(path), str(FROZEN)]).values()
-    assert first == second
+    assert read_profile(path) == read_profile(FROZEN)
 
 
 def test_a_fitted_question_keeps_its_prompt_and_others_get_the_newest(settings):
@@ -250,3 +251,12 @@ def test_each_adapter_has_an_identity_of_its_own(settings, edited, caplog):
         assert "profile unverified" not in caplog.text
         with served(**settings, model="b", profile=(str(FROZEN),)):
             assert "profile unverified" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "place", [(), ("identity",), ("questions", 0), ("questions", 0, "style"), ("questions", 0, "options", 1)]
+)
+def test_a_field_from_a_later_release_is_refused(edited, place):
+    path = edited(lambda document: functools.reduce(operator.getitem, place, document).update(head=1))
+    with pytest.raises(ConfigurationError, match=r"head, which this release doesn't know\. Upgrade"):
+        read_profile(Path(path))

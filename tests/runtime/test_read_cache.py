@@ -8,7 +8,7 @@ from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
 from gateway.core.reads import Canvas, Chat, Media, Read, Reading, Row, Write
 from gateway.engines.base import Call
-from gateway.runtime.bootstrap import build_engine
+from gateway.runtime.engines import build_engine
 from gateway.runtime.read_cache.engine import CachedEngine, tallied
 from gateway.runtime.read_cache.store import default_folder, digest, open_store
 from tests.support.standin import StandIn
@@ -113,7 +113,8 @@ async def test_another_step_is_a_miss(through, model, first, second):
 
 
 @pytest.mark.parametrize(
-    "change", [{"source": "x"}, {"name": "adapter"}, {"backend": "embedded"}, {"findings": (("dtype", "f"),)}]
+    "change",
+    [{"source": "x"}, {"name": "adapter"}, {"backend": "embedded"}, {"dtype": "f"}, {"adapter": "a"}],
 )
 async def test_another_model_is_a_miss(through, model, change):
     await through(Counting(model), READ)

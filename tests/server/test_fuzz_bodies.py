@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from gateway.server.app import ROUTES
+from gateway.server.routes.table import ROUTES
 from tests.support.fuzz.mutations import encoded, json_schema, mutated
 from tests.support.fuzz.seeds import SEEDS, constrained
 from tests.support.fuzz.target import SCALE, SEED, TARGETS, target
@@ -34,7 +34,7 @@ def assert_survives(client, path, cases):
 
 
 def test_every_post_route_has_seeds():
-    assert SEEDS.keys() == {route.path for route in ROUTES if route.method == "POST"}
+    assert SEEDS.keys() == {route.path for route in ROUTES if "POST" in route.methods}
 
 
 @pytest.mark.parametrize("path", SEEDS)

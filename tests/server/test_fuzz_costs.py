@@ -12,8 +12,9 @@ from gateway.dialects.openai.structured.schema import SchemaReader
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.runtime import model as runtime
+from gateway.server import app  # noqa: F401 (its routes name the bodies)
 from gateway.server.context import RequestContext
-from gateway.server.openapi.document import OPERATIONS
+from gateway.server.openapi.operations import BODIES
 from tests.support.requests import PNG_URL, noul, post, refusal
 from tests.support.serving import stack, wait_until
 from tests.support.standin import tokenizer_folder
@@ -34,7 +35,7 @@ def collections_in(node, field=None):
             yield from collections_in(child, key if is_field else field)
 
 
-@pytest.mark.parametrize("model", [one.request for one in OPERATIONS if one.request])
+@pytest.mark.parametrize("model", [body for body in BODIES if body.__name__.endswith("Request")])
 def test_every_collection_stops_at_its_first_bad_member(model):
     model.model_rebuild()
     found = list(collections_in(model.__pydantic_core_schema__))

@@ -6,8 +6,8 @@ import pytest
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError, OverloadedError
-from gateway.server import keys
-from gateway.server.keys import Keyring
+from gateway.runtime import keys
+from gateway.runtime.keys import Keyring
 from tests.support.requests import decide, post, refusal
 from tests.support.serving import stack
 

@@ -13,8 +13,9 @@ import time
 import httpx
 import uvicorn
 
-from gateway.config.settings import Settings
-from gateway.runtime.bootstrap import build_runtime
+from gateway import AsyncGateway
+from gateway.config.sources import ConfigSource
+from gateway.runtime.engines import build_engine
 from gateway.server.app import create_app
 from tests.support.standin import StandIn
 
@@ -40,30 +41,53 @@ def client_of(url, **options):
 
 
 @contextlib.contextmanager
-def served(*, engine=None, ready=True, **settings):
-    """A gateway in a thread. Yields an httpx client that also has `url` and `decider`."""
-    runtime = build_runtime(Settings(**settings), engine)
-    server = uvicorn.Server(uvicorn.Config(create_app(runtime), log_config=None, access_log=False, ws="none"))
+def serving(app, first=None):
+    """Any app in a thread, with `first` awaited before it. Yields an httpx client that also has `url`."""
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, access_log=False, ws="none", proxy_headers=False)
+    )
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    probed = []
 
     async def run():
-        probed.append(await runtime.supervisor.first_attempt())
-        await server.serve([listener])
+        async with first() if first else contextlib.nullcontext():
+            await server.serve([listener])
 
     thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
     thread.start()
     try:
         wait_until(lambda: server.started, 600)
-        if ready and probed[0]:
-            raise probed[0]
         with contextlib.closing(client_of(f"http://127.0.0.1:{listener.getsockname()[1]}")) as client:
-            client.runtime = runtime
             yield client
     finally:
         server.should_exit = True
         thread.join(60)
+
+
+@contextlib.contextmanager
+def served(*, ready=True, **settings):
+    """A gateway in a thread. The client also has `gateway`, and `runtime` for its default model."""
+    gateway = AsyncGateway(**settings)
+
+    @contextlib.asynccontextmanager
+    async def probed():
+        await gateway.start(None)
+        yield
+        await gateway.close()
+
+    with serving(create_app(gateway), probed) as client:
+        client.gateway, client.runtime = gateway, gateway.registry.default
+        if ready and client.runtime.problem:
+            raise client.runtime.problem
+        yield client
+
+
+@contextlib.asynccontextmanager
+async def ready_runtime(settings, engine=None):
+    """For what no request can ask."""
+    source = ConfigSource(settings.model_dump(exclude_defaults=True))
+    async with AsyncGateway.from_source(source, (lambda _: engine) if engine else build_engine) as gateway:
+        yield gateway.registry.default
 
 
 @contextlib.contextmanager

@@ -31,8 +31,15 @@ class Fit:
         return self.threshold is None or max(adjusted) < self.threshold
 
 
-# By question_key.
-Fits = Mapping[str, Fit]
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Each is its own key in a memo, so work that was done with one is never taken for another's."""
+
+    # By question_key.
+    by_question: Mapping[str, Fit]
+
+
+NO_FITS = Fits({})
 
 
 def smooth(levels: Sequence[float], share: float) -> Sequence[float]:

@@ -1,7 +1,6 @@
 """Reads labels from the slots of a seeded canvas. A slot holds the mask token, or noise."""
 
 import hashlib
-import math
 import random
 from array import array
 from collections.abc import Sequence
@@ -136,10 +135,7 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
         slots.append(len(tokens))
         tokens.append(rules.pad if rules.mask is None else rules.mask)
     tokens.append(compiler.chat_template.end_of_turn)
-    width = rules.width
-    if rules.width_step:
-        least = len(tokens) + rules.least_padding
-        width = min(width, math.ceil(least / rules.width_step) * rules.width_step)
+    width = rules.width_for(len(tokens))
     assert len(tokens) <= width
     return Canvas((*tokens, *[rules.pad] * (width - len(tokens))), tuple(slots), steps)
 

@@ -4,6 +4,7 @@ import marshal
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gateway.config.file import ALIAS_PREFIX
 from gateway.config.settings import MEBIBYTE
 from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
 from gateway.core.errors import InvalidRequestError
@@ -103,8 +104,8 @@ def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:
 def _parsed(
     request: StateRequest, decision: Decision, render: Callable[[Outcome], Json], compat: bool
 ) -> ParsedRequest:
-    # The hosted service's names stand for whichever model is served. The example gateway ignores the field.
-    model = None if compat or not request.model or request.model.startswith("jev-") else request.model
+    # The example gateway ignores the field.
+    model = None if compat or not request.model or request.model.startswith(ALIAS_PREFIX) else request.model
     low_priority = (request.priority or 0) > 0
     return ParsedRequest(
         decision, render, bool(request.show_prompts), request.cache_salt, low_priority, model

@@ -14,7 +14,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 class StateRequest(ReadOptions, MediaOptions):
     state: Content = Field(description="What the questions are about: text or JSON.")
-    model: str | None = Field(None, description="The served model, or an alias such as `jev-latest`.")
+    model: str | None = Field(None, description="A model of `/v1/models`. `jev-latest` is the default one.")
     show_prompts: bool | None = Field(None, description="Put what the model saw in `x_diagnostics`.")
     cache_salt: str | None = Field(None, description="Requests with different salts share nothing cached.")
     priority: int | None = Field(None, description="Above 0, the request yields to others.")

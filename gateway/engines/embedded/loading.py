@@ -65,6 +65,7 @@ def load(settings: Settings) -> Loaded:
         prompt_version=settings.prompt_version,
         context_limit=_context_limit(network.config),
         engine="embedded",
+        dtype=precision,
         thinks=True,
         findings=tuple({"device": str(device), "dtype": precision, **findings}.items()),
     )

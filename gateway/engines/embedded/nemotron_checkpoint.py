@@ -103,7 +103,7 @@ def _mask(source: str, stated: dict[str, Any], vocabulary: int, settings: Settin
         raise ConfigurationError(
             f"The mask_token_id of {source} is {mask}, which is no token. Correct its config.json."
         )
-    if settings.mask_token_id not in (mask, Settings.mask_token_id):
+    if settings.mask_token_id not in (mask, Settings().mask_token_id):
         raise ConfigurationError(
             f"--mask-token-id is {settings.mask_token_id}, but the mask of {source} is {mask}. Drop the flag."
         )

@@ -43,7 +43,7 @@ class Reply(NamedTuple):
 
 class Client:
     def __init__(self, settings: Settings, transport: httpx.AsyncBaseTransport | None = None) -> None:
-        self._base = _base_url(settings)
+        self._base = settings.upstream or ""
         self._url = functools.cache(lambda path: httpx.URL(self._base + path))
         self._headers = [(b"Host", httpx.URL(self._base).netloc), (b"Content-Type", b"application/json")]
         if key := settings.upstream_api_key:
@@ -180,17 +180,3 @@ def _unavailable(error: Exception) -> BackendUnavailableError:
 
 def _fits_header(value: str) -> bool:
     return value.isascii() and value.isprintable()
-
-
-def _base_url(settings: Settings) -> str:
-    # OpenAI's clients want the /v1, so people add it.
-    base = (settings.upstream or "").rstrip("/").removesuffix("/v1")
-    try:
-        url = httpx.URL(base)
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or url.query or (url.port or 0) > 65535:
-        raise ConfigurationError("--upstream must be a URL such as http://127.0.0.1:8000.")
-    if url.userinfo and settings.upstream_api_key:
-        raise ConfigurationError("Give the backend either a key or a password in --upstream, not both.")
-    return base

@@ -32,7 +32,8 @@ class Metrics(NamedTuple):
 def read_card(reply: Reply, wanted: str | None) -> Card:
     if reply.status in (401, 403):
         raise ConfigurationError(
-            "The backend refused the gateway's key. Set SYSTEMONE_UPSTREAM_API_KEY to vLLM's --api-key."
+            "The backend refused the gateway's key. Set SYSTEMONE_UPSTREAM_API_KEY, or the model's "
+            "upstream_api_key in a config file, to vLLM's --api-key."
         )
     if reply.status >= 500 or reply.status == 429:
         raise BackendUnavailableError(

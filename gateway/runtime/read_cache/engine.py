@@ -8,16 +8,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from gateway.config.settings import Settings
-from gateway.core.canary import CANARY
 from gateway.core.compiler import Compiler
 from gateway.core.model import Model
-from gateway.core.plan import Plan
 from gateway.core.reads import Chat, Read, Reading, Row, Step, flatten
 from gateway.engines.base import Call, Engine
+from gateway.runtime.driver import read_canary
+from gateway.runtime.identity import scores_identity
 from gateway.runtime.read_cache.store import Store, digest
 
 # In logprob. Half precision rounds differently from batch to batch.
@@ -53,10 +52,8 @@ class CachedEngine:
     async def open(self) -> Model:
         model = await self._engine.open()
         # The oldest prompt, so that the canary can be compared with that of any earlier run.
-        compiler = Compiler(model, 1)
-        (canary,) = next(Plan(CANARY, compiler, {}, 1).run())
         async with asyncio.timeout(self._settings.timeout):
-            (reading,) = await self._engine.run([canary], Call())
+            _, canary, reading = await read_canary(self._engine, Compiler(model, 1))
         self._space = self._space_for(model, canary, reading)
         self._save([canary], [reading])
         return model
@@ -84,13 +81,10 @@ class CachedEngine:
 
     def _space_for(self, model: Model, canary: Step, reading: Reading) -> bytes:
         """Names don't show new weights or a quantization, so the canary's scores must agree as well."""
-        settings = self._settings
-        dtype = dict(model.findings).get("dtype")
-        names = [model.source, model.name, model.tokenizer.digest, model.backend, dtype]
-        key = digest(["model", *names, settings.constrained, settings.scores, _files(model.source)])
+        key = digest(scores_identity(model, self._settings))
         prompt = digest([_prompt_digest(canary), canary[1:3]]).hex()
         scores = [score for _, score in sorted(reading.rows[0].scores.items())]
-        drift = _DRIFT_IN_FLOAT32 if dtype == "float32" else _DRIFT
+        drift = _DRIFT_IN_FLOAT32 if model.dtype == "float32" else _DRIFT
 
         known = self._store.get(key) or {}
         alike = (
@@ -146,12 +140,3 @@ def _prompt_digest(step: Step) -> str:
     if isinstance(step.prompt, Chat):
         return digest(step.prompt if step.prompt.prefill else step.prompt[:2]).hex()
     return hashlib.sha256(array("I", flatten(step.prompt)).tobytes()).hexdigest()
-
-
-def _files(source: str) -> list[tuple[str, int, int]]:
-    """A checkpoint in a folder can be trained further in place, by too little for the canary to show."""
-    try:
-        found = [(path.name, path.stat()) for path in Path(source).expanduser().iterdir() if path.is_file()]
-    except (OSError, RuntimeError):
-        return []
-    return sorted((name, status.st_size, status.st_mtime_ns) for name, status in found)

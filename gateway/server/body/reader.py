@@ -3,6 +3,9 @@
 import asyncio
 from functools import partial
 
+from starlette.types import Receive
+
+from gateway.api.requests import LIGHT_BYTES, Submission, is_heavy
 from gateway.concurrency import compute
 from gateway.config.settings import Settings
 from gateway.core.errors import HttpError, InvalidRequestError
@@ -12,10 +15,9 @@ from gateway.dialects.shared.requests import Json
 from gateway.runtime.admission import Quota
 from gateway.server.body.inflate import encoding_of, inflate
 from gateway.server.body.multipart import split_multipart
-from gateway.server.context import DisconnectedError, RequestContext
+from gateway.server.context import RequestContext
+from gateway.server.disconnect import DisconnectedError
 
-# Up to this size, decoding takes less time than handing it to a thread is worth.
-LIGHT_BYTES = 64 * 1024
 _LARGE_BODY_SHARE = 0.75
 
 
@@ -24,14 +26,32 @@ class BodyReader:
         self._settings = settings
         self._held = Quota(settings.max_pending_bytes, "bytes of request bodies")
 
-    async def read(self, context: RequestContext) -> bytes:
-        """Decompressed. It counts against the gateway's memory until `release`."""
+    async def submission(self, context: RequestContext, receive: Receive) -> Submission:
+        """It counts against the gateway's memory until `release`."""
+        body = await self._read(context, receive)
+        heavy, content_type = is_heavy(body), context.headers.get(b"content-type", b"")
+        document, attachments = await compute(
+            partial(_decode, body, content_type, self._settings), heavy=heavy
+        )
+        context.submission = Submission(
+            document,
+            len(body),
+            heavy,
+            attachments,
+            context.api_key.salt,
+            context.request_id,
+            context.traceparent,
+            low_priority=context.headers.get(b"x-priority", b"").lower() == b"low",
+        )
+        return context.submission
+
+    async def _read(self, context: RequestContext, receive: Receive) -> bytes:
         limit = self._settings.max_body_bytes
         encoding = encoding_of(context.headers.get(b"content-encoding"))
         declared = context.headers.get(b"content-length", b"")
         if declared.isdigit() and (len(declared) > 18 or int(declared) > limit):
             raise self._too_large("")
-        body = await self._receive(context)
+        body = await self._receive(context, receive)
         if encoding is None:
             return body
         inflated = inflate(body, encoding, min(limit, LIGHT_BYTES)) if len(body) <= LIGHT_BYTES else None
@@ -45,12 +65,12 @@ class BodyReader:
     def release(self, context: RequestContext) -> None:
         self._held.give_back(context.held_bytes)
 
-    async def _receive(self, context: RequestContext) -> bytes:
+    async def _receive(self, context: RequestContext, receive: Receive) -> bytes:
         body = bytearray()
         try:
             async with asyncio.timeout(self._settings.upload_timeout):
                 while True:
-                    message = await context.receive()
+                    message = await receive()
                     if message["type"] == "http.disconnect":
                         raise DisconnectedError
                     chunk = message.get("body", b"")
@@ -76,7 +96,7 @@ class BodyReader:
         )
 
 
-def decode(body: bytes, content_type: bytes, settings: Settings) -> tuple[Json, tuple[Media, ...]]:
+def _decode(body: bytes, content_type: bytes, settings: Settings) -> tuple[Json, tuple[Media, ...]]:
     """Anything but multipart is read as JSON, because `curl -d` calls it a form."""
     attachments: tuple[Media, ...] = ()
     if content_type[:10].lower() == b"multipart/":

@@ -48,18 +48,20 @@ def describe(error: BaseException) -> str:
     return type(error).__name__ + place
 
 
-def log_request(route: str, context: RequestContext, seconds: float, quiet: bool) -> None:
+def log_request(context: RequestContext, seconds: float, quiet: bool) -> None:
     level = logging.DEBUG if quiet else logging.WARNING if context.status >= 500 else logging.INFO
     if not log.isEnabledFor(level):
         return
     fields: dict[str, Any] = {
         "request_id": context.request_id,
-        "route": route,
+        "route": context.route,
         "status": context.status,
         "ms": round(seconds * 1000, 1),
     }
     if context.api_key.name:
         fields["key_name"] = context.api_key.name
+    if context.model:
+        fields["model"] = context.model
     if context.traceparent:
         fields["trace_id"] = context.traceparent[3:35]
     if context.outcome:

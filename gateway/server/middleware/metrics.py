@@ -5,8 +5,8 @@ from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
+from gateway.api.gateway import AsyncGateway
 from gateway.core.decision import Estimate, Outcome
-from gateway.runtime.model import ModelRuntime
 from gateway.server.context import RequestContext
 
 MULTIPROCESS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -16,9 +16,9 @@ _MASSES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 
 
 class Metrics:
-    def __init__(self, runtime: ModelRuntime, workers: int) -> None:
-        self._runtime = runtime
-        self._shared = workers > 1 and MULTIPROCESS_FOLDER in os.environ
+    def __init__(self, gateway: AsyncGateway) -> None:
+        self._gateway = gateway
+        self._shared = gateway.settings.workers > 1 and MULTIPROCESS_FOLDER in os.environ
         self._registry = registry = CollectorRegistry()
 
         def counter(name: str, description: str, *labels: str) -> Counter:
@@ -27,8 +27,10 @@ class Metrics:
         def histogram(name: str, description: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
             return Histogram(name, description, labels, "systemone", registry=registry, buckets=buckets)
 
-        def gauge(name: str, description: str) -> Gauge:
-            return Gauge(name, description, (), "systemone", registry=registry, multiprocess_mode="livesum")
+        def gauge(name: str, description: str, *labels: str) -> Gauge:
+            return Gauge(
+                name, description, labels, "systemone", registry=registry, multiprocess_mode="livesum"
+            )
 
         requests = counter("requests", "Requests; 499 means that the caller left.", "route", "status")
         latency = histogram("request_seconds", "From first byte to reply.", _SECONDS, "route")
@@ -48,21 +50,36 @@ class Metrics:
         self._pending_requests = gauge("pending_requests", "Requests admitted and not yet answered.")
         self._pending_reads = gauge("pending_reads", "Reads that they may take.")
         self._backend_reads = gauge("backend_reads", "Reads at the backend.")
-        self._ready = gauge("ready", "Workers whose backend is probed and answers.")
+        self._ready = gauge("ready", "Workers with a model that is probed and answers.")
+        self._model_ready = gauge("model_ready", "The same, for each model of the config file.", "model")
+        by_model = counter(
+            "model_requests", "Requests, for each model of the config file.", "model", "status"
+        )
+        self._model_requests = cache(by_model.labels)
+        # A gauge can't be taken back once workers share it, so a model that is removed stays at 0.
+        self._models_seen: set[str] = set()
 
-    def record(self, route: str, context: RequestContext, seconds: float) -> None:
-        self._requests(route, context.status).inc()
-        self._latency(route).observe(seconds)
+    def record(self, context: RequestContext, seconds: float) -> None:
+        self._requests(context.route, context.status).inc()
+        self._latency(context.route).observe(seconds)
+        if context.model:
+            self._model_requests(context.model, context.status).inc()
         if context.outcome:
             self._record_outcome(context.outcome)
-        elif context.error and context.error.status > 500 and context.scope["method"] == "POST":
+        elif context.error and context.error.status > 500 and context.method == "POST":
             self._backend_errors.labels(context.error.kind).inc()
 
     def sample_gauges(self) -> None:
-        self._pending_requests.set(self._runtime.requests.used)
-        self._pending_reads.set(self._runtime.reads.used)
-        self._backend_reads.set(self._runtime.limiter.reads_inside)
-        self._ready.set(self._runtime.supervisor.ready)
+        registry = self._gateway.registry
+        admissions = {runtime.admission for runtime in (*registry.runtimes.values(), *registry.draining)}
+        self._pending_requests.set(sum(one.requests.used for one in admissions))
+        self._pending_reads.set(sum(one.reads.used for one in admissions))
+        self._backend_reads.set(sum(one.limiter.reads_inside for one in admissions))
+        ready = {name for name, runtime in registry.runtimes.items() if runtime.problem is None}
+        self._ready.set(bool(ready))
+        self._models_seen.update(filter(None, registry.runtimes))
+        for name in self._models_seen:
+            self._model_ready.labels(name).set(name in ready)
 
     def render(self) -> bytes:
         self.sample_gauges()

@@ -1,90 +1,96 @@
-"""What every route does around its own work: the key, errors, metrics and the log line.
+"""What is done around every request: its id and headers, errors, metrics, the span and the log line."""
 
-An endpoint is a plain ASGI app, so a request pays for no middleware or dependency objects.
-"""
-
-from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gateway.core.errors import GatewayError, HttpError
-from gateway.server.context import DisconnectedError, RequestContext
+from gateway.core.errors import GatewayError
+from gateway.server.context import SCOPE_KEY, RequestContext
+from gateway.server.disconnect import DisconnectedError
 from gateway.server.middleware.logs import describe, log, log_request
+from gateway.server.middleware.paths import route_path
+from gateway.server.openapi.operations import OPENAI_TAG
+from gateway.server.responses import error_response
+from gateway.server.routes.table import API_PATHS, is_ours
 from gateway.server.service import Service
-
-Handler = Callable[[Service, RequestContext], Awaitable[None]]
 
 _CALLER_LEFT = 499
 
 
-@dataclass(frozen=True)
-class Route:
-    # None takes every method.
-    method: str | None
-    path: str
-    handler: Handler
-    # Open routes need no key, and are polled too often to be logged.
-    open: bool = False
-    openai: bool = False
+class RequestMiddleware:
+    """Plain ASGI, because Starlette's base class takes a task and a queue for each request."""
 
-    @property
-    def methods(self) -> tuple[str, ...]:
-        return ("GET", "HEAD") if self.method == "GET" else (self.method,) if self.method else ()
-
-
-class Endpoint:
-    def __init__(self, service: Service, route: Route) -> None:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
         self._service = service
-        self._route = route
-        self._methods = route.methods
-        self._label = route.path if route.method else "unknown"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        service, route = self._service, self._route
-        context = RequestContext(scope, receive, send)
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        service = self._service
+        # A mounted app is sent no lifespan events.
+        if not service.started:
+            await service.start()
+        path = route_path(scope)
+        is_api = path.startswith("/v1/") and path in API_PATHS
+        context = scope[SCOPE_KEY] = RequestContext(scope)
         try:
-            with (
-                service.tracing.span(self._label, context)
-                if service.tracing and not route.open
-                else nullcontext()
-            ):
-                await self._serve(context)
+            with service.tracing.span(path, context) if service.tracing and is_api else nullcontext():
+                await self._serve(context, scope, receive, send)
         finally:
             service.bodies.release(context)
             seconds = perf_counter() - context.started
-            service.metrics.record(self._label, context, seconds)
-            log_request(self._label, context, seconds, quiet=route.open and route.method is not None)
+            service.metrics.record(context, seconds)
+            # The pages and the status routes are polled too often to be logged.
+            log_request(context, seconds, quiet=not is_api and is_ours(scope.get("route")))
             # A traceback holds frames, and they hold the body until the next collection.
-            context.error = None
+            context.error = context.submission = None
 
-    async def _serve(self, context: RequestContext) -> None:
-        route = self._route
+    async def _serve(self, context: RequestContext, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                context.status = message["status"]
+                message["headers"] = [*message.get("headers", ()), *context.reply_headers()]
+            await send(message)
+
+        # An app that this one is mounted in has left its own route there.
+        outer_route = scope.get("route")
         try:
-            if self._methods and context.scope["method"] not in self._methods:
-                raise HttpError(405, "method_not_allowed", f"{route.path} takes {route.method}.")
-            if not route.open:
-                context.api_key = self._service.keys.identify(context.headers.get(b"authorization"))
-            await route.handler(self._service, context)
+            await self._app(scope, receive, send_with_headers)
         except DisconnectedError:
             context.status = _CALLER_LEFT
         except GatewayError as error:
-            await self._fail(context, error)
+            await self._fail(context, error, scope, receive, send_with_headers)
         except Exception as error:
+            if not is_ours(scope.get("route")):
+                context.status = 500
+                raise
             log.error(
                 "fault", extra={"fields": {"request_id": context.request_id, "exception": describe(error)}}
             )
-            await self._fail(context, GatewayError("The gateway failed. Its log has this request's id."))
+            failure = GatewayError("The gateway failed. Its log has this request's id.")
+            await self._fail(context, failure, scope, receive, send_with_headers)
+        finally:
+            route: Any = scope.get("route")
+            if route is not outer_route:
+                context.route = getattr(route, "path", context.route)
 
-    async def _fail(self, context: RequestContext, error: GatewayError) -> None:
+    async def _fail(
+        self, context: RequestContext, error: GatewayError, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         context.error = error
         error.__traceback__ = error.__context__ = None
         if context.status:
             # The reply has begun. Leaving it unfinished breaks the connection, so it can't pass for whole.
             context.status = error.status
             return
-        allow = [(b"allow", ", ".join(self._methods).encode())] if error.status == 405 else []
-        compat = self._service.settings.compat is not None
-        await context.reply_error(error, openai=self._route.openai, compat=compat, headers=allow)
+        openai = OPENAI_TAG in getattr(scope.get("route"), "tags", ())
+        response = error_response(
+            error, openai=openai, compat=self._service.gateway.settings.compat is not None
+        )
+        if error.status == 405:
+            response.headers["allow"] = "POST" if "POST" in scope["route"].methods else "GET, HEAD"
+        await response(scope, receive, send)

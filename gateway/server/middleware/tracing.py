@@ -52,5 +52,5 @@ class Tracing:
             if context.status >= 500:
                 span.set_status(StatusCode.ERROR)
 
-    def close(self) -> None:
-        self._provider.shutdown()
+    def flush(self) -> None:
+        self._provider.force_flush()

@@ -10,7 +10,11 @@ SYSTEM_ONE: Json = {
         "team": {
             "type": "choice",
             "instructions": "Which team should handle this?",
-            "criteria": {"billing": None, "shipping": None, "technical": None},
+            "criteria": {
+                "billing": "Charges and refunds",
+                "shipping": "Deliveries",
+                "technical": "The product",
+            },
         },
         "refund": {"type": "noul", "instructions": "Does the customer ask for money back?"},
         "mood": {

@@ -1,55 +1,82 @@
-"""The handler of every route that answers a decision."""
+"""The routes that answer a decision."""
 
-from collections.abc import Callable
+from functools import partial
 
-from gateway.core.errors import HttpError, InvalidRequestError
+from fastapi import APIRouter, Request, Response
+
+from gateway.api.gateway import Parse
+from gateway.dialects.openai import decisions
 from gateway.dialects.openai.structured import dialect as structured
+from gateway.dialects.shared.chat import ChatRequest, ChatResponse
 from gateway.dialects.shared.requests import ParsedRequest, RawRequest
+from gateway.dialects.systemone import dialect as systemone
+from gateway.dialects.systemone import models
 from gateway.dialects.vllm_example import chat as example_chat
-from gateway.server.context import RequestContext, WhileConnected
-from gateway.server.middleware.requests import Handler
-from gateway.server.service import Service
+from gateway.server.disconnect import WhileConnected
+from gateway.server.openapi import examples
+from gateway.server.openapi.operations import posts
+from gateway.server.responses import json_response
+from gateway.server.routes.access import receive, service_of
 from gateway.strict_json import encode
 
-Parse = Callable[[RawRequest], ParsedRequest]
+router = APIRouter()
 
 
-def deciding(parse: Parse) -> Handler:
-    def parse_whole(raw: RawRequest) -> ParsedRequest:
-        parsed = parse(raw)
-        if not set(raw.attachments).issubset(parsed.decision.media):
-            raise InvalidRequestError(
-                (), "this form of request takes no files. Put them inline, as content parts."
-            )
-        return parsed
-
-    async def handle(service: Service, context: RequestContext) -> None:
-        parsed = await service.receive(context, parse_whole)
-        if parsed.model is not None:
-            _require_model(service, parsed.model)
-        decision = parsed.decision
-        affinity = decision.state + (decision.media[0].data_url[-4096:] if decision.media else "")
-        call = service.call_for(context, affinity, parsed.cache_salt, parsed.low_priority)
-        with WhileConnected(context):
-            context.outcome = await service.runtime.decide(decision, call, show_prompts=parsed.show_prompts)
-        reply = parsed.render(context.outcome)
-        if parsed.as_events is None:
-            await context.reply_json(reply)
-            return
-        events = [*map(encode, parsed.as_events(reply)), b"[DONE]"]
-        await context.reply(b"".join(b"data: %b\n\n" % event for event in events), b"text/event-stream")
-
-    return handle
+@router.post("/v1/systemone", **posts(models.SystemOneRequest, models.SystemOneResponse, examples.SYSTEM_ONE))
+async def decide(request: Request) -> Response:
+    """Answer questions about a state"""
+    return await _answer(request, systemone.parse)
 
 
-def _require_model(service: Service, wanted: str) -> None:
-    model = service.runtime.supervisor.session().model
-    # An adapter's answers are not those of the checkpoint beneath it.
-    if wanted not in (model.name, model.adapter or model.source):
-        raise HttpError(
-            400, "api_usage_error", f"model: this gateway serves {model.name}. Send that name, or jev-latest."
-        )
+@router.post(
+    "/v1/systemone/choice", **posts(models.ChoiceRequest, models.ChoiceResponse, examples.alone("team"))
+)
+async def decide_choice(request: Request) -> Response:
+    """Answer one Choice"""
+    return await _answer(request, partial(systemone.parse_one, "choice"))
 
 
-def parse_chat(raw: RawRequest) -> ParsedRequest:
+@router.post("/v1/systemone/noul", **posts(models.NoulRequest, models.NoulResponse, examples.alone("refund")))
+async def decide_noul(request: Request) -> Response:
+    """Answer one yes-or-no question"""
+    return await _answer(request, partial(systemone.parse_one, "noul"))
+
+
+@router.post(
+    "/v1/systemone/score", **posts(models.ScoreRequest, models.ScoreResponse, examples.alone("mood"))
+)
+async def decide_score(request: Request) -> Response:
+    """Answer one Score"""
+    return await _answer(request, partial(systemone.parse_one, "score"))
+
+
+@router.post(
+    "/v1/decisions",
+    **posts(decisions.DecisionsRequest, decisions.DecisionsResponse, examples.DECISIONS, openai=True),
+)
+async def create_decision(request: Request) -> Response:
+    """Answer questions in OpenAI's Decisions format"""
+    return await _answer(request, decisions.parse)
+
+
+@router.post(
+    "/v1/chat/completions", **posts(ChatRequest, ChatResponse, examples.STRUCTURED, openai=True, streams=True)
+)
+async def create_chat_completion(request: Request) -> Response:
+    """Fill a closed JSON schema, or answer the chat form of vLLM's example gateway"""
+    return await _answer(request, _parse_chat)
+
+
+async def _answer(request: Request, parse: Parse) -> Response:
+    submission = await receive(request)
+    with WhileConnected(request.receive):
+        parsed, reply = await service_of(request).gateway.answer(submission, parse)
+    if parsed.as_events is None:
+        return json_response(reply)
+    events = [*map(encode, parsed.as_events(reply)), b"[DONE]"]
+    body = b"".join(b"data: %b\n\n" % event for event in events)
+    return Response(body, headers={"content-type": "text/event-stream"})
+
+
+def _parse_chat(raw: RawRequest) -> ParsedRequest:
     return (structured.parse if structured.is_constrained(raw.document) else example_chat.parse)(raw)

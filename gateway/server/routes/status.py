@@ -1,88 +1,47 @@
 """The routes that describe the service."""
 
-from typing import Any, Literal
+from typing import Literal
 
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import Field
 
-from gateway.core.errors import HttpError
+from gateway.api.listing import ModelList, Readiness, model_list, readiness
 from gateway.dialects.shared.wire import Wire
-from gateway.runtime.identity import identity_of
-from gateway.server.context import RequestContext
-from gateway.server.service import Service
+from gateway.server.openapi.operations import gets
+from gateway.server.responses import json_response
+from gateway.server.routes.access import authenticate, service_of
 
-ALIAS = "jev-latest"
-# Clients require a date, and a backend reports none.
-_NO_DATE = "1970-01-01"
+router = APIRouter()
 
 
 class Health(Wire):
     status: Literal["ok"]
 
 
-class Readiness(Wire):
-    status: Literal["ready"]
-    model: str
-    backend: str
+@router.head("/v1/models", include_in_schema=False)
+@router.get("/v1/models", **gets(ModelList, 401, 503))
+async def list_models(request: Request) -> Response:
+    """List the models"""
+    authenticate(request)
+    return json_response(model_list(service_of(request).gateway.registry))
 
 
-class ModelCard(Wire):
-    name: str
-    description: str
-    release_date: str = Field(description="Unknown, and so always 1970-01-01.")
+@router.head("/health", include_in_schema=False)
+@router.get("/health", **gets(Health))
+async def health() -> Response:
+    """Say that the process lives"""
+    return json_response({"status": "ok"})
 
 
-class OpenAIModel(Wire):
-    id: str
-    object: Literal["model"]
-    created: int
-    owned_by: str
+@router.head("/ready", include_in_schema=False)
+@router.get("/ready", **gets(Readiness, 503))
+async def ready(request: Request) -> Response:
+    """Say that a model is probed and answers"""
+    return json_response(readiness(service_of(request).gateway.registry))
 
 
-class ModelList(Wire):
-    models: list[ModelCard]
-    object: Literal["list"]
-    data: list[OpenAIModel]
-    x_identity: dict[str, Any] = Field(
-        description="Changes whenever the same request could get other answers."
-    )
-
-
-async def health(service: Service, context: RequestContext) -> None:
-    await context.reply_json({"status": "ok"})
-
-
-async def ready(service: Service, context: RequestContext) -> None:
-    model = service.runtime.supervisor.session().model
-    await context.reply_json({"status": "ready", "model": model.name, "backend": model.backend})
-
-
-async def metrics(service: Service, context: RequestContext) -> None:
-    await context.reply(service.metrics.render(), CONTENT_TYPE_LATEST.encode())
-
-
-async def models(service: Service, context: RequestContext) -> None:
-    session, settings = service.runtime.supervisor.session(), service.settings
-    model = session.model
-    names = {model.name: f"Read through the {model.backend} backend.", ALIAS: f"An alias of {model.name}."}
-    await context.reply_json(
-        {
-            "models": [
-                {"name": name, "description": text, "release_date": _NO_DATE} for name, text in names.items()
-            ],
-            "object": "list",
-            "data": [
-                {"id": name, "object": "model", "created": 0, "owned_by": "systemone-gateway"}
-                for name in names
-            ],
-            "x_identity": identity_of(session, settings),
-        }
-    )
-
-
-async def not_found(service: Service, context: RequestContext) -> None:
-    raise HttpError(
-        404,
-        "not_found_error",
-        "There is no such route. Decisions go to POST /v1/systemone; /openapi.json lists all.",
-    )
+@router.head("/metrics", include_in_schema=False)
+@router.get("/metrics", **gets(None))
+async def metrics(request: Request) -> Response:
+    """Give Prometheus metrics"""
+    return Response(service_of(request).metrics.render(), media_type=CONTENT_TYPE_LATEST)

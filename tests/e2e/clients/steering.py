@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gateway.dialects.shared.questions import items_of
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.profiles.format import Profile
+from gateway.profiles.format import Profile, ProfileIdentity
 from tests.support.serving import served, stack
 
 _STYLE = {"method": "label", "layout": "state_first", "variants": False, "orders": 1, "prior": 0}
@@ -33,7 +33,7 @@ def steered(questions, probabilities, threshold=0.8, **settings):
         for item in items
     ]
     with stack() as (backend, plain), tempfile.TemporaryDirectory() as folder:
-        identity = plain.get("/v1/models").json()["x_identity"]
+        identity = ProfileIdentity.within(plain.get("/v1/models").json()["x_identity"])
         path = Path(folder) / "profile.json"
         path.write_text(
             Profile(identity=identity, max_error=0.05, confidence=0.9, questions=fits).model_dump_json()

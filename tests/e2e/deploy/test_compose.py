@@ -1,6 +1,5 @@
 """Every compose file, as `docker compose config` resolves it."""
 
-import dataclasses
 import re
 import shutil
 import sys
@@ -9,7 +8,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from gateway.config.settings import ENVIRONMENT_PREFIX, Settings
+from gateway.config.settings import Settings
+from gateway.config.sources import ENVIRONMENT_PREFIX
 from tests.e2e.deploy.programs import PRESETS, REQUIRED, Compose, run
 from tests.support.serving import gateway_process
 from tests.support.standin import StandIn
@@ -70,7 +70,7 @@ def test_the_gateway_is_confined_and_given_time_to_drain(compose, preset):
     assert any(volume["target"] == "/cache" for volume in gateway["volumes"])
     minutes, seconds = re.fullmatch(r"(\d+)m(\d+)s", gateway["stop_grace_period"]).groups()
     assert 60 * int(minutes) + int(seconds) > Settings().upload_timeout + Settings().timeout
-    known = {ENVIRONMENT_PREFIX + field.name.upper() for field in dataclasses.fields(Settings)}
+    known = {ENVIRONMENT_PREFIX + name.upper() for name in Settings.model_fields}
     assert gateway["environment"].keys() - known == {"HF_TOKEN"}
 
 

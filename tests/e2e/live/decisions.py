@@ -10,7 +10,7 @@ import httpx
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Item, Option, Outcome, Question
 from gateway.engines.base import Call
-from gateway.runtime.bootstrap import ready_runtime
+from tests.support.serving import ready_runtime
 
 
 def _item(kind: Any, instructions: str, *names: str) -> Item:

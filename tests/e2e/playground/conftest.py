@@ -25,13 +25,13 @@ def context(browser):
     """Opens a gateway's page. A script error, a CSP violation or a request elsewhere fails the test."""
     faults, contexts = [], []
 
-    def open_page(gateway, **options):
+    def open_page(gateway, start="", **options):
         contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options))
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(f"{gateway.url}/") or faults.append(sent.url))
-        page.goto(gateway.url)
+        page.goto(gateway.url + start)
         return page
 
     yield open_page

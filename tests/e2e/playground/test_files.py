@@ -8,11 +8,16 @@ def test_the_page_and_all_it_names_are_served_without_a_key():
     with stack(api_key="secret") as (_, gateway):
         page = gateway.get("/")
         assert page.headers["content-security-policy"].startswith("default-src 'self';")
-        wanted, seen = re.findall(r'"static/([^"]+)"', page.text), {"index.html"}
+        wanted, seen = (
+            re.findall(r'"static/([^"]+)"', page.text + gateway.get("/docs").text),
+            {"index.html", "docs.html"},
+        )
         for name in wanted:
             if name not in seen:
                 seen.add(name)
                 wanted += re.findall(
                     r'from "\./([^"]+)"', gateway.get(f"/static/{name}").raise_for_status().text
                 )
-    assert seen == {entry.name for entry in (files("gateway.server") / "static").iterdir()}
+    assert seen - {"swagger-ui-bundle.js", "swagger-ui.css"} == {
+        entry.name for entry in (files("gateway.server") / "static").iterdir()
+    }

@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from gateway.batch.run import BatchOptions, open_batch
+from gateway.client.http import HttpServer
 
 INPUT = b'id,text\n007,"=caf\xc3\xa9\nlate"\n8\n9,long\n10,last\n'
 QUESTIONS = {
@@ -84,7 +85,7 @@ async def label(folder, name, refuse=b"long", **options):
         with open_batch(
             BatchOptions(str(folder / "rows.csv"), QUESTIONS, folder / name, ["text"], **options)
         ) as batch:
-            await batch.run(client, Silent())
+            await batch.run(HttpServer(client), Silent())
     return b"".join(asked), batch.journal.done.failed
 
 

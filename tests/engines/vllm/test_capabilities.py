@@ -5,10 +5,9 @@ import shutil
 
 import pytest
 
-from gateway.config.settings import Settings
+from gateway import AsyncGateway
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.engines.vllm.discovery import speculation_keeps_ids
-from gateway.engines.vllm.engine import VllmEngine
 from tests.support.standin import MASK, StandIn, tokenizer_folder
 from tests.support.standin.connect import connected, opened
 
@@ -177,7 +176,7 @@ async def test_the_upstream_may_end_in_v1_but_must_be_vllm():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"upstream": "127.0.0.1:8000"},
+        {"upstream": "http://user:password@127.0.0.1"},
         {"upstream": "ftp://127.0.0.1"},
         {"upstream": "http://127.0.0.1:port"},
         {"upstream": "http://127.0.0.1", "session_header": "a b"},
@@ -186,7 +185,7 @@ async def test_the_upstream_may_end_in_v1_but_must_be_vllm():
 )
 def test_settings_that_cannot_be_sent_are_refused(settings):
     with pytest.raises(ConfigurationError):
-        VllmEngine(Settings(**settings))
+        AsyncGateway(**settings)
 
 
 async def test_proxies_in_the_environment_are_not_used(monkeypatch):

@@ -1,6 +1,6 @@
 import io
 
-from gateway.cli.progress import Progress
+from gateway.progress import Progress
 
 
 class Terminal(io.StringIO):

@@ -7,7 +7,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gateway.config.settings import Settings, read_settings_file
+from gateway.config.settings import Settings
+from gateway.config.text_files import read_settings_file
 from gateway.core.errors import ConfigurationError, HttpError, OverloadedError
 
 _ENTRY = re.compile(r"([\w.@-]{1,64})\s*:\s*([!-9;-~]+)(?:\s*:\s*([1-9][0-9]{0,8}))?")
@@ -19,8 +20,8 @@ class ApiKey:
     salt: str = field(default="", repr=False)
     # Requests a minute, which is also the largest burst.
     rate: float | None = None
-    _allowance: float = 0.0
-    _counted_at: float = -float("inf")
+    _allowance: float = field(default=0.0, compare=False)
+    _counted_at: float = field(default=-float("inf"), compare=False)
 
     def spend(self) -> None:
         if self.rate is None:
@@ -40,7 +41,7 @@ ANONYMOUS = ApiKey("")
 
 
 class Keyring:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, before: "Keyring | None" = None) -> None:
         self._keys: dict[bytes, ApiKey] = {}
         for name, key, rate in _entries(settings):
             digest = hashlib.sha256(key.encode()).digest()
@@ -49,7 +50,14 @@ class Keyring:
             rate = rate or settings.rate_limit
             salt = hmac.new(digest, b"cache salt", "sha256").hexdigest()[:32]
             # Each worker counts alone, so each takes its share.
-            self._keys[digest] = ApiKey(name, salt, rate and rate / settings.workers)
+            new = ApiKey(name, salt, rate and rate / settings.workers)
+            # A reload must not refill what a key has spent.
+            old = before._keys.get(digest) if before else None
+            self._keys[digest] = old if old and old == new else new
+        if before and not self._keys:
+            raise ConfigurationError(
+                "No key is left, and a reload never opens the gateway. Restart it instead."
+            )
         if settings.rate_limit and not self._keys:
             raise ConfigurationError("--rate-limit counts by key, and no key is set. Set API_KEY.")
 

@@ -1,0 +1,100 @@
+"""The gateway for code that isn't async."""
+
+import asyncio
+import os
+import threading
+import weakref
+from collections.abc import Coroutine, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from gateway.api.gateway import AsyncGateway
+from gateway.api.listing import ModelCard
+from gateway.api.types import Questions, Reply
+
+T = TypeVar("T")
+
+
+class Gateway:
+    """`AsyncGateway` without `await`. Threads may share one.
+
+    It has an event loop of its own in a thread, so it works where one is running already, as in a notebook.
+    """
+
+    def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        self._async = AsyncGateway(config=config, **settings)
+        self._loop = asyncio.new_event_loop()
+        running = threading.Event()
+        self._loop.call_soon(running.set)
+        thread = threading.Thread(target=_run_and_close, args=(self._loop,), name="gateway", daemon=True)
+        thread.start()
+        running.wait()
+        self._async.home_loop = self._loop
+        # Also at exit, where Python would abort if the embedded engine were in a forward.
+        weakref.finalize(self, _stop, self._async, self._loop, thread)
+
+    def __enter__(self) -> Self:
+        self.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self) -> None:
+        """Waits for the default model, and raises if it can't answer. Others are opened when first asked."""
+        self._wait_for(self._async.open())
+
+    def close(self) -> None:
+        self._wait_for(self._async.close())
+
+    def decide(self, state: Any, questions: Questions, *, model: str | None = None, **fields: Any) -> Reply:
+        """`fields` are those of /v1/systemone, such as `instructions`, `think` or `diagnostics`."""
+        return self._wait_for(self._async.decide(state, questions, model=model, **fields))
+
+    def label(
+        self,
+        rows: Any,
+        questions: Questions,
+        *,
+        state: str | Sequence[str] | None = None,
+        model: str | None = None,
+        progress: bool = True,
+        **fields: Any,
+    ) -> Any:
+        """Answers the questions for each row of a pandas frame, or of any iterable: see `AsyncGateway.label`."""
+        # An iterator may belong to this thread, as a database's cursor does.
+        rows = list(rows) if isinstance(rows, Iterator) else rows
+        return self._wait_for(
+            self._async.label(rows, questions, state=state, model=model, progress=progress, **fields)
+        )
+
+    def models(self) -> list[ModelCard]:
+        """As /v1/models lists them. It opens them all."""
+        return self._wait_for(self._async.models())
+
+    def reload(self) -> None:
+        """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
+        self._wait_for(self._async.reload())
+
+    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            # After Ctrl-C, the work must stop too.
+            future.cancel()
+
+
+def async_side(gateway: Gateway | AsyncGateway) -> AsyncGateway:
+    return gateway._async if isinstance(gateway, Gateway) else gateway
+
+
+def _run_and_close(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    loop.close()
+
+
+def _stop(gateway: AsyncGateway, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
+    closing = asyncio.run_coroutine_threadsafe(gateway.close(), loop)
+    closing.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
+    if threading.current_thread() is not thread:
+        thread.join()

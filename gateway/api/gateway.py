@@ -1,0 +1,288 @@
+"""The one entry to the models, for HTTP, the commands and Python alike."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from gateway.api import proxy
+from gateway.api.labelling import label_rows
+from gateway.api.listing import ModelCard, model_list
+from gateway.api.requests import Submission, is_heavy
+from gateway.api.types import Questions, Reply, to_json
+from gateway.client.retrying import DEFAULT_MODEL
+from gateway.client.server import Response
+from gateway.concurrency import compute, run_on
+from gateway.config.settings import BodyLimits, ServerSettings, Settings
+from gateway.config.sources import Config, ConfigSource
+from gateway.core.errors import ConfigurationError, GatewayError, InvalidRequestError, UnsupportedError
+from gateway.dialects.openai import raw_chat
+from gateway.dialects.shared.body_json import parse_json
+from gateway.dialects.shared.errors import render_error
+from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
+from gateway.dialects.systemone import dialect as systemone
+from gateway.dialects.systemone.models import SystemOneRequest
+from gateway.engines.base import Relay
+from gateway.runtime.engines import EngineFactory, build_engine
+from gateway.runtime.keys import Keyring
+from gateway.runtime.model import ModelRuntime
+from gateway.runtime.registry import ModelRegistry
+from gateway.strict_json import encode
+
+log = logging.getLogger("gateway")
+
+T = TypeVar("T")
+Parse = Callable[[RawRequest], ParsedRequest]
+
+
+class AsyncGateway:
+    """Answers questions in this process. Takes any flag's name as an argument, or `config`, a file of them.
+
+    `open`, `close`, `decide`, `label`, `models` and `reload` are public. The rest is for the server and the
+    commands, and may change.
+    """
+
+    def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        self._set_up(ConfigSource(settings, None if config is None else os.fspath(config)), build_engine)
+
+    @classmethod
+    def from_source(cls, source: ConfigSource, engine_factory: EngineFactory = build_engine) -> Self:
+        gateway = cls.__new__(cls)
+        gateway._set_up(source, engine_factory)
+        return gateway
+
+    def _set_up(self, source: ConfigSource, engine_factory: EngineFactory) -> None:
+        self.source = source
+        self.registry = ModelRegistry(source.load(), engine_factory)
+        self.keys = Keyring(self.settings)
+        # Where its connections live, once it has any.
+        self.loop: asyncio.AbstractEventLoop | None = None
+        # Where they are to live, if not on the loop that first needs them.
+        self.home_loop: asyncio.AbstractEventLoop | None = None
+        self._reloading = asyncio.Lock()
+
+    @property
+    def settings(self) -> Settings:
+        return self.registry.config.server
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def open(self) -> None:
+        """Waits for the default model, and raises if it can't answer. Others are opened when first asked."""
+        try:
+            await self._run(self._open_named(None))
+        except BaseException:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        if self.loop is not None:
+            await self._run(self.registry.close())
+            self.loop = None
+            self._forget_connections()
+
+    async def decide(
+        self, state: Any, questions: Questions, *, model: str | None = None, **fields: Any
+    ) -> Reply:
+        """`fields` are those of /v1/systemone, such as `instructions`, `think` or `diagnostics`."""
+        _refuse_unknown(fields)
+        body = to_json({"state": state, "questions": questions, "model": model, **fields})
+        reply = await self._run(self._decide(body, False))
+        # Under `compat` a skipped question has a null answer.
+        answers = {key: answer for key, answer in reply["answers"].items() if answer is not None}
+        return Reply.model_validate(reply | {"answers": answers}, strict=False)
+
+    async def label(
+        self,
+        rows: Any,
+        questions: Questions,
+        *,
+        state: str | Sequence[str] | None = None,
+        model: str | None = None,
+        progress: bool = True,
+        **fields: Any,
+    ) -> Any:
+        """Answers the questions for each row of a pandas frame, or of any iterable.
+
+        `state` names the columns that the model sees; by default it sees the whole row. Returns a new frame
+        with the same index, or a list of dicts, with the columns that `batch` adds to a CSV. A row that fails
+        has `error` and `error_kind` in place of its answers.
+        """
+        request = parse_json(
+            to_json({"model": model or DEFAULT_MODEL, "questions": questions, **fields}), self.settings
+        )
+        # A mistake in the questions is raised as it is, before any row is read.
+        await self.decide("Test", **request)
+        return await label_rows(LocalServer(self), rows, request, state, progress)
+
+    async def models(self) -> list[ModelCard]:
+        """As /v1/models lists them. It opens them all."""
+        await self.start(None)
+        return [ModelCard.model_validate(card) for card in model_list(self.registry)["models"]]
+
+    async def reload(self) -> None:
+        """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
+        await self._run(self._reload())
+
+    async def start(self, seconds: float | None) -> None:
+        """Opens every model, and waits at most so long for their first probes."""
+        await self._run(self._start(seconds))
+
+    def refusal(self) -> ConfigurationError | None:
+        """The first thing that the operator must fix before a model can answer."""
+        for name, runtime in self.registry.runtimes.items():
+            if isinstance(problem := runtime.problem, ConfigurationError):
+                return ConfigurationError(f"{name}: {problem.message}") if name else problem
+        return None
+
+    async def answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
+        """Any dialect's request, and its reply."""
+        return await self._run(self._answer(submission, parse))
+
+    async def relay(self, submission: Submission, sink: proxy.Sink) -> None:
+        await self._run(self._relay(submission, sink))
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
+        running = asyncio.get_running_loop()
+        if self.loop is running:
+            return work
+        if self.loop is not None and not self.loop.is_running():
+            self._forget_connections()
+            self.loop = None
+        self.loop = self.loop or self.home_loop or running
+        return run_on(self.loop, work)
+
+    def _forget_connections(self) -> None:
+        self.registry = self.registry.unopened()
+        self._reloading = asyncio.Lock()
+
+    async def _start(self, seconds: float | None) -> None:
+        probes = [
+            asyncio.create_task(one.supervisor.first_attempt()) for one in self.registry.runtimes.values()
+        ]
+        try:
+            await asyncio.wait(probes, timeout=seconds)
+        finally:
+            for probe in probes:
+                probe.cancel()
+
+    async def _open_named(self, name: object) -> None:
+        await self.registry.select(name).open()
+
+    async def _decide(self, body: bytes, low_priority: bool) -> Json:
+        heavy = is_heavy(body)
+        document = await compute(partial(parse_json, body, self.settings), heavy=heavy)
+        await self._open_named(document.get("model"))
+        _, reply = await self._answer(
+            Submission(document, len(body), heavy, low_priority=low_priority), systemone.parse
+        )
+        return reply
+
+    async def _answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
+        with self._routed(submission) as (runtime, raw):
+            parsed = await compute(partial(parse, raw), heavy=submission.heavy)
+            decision = parsed.decision
+            if not set(raw.attachments).issubset(decision.media):
+                raise InvalidRequestError(
+                    (), "this form of request takes no files. Put them inline, as content parts."
+                )
+            if parsed.model is not None:
+                self.registry.require(parsed.model, runtime)
+            affinity = decision.state + (decision.media[0].data_url[-4096:] if decision.media else "")
+            call = submission.call(affinity, parsed.cache_salt, parsed.low_priority)
+            submission.outcome = await runtime.decide(decision, call, show_prompts=parsed.show_prompts)
+        return parsed, parsed.render(submission.outcome)
+
+    async def _relay(self, submission: Submission, sink: proxy.Sink) -> None:
+        with self._routed(submission) as (runtime, raw):
+            model, engine = runtime.model, runtime.supervisor.engine
+            if not isinstance(engine, Relay):
+                raise UnsupportedError((), "raw chat", model.engine, "Start the gateway with --upstream.")
+            salt = raw.document.get("cache_salt")
+            call = submission.call(submission.request_id, None if salt is None else str(salt))
+            body = await compute(
+                lambda: encode(raw_chat.prepare(raw, model, call.salt)), heavy=submission.heavy
+            )
+            runtime.admission.requests.take(1)
+            try:
+                await proxy.stream(engine, body, call, sink, runtime.settings.timeout)
+            finally:
+                runtime.admission.requests.give_back(1)
+
+    @contextmanager
+    def _routed(self, submission: Submission) -> Iterator[tuple[ModelRuntime, RawRequest]]:
+        """Picks the model, and keeps a reload from closing it meanwhile."""
+        runtime = self.registry.select(submission.document.get("model"))
+        runtime.supervisor.start()
+        submission.model = runtime.config_name
+        # The bodies that wait for a stalled model must leave room for those of the others.
+        held = runtime.admission.body_bytes
+        held.take(submission.size, 1 / len(self.registry.runtimes))
+        runtime.users += 1
+        try:
+            # While the model is down this is a guess, and the request is then refused.
+            has_canvas = runtime.problem is None and runtime.model.canvas is not None
+            yield (
+                runtime,
+                RawRequest(submission.document, runtime.settings, has_canvas, submission.attachments),
+            )
+        finally:
+            runtime.users -= 1
+            held.give_back(submission.size)
+
+    async def _reload(self) -> None:
+        async with self._reloading:
+            config = self._with_fixed_settings(await asyncio.to_thread(self.source.load))
+            keys = Keyring(config.server, self.keys)
+            await self.registry.replace(config)
+            self.keys = keys
+
+    def _with_fixed_settings(self, config: Config) -> Config:
+        """The port, the app and its limits on bodies are set up once."""
+        fixed = self.settings.part(ServerSettings, BodyLimits)
+        if changed := [name for name, value in fixed.items() if getattr(config.server, name) != value]:
+            log.warning("restart needed", extra={"fields": {"settings": changed}})
+        models = {name: settings.model_copy(update=fixed) for name, settings in config.models.items()}
+        return replace(config, server=config.server.model_copy(update=fixed), models=models)
+
+
+class LocalServer:
+    """A gateway in this process, as the commands' client sees any server."""
+
+    address = "the gateway"
+
+    def __init__(self, gateway: AsyncGateway) -> None:
+        self._gateway = gateway
+
+    async def decide(self, body: bytes, low_priority: bool) -> Response:
+        try:
+            return Response(200, await self._gateway._run(self._gateway._decide(body, low_priority)))
+        except GatewayError as error:
+            return _failure(error)
+
+    async def list_models(self) -> Response:
+        try:
+            return Response(200, model_list(self._gateway.registry))
+        except GatewayError as error:
+            return _failure(error)
+
+
+def _failure(error: GatewayError) -> Response:
+    return Response(*render_error(error), error.retry_after or 0.0)
+
+
+def _refuse_unknown(fields: Json) -> None:
+    """Over HTTP these are ignored, for other servers' clients. In Python one is a typing mistake."""
+    for name in fields.keys() - SystemOneRequest.model_fields.keys():
+        raise InvalidRequestError(
+            (name,), "a request has no such field. Remove or correct it.", "extra_forbidden"
+        )

@@ -1,0 +1,108 @@
+"""Labels rows that are already in memory: a pandas frame, or any iterable."""
+
+import io
+import math
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from gateway import strict_json
+from gateway.api.types import to_json
+from gateway.batch.formats import ERROR_COLUMNS, AnswerColumns, Record, error_cells
+from gateway.batch.labeller import Labeller
+from gateway.batch.pipeline import in_order
+from gateway.client.server import Server
+from gateway.core.errors import InvalidRequestError
+from gateway.files.row import Row, find_name, matching_names
+from gateway.progress import Progress
+
+
+async def label_rows(
+    server: Server, rows: Any, request: Mapping[str, Any], state: str | Sequence[str] | None, progress: bool
+) -> Any:
+    # pandas is never imported here: whoever has a frame has imported it.
+    pandas = sys.modules.get("pandas")
+    frame = None
+    if pandas and isinstance(rows, pandas.Series):
+        frame = rows.to_frame("input" if rows.name is None else rows.name)
+        state = state or str(frame.columns[0])
+    elif pandas and isinstance(rows, pandas.DataFrame):
+        frame = rows
+    elif isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InvalidRequestError(("rows",), "give a pandas frame, or an iterable of dicts or texts.")
+    records = list(rows) if frame is None else _records(frame)
+    columns = _state_columns(records, [state] if isinstance(state, str) else state or ())
+
+    added = AnswerColumns(request["questions"])
+    names = [*added.names, *ERROR_COLUMNS]
+    cells: dict[int, list[Any]] = {}
+    with Progress("Labelling", len(records), stream=None if progress else io.StringIO()) as observer:
+        labeller = Labeller(server, request, columns, observer)
+
+        async def answer(row: Row) -> Record:
+            result = await labeller.label(row)
+            cells[row.number] = [*added.cells(result), *error_cells(result)]
+            return Record(b"", None)
+
+        await labeller.start()
+        numbered = (_row(number, record, columns) for number, record in enumerate(records, 1))
+        await in_order(numbered, answer, lambda _: labeller.check_server(), labeller.concurrency)
+    table = [cells[number] for number in range(1, len(records) + 1)]
+
+    if pandas and frame is not None:
+        labelled = frame.rename(columns=_moved_aside(frame.columns, names))
+        for position, name in enumerate(names):
+            labelled[name] = pandas.Series(
+                [row[position] for row in table], dtype=None if table else object
+            ).array
+        return labelled
+    inputs = (record if isinstance(record, Mapping) else {"input": record} for record in records)
+    return [
+        {moved.get(name, name): value for name, value in own.items()} | dict(zip(names, row, strict=True))
+        for own, row in zip(inputs, table, strict=True)
+        for moved in [_moved_aside(own, names)]
+    ]
+
+
+def _records(frame: Any) -> list[dict[str, Any]]:
+    names = list(map(str, frame.columns))
+    if len(set(names)) < len(names):
+        raise InvalidRequestError(("rows",), "two columns have one name. Rename one.")
+    values = frame.astype(object).where(frame.notna(), None)
+    return [dict(zip(names, row, strict=True)) for row in values.itertuples(index=False, name=None)]
+
+
+def _state_columns(records: Sequence[Any], wanted: Sequence[str]) -> Sequence[str]:
+    """A misspelt column fails at once, and not in every row."""
+    known = {str(name): None for record in records if isinstance(record, Mapping) for name in record}
+    try:
+        for name in wanted if records else ():
+            find_name(name, known)
+    except LookupError as error:
+        raise InvalidRequestError(("state",), str(error)) from None
+    return wanted
+
+
+def _row(number: int, record: Any, columns: Sequence[str]) -> Row:
+    if isinstance(record, Mapping):
+        # Only the columns that the model sees need a JSON form. In a table, NaN is an empty cell.
+        record = {
+            str(name): None if isinstance(value, float) and math.isnan(value) else value
+            for name, value in record.items()
+            if not columns or matching_names(str(name), columns)
+        }
+    try:
+        return Row("rows", number, 0, strict_json.parse(to_json(record)))
+    except (InvalidRequestError, strict_json.JsonError) as error:
+        return Row("rows", number, 0, None, error.reason)
+
+
+def _moved_aside(inputs: Collection[Any], added: Sequence[str]) -> dict[Any, str]:
+    """An input column with the name of an added one gets the prefix that `batch` gives to all."""
+    taken, moved = {*inputs, *added}, {}
+    for name in added:
+        if name in inputs:
+            moved[name] = f"input.{name}"
+            while moved[name] in taken:
+                moved[name] = f"input.{moved[name]}"
+    return moved

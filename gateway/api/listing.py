@@ -1,0 +1,87 @@
+"""What the gateway says about its models."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gateway.config.sources import UNNAMED
+from gateway.dialects.shared.requests import Json
+from gateway.dialects.shared.wire import Wire
+from gateway.runtime.model import ModelRuntime
+from gateway.runtime.registry import ModelRegistry
+
+ALIAS = "jev-latest"
+_IDENTITY = "Changes whenever the same request could get other answers."
+
+
+class ModelCard(Wire):
+    name: str
+    description: str
+    release_date: str = Field(description="Unknown, and so always 1970-01-01.")
+    x_ready: bool | None = None
+    x_identity: dict[str, Any] | None = Field(None, description=f"{_IDENTITY} Null while the model is down.")
+
+
+class OpenAIModel(Wire):
+    id: str
+    object: Literal["model"]
+    created: int
+    owned_by: str
+
+
+class ModelList(Wire):
+    models: list[ModelCard]
+    object: Literal["list"]
+    data: list[OpenAIModel]
+    x_identity: dict[str, Any] = Field(
+        description=f"The default model's, and empty while it is down. {_IDENTITY}"
+    )
+
+
+class Readiness(Wire):
+    status: Literal["ready"]
+    model: str = Field(description="The default model or, while that is down, another that is ready.")
+    backend: str
+
+
+def a_ready_runtime(registry: ModelRegistry) -> ModelRuntime:
+    """With none ready it is the default, which says why when it is used."""
+    runtimes = (registry.default, *registry.runtimes.values())
+    return next((runtime for runtime in runtimes if runtime.problem is None), registry.default)
+
+
+def readiness(registry: ModelRegistry) -> Json:
+    runtime = a_ready_runtime(registry)
+    return {"status": "ready", "backend": runtime.model.backend, "model": runtime.name}
+
+
+def model_list(registry: ModelRegistry) -> Json:
+    readiness(registry)
+    cards = {name: _card(name, runtime) for name, runtime in registry.runtimes.items()}
+    default = cards[registry.config.default_model]
+    listed = [*cards.values(), default | {"name": ALIAS, "description": f"An alias of {default['name']}."}]
+    return {
+        "models": listed,
+        "object": "list",
+        "data": [
+            {"id": card["name"], "object": "model", "created": 0, "owned_by": "systemone-gateway"}
+            for card in listed
+        ],
+        "x_identity": default["x_identity"] or {},
+    }
+
+
+def _card(name: str, runtime: ModelRuntime) -> Json:
+    ready = runtime.problem is None
+    description = "Down, or still loading."
+    if ready:
+        served = "Read" if name == UNNAMED else f"{runtime.model.name}, read"
+        description = f"{served} through the {runtime.model.backend} backend."
+    return {
+        "name": runtime.name,
+        "description": description,
+        # Clients require a date, and a backend reports none.
+        "release_date": "1970-01-01",
+        "x_ready": ready,
+        "x_identity": runtime.identity if ready else None,
+    }

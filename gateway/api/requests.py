@@ -1,0 +1,40 @@
+"""A request on its way into the gateway, from HTTP, a command or Python."""
+
+import hashlib
+from dataclasses import dataclass
+
+from gateway.core.decision import Outcome
+from gateway.core.reads import Media
+from gateway.dialects.shared.requests import Json
+from gateway.engines.base import Call
+
+# Up to this size, decoding takes less time than handing it to a thread is worth.
+LIGHT_BYTES = 64 * 1024
+
+
+@dataclass(slots=True)
+class Submission:
+    document: Json
+    size: int
+    # Parsing it is work for a thread.
+    heavy: bool
+    attachments: tuple[Media, ...] = ()
+    # Its API key's, so that two keys share nothing that is cached.
+    salt: str = ""
+    request_id: str = ""
+    traceparent: str | None = None
+    low_priority: bool = False
+    # Set on the way, for metrics and logs: the model's name in the config file, and what it answered.
+    model: str | None = None
+    outcome: Outcome | None = None
+
+    def call(self, affinity: str, salt: str | None, low_priority: bool = False) -> Call:
+        """`affinity` is the text whose reads should meet one replica's cache."""
+        own = hashlib.sha256(f"{self.salt}:{salt}".encode()).hexdigest()[:32] if salt else self.salt
+        session = hashlib.sha256(f"{own}:{affinity[:LIGHT_BYTES]}".encode()).hexdigest()[:32]
+        return Call(own, session, self.request_id, self.traceparent, self.low_priority or low_priority)
+
+
+def is_heavy(body: bytes) -> bool:
+    # References let a small schema be much work.
+    return len(body) > LIGHT_BYTES or b'"$ref"' in body

@@ -1,0 +1,68 @@
+"""A System One reply, once it is known to fit its request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gateway.core.errors import shorten
+
+# Hosted servers round each probability to two decimals.
+_ROUNDING = 0.005
+
+
+@dataclass(frozen=True)
+class CheckedReply:
+    model: str
+    answers: dict[str, dict[str, Any]]  # checked; a skipped question has none
+    skipped: tuple[str, ...]
+    body: dict[str, Any]  # as it came, with `usage` and any extensions
+    seconds: float  # of the attempt that succeeded
+
+
+def check_reply(body: Any, request: Mapping[str, Any], seconds: float) -> CheckedReply:
+    """A 200 proves nothing: raises ValueError unless every question has a sound answer or was skipped."""
+    if not isinstance(body, dict) or not isinstance(body.get("answers"), dict):
+        raise ValueError("it is not JSON with `answers`")
+    if not isinstance(body.get("model"), str):
+        raise ValueError("it names no model")
+    declared = body.get("x_skipped")
+    answers, skipped = {}, []
+    for key, question in request["questions"].items():
+        answer = body["answers"].get(key)
+        # vLLM's example gateway marks a skipped question with null.
+        if answer is None and (
+            key in body["answers"] or (isinstance(declared, list | dict) and key in declared)
+        ):
+            skipped.append(key)
+        elif isinstance(answer, dict) and _is_sound(answer, question):
+            answers[key] = answer
+        else:
+            raise ValueError(f"the answer to {shorten(key)!r} is missing or doesn't fit its question")
+    return CheckedReply(body["model"], answers, tuple(skipped), body, seconds)
+
+
+def _is_sound(answer: dict[str, Any], question: Mapping[str, Any]) -> bool:
+    kind = question.get("type")
+    if answer.get("type", kind) != kind:
+        return False
+    if kind == "noul":
+        return _within(answer.get("noul"), 1)
+    if kind not in ("choice", "score"):
+        return True
+    criteria, given = question.get("criteria"), answer.get("probabilities")
+    if not isinstance(criteria, dict | list) or not isinstance(given, dict):
+        return False
+    outcomes = {str(name) for name in (criteria if kind == "choice" else range(len(criteria)))}
+    if given.keys() != outcomes or not all(_within(p, 1) for p in given.values()):
+        return False
+    if abs(sum(given.values()) - 1) > min(0.5, 0.01 + _ROUNDING * len(given)):
+        return False
+    if not _within(answer.get("confidence", 0), 1):
+        return False
+    if kind == "choice":
+        return isinstance(answer.get("choice"), str) and answer["choice"] in outcomes
+    return _within(answer.get("score"), len(criteria) - 1)
+
+
+def _within(value: Any, most: float) -> bool:
+    return type(value) in (int, float) and -1e-6 <= value <= most + 1e-6

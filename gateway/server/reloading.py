@@ -1,0 +1,45 @@
+"""SIGHUP reloads the config file, the keys and the profiles."""
+
+import asyncio
+import contextlib
+import os
+import signal
+
+from uvicorn.supervisors import Multiprocess
+
+from gateway.api.gateway import AsyncGateway
+from gateway.core.errors import GatewayError
+from gateway.server.middleware.logs import log
+
+
+def reload_on_hangup(gateway: AsyncGateway) -> None:
+    """Call it on the loop that serves."""
+    # The loop holds its tasks only weakly.
+    running: set[asyncio.Task[None]] = set()
+
+    def start() -> None:
+        running.add(task := asyncio.create_task(_reload(gateway)))
+        task.add_done_callback(running.discard)
+
+    if hasattr(signal, "SIGHUP"):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, start)
+
+
+async def _reload(gateway: AsyncGateway) -> None:
+    try:
+        await gateway.reload()
+    except GatewayError as error:
+        log.error("reload failed", extra={"fields": {"reason": error.message}})
+    else:
+        log.info(
+            "reloaded", extra={"fields": {"models": [name for name in gateway.registry.runtimes if name]}}
+        )
+
+
+class ReloadingWorkers(Multiprocess):
+    def handle_hup(self) -> None:
+        """uvicorn would restart the workers, and lose them all to a bad file."""
+        for process in self.processes:
+            if process.pid:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGHUP)

@@ -1,0 +1,22 @@
+"""Replies in JSON, errors among them."""
+
+import math
+from typing import Any
+
+from starlette.responses import Response
+
+from gateway.core.errors import GatewayError
+from gateway.dialects.shared.errors import render_error
+from gateway.strict_json import encode
+
+_STATUS_HEADERS = {401: {"www-authenticate": "Bearer"}, 408: {"connection": "close"}}
+
+
+def json_response(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(encode(document), status, headers, "application/json")
+
+
+def error_response(error: GatewayError, *, openai: bool, compat: bool) -> Response:
+    status, body = render_error(error, openai=openai, compat=compat)
+    retry = {} if error.retry_after is None else {"retry-after": str(math.ceil(error.retry_after))}
+    return json_response(body, status, retry | _STATUS_HEADERS.get(status, {}))

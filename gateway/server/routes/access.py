@@ -1,0 +1,25 @@
+"""How a handler gets at the service, and at a body whose sender has shown a key."""
+
+from fastapi import Request
+
+from gateway.api.requests import Submission
+from gateway.server.context import SCOPE_KEY, RequestContext
+from gateway.server.service import Service
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.systemone
+    return service
+
+
+def authenticate(request: Request) -> RequestContext:
+    context: RequestContext = request.scope[SCOPE_KEY]
+    context.api_key = service_of(request).gateway.keys.identify(context.headers.get(b"authorization"))
+    return context
+
+
+async def receive(request: Request) -> Submission:
+    """FastAPI's own parsing would read the body before the key is checked, and lets a repeated key pass."""
+    context = authenticate(request)
+    context.api_key.spend()
+    return await service_of(request).bodies.submission(context, request.receive)

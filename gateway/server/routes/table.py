@@ -1,0 +1,17 @@
+"""All of the gateway's own routes."""
+
+from fastapi.routing import APIRoute
+
+from gateway.server.routes import decisions, pages, proxy, status
+
+ROUTERS = (decisions.router, proxy.router, status.router, pages.router)
+ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+# These take a trailing slash too. A page's would break its relative links.
+API_PATHS = frozenset(route.path for route in ROUTES if route not in pages.router.routes)
+
+_ENDPOINTS = {route.endpoint for route in ROUTES}
+
+
+def is_ours(route: object) -> bool:
+    """False for a route that was added to the app, which keeps FastAPI's usual ways."""
+    return getattr(route, "endpoint", None) in _ENDPOINTS
