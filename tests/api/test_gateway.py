@@ -137,7 +137,7 @@ def test_importing_and_using_it_change_nothing_in_the_process(backend):
 import json, logging, os, signal, sys, threading
 
 def state():
-    return [sorted(os.environ), len(logging.root.handlers), logging.getLogger("gateway").level, str(signal.getsignal(15))]
+    return [sorted(os.environ), logging.root.handlers[:], logging.getLogger("gateway").level, signal.getsignal(15)]
 
 os.environ.pop("TOKENIZERS_PARALLELISM", None)
 before, modules = state(), set(sys.modules)
