@@ -1,4 +1,4 @@
-"""Default scoring configs for each model family. docs/quality.md has the evidence."""
+"""Default scoring configs for each model family. benchmarks/README.md has the evidence."""
 
 from gateway.core.decision import ScoringConfig
 from gateway.core.model import Family
