@@ -1012,6 +1012,18 @@ components:
           anyOf:
           - $ref: '#/components/schemas/FieldReviews'
           - type: 'null'
+        x_source:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
+        x_near_miss:
+          anyOf:
+          - additionalProperties:
+              type: string
+            type: object
+          - type: 'null'
         x_low_mass:
           anyOf:
           - $ref: '#/components/schemas/FieldReviews'
@@ -1051,6 +1063,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -1090,6 +1116,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -1355,6 +1395,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -1790,6 +1844,10 @@ components:
           - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
           description: Changes whenever the same request could get other answers. Null while the model is down.
+        x_profile:
+          anyOf:
+          - $ref: '#/components/schemas/ProfileListing'
+          - type: 'null'
       required:
       - name
       - description
@@ -1820,6 +1878,20 @@ components:
       - x_identity
       title: ModelList
       type: object
+    NearestExample:
+      properties:
+        text:
+          type: string
+        answer:
+          type: string
+        similarity:
+          type: number
+      required:
+      - text
+      - answer
+      - similarity
+      title: NearestExample
+      type: object
     NoulAnswer:
       properties:
         x_review:
@@ -1827,6 +1899,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -2049,6 +2135,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -2113,6 +2213,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -2163,6 +2277,25 @@ components:
         minimum: 0
         type: number
       type: object
+    ProfileListing:
+      properties:
+        questions:
+          additionalProperties:
+            anyOf:
+            - $ref: '#/components/schemas/JsonObject'
+            - type: 'null'
+          description: By id, for `use`. Null for an id that several share.
+          type: object
+        state:
+          description: The columns that the fitted states were made of, if known.
+          items:
+            type: string
+          type: array
+      required:
+      - questions
+      - state
+      title: ProfileListing
+      type: object
     Question:
       discriminator:
         mapping:
@@ -2177,7 +2310,7 @@ components:
     QuestionDiagnostics:
       properties:
         method:
-          description: '`name`, `label`, `canvas` or `only_option`; `+heats` past the labels.'
+          description: '`name`, `label`, `canvas`, `head` or `only_option`; `+heats` past the labels.'
           type: string
         label_mass:
           anyOf:
@@ -2195,6 +2328,13 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Thought'
           - type: 'null'
+        nearest:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/NearestExample'
+            type: array
+          - type: 'null'
+          description: From a profile that was fitted with --keep-text.
         prompt:
           anyOf:
           - type: string
@@ -2219,9 +2359,19 @@ components:
       - samples
       title: QuestionDiagnostics
       type: object
+    QuestionReference:
+      properties:
+        use:
+          type: string
+      required:
+      - use
+      type: object
     Questions:
       additionalProperties:
-        $ref: '#/components/schemas/Question'
+        anyOf:
+        - $ref: '#/components/schemas/Question'
+        - $ref: '#/components/schemas/QuestionReference'
+          description: Stands for the profile's question with this id.
       minProperties: 1
       type: object
     ReadMethod:
@@ -2252,6 +2402,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -2289,6 +2453,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true
@@ -2547,6 +2725,20 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_source:
+          anyOf:
+          - enum:
+            - head
+            - model
+            - both
+            type: string
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
         x_low_mass:
           anyOf:
           - const: true

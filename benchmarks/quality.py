@@ -101,7 +101,7 @@ async def fit(runtime, examples, search, progress):
     for max_error in MAX_ERRORS:
         budget, ordered = Budget(max_error, 0.05), dataset.question.kind == "score"
         found = await asyncio.to_thread(calibrate, samples, scorings, budget, ordered)
-        figures[max_error] = {"fit": asdict(found.fit), **evidence(dataset, found)}
+        figures[max_error] = {"fit": asdict(found.fit), **evidence(found)}
     return figures
 
 

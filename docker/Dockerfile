@@ -6,7 +6,7 @@ ARG PIP_EXTRA_INDEX_URL
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/gateway \
-    && /opt/gateway/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+    && /opt/gateway/bin/pip install --no-cache-dir ".[learn${EXTRAS:+,$EXTRAS}]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home gateway && install -d -o gateway /cache

@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 import weakref
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from gateway.api.gateway import AsyncGateway
@@ -53,7 +53,7 @@ class Gateway:
     def label(
         self,
         rows: Any,
-        questions: Questions,
+        questions: Questions | None = None,
         *,
         state: str | Sequence[str] | None = None,
         model: str | None = None,
@@ -66,6 +66,32 @@ class Gateway:
         return self._wait_for(
             self._async.label(rows, questions, state=state, model=model, progress=progress, **fields)
         )
+
+    def fit(
+        self,
+        rows: Any,
+        questions: Questions | None = None,
+        *,
+        out: str | os.PathLike[str],
+        state: str | Sequence[str] | None = None,
+        label: str | Sequence[str] | Mapping[str, str] | None = None,
+        max_error: float | None = None,
+        confidence: float = 0.95,
+        methods: Sequence[str] = (),
+        model_rows: int = 300,
+        keep_text: bool = False,
+        first_level: int | None = None,
+        model: str | None = None,
+        progress: bool = True,
+    ) -> dict[str, Any]:
+        """Learns a profile from labelled rows, and writes it to `out`: see `AsyncGateway.fit`."""
+        rows = list(rows) if isinstance(rows, Iterator) else rows
+        fitting = self._async.fit(
+            rows, questions, out=out, state=state, label=label, max_error=max_error, confidence=confidence,
+            methods=methods, model_rows=model_rows, keep_text=keep_text, first_level=first_level, model=model,
+            progress=progress,
+        )  # fmt: skip
+        return self._wait_for(fitting)
 
     def models(self) -> list[ModelCard]:
         """As /v1/models lists them. It opens them all."""

@@ -3,13 +3,16 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from gateway.api import proxy
+from gateway.api.fitting import read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
 from gateway.api.requests import Submission, is_heavy
@@ -17,16 +20,32 @@ from gateway.api.types import Questions, Reply, to_json
 from gateway.client.retrying import DEFAULT_MODEL
 from gateway.client.server import Response
 from gateway.concurrency import compute, run_on
+from gateway.config.file import ALIAS_PREFIX
 from gateway.config.settings import BodyLimits, ServerSettings, Settings
 from gateway.config.sources import Config, ConfigSource
-from gateway.core.errors import ConfigurationError, GatewayError, InvalidRequestError, UnsupportedError
+from gateway.core.errors import (
+    BackendUnavailableError,
+    ConfigurationError,
+    GatewayError,
+    InvalidRequestError,
+    UnsupportedError,
+)
 from gateway.dialects.openai import raw_chat
 from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.errors import render_error
+from gateway.dialects.shared.references import fill_in
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.engines.base import Relay
+from gateway.files.output import check_output
+from gateway.fitting.dataset import Dataset, find_datasets
+from gateway.fitting.options import FitOptions
+from gateway.fitting.run import write_profile
+from gateway.fitting.summary import as_json, describe_question
+from gateway.learning import needing_extra
+from gateway.profiles.format import Profile
+from gateway.progress import printable
 from gateway.runtime.engines import EngineFactory, build_engine
 from gateway.runtime.keys import Keyring
 from gateway.runtime.model import ModelRuntime
@@ -42,7 +61,7 @@ Parse = Callable[[RawRequest], ParsedRequest]
 class AsyncGateway:
     """Answers questions in this process. Takes any flag's name as an argument, or `config`, a file of them.
 
-    `open`, `close`, `decide`, `label`, `models` and `reload` are public. The rest is for the server and the
+    `open`, `close`, `decide`, `label`, `fit`, `models` and `reload` are public. The rest is for the server and the
     commands, and may change.
     """
 
@@ -79,7 +98,7 @@ class AsyncGateway:
     async def open(self) -> None:
         """Waits for the default model, and raises if it can't answer. Others are opened when first asked."""
         try:
-            await self._run(self._open_named(None))
+            await self._run(self._open_default())
         except BaseException:
             await self.close()
             raise
@@ -104,7 +123,7 @@ class AsyncGateway:
     async def label(
         self,
         rows: Any,
-        questions: Questions,
+        questions: Questions | None = None,
         *,
         state: str | Sequence[str] | None = None,
         model: str | None = None,
@@ -113,16 +132,53 @@ class AsyncGateway:
     ) -> Any:
         """Answers the questions for each row of a pandas frame, or of any iterable.
 
-        `state` names the columns that the model sees; by default it sees the whole row. Returns a new frame
+        `state` names the columns that the model sees; by default it sees the whole row. Without `questions`,
+        they are the profiles', and so is the default state. Returns a new frame
         with the same index, or a list of dicts, with the columns that `batch` adds to a CSV. A row that fails
         has `error` and `error_kind` in place of its answers.
         """
         request = parse_json(
             to_json({"model": model or DEFAULT_MODEL, "questions": questions, **fields}), self.settings
         )
+        profiles = self.registry.select(model).profiles
+        if (questions := fill_in(request["questions"], profiles.questions)) is not request["questions"]:
+            request["questions"], state = questions, state or profiles.state
         # A mistake in the questions is raised as it is, before any row is read.
         await self.decide("Test", **request)
         return await label_rows(LocalServer(self), rows, request, state, progress)
+
+    async def fit(
+        self,
+        rows: Any,
+        questions: Questions | None = None,
+        *,
+        out: str | os.PathLike[str],
+        state: str | Sequence[str] | None = None,
+        label: str | Sequence[str] | Mapping[str, str] | None = None,
+        max_error: float | None = None,
+        confidence: float = 0.95,
+        methods: Sequence[str] = (),
+        model_rows: int = 300,
+        keep_text: bool = False,
+        first_level: int | None = None,
+        model: str | None = None,
+        progress: bool = True,
+    ) -> dict[str, Any]:
+        """Does what the `fit` command does, for a file, a pandas frame or an iterable of dicts.
+
+        `label` names the label columns, or maps each question's id to its column. Writes the profile to `out`,
+        and returns what `inspect --json` says of it. To answer with it, open a gateway with `profile=out`.
+        """
+        options = FitOptions(max_error, confidence, methods, model_rows, keep_text, progress=progress)
+        check_output(Path(out), [os.fspath(rows) if isinstance(rows, str | os.PathLike) else None])
+        labelled = await asyncio.to_thread(read_labelled, rows, questions, label, state, first_level)
+        datasets, left_out = find_datasets(labelled)
+        profile = await self.fit_datasets(datasets, labelled.state, options, model)
+        written = write_profile(Path(out), profile)
+        if progress:
+            found = [line for question in profile.questions for line in describe_question(question, profile)]
+            print(*map(printable, [*labelled.notes, *left_out, *found, *written]), sep="\n", file=sys.stderr)
+        return as_json(profile) | {"left_out": left_out}
 
     async def models(self) -> list[ModelCard]:
         """As /v1/models lists them. It opens them all."""
@@ -147,6 +203,22 @@ class AsyncGateway:
     async def answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
         """Any dialect's request, and its reply."""
         return await self._run(self._answer(submission, parse))
+
+    async def fit_datasets(
+        self, datasets: Sequence[Dataset], state: Sequence[str], options: FitOptions, model: str | None = None
+    ) -> Profile:
+        with needing_extra("fit"):
+            from gateway.fitting.fit import fit_profile
+
+        async def fit() -> Profile:
+            runtime = self.registry.select(model)
+            if model and not model.startswith(ALIAS_PREFIX):
+                await runtime.open()
+                self.registry.require(model, runtime)
+            with runtime.in_use():
+                return await fit_profile(datasets, state, runtime, options)
+
+        return await self._run(fit())
 
     async def relay(self, submission: Submission, sink: proxy.Sink) -> None:
         await self._run(self._relay(submission, sink))
@@ -175,17 +247,24 @@ class AsyncGateway:
             for probe in probes:
                 probe.cancel()
 
-    async def _open_named(self, name: object) -> None:
-        await self.registry.select(name).open()
+    async def _open_default(self) -> None:
+        runtime = self.registry.default
+        # Heads answer without it.
+        with suppress(BackendUnavailableError) if runtime.heads else nullcontext():
+            await runtime.open()
 
     async def _decide(self, body: bytes, low_priority: bool) -> Json:
         heavy = is_heavy(body)
         document = await compute(partial(parse_json, body, self.settings), heavy=heavy)
-        await self._open_named(document.get("model"))
-        _, reply = await self._answer(
-            Submission(document, len(body), heavy, low_priority=low_priority), systemone.parse
-        )
-        return reply
+        runtime = self.registry.select(document.get("model"))
+        await runtime.supervisor.first_attempt()
+        try:
+            submission = Submission(document, len(body), heavy, low_priority=low_priority)
+            return (await self._answer(submission, systemone.parse))[1]
+        except (BackendUnavailableError, ConfigurationError):
+            # The caller is the operator here, and is told the cause.
+            await runtime.open()
+            raise
 
     async def _answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
         with self._routed(submission) as (runtime, raw):
@@ -227,16 +306,18 @@ class AsyncGateway:
         # The bodies that wait for a stalled model must leave room for those of the others.
         held = runtime.admission.body_bytes
         held.take(submission.size, 1 / len(self.registry.runtimes))
-        runtime.users += 1
         try:
             # While the model is down this is a guess, and the request is then refused.
-            has_canvas = runtime.problem is None and runtime.model.canvas is not None
-            yield (
-                runtime,
-                RawRequest(submission.document, runtime.settings, has_canvas, submission.attachments),
-            )
+            has_canvas = runtime.has_model and runtime.problem is None and runtime.model.canvas is not None
+            questions = runtime.profiles.questions
+            with runtime.in_use():
+                yield (
+                    runtime,
+                    RawRequest(
+                        submission.document, runtime.settings, has_canvas, submission.attachments, questions
+                    ),
+                )
         finally:
-            runtime.users -= 1
             held.give_back(submission.size)
 
     async def _reload(self) -> None:

@@ -1,36 +1,31 @@
 """Labels rows that are already in memory: a pandas frame, or any iterable."""
 
 import io
-import math
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from gateway import strict_json
-from gateway.api.types import to_json
+from gateway.api.rows import is_frame, records_of, row_json
 from gateway.batch.formats import ERROR_COLUMNS, AnswerColumns, Record, error_cells
 from gateway.batch.labeller import Labeller
 from gateway.batch.pipeline import in_order
 from gateway.client.server import Server
 from gateway.core.errors import InvalidRequestError
-from gateway.files.row import Row, find_name, matching_names
+from gateway.files.row import Row, find_name
 from gateway.progress import Progress
 
 
 async def label_rows(
     server: Server, rows: Any, request: Mapping[str, Any], state: str | Sequence[str] | None, progress: bool
 ) -> Any:
-    # pandas is never imported here: whoever has a frame has imported it.
     pandas = sys.modules.get("pandas")
-    frame = None
     if pandas and isinstance(rows, pandas.Series):
-        frame = rows.to_frame("input" if rows.name is None else rows.name)
-        state = state or str(frame.columns[0])
-    elif pandas and isinstance(rows, pandas.DataFrame):
-        frame = rows
-    elif isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
-        raise InvalidRequestError(("rows",), "give a pandas frame, or an iterable of dicts or texts.")
-    records = list(rows) if frame is None else _records(frame)
+        rows = rows.to_frame("input" if rows.name is None else rows.name)
+        state = str(rows.columns[0])
+    frame, records = rows if is_frame(rows) else None, records_of(rows)
+    # Plain texts are states already.
+    state = state if any(isinstance(record, Mapping) for record in records) else None
     columns = _state_columns(records, [state] if isinstance(state, str) else state or ())
 
     added = AnswerColumns(request["questions"])
@@ -64,14 +59,6 @@ async def label_rows(
     ]
 
 
-def _records(frame: Any) -> list[dict[str, Any]]:
-    names = list(map(str, frame.columns))
-    if len(set(names)) < len(names):
-        raise InvalidRequestError(("rows",), "two columns have one name. Rename one.")
-    values = frame.astype(object).where(frame.notna(), None)
-    return [dict(zip(names, row, strict=True)) for row in values.itertuples(index=False, name=None)]
-
-
 def _state_columns(records: Sequence[Any], wanted: Sequence[str]) -> Sequence[str]:
     """A misspelt column fails at once, and not in every row."""
     known = {str(name): None for record in records if isinstance(record, Mapping) for name in record}
@@ -84,15 +71,8 @@ def _state_columns(records: Sequence[Any], wanted: Sequence[str]) -> Sequence[st
 
 
 def _row(number: int, record: Any, columns: Sequence[str]) -> Row:
-    if isinstance(record, Mapping):
-        # Only the columns that the model sees need a JSON form. In a table, NaN is an empty cell.
-        record = {
-            str(name): None if isinstance(value, float) and math.isnan(value) else value
-            for name, value in record.items()
-            if not columns or matching_names(str(name), columns)
-        }
     try:
-        return Row("rows", number, 0, strict_json.parse(to_json(record)))
+        return Row("rows", number, 0, strict_json.parse(row_json(record, columns)))
     except (InvalidRequestError, strict_json.JsonError) as error:
         return Row("rows", number, 0, None, error.reason)
 

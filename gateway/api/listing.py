@@ -7,11 +7,19 @@ from pydantic import Field
 from gateway.config.sources import UNNAMED
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
+from gateway.profiles.store import ProfileStore
 from gateway.runtime.model import ModelRuntime
 from gateway.runtime.registry import ModelRegistry
 
 ALIAS = "jev-latest"
 _IDENTITY = "Changes whenever the same request could get other answers."
+
+
+class ProfileListing(Wire):
+    questions: dict[str, dict[str, Any] | None] = Field(
+        description="By id, for `use`. Null for an id that several share."
+    )
+    state: list[str] = Field(description="The columns that the fitted states were made of, if known.")
 
 
 class ModelCard(Wire):
@@ -20,6 +28,7 @@ class ModelCard(Wire):
     release_date: str = Field(description="Unknown, and so always 1970-01-01.")
     x_ready: bool | None = None
     x_identity: dict[str, Any] | None = Field(None, description=f"{_IDENTITY} Null while the model is down.")
+    x_profile: ProfileListing | None = None
 
 
 class OpenAIModel(Wire):
@@ -52,7 +61,7 @@ def a_ready_runtime(registry: ModelRegistry) -> ModelRuntime:
 
 def readiness(registry: ModelRegistry) -> Json:
     runtime = a_ready_runtime(registry)
-    return {"status": "ready", "backend": runtime.model.backend, "model": runtime.name}
+    return {"status": "ready", "backend": runtime.backend, "model": runtime.name}
 
 
 def model_list(registry: ModelRegistry) -> Json:
@@ -71,10 +80,16 @@ def model_list(registry: ModelRegistry) -> Json:
     }
 
 
+def profile_listing(profiles: ProfileStore) -> Json | None:
+    return {"questions": profiles.questions, "state": profiles.state} if profiles.profiles else None
+
+
 def _card(name: str, runtime: ModelRuntime) -> Json:
     ready = runtime.problem is None
     description = "Down, or still loading."
-    if ready:
+    if not runtime.has_model:
+        description = "Answered by its profiles' heads alone."
+    elif ready:
         served = "Read" if name == UNNAMED else f"{runtime.model.name}, read"
         description = f"{served} through the {runtime.model.backend} backend."
     return {
@@ -84,4 +99,5 @@ def _card(name: str, runtime: ModelRuntime) -> Json:
         "release_date": "1970-01-01",
         "x_ready": ready,
         "x_identity": runtime.identity if ready else None,
+        "x_profile": profile_listing(runtime.profiles),
     }

@@ -15,6 +15,12 @@ from gateway.files import FileError, Row
 
 DEFAULT_CONCURRENCY = 64
 _FAILURES_SHOWN = 10
+_WARNINGS = {
+    "x_low_mass": "the model wanted to write none of the options, so the answer may mean little. In JSON Lines, "
+    "every such answer has x_low_mass.",
+    "x_near_miss": "this is not quite the profile's question {!r}, so every answer needs review. Ask exactly that "
+    "one, or leave out --questions.",
+}
 
 
 class Observer(Protocol):
@@ -47,7 +53,7 @@ class Labeller:
         self._server: Job = {}
         self._trial_lock = asyncio.Lock()
         self._trials = self._failures = 0
-        self._low_mass: set[str] = set()
+        self._warned: set[tuple[str, str]] = set()
 
     async def start(self) -> Job:
         """Tries the questions once, and returns who answered."""
@@ -75,7 +81,7 @@ class Labeller:
                 self._observer.say(f"Row {row.number}{line} failed: {result.message}")
         else:
             self.concurrency.answered(result.seconds)
-            self._warn_of_low_mass(row, result.answers)
+            self._warn_of_flags(row, result.answers)
         return result
 
     async def _ask(self, row: Row) -> CheckedReply | Failure:
@@ -113,15 +119,15 @@ class Labeller:
         if changed := difference(self._server, seen):
             raise RunStoppedError(f"{changed} during the run. Restore it and run the same command to resume.")
 
-    def _warn_of_low_mass(self, row: Row, answers: Mapping[str, Any]) -> None:
-        """Once for each question. A CSV has no column for it."""
+    def _warn_of_flags(self, row: Row, answers: Mapping[str, Any]) -> None:
+        """Once for each question. A CSV has no column for them."""
         for key, answer in answers.items():
-            if answer.get("x_low_mass") and key not in self._low_mass:
-                self._low_mass.add(key)
-                self._observer.say(
-                    f"Row {row.number}, {shorten(key)}: the model wanted to write none of the options, so the "
-                    "answer may mean little. In JSON Lines, every such answer has x_low_mass."
-                )
+            for flag, warning in _WARNINGS.items():
+                if answer.get(flag) and (key, flag) not in self._warned:
+                    self._warned.add((key, flag))
+                    self._observer.say(
+                        f"Row {row.number}, {shorten(key)}: {warning.format(shorten(str(answer[flag])))}"
+                    )
 
     def _wait(self, reason: str) -> None:
         self.concurrency.held_back()

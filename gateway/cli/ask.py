@@ -62,6 +62,8 @@ def show(reply: CheckedReply, console: Console) -> None:
         summary, outcomes = _describe(answer)
         if answer.get("x_review"):
             summary += ", needs review"
+        if answer.get("x_near_miss"):
+            summary += f" (not quite the profile's question {answer['x_near_miss']})"
         if answer.get("x_low_mass"):
             summary += ", but the model wanted to write none of the options"
         console.print(Text.assemble((printable(key), "bold"), "  ", printable(summary)))

@@ -8,8 +8,11 @@ from pathlib import Path
 from gateway.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, at_least, read_options
+from gateway.cli.profile_questions import from_profiles
 from gateway.client.retrying import DEFAULT_MODEL, RetryPolicy
+from gateway.core.errors import ConfigurationError
 from gateway.core.prompts import PROMPT_TEMPLATES
+from gateway.dialects.shared.references import is_reference
 from gateway.files import read_questions
 from gateway.files.row import listed
 from gateway.progress import Progress, printable
@@ -26,14 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file", metavar="FILE", help="CSV, TSV, JSON Lines or a JSON array; - is standard input"
     )
     parser.add_argument(
-        "--questions", required=True, metavar="FILE", help="the questions map, as JSON or YAML"
+        "--questions", metavar="FILE", help="the questions map, as JSON or YAML (default: the profiles')"
     )
     parser.add_argument(
         "--out", required=True, type=Path, metavar="FILE", help="JSON Lines, or CSV if it ends in .csv"
     )
     parser.add_argument(
         "--state", action="extend", nargs="+", default=[], metavar="COLUMN",
-        help="the columns that the model sees (default: the whole row)",
+        help="the columns that the model sees (default: the whole row, or as the profile was fitted)",
     )  # fmt: skip
     parser.add_argument("--retry-failed", action="store_true", help="ask again for the rows that failed")
     parser.add_argument(
@@ -49,11 +52,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    questions, state = read_questions(args.questions) if args.questions else None, args.state
+    if questions is None or any(map(is_reference, questions.values())):
+        questions, state = from_profiles(args, questions)
+    if questions is None:
+        raise ConfigurationError("Name the questions with --questions, or use a --profile that has some.")
     options = BatchOptions(
         file=args.file,
-        questions=read_questions(args.questions),
+        questions=questions,
         out=args.out,
-        state=args.state,
+        state=state,
         reading=read_options(args),
         # In process, --model chooses what to load, which is then the default.
         model=(args.url and args.model) or DEFAULT_MODEL,

@@ -6,7 +6,7 @@ import asyncio
 from gateway.api.gateway import AsyncGateway
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.core.errors import BackendUnavailableError
+from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.evaluation.smoke_test import run_checks
 from gateway.progress import printable
 
@@ -29,6 +29,10 @@ def run(args: argparse.Namespace) -> int:
 async def _examine(gateway: AsyncGateway) -> int:
     async with gateway:
         runtime = gateway.registry.default
+        if not runtime.has_model:
+            raise ConfigurationError(
+                "With --backend none there is no model to examine. `inspect` describes a profile."
+            )
         model = runtime.model
         found = {
             "model": model.name,

@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import json
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,14 +12,13 @@ from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.labelled import (
     add_labelled_flags,
     cache_of,
-    check_output,
     read_labelled,
     say,
     share,
     show,
     whole_number,
-    write_output,
 )
+from gateway.cli.profile_questions import from_profiles
 from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
 from gateway.evaluation.examples import Labelled
@@ -26,6 +27,9 @@ from gateway.evaluation.groups import group_answers
 from gateway.evaluation.report import render_report
 from gateway.evaluation.runner import EvaluationRunner, Result
 from gateway.evaluation.summary import summarise
+from gateway.files import RowFile
+from gateway.files.output import check_output, write_output
+from gateway.files.row import matching_names
 from gateway.progress import Progress
 from gateway.runtime.read_cache.replies import ReplyCache
 from gateway.runtime.read_cache.store import Store
@@ -57,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.report:
         check_output(args.report, [args.file, args.questions, *(args.profile or ())])
-    labelled = read_labelled(args)
+    labelled = read_labelled(args, partial(_defaults, args))
     fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:
         say(f"A profile doesn't apply to requests with --{next(iter(fields))}.")
@@ -77,6 +81,13 @@ def run(args: argparse.Namespace) -> int:
         write_output(args.report, render_report(summary, groups))
     show(json.dumps(summary, indent=2).splitlines() if args.json else as_lines(summary))
     return 1 if summary["failures"] else 0
+
+
+def _defaults(
+    args: argparse.Namespace, rows: RowFile, given: dict[str, Any] | None
+) -> tuple[dict[str, Any] | None, Sequence[str]]:
+    brings_its_own = given is None and not rows.is_table and matching_names("questions", rows.columns)
+    return (None, args.state) if brings_its_own else from_profiles(args, given)
 
 
 async def _ask(

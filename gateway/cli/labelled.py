@@ -1,18 +1,22 @@
-"""What `eval` and `calibrate` share: the labelled file, the cache and the output file."""
+"""What the commands that read labelled rows share: their flags, the file and the cache."""
 
 import argparse
 import math
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from gateway.cli.input_flags import add_input_flags, read_options
+from gateway.dialects.shared.references import is_reference
 from gateway.evaluation.examples import Columns, Labelled, read_examples
-from gateway.files import FileError, open_rows, read_questions
+from gateway.files import RowFile, open_rows, read_questions
 from gateway.progress import printable
 from gateway.runtime.read_cache.store import Store, default_folder, open_store
+
+# Given the file and the --questions that are missing or hold `use`: the questions, and the state's columns.
+Defaults = Callable[[RowFile, dict[str, Any] | None], tuple[dict[str, Any] | None, Sequence[str]]]
 
 
 def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
@@ -47,12 +51,12 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
     add_input_flags(parser)
 
 
-def read_labelled(args: argparse.Namespace) -> Labelled:
-    questions = read_questions(args.questions) if args.questions else None
+def read_labelled(args: argparse.Namespace, otherwise: Defaults | None = None) -> Labelled:
+    questions, state = read_questions(args.questions) if args.questions else None, args.state
     with open_rows(args.file, read_options(args)) as rows:
-        labelled = read_examples(
-            rows, Columns(questions, args.label, args.state, args.first_level), args.limit
-        )
+        if otherwise and (questions is None or any(map(is_reference, questions.values()))):
+            questions, state = otherwise(rows, questions)
+        labelled = read_examples(rows, Columns(questions, args.label, state, args.first_level), args.limit)
     for note in labelled.notes:
         say(f"{labelled.name}: {note}")
     return labelled
@@ -65,34 +69,6 @@ def cache_of(args: argparse.Namespace) -> Iterator[Store | None]:
     else:
         with open_store(args.cache_dir or default_folder(), say) as store:
             yield store
-
-
-def check_output(path: Path, inputs: Sequence[str | None]) -> None:
-    """Before the run, so that its result has somewhere to go."""
-    if path.is_dir():
-        raise FileError(str(path), "it is a folder. Name a file.")
-    if path.exists() and any(name and os.path.exists(name) and path.samefile(name) for name in inputs):
-        raise FileError(str(path), "it is an input of this run. Name another file.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK) or not path.parent.is_dir():
-        raise FileError(str(path), "it can't be written. Check that its folder exists and is writable.")
-
-
-def write_output(path: Path, text: str) -> None:
-    """Whole or not at all, as a server may be about to load it."""
-    data = text.encode(errors="backslashreplace")
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)
-            return
-        try:
-            draft.write_bytes(data)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(str(path), f"it can't be written: {error.strerror}.") from None
 
 
 def say(message: str) -> None:

@@ -15,7 +15,9 @@ _COMMANDS = {
     "doctor": ("doctor", "probe the backend, and check its answers"),
     "batch": ("batch", "label every row of a file"),
     "eval": ("evaluate", "measure answers against labelled rows"),
-    "calibrate": ("calibrate", "fit a calibration profile to labelled rows"),
+    "fit": ("fit", "learn fast, certified answers from labelled rows"),
+    "calibrate": ("calibrate", "fit the model's own probabilities to labelled rows"),
+    "inspect": ("inspect", "say what a profile holds, and how well it did"),
 }
 _INTERRUPTED = 130
 

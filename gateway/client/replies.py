@@ -42,6 +42,10 @@ def check_reply(body: Any, request: Mapping[str, Any], seconds: float) -> Checke
 
 
 def _is_sound(answer: dict[str, Any], question: Mapping[str, Any]) -> bool:
+    if "use" in question and "type" not in question:
+        # Only the server knows its options, so the answer can only be held against itself.
+        itself = {"type": answer.get("type"), "criteria": answer.get("probabilities")}
+        return "type" in answer and _is_sound(answer, itself)
     kind = question.get("type")
     if answer.get("type", kind) != kind:
         return False

@@ -94,11 +94,18 @@ class RetryingClient:
 
     async def identity(self, model: str = DEFAULT_MODEL) -> dict[str, Any] | None:
         """The model's `x_identity`, or None from a server that has none."""
+        return await self._listed(model, "x_identity")
+
+    async def profile(self, model: str) -> dict[str, Any] | None:
+        return await self._listed(model, "x_profile")
+
+    async def _listed(self, model: str, field: str) -> dict[str, Any] | None:
         backoff = _Backoff(self._retry_policy)
         while True:
             try:
                 response = await self._send(self._server.list_models())
-                return _identity_in(response.document, model) if response.status == 200 else None
+                found = _card_in(response.document, model).get(field) if response.status == 200 else None
+                return found if isinstance(found, dict) else None
             except _AttemptError as setback:
                 await self._pause(backoff, setback)
 
@@ -183,17 +190,20 @@ class _Backoff:
         return min(pause, left)
 
 
-def _identity_in(listing: Any, model: str) -> dict[str, Any] | None:
+def _card_in(listing: Any, model: str) -> dict[str, Any]:
+    """The whole listing, from a server that has one model and says nothing on its card."""
     if not isinstance(listing, dict):
-        return None
+        return {}
     cards = listing.get("models")
-    for card in cards if isinstance(cards, list) else ():
-        if isinstance(card, dict) and card.get("name") == model and "x_ready" in card:
-            if not card["x_ready"]:
-                raise _AttemptError("loading", f"the model {shorten(model)} is down or still loading")
-            listing = card
-    identity = listing.get("x_identity")
-    return identity if isinstance(identity, dict) else None
+    named = (
+        {str(card.get("name")): card for card in cards if isinstance(card, dict)}
+        if isinstance(cards, list)
+        else {}
+    )
+    card = named.get(model) or named.get(DEFAULT_MODEL) or {}
+    if card.get("x_ready") is False:
+        raise _AttemptError("loading", f"the model {shorten(model)} is down or still loading")
+    return card if "x_ready" in card else listing
 
 
 def _status(response: Response) -> str:

@@ -17,7 +17,7 @@ ONE_MODELS = names_in(BackendSettings, AnswerSettings)
 
 _FILES = ("profile", "api_keys_file", "tls_cert", "tls_key")
 # These may be a Hugging Face name too.
-_FOLDERS = ("model", "tokenizer")
+_FOLDERS = ("model", "tokenizer", "encoder")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 Section = dict[str, Given]

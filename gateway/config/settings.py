@@ -78,8 +78,8 @@ class BackendSettings(_Group):
         None, "vLLM's URL. Without it the embedded engine runs"
     )
     upstream_api_key: str | None = _secret("the key that vLLM wants")
-    backend: Literal["auto", "nemotron", "nemotron-ar", "gemma", "ar"] = _setting(
-        "auto", "how the model is run and read"
+    backend: Literal["auto", "nemotron", "nemotron-ar", "gemma", "ar", "none"] = _setting(
+        "auto", "how the model is run and read; none leaves only a profile's heads"
     )
     model: _Path | None = _setting(None, "the served name, or the embedded engine's model or folder")
     tokenizer: _Path | None = _setting(None, "a Hugging Face name, a folder or a tokenizer.json")
@@ -111,6 +111,9 @@ class AnswerSettings(_Group):
     )
     profile: Annotated[tuple[_Path, ...], BeforeValidator(_one_or_many)] = _setting(
         (), "a calibration profile; may be repeated"
+    )
+    encoder: _Path | None = _setting(
+        None, "the heads' sentence encoder: a Hugging Face name or a folder (default: the profile's)"
     )
     joint: bool = _setting(False, "questions share canvases unless a request says otherwise")
     result_cache: int = _setting(0, "how many reads to remember; 0 is none", ge=0)

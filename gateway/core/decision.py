@@ -13,6 +13,8 @@ Kind = Literal["choice", "noul", "score"]
 MethodName = Literal["name", "label"]
 Layout = Literal["state_first", "options_first"]
 
+Source = Literal["head", "model", "both"]
+
 YES, NO = 0, 1
 MAX_OPTIONS = 255
 MAX_LEVELS = 26
@@ -60,6 +62,15 @@ class ScoringOverrides(NamedTuple):
 
 
 NO_OVERRIDES = ScoringOverrides()
+
+
+class Neighbour(NamedTuple):
+    """A labelled state that is close to the one being asked about."""
+
+    text: str
+    # The name of its option.
+    answer: str
+    similarity: float
 
 
 class Item(NamedTuple):
@@ -112,6 +123,8 @@ class Decision:
     # None leaves it to the backend.
     sampling: Sampling | None = None
     think: int = 0
+    # Shown with every question, the nearest first. For fitting profiles.
+    examples: tuple[Neighbour, ...] = ()
 
 
 class PromptContext(NamedTuple):
@@ -128,6 +141,7 @@ class PromptContext(NamedTuple):
     # Questions of other canvases that a joint prompt lists before and after its own.
     listed_before: tuple[Question, ...] = ()
     listed_after: tuple[Question, ...] = ()
+    examples: tuple[Neighbour, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +166,11 @@ class Estimate(NamedTuple):
     review: bool | None = None
     # Settles exact ties, so that the order of a listing never picks the winner.
     tiebreak: tuple[int, ...] = ()
+    # Also only for a question that a profile knows.
+    source: Source | None = None
+    nearest: tuple[Neighbour, ...] = ()
+    # The id of a profile's question that this one is almost, but not quite.
+    near_miss: str | None = None
 
     @property
     def best(self) -> int:

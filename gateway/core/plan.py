@@ -7,7 +7,9 @@ from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, PromptContext, Skipped, Task
 from gateway.core.features import check_features
 from gateway.core.flow import Ask, Flow, gather
-from gateway.core.layers.calibration import Fits
+from gateway.core.layers.calibration import Verdict
+from gateway.core.layers.heads import HeadOutputs, answer_by_head
+from gateway.core.layers.matching import Fits
 from gateway.core.layers.orders import over_orders, restore
 from gateway.core.layers.prior import without_prior
 from gateway.core.layers.stages import pack
@@ -28,7 +30,15 @@ class _Group(NamedTuple):
 class Plan:
     """One decision, checked and costed. `run` does the reading."""
 
-    def __init__(self, decision: Decision, compiler: Compiler, fits: Fits, max_reads: int) -> None:
+    def __init__(
+        self,
+        decision: Decision,
+        compiler: Compiler,
+        fits: Fits,
+        max_reads: int,
+        heads: HeadOutputs | None = None,
+    ) -> None:
+        self._heads = heads or {}
         self._decision = decision
         self._compiler = compiler
         self._model = compiler.model
@@ -38,7 +48,7 @@ class Plan:
         check_features(decision, self._model)
         self.groups: list[tuple[int, ...]] = []
         self._plain_context = PromptContext(
-            decision.state, decision.context, (), decision.media, decision.think
+            decision.state, decision.context, (), decision.media, decision.think, examples=decision.examples
         )
         self._answers: dict[int, Estimate | Skipped] = {}
 
@@ -65,14 +75,17 @@ class Plan:
         return [self._answers[index] for index in range(len(self._entries))]
 
     def _settle_unread(self, index: int) -> bool:
-        """Answers a question that needs no read: a skipped one, or one with a single option."""
+        """Answers a question that needs no read: a skipped one, one with a single option, or a head's."""
         for earlier, wanted in self._decision.items[index].ask_if:
             answer = self._answers[earlier]
             was = answer.best if isinstance(answer, Estimate) else None
             if was not in wanted:
                 self._answers[index] = Skipped(earlier, was, wanted)
                 return True
-        if len(self._entries[index].order) == 1:
+        known, head = self._entries[index].match.fit, self._heads.get(index)
+        if known and head and not known.needs_read(head):
+            self._answers[index] = answer_by_head(self._decision.items[index], known, head)
+        elif len(self._entries[index].order) == 1:
             self._finish(index, Estimate((1.0,), None, "only_option"))
         return index in self._answers
 
@@ -98,6 +111,9 @@ class Plan:
 
     def _prompt_context(self, group: _Group) -> PromptContext:
         decision = self._decision
+        fit = self._entries[group.members[0]].fit
+        if fit and fit.method == "examples":
+            return self._plain_context._replace(examples=self._heads[group.members[0]].examples)
         sees_all = decision.sequential or self._joint
         if not sees_all and not decision.items[group.members[0]].depends_on:
             return self._plain_context
@@ -132,11 +148,19 @@ class Plan:
         return (read_name if task.scoring.method == "name" else read_label)(builder, prompt_context, task)
 
     def _finish(self, index: int, estimate: Estimate) -> None:
-        _, order, fit, profiled = self._entries[index]
-        probabilities = fit.adjust(estimate.probabilities) if fit else estimate.probabilities
+        _, order, fit, (_, known, near_miss) = self._entries[index]
+        head = self._heads.get(index)
+        verdict = (
+            fit.verdict(estimate.probabilities, head) if fit else Verdict(estimate.probabilities, "model")
+        )
         self._answers[index] = estimate._replace(
-            probabilities=restore(probabilities, order),
+            probabilities=restore(verdict.probabilities, order),
             draws=estimate.draws and tuple([restore(draw, order) for draw in estimate.draws]),
-            review=fit.needs_review(probabilities) if fit else (profiled or None),
+            review=fit.needs_review(verdict.probabilities, verdict.novel)
+            if fit
+            else (bool(known or near_miss) or None),
             tiebreak=order,
+            source=verdict.source if known else None,
+            nearest=head.nearest if head and known and known.shows_nearest else (),
+            near_miss=near_miss,
         )

@@ -7,7 +7,9 @@ from gateway.core.compiler import Compiler, weight_of
 from gateway.core.decision import NO_OVERRIDES, Decision, Item, Question, Sampling, ScoringConfig, Task
 from gateway.core.errors import InvalidRequestError
 from gateway.core.features import draws_noise
-from gateway.core.layers.calibration import Fit, Fits, question_key
+from gateway.core.layers.calibration import Fit
+from gateway.core.layers.heads import hidden_from_heads
+from gateway.core.layers.matching import Fits, Match
 from gateway.core.layers.orders import Order, canonical_order, orders_of, reorder
 from gateway.core.layers.stages import stages_of
 from gateway.core.layers.tournament import group_count, group_size
@@ -19,9 +21,10 @@ _LINK_BYTES = 200
 class Entry(NamedTuple):
     task: Task
     order: Order
+    # Set where the read is the one that was fitted.
     fit: Fit | None
-    # A profile knows the question, whether or not its guarantee covers this request.
-    profiled: bool
+    # What the profiles know of the question, whether or not a guarantee covers this request.
+    match: Match
 
 
 class Prepared(NamedTuple):
@@ -60,7 +63,9 @@ class _Preparer:
         entries, most_reads = [], 0
         for item in decision.items:
             entries.append(self._enter(item))
-            most_reads += self._most_reads(entries[-1].task)
+            known = entries[-1].match.fit
+            if not (known and known.method == "head") or hidden_from_heads(decision, item):
+                most_reads += self._most_reads(entries[-1].task)
             if most_reads > max_reads:
                 raise InvalidRequestError(
                     ("samples" if decision.sampling and decision.sampling.count > 1 else "questions",),
@@ -77,11 +82,10 @@ class _Preparer:
         )
 
     def _enter(self, item: Item) -> Entry:
-        decision, fits = self._decision, self._fits.by_question
+        decision, match = self._decision, self._fits.match(item)
         order = canonical_order(item.question)
         question = reorder(item.question, order) if item.question.kind == "choice" else item.question
-        known = fits.get(question_key(question)) if fits and item.scoring is None else None
-        fit = known if known and self._reads_plainly(item) else None
+        fit = match.fit if match.fit and match.fit.method != "head" and self._reads_plainly(item) else None
         scoring = item.scoring or (
             fit.scoring if fit else self._model.family.scoring_for(question, decision.overrides)
         )
@@ -91,9 +95,7 @@ class _Preparer:
         if scoring.prior and (decision.media or decision.think):
             scoring = replace(scoring, prior=0.0)
         size = group_size(self._compiler.for_scoring(scoring), question, scoring)
-        return Entry(
-            Task(question, scoring, None, bool(fit or item.scoring), size), order, fit, known is not None
-        )
+        return Entry(Task(question, scoring, None, bool(fit or item.scoring), size), order, fit, match)
 
     def _reads_names(self, question: Question, scoring: ScoringConfig) -> bool:
         compiler = self._compiler.for_scoring(scoring)

@@ -26,6 +26,8 @@ class PromptBuilder:
         context = self._templates.context(prompt_context.context) if prompt_context.context else ""
         earlier = self._templates.earlier(prompt_context.earlier) if prompt_context.earlier else ""
         opens, closes = self._templates.around_state(prompt_context.state)
+        if prompt_context.examples:
+            opens = self._templates.examples(prompt_context.examples) + opens
         tokenize = self._in_paragraphs if self._templates.whole_text else self._in_pieces
         message = (
             *tokenize(context, compiled, (opens, prompt_context.state, closes), earlier),

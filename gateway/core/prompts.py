@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gateway.core.decision import NO, YES, Layout, Option, Question
+from gateway.core.decision import NO, YES, Layout, Neighbour, Option, Question
 
 YES_NO = ("yes", "no")
 BLANK_LINE = "\n\n"
@@ -47,6 +47,14 @@ class PromptTemplates:
             for question, picked in answers
         )
         return "\n\nAlready answered:\n" + "\n".join(lines)
+
+    def examples(self, nearest_first: Sequence[Neighbour]) -> str:
+        """The nearest stands last, where a model heeds it most."""
+        shown = (
+            f"{_indent(one.text).join(self.around_state(one.text))}\nAnswer: {_indent(one.answer)}"
+            for one in reversed(nearest_first)
+        )
+        return BLANK_LINE.join(["Similar cases, with their answers:", *shown, "Now this case:", ""])
 
     def notes(self, thought: str) -> str:
         return f"\n\nYour notes:\n{thought}"

@@ -57,11 +57,13 @@ class Labelled:
     name: str
     examples: list[Example] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The columns that the states are made of. Empty where each row is a request.
+    state: Sequence[str] = ()
 
 
 def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> Labelled:
     reader = _Reader(rows, columns)
-    found = Labelled(rows.name, notes=[*rows.notes, *reader.notes])
+    found = Labelled(rows.name, notes=[*rows.notes, *reader.notes], state=reader.state)
     unlabelled = 0
     for row in rows:
         if len(found.examples) == limit:
@@ -87,18 +89,18 @@ class _Reader:
         # Parsed once, as most files repeat their questions in every row.
         self._questions: dict[str, tuple[Any, Question, str]] = {}
         self._label_columns: dict[str, str] = {}
-        self._state: Sequence[str] = ()
+        self.state: Sequence[str] = ()
         if columns.questions is None:
             if rows.is_table or columns.labels or columns.state:
                 raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
         elif rows.is_table or columns.labels or not matching_names("labels", rows.columns):
             self._label_columns = _label_columns(rows, columns.questions, columns.labels)
-            self._state = self._state_columns(rows, list(self._label_columns.values()))
+            self.state = self._state_columns(rows, list(self._label_columns.values()))
         elif columns.state or not matching_names("state", rows.columns):
-            self._state = self._state_columns(rows, matching_names("labels", rows.columns))
+            self.state = self._state_columns(rows, matching_names("labels", rows.columns))
 
     def example(self, row: Row) -> Example:
-        request = {"state": row.state(self._state)} if self._state else _request(row)
+        request = {"state": row.state(self.state)} if self.state else _request(row)
         questions = self._columns.questions or request.get("questions")
         if not isinstance(questions, Mapping):
             raise row.error(f"it has no map of `questions`. {_ROW_SHAPE}; or pass --questions.")

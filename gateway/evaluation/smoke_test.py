@@ -69,7 +69,7 @@ class Check:
 async def run_checks(runtime: ModelRuntime) -> AsyncIterator[Check]:
     model = runtime.model
     # First, because a cut canvas can spoil any of the other checks.
-    if model.canvas:
+    if model.canvas and runtime.supervisor.engine:
         yield await check_whole_canvases(runtime.supervisor.engine, model)
     alone: list[Estimate] = []
     for question, right in CASES[:3]:

@@ -70,8 +70,8 @@ class Row:
 def matching_names(wanted: str, names: Collection[str]) -> list[str]:
     if wanted in names:
         return [wanted]
-    folded = _fold(wanted)
-    return [name for name in names if _fold(name) == folded]
+    folded = fold_name(wanted)
+    return [name for name in names if fold_name(name) == folded]
 
 
 def find_name(wanted: str, names: Collection[str]) -> str:
@@ -91,5 +91,5 @@ def listed(names: Collection[str], most: int = 12) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def _fold(name: str) -> str:
+def fold_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

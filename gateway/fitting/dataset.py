@@ -37,6 +37,11 @@ class Dataset:
     # Repeats with another label than the first.
     conflicts: int = 0
 
+    @property
+    def options_without_rows(self) -> list[str]:
+        labelled = {case.label for case in self.cases}
+        return [option.name for index, option in enumerate(self.question.options) if index not in labelled]
+
 
 def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
     """Also says why each other question is left out. Raises FileError if all are."""
@@ -69,7 +74,7 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
     kept = [dataset for dataset in datasets.values() if len(dataset.cases) >= FEWEST_ROWS]
     reasons = [*notes, *_too_few([one for one in datasets.values() if len(one.cases) < FEWEST_ROWS])]
     if not kept:
-        raise FileError(labelled.name, f"no question can be calibrated. {' '.join(reasons[:5])}")
+        raise FileError(labelled.name, f"no question can be fitted. {' '.join(reasons[:5])}")
     for dataset in kept:
         dataset.cases.sort(key=lambda case: fingerprint(case.state))
     return kept, reasons

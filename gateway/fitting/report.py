@@ -1,7 +1,10 @@
 """What a calibration found, in words."""
 
+from collections.abc import Sequence
+
 from gateway.core.errors import shorten
 from gateway.evaluation import metrics
+from gateway.files.row import listed
 from gateway.fitting.binomial import errors_allowed
 from gateway.fitting.dataset import Dataset
 from gateway.fitting.procedure import Calibration, fewest_rows_to_certify
@@ -16,7 +19,7 @@ _FIGURES = {
 
 def describe(dataset: Dataset, calibration: Calibration, budget: Budget) -> list[str]:
     fit, scoring = calibration.fit, calibration.fit.scoring
-    lines = []
+    lines = without_rows(dataset.options_without_rows)
     if dataset.repeats:
         conflicts = f", {dataset.conflicts:,} of them with another label" if dataset.conflicts else ""
         lines.append(f"Left out as repeats of an earlier state: {dataset.repeats:,}{conflicts}.")
@@ -46,32 +49,41 @@ def _threshold(calibration: Calibration, budget: Budget) -> list[str]:
         f"{trial.accepted / rows:.0%} can be automated: answers with a top probability of "
         f"{trial.threshold:.4g} or more.",
         f"Of {rows:,} rows that the fit didn't see, that accepts {trial.accepted:,} with {trial.errors:,} wrong: "
-        f"an error of {_claim(budget)}.",
+        f"an error of {claim(budget)}.",
     ]
 
 
 def _no_threshold(calibration: Calibration, budget: Budget) -> list[str]:
     trial, rows, least = calibration.trial, len(calibration.before), fewest_rows_to_certify(budget)
-    lines = [f"Nothing can be automated at an error of {_claim(budget)}. Every answer will need review."]
-    if errors_allowed(calibration.certifying_rows, *budget) < 0:
-        lines.append(f"{rows:,} rows are too few: it needs at least {least:,}, even with no wrong answer.")
-    else:
+    lines = [f"Nothing can be automated at an error of {claim(budget)}. Every answer will need review."]
+    if errors_allowed(calibration.certifying_rows, *budget) >= 0:
         lines.append(
             f"Of {calibration.certifying_rows:,} rows that the fit didn't see, the most promising threshold "
             f"accepts {trial.accepted:,} with {trial.errors:,} wrong."
         )
-    if calibration.rows_needed:
-        needed = float(f"{calibration.rows_needed:.2g}")
-        lines.append(
-            f"The rows are too few for answers like these: it needs about {max(needed, least):,.0f}."
-        )
-    else:
-        lines.append(
-            "Even the surest answers seem too often wrong, so more rows are unlikely to help. "
-            "Raise --max-error, or use a better model."
-        )
-    return lines
+    return [*lines, rows_advice(rows, calibration.rows_needed, least)]
 
 
-def _claim(budget: Budget) -> str:
+def rows_advice(rows: int, needed: int | None, least: int) -> str:
+    """One figure: the estimate for answers like these or, without one, the least for any."""
+    if needed:
+        about = max(float(f"{needed:.2g}"), least)
+        return f"{rows:,} rows are too few for answers like these: it needs about {about:,.0f}."
+    if rows < least:
+        return f"{rows:,} rows are too few: it needs at least {least:,}, even with no wrong answer."
+    return (
+        "Even the surest answers seem too often wrong, so more rows are unlikely to help. "
+        "Raise --max-error, or use a better model."
+    )
+
+
+def without_rows(options: Sequence[str]) -> list[str]:
+    warning = (
+        "Warning: no row is labelled {}. Such an option is known by its name alone, and the guarantee doesn't "
+        "cover traffic that has it."
+    )
+    return [warning.format(listed(options))] if options else []
+
+
+def claim(budget: Budget) -> str:
     return f"at most {budget.max_error * 100:g}%, with {(1 - budget.risk) * 100:g}% confidence"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import mul
 
 from gateway.core.decision import ScoringConfig
@@ -18,7 +19,18 @@ def fit_scaling(
     scoring: ScoringConfig, distributions: Sequence[Distribution], labels: Sequence[int], spread: float
 ) -> Fit:
     """The likeliest fit if biases are normal with the deviation `spread`. At 0 there are none."""
-    size = len(distributions[0])
+    # The rows say nothing of an option that none of them has. Fitted, its bias would rule it out for good.
+    seen = sorted(set(labels))
+    if len(seen) < len(distributions[0]):
+        bias = [0.0] * len(distributions[0])
+        if len(seen) < 2:
+            return Fit(scoring, 1.0, tuple(bias), None)
+        among = [tuple(row[option] for option in seen) for row in distributions]
+        fit = fit_scaling(scoring, among, list(map(seen.index, labels)), spread)
+        for option, own in zip(seen, fit.bias, strict=True):
+            bias[option] = own
+        return replace(fit, bias=tuple(bias))
+    size = len(seen)
     # By option rather than by row, which keeps the loops inside `map`.
     columns = [[safe_log(p) for p in column] for column in zip(*distributions, strict=True)]
     tops = list(map(max, zip(*columns, strict=True)))

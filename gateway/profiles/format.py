@@ -1,5 +1,6 @@
 """The calibration profile's file format."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,14 +8,15 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from gateway import strict_json
 from gateway.config.text_files import read_settings_file
-from gateway.core.decision import Kind, Layout, MethodName, Option, Question, ScoringConfig
+from gateway.core.decision import MAX_OPTIONS, Kind, Layout, MethodName, Option, Question, ScoringConfig
 from gateway.core.errors import ConfigurationError, shorten
-from gateway.core.layers.calibration import Fit
+from gateway.core.layers.calibration import Fit, Method
 from gateway.core.layers.orders import canonical_order
 from gateway.core.prompts import YES_NO
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
 
 
 class _Part(BaseModel):
@@ -40,6 +42,16 @@ class ProfileIdentity(_Part):
         return cls(**{name: identity[name] for name in cls.model_fields})
 
 
+class EncoderPin(_Part):
+    """The sentence encoder whose vectors the heads were fitted to."""
+
+    source: str = Field(description="A Hugging Face name, or a folder.")
+    revision: str | None
+    sha256: str = Field(description="Of its network and its tokenizer.")
+    window: Annotated[int, Field(ge=8)] = Field(description="The tokens that it reads at once.")
+    pooling: Literal["mean", "cls"]
+
+
 class ProfileOption(_Part):
     name: str
     description: str | None = None
@@ -55,12 +67,33 @@ class ProfileScoring(_Part):
     prior: Annotated[float, Field(ge=0, le=1)]
 
 
+def _added(default: Any, description: str) -> Any:
+    """A field of version 2. It is left out where it says nothing, so that `calibrate` writes version 1."""
+    return Field(default=default, description=description, exclude_if=lambda value: value == default)
+
+
+class ProfileHead(_Part):
+    """Each array is in base64, little-endian, a row after a row. Options are in the question's order."""
+
+    weights: str = Field(
+        description="float32: for each option, a weight for each dimension and then its bias."
+    )
+    examples: str = Field(description="float16: a vector for each labelled state that was learned.")
+    labels: str = Field(description="uint8: the option of each example.")
+    texts: list[str] | None = Field(description="The examples' states, if they are kept.")
+    least_similarity: Annotated[float, Field(ge=-1, le=1)] = Field(
+        description="A state that is less like the examples than this is never automated by the head."
+    )
+
+
 class ProfileQuestion(_Part):
-    id: str = Field(description="The id in the labelled file. Questions are matched by content, not by this.")
+    id: str = Field(
+        description="The id in the labelled file, for `use`. Otherwise questions are matched by content."
+    )
     type: Kind
     instructions: str | None
-    options: Annotated[list[ProfileOption], Field(min_length=1)]
-    style: ProfileScoring
+    options: Annotated[list[ProfileOption], Field(min_length=1, max_length=MAX_OPTIONS)]
+    style: ProfileScoring | None = Field(description="How the model is read. Null where it never is.")
     smoothing: Annotated[float, Field(ge=0, le=1)] = Field(
         default=0.0, description="For a Score: the share of each level that first goes to its neighbours."
     )
@@ -68,6 +101,15 @@ class ProfileQuestion(_Part):
     threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(
         description="The least top probability that needs no review. Null sends every answer to review."
     )
+    method: Method = _added("model", "What answers the question.")
+    weights: Annotated[list[float], Field(min_length=2, max_length=2)] | None = _added(
+        None, "For `both`: those of the head's and of the model's log-probabilities."
+    )
+    head_first: Annotated[float, Field(ge=0, le=1)] | None = _added(
+        None, "From this top probability on, the head answers and the model is not read."
+    )
+    shows_nearest: bool = _added(False, "Diagnostics list the nearest examples.")
+    head: ProfileHead | None = _added(None, "A logistic regression on the encoder's vectors.")
     evidence: dict[str, Any] = Field(default_factory=dict, description="What the fit measured. For people.")
 
     @model_validator(mode="after")
@@ -76,6 +118,18 @@ class ProfileQuestion(_Part):
             raise ValueError("a noul's options are yes, then no")
         if self.smoothing and self.type != "score":
             raise ValueError("only a score has neighbouring levels to smooth over")
+        if (self.style is None) != (self.method == "head") or (self.weights is None) == (
+            self.method == "both"
+        ):
+            raise ValueError(
+                "`style` and `weights` must be given for the methods that use them, and no others"
+            )
+        if self.head is None and (self.method != "model" or self.head_first is not None):
+            raise ValueError("this method needs a head")
+        if self.head and self.head.texts is None and (self.method == "examples" or self.shows_nearest):
+            raise ValueError("the head's texts are needed")
+        if self.head and canonical_order(self.question) != tuple(range(len(self.options))):
+            raise ValueError("the options of a head must stay in their order")
         return self
 
     @property
@@ -83,19 +137,55 @@ class ProfileQuestion(_Part):
         options = tuple(Option(option.name, option.description, option.structured) for option in self.options)
         return Question(self.type, self.instructions, options)
 
-    def fit(self, prompt_version: int) -> Fit:
+    @property
+    def wire(self) -> dict[str, Any]:
+        """As a request would have it."""
+        criteria: Any = {option.name: option.description for option in self.options}
+        if self.type == "score":
+            criteria = [strict_json.parse(one.name) if one.structured else one.name for one in self.options]
+        elif self.type == "noul":
+            criteria = {"true": criteria["yes"], "false": criteria["no"]}
+        return {"type": self.type, "instructions": self.instructions, "criteria": criteria}
+
+    def fit(self, prompt_version: int | None, encoder: EncoderPin | None = None) -> Fit:
         bias = tuple(self.options[index].bias for index in canonical_order(self.question))
-        style = ScoringConfig(**self.style.model_dump(), prompt_version=prompt_version)
-        return Fit(style, self.temperature, bias, self.threshold, self.smoothing)
+        scoring = (
+            ScoringConfig(**self.style.model_dump(), prompt_version=prompt_version)
+            if self.style
+            else ScoringConfig()
+        )
+        head = None
+        if self.head and encoder:
+            parts = [self.head.model_dump(), encoder.sha256, encoder.window, encoder.pooling]
+            head = hashlib.sha256(orjson.dumps(parts)).hexdigest()
+        first, second = self.weights or (0.0, 1.0)
+        learned = (self.method, (first, second), self.head_first, head, self.shows_nearest)
+        return Fit(scoring, self.temperature, bias, self.threshold, self.smoothing, *learned)
 
 
 class Profile(_Part):
     format: Literal["systemone-gateway/profile"] = "systemone-gateway/profile"
-    format_version: Literal[1] = 1
-    identity: ProfileIdentity
-    max_error: float
-    confidence: float
+    format_version: Literal[1, 2] = 1
+    created: str | None = Field(
+        default=None, description="When it was fitted, in UTC. Older profiles don't say."
+    )
+    rows_sha256: str | None = Field(default=None, description="A digest of its labelled rows, in any order.")
+    identity: ProfileIdentity | None = Field(description="Null if no question reads a language model.")
+    encoder: EncoderPin | None = _added(None, "Set if a question has a head.")
+    state: list[str] | None = _added(None, "The columns that the states were made of.")
+    max_error: float | None
+    confidence: float | None
     questions: Annotated[list[ProfileQuestion], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _names_what_it_needs(self) -> "Profile":
+        if self.identity is None and any(question.style for question in self.questions):
+            raise ValueError("a question reads the model, and `identity` doesn't say which")
+        if any(question.head for question in self.questions) and (
+            self.encoder is None or self.format_version == 1
+        ):
+            raise ValueError("a head needs format version 2, and an `encoder`")
+        return self
 
 
 def read_profile(path: Path) -> Profile:
@@ -105,15 +195,15 @@ def read_profile(path: Path) -> Profile:
         raise ConfigurationError(f"The profile {path} is not valid JSON: {error}.") from None
     if not isinstance(document, dict) or document.get("format") != Profile.model_fields["format"].default:
         raise ConfigurationError(
-            f"{path} is not a calibration profile. `systemone-gateway calibrate` writes them."
+            f"{path} is not a calibration profile. `systemone-gateway fit` and `calibrate` write them."
         )
     version = document.get("format_version")
     if type(version) is not int:
         raise ConfigurationError(f"The profile {path} is damaged: format_version must be a whole number.")
-    if version != FORMAT_VERSION:
+    if version not in FORMAT_VERSIONS:
         raise ConfigurationError(
             f"The profile {path} has format version {version}, and this release "
-            f"reads version {FORMAT_VERSION}. Upgrade the gateway."
+            f"reads up to version {FORMAT_VERSIONS[-1]}. Upgrade the gateway."
         )
     try:
         return Profile.model_validate(document)
@@ -124,4 +214,4 @@ def read_profile(path: Path) -> Profile:
             raise ConfigurationError(
                 f"The profile {path} has {shorten(place)}, which this release doesn't know. Upgrade the gateway."
             ) from None
-        raise ConfigurationError(f"The profile {path} is damaged: {place}: {first['msg']}.") from None
+        raise ConfigurationError(f"The profile {path} is damaged: {place or 'it'}: {first['msg']}.") from None

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from gateway.core.errors import ConfigurationError
-from gateway.core.layers.calibration import NO_FITS, Fit, Fits, question_key
+from gateway.core.layers.calibration import Fit, question_key
+from gateway.core.layers.matching import NO_FITS, Fits
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.profiles.format import read_profile
 
@@ -19,25 +20,36 @@ class ProfileStore:
     """Reads the files once. A reload makes a new store."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self._profiles = {path: read_profile(Path(path)) for path in paths}
+        self.profiles = {path: read_profile(Path(path)) for path in paths}
         fits: dict[str, Fit] = {}
-        for path, profile in self._profiles.items():
-            for entry in profile.questions:
-                fit = entry.fit(profile.identity.prompt_version)
-                if fits.setdefault(question_key(entry.question), fit) != fit:
-                    raise ConfigurationError(
-                        f"The question {entry.id!r} in {path} is fitted twice. Keep one fit."
-                    )
-        self.fits = Fits(fits) if fits else NO_FITS
+        entries = [
+            (path, profile, entry) for path, profile in self.profiles.items() for entry in profile.questions
+        ]
+        for path, profile, entry in entries:
+            fit = entry.fit(profile.identity.prompt_version if profile.identity else None, profile.encoder)
+            if fits.setdefault(question_key(entry.question), fit) != fit:
+                raise ConfigurationError(
+                    f"The question {entry.id!r} in {path} is fitted twice. Keep one fit."
+                )
+        self.fits = Fits(fits, [(entry.id, entry.question) for _, _, entry in entries]) if fits else NO_FITS
+        # By id, as a request would have them. None for an id that different questions share.
+        self.questions: dict[str, dict[str, Any] | None] = {}
+        for _, _, entry in entries:
+            if self.questions.setdefault(entry.id, entry.wire) != entry.wire:
+                self.questions[entry.id] = None
+        # The columns that the states were made of, if the profiles say and agree.
+        stated = {tuple(profile.state or ()) for profile in self.profiles.values()}
+        self.state = list(stated.pop()) if len(stated) == 1 else []
 
     def check(self, served: Mapping[str, Any], prompt_versions: Collection[int]) -> None:
         """Takes the identity of the model that is served."""
-        for path, profile in self._profiles.items():
-            for name, fitted in profile.identity:
+        for path, profile in self.profiles.items():
+            identity = profile.identity
+            for name, fitted in identity or ():
                 if name == "prompt_version":
                     # Its questions get the prompts that it was fitted to.
                     _require_version(path, fitted, prompt_versions)
-                elif name in _ADDED_LATER and name not in profile.identity.model_fields_set:
+                elif identity and name in _ADDED_LATER and name not in identity.model_fields_set:
                     if name == "adapter" and served[name]:
                         reason = "It doesn't say which adapter it was fitted with. If another, run calibrate again."
                         log.warning(
@@ -46,7 +58,7 @@ class ProfileStore:
                 elif fitted != served[name]:
                     raise ConfigurationError(
                         f"The profile {path} was fitted with {name.replace('_', ' ')} {fitted}, but this server "
-                        f"has {served[name]}. Run calibrate again."
+                        f"has {served[name]}. Fit it again."
                     )
 
 

@@ -7,7 +7,7 @@ from gateway.concurrency import compute
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, Skipped
 from gateway.core.flow import Flow
-from gateway.core.layers.calibration import NO_FITS
+from gateway.core.layers.matching import NO_FITS
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call, Engine

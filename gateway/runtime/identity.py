@@ -10,7 +10,8 @@ from typing import Any
 
 from gateway.config.settings import Settings
 from gateway.core.decision import ScoringConfig
-from gateway.core.layers.calibration import Fit, Fits
+from gateway.core.layers.calibration import Fit
+from gateway.core.layers.matching import Fits
 from gateway.core.model import ChatTemplate, Family, Model
 
 Identity = dict[str, Any]
@@ -19,7 +20,10 @@ Identity = dict[str, Any]
 _ONE_ANSWER = 2
 
 
-def identity_of(model: Model, settings: Settings, fits: Fits) -> Identity:
+def identity_of(model: Model | None, settings: Settings, fits: Fits) -> Identity:
+    served = {"compat": settings.compat, "profile": fits_digest(fits) if fits.by_question else None}
+    if model is None:
+        return {"backend": "none", **served}
     canvas = model.canvas
     return {
         # The checkpoint, not its served name: an alias may move to other weights.
@@ -38,8 +42,7 @@ def identity_of(model: Model, settings: Settings, fits: Fits) -> Identity:
         "family": model.family.name,
         "styles": scoring_digest(model.family),
         "joint": settings.joint,
-        "compat": settings.compat,
-        "profile": fits_digest(fits) if fits.by_question else None,
+        **served,
     }
 
 
@@ -66,6 +69,8 @@ def _fit_fields(fit: Fit) -> list[object]:
     optional: list[object] = [fit.smoothing] if fit.smoothing else []
     if fit.scoring.prompt_version not in (None, 1):
         optional.append({"prompt_version": fit.scoring.prompt_version})
+    if fit.head:
+        optional.append([fit.method, fit.weights, fit.head_first, fit.head])
     return [_fields(fit.scoring), fit.temperature, fit.bias, fit.threshold, *optional]
 
 

@@ -2,30 +2,44 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from gateway.concurrency import compute
 from gateway.config.settings import Settings
-from gateway.core.decision import Decision, Outcome, Usage
+from gateway.core.decision import Decision, Estimate, Outcome, Usage
 from gateway.core.errors import (
     BackendUnavailableError,
     ConfigurationError,
     DeadlineExceededError,
     GatewayError,
+    UnsupportedError,
+)
+from gateway.core.layers.heads import (
+    HeadOutputs,
+    answers_without_model,
+    answers_without_reads,
+    heads_wanted,
+    require_head,
 )
 from gateway.core.model import Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Read, Reading, Step
 from gateway.core.views import view_of
 from gateway.engines.base import Call
+from gateway.learning import needing_extra
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission, share_for
 from gateway.runtime.driver import drive
 from gateway.runtime.identity import Identity, identity_of
 from gateway.runtime.priority_limiter import SLICE_READS, slices
 from gateway.runtime.supervisor import DOWN, Session, Supervisor
+
+if TYPE_CHECKING:
+    from gateway.learning.serving import Heads
 
 log = logging.getLogger("gateway")
 
@@ -48,18 +62,26 @@ class ModelRuntime:
     ) -> None:
         self.settings = settings
         self.profiles = profiles
+        self.heads = _load_heads(profiles, settings)
         self.supervisor = supervisor
         self.admission = admission
         # Requests that were routed here and have not ended.
         self.users = 0
         # Empty for the one model that flags describe.
         self.config_name = name
+        self._near_misses: set[str] = set()
         self._checked: tuple[Session | None, ConfigurationError | None] = (None, None)
+
+    @property
+    def has_model(self) -> bool:
+        return self.supervisor.engine is not None
 
     @property
     def problem(self) -> GatewayError | None:
         """Why it can't answer now, in words for the operator."""
         session = self.supervisor.session
+        if not self.has_model:
+            return None
         if session is None:
             return self.supervisor.problem or BackendUnavailableError(DOWN)
         if self._checked[0] is not session:
@@ -73,11 +95,25 @@ class ModelRuntime:
     @property
     def name(self) -> str:
         """As callers know it."""
-        return self.config_name or self.model.name
+        return self.config_name or self.names[0]
+
+    @property
+    def names(self) -> list[str]:
+        """Those that the one model of the flags answers to, the usual one first."""
+        if model := self.supervisor.last_model:
+            # An adapter's answers are not those of the checkpoint beneath it.
+            return [model.name, model.adapter or model.source]
+        if self.heads:
+            return [self.settings.model or self.heads.name]
+        return [self.model.name] if self.has_model else ["none"]
+
+    @property
+    def backend(self) -> str:
+        return self.model.backend if self.has_model else "none"
 
     @property
     def identity(self) -> Identity:
-        return identity_of(self.model, self.settings, self.profiles.fits)
+        return identity_of(self.model if self.has_model else None, self.settings, self.profiles.fits)
 
     async def open(self) -> None:
         """Waits for the first probe, and raises what is wrong, if anything."""
@@ -88,20 +124,43 @@ class ModelRuntime:
             raise kind(problem.message)
 
     async def decide(self, decision: Decision, call: Call, *, show_prompts: bool = False) -> Outcome:
-        session, requests = self._session(), self.admission.requests
+        # Heads answer while the backend is down, but not beside one that was refused.
+        if self.has_model and (not self.heads or isinstance(self.problem, ConfigurationError)):
+            self._session()
+        requests = self.admission.requests
         requests.take(1, share_for(0, call.low_priority))
         try:
             async with asyncio.timeout(self.settings.timeout):
-                return await self._decide(session, decision, call, show_prompts)
+                outcome = await self._decide(decision, call, show_prompts)
         except TimeoutError:
             raise DeadlineExceededError(
                 f"No answer within the deadline of {self.settings.timeout:g} s. The backend is slow or stalled."
             ) from None
         finally:
             requests.give_back(1)
+        self._log_near_misses(outcome)
+        return outcome
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps a reload from closing the backend meanwhile."""
+        self.users += 1
+        try:
+            yield
+        finally:
+            self.users -= 1
+
+    def most_reads(self, decision: Decision) -> int:
+        return Plan(
+            decision, self._session().compiler, self.profiles.fits, self.settings.max_reads
+        ).most_reads
 
     def _session(self) -> Session:
         problem, session = self.problem, self.supervisor.session
+        if not self.has_model:
+            raise UnsupportedError(
+                (), "this", "none", "It has no language model. Start the gateway with one."
+            )
         if isinstance(problem, ConfigurationError):
             # The reason can name paths and other models, which are the operator's business.
             raise ConfigurationError(
@@ -119,9 +178,39 @@ class ModelRuntime:
             return error
         return None
 
-    async def _decide(self, session: Session, decision: Decision, call: Call, show_prompts: bool) -> Outcome:
-        started, usage, heavy = perf_counter(), Usage(), _is_heavy(decision)
-        prepare = partial(Plan, decision, session.compiler, self.profiles.fits, self.settings.max_reads)
+    def _log_near_misses(self, outcome: Outcome) -> None:
+        """Once for each fitted question. The metric counts them all."""
+        for answer in outcome.answers if self.profiles.profiles else ():
+            if (
+                isinstance(answer, Estimate)
+                and answer.near_miss
+                and answer.near_miss not in self._near_misses
+            ):
+                self._near_misses.add(answer.near_miss)
+                reason = "A request's question differs a little from this fitted one, so its answers all need review."
+                log.warning("near miss", extra={"fields": {"question": answer.near_miss, "reason": reason}})
+
+    async def _run_heads(self, decision: Decision, call: Call, heavy: bool) -> HeadOutputs:
+        fits = self.profiles.fits
+        wanted = await compute(partial(heads_wanted, decision, fits), heavy=heavy) if self.heads else {}
+        for item in () if self.has_model else decision.items:
+            require_head(decision, item, fits)
+        return (
+            await self.heads.run(decision.state, wanted, call.low_priority) if self.heads and wanted else {}
+        )
+
+    async def _decide(self, decision: Decision, call: Call, show_prompts: bool) -> Outcome:
+        started, usage, heavy, fits = perf_counter(), Usage(), _is_heavy(decision), self.profiles.fits
+        heads = await self._run_heads(decision, call, heavy)
+        if heads or not self.has_model:
+            unread = (answers_without_reads if self.has_model else answers_without_model)(
+                decision, fits, heads
+            )
+            if unread is not None:
+                usage.total_seconds = perf_counter() - started
+                return Outcome(self.name, "none", tuple(unread), (tuple(heads),), (), usage, engine="head")
+        session = self._session()
+        prepare = partial(Plan, decision, session.compiler, fits, self.settings.max_reads, heads)
         plan = await compute(prepare, heavy=heavy)
         heavy = heavy or plan.most_reads > _HEAVY_READS
         self.admission.reads.take(plan.most_reads, share_for(plan.most_reads, call.low_priority))
@@ -156,6 +245,14 @@ class ModelRuntime:
             usage.backend_seconds += perf_counter() - entered
         _count(usage, steps, readings)
         return readings
+
+
+def _load_heads(profiles: ProfileStore, settings: Settings) -> "Heads | None":
+    if not any(profile.encoder for profile in profiles.profiles.values()):
+        return None
+    with needing_extra("A profile with a head"):
+        from gateway.learning.serving import Heads
+    return Heads(profiles.profiles, settings.encoder)
 
 
 def _count(usage: Usage, steps: Sequence[Step], readings: Sequence[Reading]) -> None:

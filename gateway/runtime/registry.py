@@ -37,8 +37,7 @@ class ModelRegistry:
 
     def require(self, name: str, runtime: ModelRuntime) -> None:
         if UNNAMED in self.runtimes:
-            # An adapter's answers are not those of the checkpoint beneath it.
-            known = [runtime.name, runtime.model.adapter or runtime.model.source]
+            known = runtime.names
             listed = runtime.name
         else:
             known, listed = [runtime.name], shorten(", ".join(self.runtimes), 400)
@@ -47,7 +46,8 @@ class ModelRegistry:
 
     async def replace(self, config: Config) -> None:
         """All or nothing. New backends are probed first, while the old ones go on serving."""
-        fresh = self._build(config, {})
+        # In a thread, since a profile and its encoder can take seconds to load.
+        fresh = await asyncio.to_thread(self._build, config, {})
         try:
             await asyncio.gather(*(runtime.supervisor.first_attempt() for runtime in fresh.values()))
             for name, runtime in fresh.items():
@@ -92,7 +92,12 @@ class ModelRegistry:
         if old and _engine_settings(old.settings) == _engine_settings(settings):
             supervisor = old.supervisor
         else:
-            supervisor = Supervisor(self._build_engine(settings), settings.result_cache, name)
+            if settings.backend == "none" and (settings.upstream or settings.model):
+                raise ConfigurationError(
+                    "--backend none loads no language model. Drop it, or --upstream and --model."
+                )
+            engine = None if settings.backend == "none" else self._build_engine(settings)
+            supervisor = Supervisor(engine, settings.result_cache, name)
         same_limits = old and _admission_settings(old.settings) == _admission_settings(settings)
         admission = old.admission if old and same_limits else Admission(settings)
         return ModelRuntime(name, settings, profiles, supervisor, admission)

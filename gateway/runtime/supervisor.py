@@ -42,8 +42,11 @@ class Session:
 
 
 class Supervisor:
-    def __init__(self, engine: Engine, result_cache: int, name: str = "") -> None:
+    def __init__(self, engine: Engine | None, result_cache: int, name: str = "") -> None:
+        # None with --backend none, where there is nothing to keep probed.
         self.engine = engine
+        # Still known while the backend is down.
+        self.last_model: Model | None = None
         # What is wrong, while there is no session.
         self.problem: GatewayError | None = None
         self._result_cache = result_cache
@@ -58,14 +61,17 @@ class Supervisor:
         return self._session
 
     def start(self) -> None:
-        self._watcher = self._watcher or asyncio.create_task(self._watch())
+        if self.engine is None:
+            self._tried.set()
+        else:
+            self._watcher = self._watcher or asyncio.create_task(self._watch(self.engine))
 
     async def first_attempt(self) -> None:
         self.start()
         await self._tried.wait()
 
     async def close(self) -> None:
-        if self._watcher is not None:
+        if self._watcher is not None and self.engine is not None:
             self._watcher.cancel()
             await asyncio.wait([self._watcher])
             self._watcher = self._session = None
@@ -86,10 +92,10 @@ class Supervisor:
             raise BackendUnavailableError(DOWN)
         return readings
 
-    async def _watch(self) -> None:
+    async def _watch(self, engine: Engine) -> None:
         while True:
             try:
-                await (self.engine.check() if self._session else self._open())
+                await (engine.check() if self._session else self._open(engine))
             except GatewayError as error:
                 self._lose(error)
             except Exception as error:
@@ -100,20 +106,20 @@ class Supervisor:
                 async with asyncio.timeout(_POLL_SECONDS):
                     await self._lost.wait()
 
-    async def _open(self) -> None:
-        model = await self.engine.open()
+    async def _open(self, engine: Engine) -> None:
+        model = await engine.open()
         compiler = Compiler(model, model.prompt_version)
         try:
             async with asyncio.timeout(_CANARY_SECONDS):
-                canary, _, _ = await read_canary(self.engine, compiler)
+                canary, _, _ = await read_canary(engine, compiler)
         except TimeoutError:
             raise BackendUnavailableError("The backend did not answer the canary read.") from None
         except PromptTooLongError:
             raise ConfigurationError("The model's context is too short for any prompt. Raise it.") from None
         if canary.low_mass:
             self._log(logging.WARNING, "low label mass", label_mass=canary.label_mass, reason=_LOW_MASS)
-        self._session = Session(model, compiler, SingleFlight(self.engine.run, self._result_cache))
-        self.problem = None
+        self._session = Session(model, compiler, SingleFlight(engine.run, self._result_cache))
+        self.problem, self.last_model = None, model
         self._log(logging.INFO, "ready", model=model.name, backend=model.backend)
 
     def _lose(self, problem: GatewayError) -> None:

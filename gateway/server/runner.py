@@ -133,6 +133,10 @@ def _check(gateway: AsyncGateway) -> None:
         raise ConfigurationError(
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )
+    if not all(runtime.has_model or runtime.heads for runtime in gateway.registry.runtimes.values()):
+        raise ConfigurationError(
+            "--backend none answers only from heads. Add a --profile that `fit` gave one."
+        )
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise ConfigurationError("TLS needs both --tls-cert and --tls-key.")
     if settings.tls_cert:

@@ -7,7 +7,7 @@ import pytest
 
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, ScoringOverrides
-from gateway.core.layers.calibration import NO_FITS
+from gateway.core.layers.matching import NO_FITS
 from gateway.core.model import ChatTemplate, Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, flatten

@@ -11,7 +11,7 @@ from transformers.utils import chat_template_utils
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Item, Option, Question, ScoringOverrides
 from gateway.core.errors import ConfigurationError
-from gateway.core.layers.calibration import NO_FITS
+from gateway.core.layers.matching import NO_FITS
 from gateway.core.model import Model
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, Write, flatten

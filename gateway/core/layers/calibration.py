@@ -1,13 +1,47 @@
-"""Applies a fitted calibration to an answer."""
+"""What a profile has fitted for one question, and how it turns a read and a head's output into an answer."""
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from gateway.core.decision import Question, ScoringConfig
+from gateway.core.decision import Neighbour, Question, ScoringConfig, Source
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.core.scoring import safe_log, softmax
+
+# The model's read; the head alone; the two combined; the read with the nearest examples in its prompt.
+Method = Literal["model", "head", "both", "examples"]
+
+# A prompt shows at most so many examples, of at most so many characters in all.
+EXAMPLES_SHOWN = 8
+_EXAMPLE_CHARACTERS = 2400
+
+
+class HeadOutput(NamedTuple):
+    # In canonical order.
+    probabilities: tuple[float, ...]
+    # The state is far from all that the head has learned.
+    novel: bool
+    # The nearest first. Empty unless the profile keeps its examples' text.
+    nearest: tuple[Neighbour, ...] = ()
+
+    @property
+    def examples(self) -> tuple[Neighbour, ...]:
+        """Those that a prompt shows. One that doesn't fit is left out, and never cut."""
+        shown, room = [], _EXAMPLE_CHARACTERS
+        for neighbour in self.nearest[:EXAMPLES_SHOWN]:
+            if len(neighbour.text) <= room:
+                shown.append(neighbour)
+                room -= len(neighbour.text)
+        return tuple(shown)
+
+
+class Verdict(NamedTuple):
+    probabilities: tuple[float, ...]
+    source: Source
+    # It rests on the head, for a state that the head knows nothing like.
+    novel: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +54,14 @@ class Fit:
     threshold: float | None
     # For a Score: the share of each level that first goes to its neighbours.
     smoothing: float = 0.0
+    method: Method = "model"
+    # For `both`: those of the head's and of the read's log-probabilities.
+    weights: tuple[float, float] = (0.0, 1.0)
+    # From this top probability on, the head answers and the model is not read.
+    head_first: float | None = None
+    # A digest of the head, if there is one.
+    head: str | None = None
+    shows_nearest: bool = False
 
     def adjust(self, probabilities: Sequence[float]) -> tuple[float, ...]:
         smoothed = smooth(probabilities, self.smoothing)
@@ -27,19 +69,28 @@ class Fit:
             [safe_log(p) / self.temperature + bias for p, bias in zip(smoothed, self.bias, strict=True)]
         )
 
-    def needs_review(self, adjusted: Sequence[float]) -> bool:
-        return self.threshold is None or max(adjusted) < self.threshold
+    def needs_read(self, head: HeadOutput) -> bool:
+        sure = self.head_first is not None and not head.novel and max(head.probabilities) >= self.head_first
+        return self.method != "head" and not sure
+
+    def verdict(self, read: Sequence[float] | None, head: HeadOutput | None) -> Verdict:
+        """Both serving and certifying go through this, so what is served is what was tested."""
+        if read is None:
+            assert head is not None
+            return Verdict(head.probabilities, "head", head.novel)
+        if self.method != "both":
+            return Verdict(self.adjust(read), "model")
+        assert head is not None
+        return Verdict(combine(head.probabilities, self.adjust(read), self.weights), "both", head.novel)
+
+    def needs_review(self, adjusted: Sequence[float], novel: bool = False) -> bool:
+        return novel or self.threshold is None or max(adjusted) < self.threshold
 
 
-@dataclass(frozen=True, eq=False)
-class Fits:
-    """Each is its own key in a memo, so work that was done with one is never taken for another's."""
-
-    # By question_key.
-    by_question: Mapping[str, Fit]
-
-
-NO_FITS = Fits({})
+def combine(head: Sequence[float], read: Sequence[float], weights: tuple[float, float]) -> tuple[float, ...]:
+    return softmax(
+        [weights[0] * safe_log(a) + weights[1] * safe_log(b) for a, b in zip(head, read, strict=True)]
+    )
 
 
 def smooth(levels: Sequence[float], share: float) -> Sequence[float]:

@@ -55,6 +55,8 @@ class ChatResponse(Wire):
         None, description="With a schema: for each field's path, the probability of each value."
     )
     x_review: dict[str, bool] | None = None
+    x_source: dict[str, str] | None = None
+    x_near_miss: dict[str, str] | None = None
     x_low_mass: dict[str, bool] | None = Field(
         None, description="The fields whose values got under 1% of the model's probability together."
     )

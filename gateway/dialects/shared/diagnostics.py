@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from gateway.core.decision import Estimate, Outcome
+from gateway.core.decision import Estimate, Outcome, Source
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 
@@ -14,6 +14,11 @@ from gateway.dialects.shared.wire import Wire
 class Flagged(Wire):
     x_review: bool | None = Field(
         None, description="With a calibration profile: false where its error budget holds, else true."
+    )
+    x_source: Source | None = Field(None, description="With a profile: what the answer rests on.")
+    x_near_miss: str | None = Field(
+        None,
+        description="The id of a profile's question that this one differs a little from. It then needs review.",
     )
     x_low_mass: Literal[True] | None = Field(
         None,
@@ -29,14 +34,25 @@ class Thought(Wire):
     milliseconds: float
 
 
+class NearestExample(Wire):
+    text: str
+    answer: str
+    similarity: float
+
+
 class QuestionDiagnostics(Wire):
-    method: str = Field(description="`name`, `label`, `canvas` or `only_option`; `+heats` past the labels.")
+    method: str = Field(
+        description="`name`, `label`, `canvas`, `head` or `only_option`; `+heats` past the labels."
+    )
     label_mass: float | None = Field(
         description="The share of the model's probability that fell on any option. Null if unknown."
     )
     argmax_is_label: bool | None = Field(description="Whether the model's own first pick was an option.")
     samples: int
     thought: Thought | None = None
+    nearest: list[NearestExample] | None = Field(
+        None, description="From a profile that was fitted with --keep-text."
+    )
     prompt: str | None = Field(None, description="With `show_prompts`: the first prompt read.")
     canvas: list[str] | None = Field(None, description="With `show_prompts`: its canvas, a token a row.")
     slot: int | None = Field(None, description="With `show_prompts`: this question's row.")
@@ -70,6 +86,8 @@ def diagnostics_of(outcome: Outcome, keys: Sequence[str]) -> Json:
         }
         if answer.thought:
             questions[key]["thought"] = asdict(answer.thought)
+        if answer.nearest:
+            questions[key]["nearest"] = [neighbour._asdict() for neighbour in answer.nearest]
         if outcome.views and (view := outcome.views[index]):
             questions[key].update(prompt=view.prompt, canvas=view.canvas, slot=view.slot)
     methods = {question["method"] for question in questions.values()}
@@ -89,7 +107,10 @@ def diagnostics_of(outcome: Outcome, keys: Sequence[str]) -> Json:
 
 
 def flags_of(estimate: Estimate) -> Json:
-    flags = {} if estimate.review is None else {"x_review": estimate.review}
-    if estimate.low_mass:
-        flags["x_low_mass"] = True
-    return flags
+    flags = {
+        "x_review": estimate.review,
+        "x_source": estimate.source,
+        "x_near_miss": estimate.near_miss,
+        "x_low_mass": estimate.low_mass or None,
+    }
+    return {name: value for name, value in flags.items() if value is not None}

@@ -1,12 +1,13 @@
 """What a dialect makes of a request: the decision, and the way to word its outcome."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Outcome
 from gateway.core.reads import Media
+from gateway.dialects.shared.references import ProfileQuestions
 
 Json = dict[str, Any]
 
@@ -19,6 +20,7 @@ class RawRequest:
     has_canvas: bool = False
     # The files of a multipart body.
     attachments: tuple[Media, ...] = ()
+    profile_questions: ProfileQuestions = field(default_factory=dict)
 
     @property
     def compat(self) -> bool:

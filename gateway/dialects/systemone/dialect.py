@@ -14,6 +14,7 @@ from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
 from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
 from gateway.dialects.shared.questions import WireQuestion, items_of, question_of
+from gateway.dialects.shared.references import expand
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.wire import optional_text, text_of, validate
 from gateway.dialects.systemone.models import (
@@ -39,7 +40,7 @@ _ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
 def parse(raw: RawRequest) -> ParsedRequest:
     refuse_unimplemented(raw.document)
     check_question_count(raw.document.get("questions"), raw)
-    request, questions, items = _validate(raw.document)
+    request, questions, items = _validate(raw)
     if request.show_prompts and len(items) > _MOST_SHOWN_PROMPTS:
         raise InvalidRequestError(
             ("show_prompts",), f"it takes at most {_MOST_SHOWN_PROMPTS} questions. Send fewer."
@@ -72,16 +73,21 @@ def parse(raw: RawRequest) -> ParsedRequest:
     return _parsed(request, decision, render, raw.compat)
 
 
-def _validate(document: Json) -> tuple[SystemOneFields, dict[str, WireQuestion], tuple[Item, ...]]:
+def _validate(raw: RawRequest) -> tuple[SystemOneFields, dict[str, WireQuestion], tuple[Item, ...]]:
     """Callers send the same questions about many states, so those are checked only once."""
+    document = raw.document
+    if (questions := expand(document.get("questions"), raw.profile_questions)) is not document.get(
+        "questions"
+    ):
+        document = document | {"questions": questions}
     key = marshal.dumps((document.get("questions"), document.get("ask")), 2)
 
     def make() -> tuple[tuple[dict[str, WireQuestion], tuple[Item, ...]], int]:
         whole = validate(SystemOneRequest, document)
         return (whole.questions, items_of(whole.questions, whole.ask)), len(key) * _PARSED_BYTES_A_BYTE
 
-    questions, items = _CHECKED.get(key, make)
-    return validate(SystemOneFields, document), questions, items
+    checked, items = _CHECKED.get(key, make)
+    return validate(SystemOneFields, document), checked, items
 
 
 def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:

@@ -7,6 +7,7 @@ from pydantic import Field
 from gateway.dialects.shared.diagnostics import Diagnostics, Flagged
 from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
 from gateway.dialects.shared.questions import ChoiceCriteria, NoulCriteria, ScoreCriteria, WireQuestion
+from gateway.dialects.shared.references import REFERENCE_SCHEMA
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -27,9 +28,14 @@ class SystemOneFields(StateRequest):
     )
 
 
+def _with_references(schema: dict[str, Any]) -> None:
+    """They are expanded before validation, so only the schema needs to know them."""
+    schema["additionalProperties"] = {"anyOf": [schema["additionalProperties"], REFERENCE_SCHEMA]}
+
+
 class SystemOneRequest(SystemOneFields):
     questions: Annotated[dict[str, WireQuestion], Field(min_length=1)] = Field(
-        description="By id. Ids never reach the model."
+        description="By id. Ids never reach the model.", json_schema_extra=_with_references
     )
 
 

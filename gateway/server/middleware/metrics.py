@@ -47,6 +47,10 @@ class Metrics:
             True: answers.labels("true"),
             False: answers.labels("false"),
         }
+        self._sources = cache(
+            counter("fitted_answers", "A profile's answers, by what they rest on.", "source").labels
+        )
+        self._near_misses = counter("near_misses", "Questions that differ a little from a fitted one.")
         self._pending_requests = gauge("pending_requests", "Requests admitted and not yet answered.")
         self._pending_reads = gauge("pending_reads", "Reads that they may take.")
         self._backend_reads = gauge("backend_reads", "Reads at the backend.")
@@ -99,6 +103,10 @@ class Metrics:
         for answer in outcome.answers:
             if isinstance(answer, Estimate):
                 reviews.append(answer.review)
+                if answer.source:
+                    self._sources(answer.source).inc()
+                if answer.near_miss:
+                    self._near_misses.inc()
                 if answer.label_mass is not None:
                     self._label_mass.observe(answer.label_mass)
         for review in set(reviews):

@@ -9,7 +9,7 @@ from gateway.dialects.openai.structured.values import spelled
 from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.chat import GUIDED_FIELDS, ChatRequest, as_chunks, completion, refuse_tools
 from gateway.dialects.shared.conversation import Conversation, state_of
-from gateway.dialects.shared.diagnostics import diagnostics_of
+from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.extensions import build_decision, refuse_unimplemented
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.wire import optional_text, text_of, validate
@@ -59,10 +59,9 @@ def parse(raw: RawRequest) -> ParsedRequest:
         reply["x_probabilities"] = {
             field.path: dict(zip(field.keys, answer.probabilities, strict=True)) for field, answer in pairs
         }
-        if review := {field.path: answer.review for field, answer in pairs if answer.review is not None}:
-            reply["x_review"] = review
-        if low_mass := {field.path: True for field, answer in pairs if answer.low_mass}:
-            reply["x_low_mass"] = low_mass
+        for field, answer in pairs:
+            for name, value in flags_of(answer).items():
+                reply.setdefault(name, {})[field.path] = value
         if request.diagnostics:
             reply["x_diagnostics"] = diagnostics_of(outcome, [field.path for field in reader.fields])
         return reply

@@ -1,0 +1,38 @@
+"""Rows that are already in memory: a pandas frame, or any iterable."""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from gateway.api.types import to_json
+from gateway.core.errors import InvalidRequestError
+from gateway.files.row import matching_names
+
+
+def is_frame(rows: Any) -> bool:
+    # pandas is never imported here: whoever has a frame has imported it.
+    return "pandas" in sys.modules and isinstance(rows, sys.modules["pandas"].DataFrame)
+
+
+def records_of(rows: Any) -> list[Any]:
+    if is_frame(rows):
+        names = list(map(str, rows.columns))
+        if len(set(names)) < len(names):
+            raise InvalidRequestError(("rows",), "two columns have one name. Rename one.")
+        values = rows.astype(object).where(rows.notna(), None)
+        return [dict(zip(names, row, strict=True)) for row in values.itertuples(index=False, name=None)]
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InvalidRequestError(("rows",), "give a pandas frame, or an iterable of dicts or texts.")
+    return list(rows)
+
+
+def row_json(record: Any, columns: Sequence[str]) -> bytes:
+    """Only `columns` need a JSON form, if any are named. In a table, NaN is an empty cell."""
+    if isinstance(record, Mapping):
+        record = {
+            str(name): None if isinstance(value, float) and math.isnan(value) else value
+            for name, value in record.items()
+            if not columns or matching_names(str(name), columns)
+        }
+    return to_json(record)
