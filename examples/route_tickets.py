@@ -20,7 +20,7 @@ QUESTIONS = {
     ),
     "urgent": Noul(instructions="Does the customer say that it is urgent?"),
 }
-# A starting point. `systemone-gateway calibrate` finds the threshold that your own tickets support.
+# A starting point. With labelled tickets, `systemone-gateway fit` certifies a threshold: see x_review.
 LEAST_CONFIDENCE = 0.5
 
 TICKETS = [

@@ -1,13 +1,15 @@
 """The manual's links and paths lead somewhere, and its examples run."""
 
+import json
 import re
+import shlex
 
 import pytest
 
 from gateway import Gateway
 from tests.support import ROOT
 from tests.support.labelled import TEAM, run, ticket_rows, write_rows
-from tests.support.serving import serving
+from tests.support.serving import gateway_process, serving
 from tests.support.standin import StandIn
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("[!.]*/README.md"))]
@@ -50,15 +52,58 @@ def test_links_and_paths_resolve(page):
     assert [path for path in modules if not (path.is_dir() or path.with_suffix(".py").exists())] == []
 
 
-def test_the_python_examples_run(backend, capsys):
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A working folder where the examples find their files, and may write."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1", prepend=",")
+    return tmp_path
+
+
+def command(text, start):
+    """The arguments of the one command that starts so."""
+    (line,) = re.findall(rf"^(?:\$ )?systemone-gateway ({start} .*)", text, re.MULTILINE)
+    return shlex.split(line)
+
+
+def test_the_fit_example_certifies_and_answers(clone, capsys):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    fit, serve = command(readme, "fit"), command(readme, "serve --backend")
+    assert (fit, serve) == (command(tutorial, "fit"), command(tutorial, "serve"))
+    assert run(*fit) == 0
+    assert int(re.search(r"(\d+)% can be automated", capsys.readouterr().out)[1]) >= 70
+
+    with gateway_process(*serve[1:]) as client:
+        (body,) = [body for body in re.findall(r"-d '(.*?)'", readme, re.DOTALL) if '"use"' in body]
+        answer = client.post("/v1/systemone", json=json.loads(body)).json()["answers"]["team"]
+        assert (answer["choice"], answer["x_review"], answer["x_source"]) == ("billing", False, "head")
+
+        (code,) = blocks("tutorial.md", "python")
+        exec(code.replace("http://127.0.0.1:8011", client.url), {})
+        assert capsys.readouterr().out.split() == re.findall(r"# (\w+)$", code, re.MULTILINE)
+
+        for name in ("batch", "eval"):
+            assert run(*command(tutorial.replace("http://127.0.0.1:8011", client.url), name)) == 0
+    assert "review.label" in (clone / "routed.csv").read_text(encoding="utf-8")
+    assert "error if automated" in capsys.readouterr().out
+
+
+def test_the_python_examples_run(backend, clone, capsys):
     code = "\n".join(blocks("python.md", "python"))
-    # Without an upstream, an example would load the embedded model.
-    assert code.count("Gateway(") == code.count('Gateway(upstream="http://127.0.0.1:8000")') > 0
+    # Any other example would load the embedded model.
+    light = re.findall(r'Gateway\((?:upstream="http://127.0.0.1:8000"|backend="none")', code)
+    assert code.count("Gateway(") == len(light) > 0
     names = {"__name__": "example"}
     exec(code.replace("http://127.0.0.1:8000", backend.url), names)
     teams = {"billing", "shipping"}
     assert capsys.readouterr().out.split()[0] in teams
     assert set(names["labelled"]["answer.team"]) <= teams
+    assert (names["answer"].choice, names["answer"].x_review) == ("billing", False)
+    assert list(names["routed"]["answer.label"]) == ["billing", "shipping"]
     for app, prefix in (("app", ""), ("site", "/decisions")):
         with serving(names[app]) as client:
             assert client.get(f"{prefix}/team", params={"text": "Charged twice."}).json() in teams
