@@ -23,7 +23,7 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="JSON Lines of state, questions and labels; or any table, with --questions",
+        help="JSON Lines of state, questions and labels; or a table, with --state and --label",
     )
     group = parser.add_argument_group("rows")
     group.add_argument("--questions", metavar="FILE", help="the questions map, as JSON or YAML")

@@ -110,10 +110,12 @@ class AnswerSettings(_Group):
         NEWEST_PROMPT_VERSION, "the prompts of questions that no profile has fitted"
     )
     profile: Annotated[tuple[_Path, ...], BeforeValidator(_one_or_many)] = _setting(
-        (), "a calibration profile; may be repeated"
+        (), "answer with a profile that fit or calibrate wrote; may be repeated"
     )
     encoder: _Path | None = _setting(
-        None, "the heads' sentence encoder: a Hugging Face name or a folder (default: the profile's)"
+        None,
+        "the heads' sentence encoder: a Hugging Face name or a folder "
+        "(default: the one that a profile names, and for fit Xenova/all-MiniLM-L6-v2)",
     )
     joint: bool = _setting(False, "questions share canvases unless a request says otherwise")
     result_cache: int = _setting(0, "how many reads to remember; 0 is none", ge=0)

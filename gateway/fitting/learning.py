@@ -101,7 +101,10 @@ def learn(rows: Rows, goal: Goal, read: ModelReader | None, training: Training) 
     planning = _familiar(chosen.predictions, chosen.novel)
     if len(certifying) and planning:
         # Fixed before any of them is looked at, so that the test stays exact.
-        certifying = certifying[: int(goal.model_rows / max(chosen.reads, 0.25)) if chosen.reads else None]
+        most = int(goal.model_rows / max(chosen.reads, 0.25)) if chosen.reads else len(certifying)
+        if len(certifying) > most:
+            evidence["certifying_rows_unread"] = len(certifying) - most
+        certifying = certifying[:most]
         predictions, novel = _as_served(certifying, rows, chosen.fit, trained.head, read)
         trial, passed = certify(planning, _familiar(predictions, novel), goal.budget)
         evidence |= {"certifying_rows": len(certifying), "trial": {**trial._asdict(), "passed": passed}}

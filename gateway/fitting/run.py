@@ -100,6 +100,8 @@ def write_profile(path: Path, profile: Profile) -> list[str]:
     copy = keep_a_copy(path)
     write_output(path, profile.model_dump_json(indent=2) + "\n")
     serve = f"systemone-gateway serve{'' if profile.identity else ' --backend none'} --profile {path}"
+    if profile.identity:
+        serve += " (and the --upstream or --model that it was fitted with)"
     return [
         *([f"The profile that was there is now {copy}."] if copy else []),
         f"Wrote {path}. Use it with: {serve}",

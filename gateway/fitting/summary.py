@@ -51,7 +51,7 @@ def describe_question(question: ProfileQuestion, profile: Profile) -> list[str]:
     lines = [f"Answered by {method}.", *without_rows(found.get("options_without_rows", ()))]
     if _keeps_text(question):
         why = "as asked" if question.shows_nearest else "because its prompts show them"
-        lines.append(f"The profile holds the text of its labelled rows, {why}.")
+        lines.append(f"The profile holds the text of its labelled rows, {why}. Callers can ask to see them.")
     if copies := found.get("repeats_left_out", 0) + found.get("near_copies", 0):
         lines.append(f"Repeats and near copies, which don't count as further evidence: {copies:,}.")
     if len(methods := found.get("methods", {})) > 1:
@@ -76,7 +76,11 @@ def _automation(question: ProfileQuestion, profile: Profile) -> list[str]:
     budget, found = Budget(profile.max_error, 1 - profile.confidence), question.evidence
     if question.threshold is None:
         lines = [f"Nothing can be automated at an error of {claim(budget)}. Every answer will need review."]
-        if "rows_needed" in found:
+        if unread := found.get("certifying_rows_unread"):
+            lines.append(
+                f"{unread:,} more rows were set aside than the model was allowed to read. Raise --model-rows."
+            )
+        elif "rows_needed" in found:
             distinct = found["rows"] - found.get("near_copies", 0)
             lines.append(rows_advice(distinct, found["rows_needed"], 2 * fewest_rows(*budget)))
         return lines

@@ -11,7 +11,7 @@ from gateway.learning.encoder import Vectors
 from gateway.learning.head import Indices
 
 # Vectors find the candidates and letters decide, since two people who say the same thing are no copies.
-_CLOSE_VECTORS = 0.85
+_CLOSE_VECTORS = 0.75
 _SAME_LETTERS = 0.75
 _MOST_COMPARISONS = 64
 _CHUNK_ROWS = 512
@@ -29,7 +29,9 @@ def group_near_copies(texts: Sequence[str], vectors: Vectors) -> Indices:
     def letters(index: int) -> frozenset[str]:
         return _triples(texts[index]) - boilerplate
 
-    groups = numpy.arange(len(texts))
+    # An encoder makes much of a changed number, so texts of the same words are joined whatever their vectors.
+    firsts: dict[str, int] = {}
+    groups = numpy.array([firsts.setdefault(_words(text), index) for index, text in enumerate(texts)])
     for start in range(0, len(texts), _CHUNK_ROWS):
         similarities = vectors[start : start + _CHUNK_ROWS] @ vectors[: start + _CHUNK_ROWS].T
         for index, row in enumerate(similarities, start):
@@ -46,8 +48,12 @@ def group_near_copies(texts: Sequence[str], vectors: Vectors) -> Indices:
     return groups
 
 
-def _triples(text: str) -> frozenset[str]:
+def _words(text: str) -> str:
     """Case, punctuation and the value of a number don't count."""
-    words = " ".join(re.findall(r"\w+", re.sub(r"\d+", "0", text.casefold())))
+    return " ".join(re.findall(r"\w+", re.sub(r"\d+", "0", text.casefold()))) or text
+
+
+def _triples(text: str) -> frozenset[str]:
+    words = _words(text)
     padded = f" {words} "
     return frozenset(padded[start : start + 3] for start in range(len(words)))

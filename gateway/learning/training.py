@@ -10,6 +10,7 @@ import numpy
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from gateway.core.decision import Question
 from gateway.core.layers.calibration import HeadOutput
@@ -62,6 +63,12 @@ def option_texts(question: Question) -> list[tuple[str, int]]:
 
 
 def train(rows: Rows, chosen: Indices, advance: Callable[[], None]) -> Trained:
+    # The matrices are small. On a busy machine, several threads spend most of their time waiting for each other.
+    with threadpool_limits(1):
+        return _train(rows, chosen, advance)
+
+
+def _train(rows: Rows, chosen: Indices, advance: Callable[[], None]) -> Trained:
     folds = numpy.unique(rows.groups[chosen], return_inverse=True)[1] % _FOLDS
     vectors, labels = rows.vectors[chosen], rows.labels[chosen]
     tried = []

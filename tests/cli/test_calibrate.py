@@ -104,8 +104,25 @@ def test_order_ids_and_repeats_change_nothing_and_cost_nothing(calibrate, hinted
 def test_too_few_rows_say_how_many_are_needed(calibrate):
     profile, printed = calibrate(ROWS[:40] * 10)
     assert profile["questions"][0]["threshold"] is None
-    assert "40 rows are too few: it needs at least 122" in printed
+    assert "40 rows are too few" in printed and printed.count("it needs") == 1
     assert "at least 122 rows" in calibrate(ROWS[:5], status=2)[1]
+
+
+def test_an_option_without_rows_is_warned_of_and_keeps_its_chance(calibrate, hinted):
+    profile, printed = calibrate([row for row in ROWS if row["labels"]["team"] != "support"])
+    assert "'support'" in printed
+    assert abs(profile["questions"][0]["options"][2]["bias"]) < 0.01
+    with served(upstream=hinted.url, profile=("profile.json",)) as client:
+        assert answers(client, ROWS[0]["questions"], "hint=support/9")["team"]["choice"] == "support"
+
+
+def test_a_profile_that_is_replaced_can_be_had_back(calibrate, tmp_path):
+    versions = [calibrate(ROWS, *LOOSE)[0], calibrate(ROWS, "--limit", "30")[0]]
+    printed = calibrate(ROWS, "--limit", "40")[1]
+    backups = sorted(tmp_path.glob("*.bak"))
+    assert [json.loads(path.read_text()) for path in backups] == versions
+    assert backups[1].name in printed
+    assert versions[0]["created"] and versions[0]["rows_sha256"] != versions[1]["rows_sha256"]
 
 
 def test_a_question_that_changes_in_every_row_is_explained(calibrate):
@@ -133,8 +150,8 @@ def test_what_a_profile_cannot_cover_is_said(calibrate):
 @pytest.mark.parametrize("mode", ["nemotron", "gemma"])
 def test_canvas_models_calibrate_every_type(calibrate, mode):
     questions = {"a": noul(), "b": score("low", {"level": "high"}), "c": choice("red", "blue")}
-    labels = {"a": False, "b": 1, "c": "red"}
-    rows = [{"state": {"n": n}, "questions": questions, "labels": labels} for n in range(20)]
+    usual, rare = {"a": False, "b": 1, "c": "red"}, {"a": True, "b": 0, "c": "blue"}
+    rows = [{"state": {"n": n}, "questions": questions, "labels": usual if n else rare} for n in range(30)]
     with StandIn(mode=mode) as backend:
         calibrate(rows, "--prior", "0", "--max-error", "0.4", backend=backend)
         with served(upstream=backend.url, profile=("profile.json",)) as client:

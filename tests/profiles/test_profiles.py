@@ -14,6 +14,7 @@ from gateway.core.decision import Option, Question
 from gateway.core.errors import ConfigurationError
 from gateway.core.layers.calibration import question_key
 from gateway.profiles.format import read_profile
+from tests.support.labelled import run, write_rows
 from tests.support.requests import PNG_URL, answers, choice, noul, post, score, texts
 from tests.support.serving import free_port, served
 from tests.support.standin import StandIn
@@ -101,9 +102,39 @@ def test_ids_option_order_and_neighbours_do_not_matter(profiled):
     "question",
     [
         noul("Is it urgent"),
+        noul("Is it urgent? "),
+        choice("support", "billing", "sales", "legal", instructions="Which team?"),
         choice("support", "billing", instructions="Which team?"),
         TEAM | {"criteria": TEAM["criteria"] | {"sales": "New deals"}},
         score("angry", "calm", instructions="How angry?"),
+    ],
+)
+def test_a_near_miss_is_not_calibrated_and_needs_review(plain, profiled, question):
+    answer = answers(profiled, {"q": question})["q"]
+    assert answer.pop("x_near_miss") in ("team", "urgent", "mood")
+    assert answer == answers(plain, {"q": question})["q"] | {"x_review": True}
+
+
+def test_a_near_miss_is_logged_once_and_counted_and_batch_tells_of_it(settings, caplog, capsys, tmp_path):
+    near = {"q": TEAM | {"instructions": "Which team? "}}
+    (tmp_path / "questions.json").write_text(json.dumps(near))
+    rows = write_rows(tmp_path / "rows.jsonl", [{"text": "a"}, {"text": "b"}])
+    with served(**settings, profile=(str(FROZEN),)) as client:
+        answers(client, near)
+        assert "systemone_near_misses_total 1.0" in client.get("/metrics").text
+        flags = ["--questions", tmp_path / "questions.json", "--state", "text", "--url", client.url]
+        assert run("batch", rows, *flags, "--out", tmp_path / "out.csv") == 0
+    assert caplog.text.count("near miss") == 1
+    assert "not quite the profile's question 'team'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        noul("Is it in English?"),
+        choice("red", "blue", instructions="Which team?"),
+        choice("calm", "angry", instructions="How angry?"),
+        score("low", "high", instructions="How costly?"),
     ],
 )
 def test_other_questions_are_untouched(plain, profiled, question):
@@ -130,7 +161,10 @@ def test_other_questions_are_untouched(plain, profiled, question):
 def test_a_request_read_another_way_always_needs_review(plain, profiled, fields):
     assert answers(profiled, {"q": URGENT})["q"]["x_review"] is False
     unfitted = answers(plain, {"q": URGENT}, **fields)["q"]
-    assert answers(profiled, {"q": URGENT}, **fields)["q"] == unfitted | {"x_review": True}
+    assert answers(profiled, {"q": URGENT}, **fields)["q"] == unfitted | {
+        "x_review": True,
+        "x_source": "model",
+    }
 
 
 @pytest.mark.parametrize("link", [{"depends_on": ["first"]}, {"ask_if": {"first": [True, False]}}])
@@ -182,7 +216,7 @@ def test_two_fits_of_one_question_are_refused(settings, edited):
 @pytest.mark.parametrize(
     "change, message",
     [
-        (lambda document: document.update(format_version=2), "format version 2.*Upgrade"),
+        (lambda document: document.update(format_version=3), "format version 3.*Upgrade"),
         (lambda document: document.pop("format_version"), "damaged: format_version"),
         (lambda document: document.pop("format"), "not a calibration profile"),
         (lambda document: document.update(questions=[]), "damaged: questions"),
@@ -257,6 +291,6 @@ def test_each_adapter_has_an_identity_of_its_own(settings, edited, caplog):
     "place", [(), ("identity",), ("questions", 0), ("questions", 0, "style"), ("questions", 0, "options", 1)]
 )
 def test_a_field_from_a_later_release_is_refused(edited, place):
-    path = edited(lambda document: functools.reduce(operator.getitem, place, document).update(head=1))
-    with pytest.raises(ConfigurationError, match=r"head, which this release doesn't know\. Upgrade"):
+    path = edited(lambda document: functools.reduce(operator.getitem, place, document).update(later=1))
+    with pytest.raises(ConfigurationError, match=r"later, which this release doesn't know\. Upgrade"):
         read_profile(Path(path))

@@ -1,6 +1,7 @@
 """What a release promised. Never edit a recorded folder: `record.py` adds one for each release."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -129,8 +130,8 @@ def test_a_half_finished_batch_resumes(files, standin, output):
         "profile.json",
     ]
     assert run(*batch, "--out", output, *flags) == 0
-    # An answer may gain fields, and this stand-in's gained this one.
-    written = (files / output).read_bytes().replace(b',"x_low_mass":true', b"")
+    # An answer may gain fields, and these have.
+    written = re.sub(rb',"x_low_mass":true|,"x_source":"model"', b"", (files / output).read_bytes())
     assert written == (files / f"whole-{output}").read_bytes()
     assert not row_reads(backend, "ticket 1-0 ") and row_reads(backend, f"ticket 1-{BATCH_ROWS - 1} ")
 
