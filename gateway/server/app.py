@@ -16,7 +16,7 @@ from gateway.core.errors import HttpError
 from gateway.server.middleware.paths import PathMiddleware
 from gateway.server.middleware.requests import RequestMiddleware
 from gateway.server.openapi.document import openapi_document
-from gateway.server.routes.table import ROUTERS, is_ours
+from gateway.server.routes.table import ROUTES, is_ours
 from gateway.server.service import Service
 
 _DESCRIPTION = (
@@ -51,12 +51,18 @@ def create_app(gateway: Gateway | AsyncGateway) -> FastAPI:
 
 def bare_app(**options: Any) -> FastAPI:
     """The routes alone, which is all that the OpenAPI document needs."""
-    # FastAPI's own documentation pages load scripts from outside.
     app = FastAPI(
-        title="systemone-gateway", version=__version__, description=_DESCRIPTION, openapi_url=None, **options
+        title="systemone-gateway",
+        version=__version__,
+        description=_DESCRIPTION,
+        # FastAPI's own documentation pages load scripts from outside.
+        openapi_url=None,
+        # The gateway has its own spans, metrics and logs, which never quote a caller.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        **options,
     )
-    for router in ROUTERS:
-        app.include_router(router)
+    # An included router would match each request twice.
+    app.router.routes.extend(ROUTES)
     app.add_exception_handler(RoutingError, _routing_error)
     app.openapi = partial(openapi_document, app)  # type: ignore[method-assign]
     return app

@@ -30,6 +30,8 @@ from gateway.server.service import HEAD_START_SECONDS
 _WORKER_SOURCE = "_SYSTEMONE_WORKER_SOURCE"
 # uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
 _LISTENERS = 32
+# At Python's own 700, the objects of a few requests in flight set off collections that free nothing.
+_YOUNG_OBJECTS = 10_000
 
 
 def serve(source: ConfigSource) -> None:
@@ -65,6 +67,7 @@ async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[sock
         await gateway.start(None)
         # What is loaded by now stays for good, so no collection needs to walk it again.
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         refusal = gateway.refusal()
         server.should_exit = server.should_exit or refusal is not None
         return refusal

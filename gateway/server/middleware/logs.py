@@ -41,10 +41,8 @@ def configure_logging(level: str) -> None:
 
 def describe(error: BaseException) -> str:
     """The kind and the place. The message is left out, since it may quote a caller."""
-    chat_templates = traceback.extract_tb(error.__traceback__)
-    place = (
-        f" at {Path(chat_templates[-1].filename).name}:{chat_templates[-1].lineno}" if chat_templates else ""
-    )
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return type(error).__name__ + place
 
 

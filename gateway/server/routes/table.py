@@ -4,8 +4,8 @@ from fastapi.routing import APIRoute
 
 from gateway.server.routes import decisions, pages, proxy, status
 
-ROUTERS = (decisions.router, proxy.router, status.router, pages.router)
-ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, APIRoute)]
+_ROUTERS = (decisions.router, proxy.router, status.router, pages.router)
+ROUTES = [route for router in _ROUTERS for route in router.routes if isinstance(route, APIRoute)]
 # These take a trailing slash too. A page's would break its relative links.
 API_PATHS = frozenset(route.path for route in ROUTES if route not in pages.router.routes)
 
