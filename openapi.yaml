@@ -862,7 +862,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
-          description: Read a Choice or Score by its options' names, or by labels.
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
         orders:
           anyOf:
           - maximum: 255
@@ -1263,7 +1263,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
-          description: Read a Choice or Score by its options' names, or by labels.
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
         orders:
           anyOf:
           - maximum: 255
@@ -1518,7 +1518,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
-          description: Read a Choice or Score by its options' names, or by labels.
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
         orders:
           anyOf:
           - maximum: 255
@@ -2003,7 +2003,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
-          description: Read a Choice or Score by its options' names, or by labels.
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
         orders:
           anyOf:
           - maximum: 255
@@ -2589,7 +2589,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
-          description: Read a Choice or Score by its options' names, or by labels.
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
         orders:
           anyOf:
           - maximum: 255
@@ -2803,7 +2803,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
           - type: 'null'
-          description: Read a Choice or Score by its options' names, or by labels.
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
         orders:
           anyOf:
           - maximum: 255

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_labelled_flags(parser)
     scoring = parser.add_argument_group("scoring", "Request fields, sent in place of the rows' own.")
-    scoring.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by labels")
+    scoring.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by letters")
     scoring.add_argument("--layout", choices=get_args(Layout), help="where the state sits in the prompt")
     scoring.add_argument(
         "--variants", action=argparse.BooleanOptionalAction, help="count other spellings too"

@@ -131,7 +131,7 @@ class _Reader:
                 others.append(name)
         if not others:
             raise FileError(rows.name, "it has labels, but no column for the model to read.")
-        self.notes.append(f"The model sees {listed(others)}; --state names other columns.")
+        self.notes.append(f"The model sees {listed(others)}. To show it other columns, pass --state.")
         return others
 
     def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:

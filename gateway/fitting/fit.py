@@ -113,7 +113,7 @@ class _Run:
         again = " If it is chosen, it reads about as many again, once each." if self.goal.budget else ""
         return (
             f"For {shorten(dataset.id)}, {self.runtime.name} will read at most {rows:,} of the "
-            f"{len(dataset.cases):,} rows in {len(passes)} ways: at most {rows * reads:,} reads.{again} "
+            f"{len(dataset.cases):,} rows: at most {rows * reads:,} reads.{again} "
             "--model-rows changes that, and --method head skips it."
         )
 

@@ -41,6 +41,11 @@ def _choice(rows: RowFile, column: str) -> dict[str, Any]:
             raise FileError(rows.name, reason)
     if len(spellings) < 2:
         raise FileError(rows.name, f"{shorten(column)!r} has fewer than two different labels.")
+    for name in spellings:
+        if (bare := name.rstrip(".,;:")) != name and bare in spellings:
+            both = listed([min(spellings[bare]), min(spellings[name])])
+            reason = f"{shorten(column)!r} has the labels {both}. Correct one, or list the options with --questions."
+            raise FileError(rows.name, reason)
     # Labels that differ only in case or spacing are one option, in its most common spelling.
     names = [max(sorted(counts), key=counts.__getitem__) for counts in spellings.values()]
     return {"type": "choice", "criteria": dict.fromkeys(sorted(names))}

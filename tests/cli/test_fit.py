@@ -181,6 +181,8 @@ def test_an_option_without_rows_is_warned_of_and_can_be_chosen(fit):
 def test_what_cannot_be_fitted_is_refused(fit, monkeypatch):
     assert "the only method is head" in fit(ROWS, "--method", "both", status=2)[1]
     assert "--encoder" in fit(ROWS, "--encoder", "/no/such/folder", status=2)[1]
+    stray = write_table("rows.csv", [*ROWS, ROWS[0] | {"labels": {"team": "sales."}}])
+    assert "'sales.'" in fit(stray, "--state", "text", "--label", "desk", status=2)[1]
     copies = [row | {"state": f"My card was charged twice, order {n}"} for n, row in enumerate(ROWS)]
     assert "near copies" in fit(copies, status=2)[1]
     assert "line 161" in fit([*ROWS, ROWS[0] | {"state": "a " * 140_000}], status=2)[1]

@@ -37,7 +37,7 @@ _Files = Annotated[list[str | InlineFile], Field(fail_fast=True)]
 
 class ReadOptions(Wire):
     read: MethodName | None = Field(
-        None, description="Read a Choice or Score by its options' names, or by labels."
+        None, description="Read a Choice or Score by its options' names, or by letters (`label`)."
     )
     orders: Annotated[int, Field(ge=1, le=MAX_OPTIONS)] | None = Field(
         None, description="Average over this many orders of the options."
