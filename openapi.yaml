@@ -824,6 +824,12 @@ components:
       - $ref: '#/components/schemas/ChoiceAnswer'
       - $ref: '#/components/schemas/NoulAnswer'
       - $ref: '#/components/schemas/ScoreAnswer'
+    AnswerSource:
+      enum:
+      - head
+      - model
+      - both
+      type: string
     Answers:
       additionalProperties:
         $ref: '#/components/schemas/Answer'
@@ -1014,15 +1020,11 @@ components:
           - type: 'null'
         x_source:
           anyOf:
-          - additionalProperties:
-              type: string
-            type: object
+          - $ref: '#/components/schemas/FieldTexts'
           - type: 'null'
         x_near_miss:
           anyOf:
-          - additionalProperties:
-              type: string
-            type: object
+          - $ref: '#/components/schemas/FieldTexts'
           - type: 'null'
         x_low_mass:
           anyOf:
@@ -1065,11 +1067,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -1118,11 +1116,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -1397,11 +1391,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -1776,6 +1766,10 @@ components:
       additionalProperties:
         type: boolean
       type: object
+    FieldTexts:
+      additionalProperties:
+        type: string
+      type: object
     Health:
       properties:
         status:
@@ -1901,11 +1895,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -2137,11 +2127,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -2215,11 +2201,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -2404,11 +2386,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -2455,11 +2433,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:
@@ -2727,11 +2701,7 @@ components:
           description: 'With a calibration profile: false where its error budget holds, else true.'
         x_source:
           anyOf:
-          - enum:
-            - head
-            - model
-            - both
-            type: string
+          - $ref: '#/components/schemas/AnswerSource'
           - type: 'null'
           description: 'With a profile: what the answer rests on.'
         x_near_miss:

@@ -26,6 +26,7 @@ _PLACES: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "QuestionReference": ("SystemOneRequest", "questions", _VALUE, "anyOf", 1),
     "Questions": ("SystemOneRequest", "questions"),
     "Probabilities": ("ChoiceAnswer", "probabilities"),
+    "AnswerSource": ("ChoiceAnswer", "x_source", *_FIRST),
     "Legend": ("ScoreAnswer", "legend"),
     "Answer": ("SystemOneResponse", "answers", _VALUE),
     "Answers": ("SystemOneResponse", "answers"),
@@ -35,6 +36,7 @@ _PLACES: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "ValueProbabilities": ("ChatResponse", "x_probabilities", *_FIRST, _VALUE),
     "FieldProbabilities": ("ChatResponse", "x_probabilities", *_FIRST),
     "FieldReviews": ("ChatResponse", "x_review", *_FIRST),
+    "FieldTexts": ("ChatResponse", "x_source", *_FIRST),
 }
 
 

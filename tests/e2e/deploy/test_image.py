@@ -69,11 +69,10 @@ def assert_whole_and_light(client, home: Path, context: Path) -> None:
     assert client.post("/v1/systemone", json=request).status_code == 401
     answers = client.post("/v1/systemone", json=request, headers=KEY).json()["answers"]
     assert answers.keys() == request["questions"].keys()
+    pages = {"index.html": "/", "docs.html": "/docs"}
     for path in (context / "gateway/server/static").iterdir():
-        assert (
-            client.get("/" if path.name == "index.html" else f"/static/{path.name}").content
-            == path.read_bytes()
-        )
+        assert client.get(pages.get(path.name, f"/static/{path.name}")).content == path.read_bytes()
+    assert client.get("/static/swagger-ui-bundle.js").status_code == 200
     assert "/v1/systemone" in client.get("/openapi.json").json()["paths"]
     packages = {path.name for path in home.glob("lib/*/site-packages/*")}
     assert "gateway" in packages
