@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from gateway.api.gateway import AsyncGateway
 from gateway.api.listing import ModelCard
 from gateway.api.types import Questions, Reply
+from gateway.fitting.options import FitOptions
 
 T = TypeVar("T")
 
@@ -76,9 +77,9 @@ class Gateway:
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
         max_error: float | None = None,
-        confidence: float = 0.95,
+        confidence: float = FitOptions.confidence,
         methods: Sequence[str] = (),
-        model_rows: int = 300,
+        model_rows: int = FitOptions.model_rows,
         keep_text: bool = False,
         first_level: int | None = None,
         model: str | None = None,

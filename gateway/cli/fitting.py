@@ -14,7 +14,7 @@ from gateway.evaluation.examples import Labelled
 from gateway.files import FileError
 from gateway.files.output import check_output
 from gateway.fitting.dataset import Dataset, find_datasets
-from gateway.fitting.options import CONFIDENCE_RANGE, ERROR_RANGE
+from gateway.fitting.options import CONFIDENCE_RANGE, ERROR_RANGE, FitOptions
 from gateway.fitting.search import Search
 from gateway.runtime.read_cache.store import Store
 
@@ -31,7 +31,7 @@ def add_fitting_flags(parser: argparse.ArgumentParser, max_error: float | None) 
         help=f"how often an answer that needs no review may be wrong (default: {max_error or 'certify nothing'})",
     )  # fmt: skip
     parser.add_argument(
-        "--confidence", type=share(*CONFIDENCE_RANGE), default=0.95, metavar="SHARE",
+        "--confidence", type=share(*CONFIDENCE_RANGE), default=FitOptions.confidence, metavar="SHARE",
         help="how sure that bound must be (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument("--url", help=argparse.SUPPRESS)
