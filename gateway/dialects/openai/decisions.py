@@ -11,6 +11,7 @@ from gateway.dialects.shared.conversation import Conversation, state_of
 from gateway.dialects.shared.diagnostics import Diagnostics, Flagged, diagnostics_of, flags_of
 from gateway.dialects.shared.extensions import ReadOptions, build_decision, check_question_count
 from gateway.dialects.shared.questions import question_of
+from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.wire import Wire, optional_text, text_of, validate
 
@@ -102,7 +103,7 @@ class DecisionsUsage(Wire):
     output_tokens_details: dict[str, int]
 
 
-class DecisionsResponse(Wire):
+class DecisionsResponse(DecisionReply):
     model: str
     answers: list[
         Annotated[

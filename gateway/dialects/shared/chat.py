@@ -10,6 +10,7 @@ from gateway.core.decision import Outcome
 from gateway.core.errors import InvalidRequestError
 from gateway.dialects.shared.diagnostics import Diagnostics
 from gateway.dialects.shared.extensions import ReadOptions
+from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 
@@ -44,7 +45,7 @@ class ChatUsage(Wire):
     total_tokens: int
 
 
-class ChatResponse(Wire):
+class ChatResponse(DecisionReply):
     id: str
     object: Literal["chat.completion"]
     created: int

@@ -4,7 +4,7 @@ import marshal
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gateway.config.file import ALIAS_PREFIX
+from gateway.config.aliases import is_alias
 from gateway.config.settings import MEBIBYTE
 from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
 from gateway.core.errors import InvalidRequestError
@@ -111,7 +111,7 @@ def _parsed(
     request: StateRequest, decision: Decision, render: Callable[[Outcome], Json], compat: bool
 ) -> ParsedRequest:
     # The example gateway ignores the field.
-    model = None if compat or not request.model or request.model.startswith(ALIAS_PREFIX) else request.model
+    model = None if compat or not request.model or is_alias(request.model) else request.model
     low_priority = (request.priority or 0) > 0
     return ParsedRequest(
         decision, render, bool(request.show_prompts), request.cache_salt, low_priority, model

@@ -8,6 +8,7 @@ from gateway.dialects.shared.diagnostics import Diagnostics, Flagged
 from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
 from gateway.dialects.shared.questions import ChoiceCriteria, NoulCriteria, ScoreCriteria, WireQuestion
 from gateway.dialects.shared.references import REFERENCE_SCHEMA
+from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -79,7 +80,7 @@ class Usage(Wire):
     output_tokens: int
 
 
-class SystemOneResponse(Wire):
+class SystemOneResponse(DecisionReply):
     model: str
     answers: dict[str, Annotated[ChoiceAnswer | NoulAnswer | ScoreAnswer, Field(discriminator="type")]]
     usage: Usage
@@ -87,7 +88,7 @@ class SystemOneResponse(Wire):
     x_diagnostics: Diagnostics | None = None
 
 
-class _Alone(Wire):
+class _Alone(DecisionReply):
     model: str
     usage: Usage
     x_diagnostics: Diagnostics | None = None
