@@ -15,6 +15,7 @@ Groups = dict[str, tuple[type[BaseModel], ...]]
 IN_PROCESS_GROUPS: Groups = {"backend": (settings.BackendSettings,), "answers": (settings.AnswerSettings,)}
 ALL_GROUPS: Groups = IN_PROCESS_GROUPS | {
     "server": (settings.ServerSettings, settings.KeySettings),
+    "records": (settings.RecordSettings,),
     "limits": (settings.ModelLimits, settings.BodyLimits),
 }
 

@@ -98,7 +98,8 @@ class _Reader:
             return text
 
         text = _VARIABLE.sub(variable, value)
-        if name in _FILES or (name in _FOLDERS and text.startswith(".")):
+        is_file = name in _FILES or (name == "records" and "://" not in text)
+        if is_file or (name in _FOLDERS and text.startswith(".")):
             # From the file's folder, so that it means the same wherever a command is run.
             return os.path.normpath(Path(self._path).expanduser().absolute().parent / Path(text).expanduser())
         return str(text)

@@ -75,11 +75,11 @@ class _Group(BaseModel):
 
 class BackendSettings(_Group):
     upstream: Annotated[str, AfterValidator(base_url)] | None = _setting(
-        None, "vLLM's URL. Without it the embedded engine runs"
+        None, "the URL of vLLM, llama.cpp or a System One server. Without it the embedded engine runs"
     )
-    upstream_api_key: str | None = _secret("the key that vLLM wants")
-    backend: Literal["auto", "nemotron", "nemotron-ar", "gemma", "ar", "none"] = _setting(
-        "auto", "how the model is run and read; none leaves only a profile's heads"
+    upstream_api_key: str | None = _secret("the key that the upstream wants")
+    backend: Literal["auto", "nemotron", "nemotron-ar", "gemma", "ar", "llamacpp", "systemone", "none"] = (
+        _setting("auto", "how the model is run and read; none leaves only a profile's heads")
     )
     model: _Path | None = _setting(None, "the served name, or the embedded engine's model or folder")
     tokenizer: _Path | None = _setting(None, "a Hugging Face name, a folder or a tokenizer.json")
@@ -171,7 +171,18 @@ class KeySettings(_Group):
     rate_limit: int | None = _setting(None, "requests a minute for keys that state none", ge=1)
 
 
-class Settings(KeySettings, ServerSettings, BodyLimits, ModelLimits, AnswerSettings, BackendSettings):
+class RecordSettings(_Group):
+    records: _Path | None = _setting(
+        None, "keep a record of each decision, in a SQLite file or at a postgresql:// URL"
+    )
+    records_state: Literal["full", "none"] = _setting("full", "none keeps no state's text")
+    records_days: float = _setting(90.0, "days after which a record is erased", ge=0.001)
+    audit_rate: float = _setting(0.02, "the share of answers that is drawn for an audit", ge=0, le=1)
+
+
+class Settings(
+    RecordSettings, KeySettings, ServerSettings, BodyLimits, ModelLimits, AnswerSettings, BackendSettings
+):
     """One model, and the server around it."""
 
     def part(self, *groups: type[BaseModel]) -> dict[str, Any]:

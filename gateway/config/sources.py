@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gateway.config.file import ONE_MODELS, ConfigFile, Section, read_config_file
-from gateway.config.settings import KeySettings, ServerSettings, Settings, flag_of, names_in
+from gateway.config.settings import KeySettings, RecordSettings, ServerSettings, Settings, flag_of, names_in
 from gateway.config.validation import Given, settings_from
 from gateway.core.errors import ConfigurationError, shorten
 
@@ -16,7 +16,7 @@ UNNAMED = ""
 
 # The name that users of vLLM's example gateway already set.
 _OTHER_VARIABLES = {"api_key": "API_KEY"}
-_SERVERS = names_in(ServerSettings, KeySettings)
+_SERVERS = names_in(ServerSettings, KeySettings, RecordSettings)
 
 
 @dataclass(frozen=True)

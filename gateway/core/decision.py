@@ -171,6 +171,12 @@ class Estimate(NamedTuple):
     nearest: tuple[Neighbour, ...] = ()
     # The id of a profile's question that this one is almost, but not quite.
     near_miss: str | None = None
+    # In a cascade: the name of the stage.
+    answered_by: str | None = None
+    # Why it needs review, where that is not for its probability.
+    review_reason: str | None = None
+    # Automated, and drawn at random to be checked.
+    audit: bool = False
 
     @property
     def best(self) -> int:

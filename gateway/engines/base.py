@@ -1,7 +1,7 @@
 """The engine protocol: an engine runs reads, and knows nothing of questions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from gateway.core.model import Model
@@ -22,6 +22,8 @@ class Call:
     request_id: str = ""
     traceparent: str | None = None
     low_priority: bool = False
+    # The guarantees that audits have found broken: by each one's key, the reason.
+    suspended: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 class Engine(Protocol):

@@ -15,6 +15,13 @@ class Flagged(Wire):
     x_review: bool | None = Field(
         None, description="With a calibration profile: false where its error budget holds, else true."
     )
+    x_review_reason: str | None = Field(
+        None, description="Why it needs review, when a stage could not answer or a guarantee is suspended."
+    )
+    x_answered_by: str | None = Field(None, description="In a cascade: the stage's name, or `head`.")
+    x_audit: Literal[True] | None = Field(
+        None, description="With --records: present when this automated answer was drawn to be checked."
+    )
     x_source: Source | None = Field(None, description="With a profile: what the answer rests on.")
     x_near_miss: str | None = Field(
         None,
@@ -109,6 +116,9 @@ def diagnostics_of(outcome: Outcome, keys: Sequence[str]) -> Json:
 def flags_of(estimate: Estimate) -> Json:
     flags = {
         "x_review": estimate.review,
+        "x_review_reason": estimate.review_reason,
+        "x_answered_by": estimate.answered_by,
+        "x_audit": estimate.audit or None,
         "x_source": estimate.source,
         "x_near_miss": estimate.near_miss,
         "x_low_mass": estimate.low_mass or None,
