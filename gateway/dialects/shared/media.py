@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gateway.config.settings import Settings
 from gateway.core.errors import HttpError, InvalidRequestError, Location
@@ -29,6 +29,24 @@ _SIGNATURES = {
     "audio/webm": rb"\x1a\x45\xdf\xa3",
 }
 _FORMATS = {"image": "PNG, JPEG, GIF, WebP or BMP", "audio": "WAV, FLAC, Ogg, MP3, M4A or WebM"}
+
+
+class Attachment(NamedTuple):
+    """A file of a multipart body, with its part's name."""
+
+    name: str
+    media: Media
+
+
+def kind_of(data: bytes) -> MediaKind | None:
+    """By a file's first bytes."""
+    if (media_type := _type_of(data)) is None:
+        return None
+    return "image" if media_type.startswith("image") else "audio"
+
+
+def _type_of(data: bytes) -> str | None:
+    return next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
 
 
 def from_data_url(url: object, kind: MediaKind, at: Location, settings: Settings) -> Media:
@@ -63,9 +81,8 @@ def from_bytes(data: bytes, kind: MediaKind, at: Location, settings: Settings) -
             f"{'.'.join(map(str, at))}: {len(data)} bytes is over the limit of {settings.max_media_bytes} "
             "for one file. Send a smaller one.",
         )
-    for media_type, signature in _SIGNATURES.items():
-        if media_type.startswith(kind) and re.match(signature, data, re.DOTALL):
-            return Media(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}")
+    if (media_type := _type_of(data)) and media_type.startswith(kind):
+        return Media(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}")
     raise InvalidRequestError(at, f"these bytes are not {_FORMATS[kind]}. Send one of those.")
 
 
