@@ -156,6 +156,12 @@ FIELD_VALUE = "What is its value?"
 FIELD_TRUE = "Is it true?"
 FIELD_PRESENT = "Does it apply, rather than being null?"
 FIELD_INCLUDES = "Should it include {}?"
+FIELD_KIND = "Which kind is it?"
+HAS_FIELDS = "Has the fields {}"
+WHICH_TOOL = "Which tool should be called?"
+NO_TOOL = Option("none", "No tool should be called")
+# Stands in a text where the caller placed an image.
+IMAGE_MARK = "[image {}]"
 
 _UNSTATED = {
     "choice": "Which option fits best?",
