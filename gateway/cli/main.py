@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from gateway import __version__
 from gateway.core.errors import GatewayError
+from gateway.open_files import raise_open_files_limit
 
 _COMMANDS = {
     "serve": ("serve", "run the server"),
@@ -25,6 +26,7 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     # Every batch that we tokenize is one text, which a pool of threads would only slow.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    raise_open_files_limit()
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="systemone-gateway", description="A self-hosted decision server.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from gateway.core.errors import GatewayError
 from gateway.dialects.shared.errors import render_error
+from gateway.open_files import OutOfFilesError
 from gateway.strict_json import encode
 
 _STATUS_HEADERS = {401: {"www-authenticate": "Bearer"}, 408: {"connection": "close"}}
@@ -18,5 +19,8 @@ def json_response(document: Any, status: int = 200, headers: dict[str, str] | No
 
 def error_response(error: GatewayError, *, openai: bool, compat: bool) -> Response:
     status, body = render_error(error, openai=openai, compat=compat)
-    retry = {} if error.retry_after is None else {"retry-after": str(math.ceil(error.retry_after))}
-    return json_response(body, status, retry | _STATUS_HEADERS.get(status, {}))
+    headers = {} if error.retry_after is None else {"retry-after": str(math.ceil(error.retry_after))}
+    if isinstance(error, OutOfFilesError):
+        # Callers who wait to try again would otherwise keep every file.
+        headers["connection"] = "close"
+    return json_response(body, status, headers | _STATUS_HEADERS.get(status, {}))
