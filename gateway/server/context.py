@@ -35,6 +35,7 @@ class RequestContext:
         self.route = "unknown"
         self.status = 0
         self.held_bytes = 0
+        self.reply_bytes = 0
         self.submission: Submission | None = None
         self.error: GatewayError | None = None
 

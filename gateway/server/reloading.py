@@ -1,11 +1,7 @@
 """SIGHUP reloads the config file, the keys and the profiles."""
 
 import asyncio
-import contextlib
-import os
 import signal
-
-from uvicorn.supervisors import Multiprocess
 
 from gateway.api.gateway import AsyncGateway
 from gateway.core.errors import GatewayError
@@ -34,12 +30,3 @@ async def _reload(gateway: AsyncGateway) -> None:
         log.info(
             "reloaded", extra={"fields": {"models": [name for name in gateway.registry.runtimes if name]}}
         )
-
-
-class ReloadingWorkers(Multiprocess):
-    def handle_hup(self) -> None:
-        """uvicorn would restart the workers, and lose them all to a bad file."""
-        for process in self.processes:
-            if process.pid:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(process.pid, signal.SIGHUP)

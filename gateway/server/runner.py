@@ -24,14 +24,16 @@ from gateway.core.errors import ConfigurationError
 from gateway.server.app import create_app
 from gateway.server.middleware.logs import configure_logging, log
 from gateway.server.middleware.metrics import MULTIPROCESS_FOLDER
-from gateway.server.reloading import ReloadingWorkers, reload_on_hangup
+from gateway.server.reloading import reload_on_hangup
 from gateway.server.service import HEAD_START_SECONDS
+from gateway.server.workers import Workers, stop_with_parent
 
 _WORKER_SOURCE = "_SYSTEMONE_WORKER_SOURCE"
 # uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
 _LISTENERS = 32
 # At Python's own 700, the objects of a few requests in flight set off collections that free nothing.
 _YOUNG_OBJECTS = 10_000
+_LAST_BYTES_SECONDS = 2.0
 
 
 def serve(source: ConfigSource) -> None:
@@ -53,6 +55,7 @@ def serve(source: ConfigSource) -> None:
 
 
 def worker_app() -> FastAPI:
+    stop_with_parent()
     gateway = AsyncGateway.from_source(ConfigSource(**json.loads(os.environ[_WORKER_SOURCE])))
     configure_logging(gateway.settings.log_level)
     reload_on_hangup(gateway)
@@ -99,7 +102,7 @@ def _serve_workers(gateway: AsyncGateway, listeners: list[socket.socket]) -> Non
             timeout_worker_healthcheck=60,
             **_options(gateway),
         )
-        ReloadingWorkers(config, listeners).run()
+        Workers(config, listeners).run()
 
 
 async def _refuse_early(gateway: AsyncGateway) -> None:
@@ -164,6 +167,11 @@ def _bind(settings: Settings) -> socket.socket:
     listener = socket.socket(family, socket.SOCK_STREAM)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        # Closing a connection waits for its last bytes to be read, and only the kernel can end that wait.
+        # It allows more time than ReplyWriter does, so that the log says what became of the reply.
+        milliseconds = min(round((settings.upload_timeout + _LAST_BYTES_SECONDS) * 1000), 2**31 - 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
     try:
         listener.bind((settings.host, settings.port))
     except OSError as error:

@@ -9,6 +9,7 @@ from gateway.api.gateway import AsyncGateway
 from gateway.core.errors import ConfigurationError
 from gateway.server.body.reader import BodyReader
 from gateway.server.middleware.metrics import Metrics
+from gateway.server.reply_writer import ReplyWriter
 
 if TYPE_CHECKING:
     from gateway.server.middleware.tracing import Tracing
@@ -22,6 +23,7 @@ class Service:
     def __init__(self, gateway: AsyncGateway) -> None:
         self.gateway = gateway
         self.bodies = BodyReader(gateway.settings)
+        self.replies = ReplyWriter(gateway.settings)
         self.metrics = Metrics(gateway)
         self.tracing = _tracing() if gateway.settings.otel else None
         # The loop on which the models were started for this app.

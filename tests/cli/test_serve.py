@@ -1,6 +1,8 @@
 """`serve` as a process."""
 
+import errno
 import json
+import socket
 import ssl
 import subprocess
 import sys
@@ -32,19 +34,34 @@ def test_sigterm_finishes_what_is_in_flight(backend, workers):
         backend.fault = "stall"
         reply = pool.submit(post, client)
         wait_until(lambda: backend.in_flight)
-        family = [psutil.Process(client.process.pid), *psutil.Process(client.process.pid).children()]
         client.process.terminate()
-        # With workers the parent keeps its copy of the socket.
-        wait_until(lambda: not any(map(listens, family[1:] or family)))
+        wait_until(lambda: refuses_connections(client))
         backend.fault = None
         assert reply.result().status_code == 200
         assert client.process.wait(60) == 0
 
 
-def listens(process):
+def test_workers_end_with_a_parent_that_is_killed(backend):
+    with gateway_process("--upstream", backend.url, "--workers", 2) as client:
+        workers = psutil.Process(client.process.pid).children()
+        client.process.kill()
+        try:
+            wait_until(lambda: not any(map(runs, workers)))
+        finally:
+            for worker in filter(runs, workers):
+                worker.kill()
+        assert refuses_connections(client)
+
+
+def refuses_connections(client):
+    with socket.socket() as probe:
+        return probe.connect_ex((client.base_url.host, client.base_url.port)) == errno.ECONNREFUSED
+
+
+def runs(process):
     try:
-        return any(connection.status == "LISTEN" for connection in process.net_connections())
-    except psutil.Error:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 

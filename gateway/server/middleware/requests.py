@@ -42,6 +42,7 @@ class RequestMiddleware:
                 await self._serve(context, scope, receive, send)
         finally:
             service.bodies.release(context)
+            service.replies.release(context)
             seconds = perf_counter() - context.started
             service.metrics.record(context, seconds)
             # The pages and the status routes are polled too often to be logged.
@@ -50,11 +51,18 @@ class RequestMiddleware:
             context.error = context.submission = None
 
     async def _serve(self, context: RequestContext, scope: Scope, receive: Receive, send: Send) -> None:
+        replies = self._service.replies
+
         async def send_with_headers(message: Message) -> None:
+            # The routes that a user has added are not ours to limit.
+            limited = is_ours(scope.get("route"))
             if message["type"] == "http.response.start":
-                context.status = message["status"]
                 message["headers"] = [*message.get("headers", ()), *context.reply_headers()]
-            await send(message)
+                # The other routes need no key, and must not use up the room.
+                if limited and scope["route"].path.startswith("/v1/"):
+                    replies.admit(context, message)
+                context.status = message["status"]
+            await (replies.write(message, send) if limited else send(message))
 
         # An app that this one is mounted in has left its own route there.
         outer_route = scope.get("route")
