@@ -138,8 +138,8 @@ class BodyLimits(_Group):
     max_json_values: int = _setting(250_000, "values in a JSON body", ge=1)
     max_media: int = _setting(16, "images and recordings a request", ge=0)
     max_media_bytes: int = _setting(20 * MEBIBYTE, "one image or recording, decoded", ge=1)
-    upload_timeout: float = _setting(30.0, "seconds for a body to arrive", ge=0.001)
-    max_pending_bytes: int = _setting(128 * MEBIBYTE, "bytes of bodies held at once", ge=1)
+    upload_timeout: float = _setting(30.0, "seconds for a body to arrive, and for a reply to be read", ge=0.001)
+    max_pending_bytes: int = _setting(128 * MEBIBYTE, "bytes of bodies held at once, and as many of unread replies", ge=1)
 
 
 class ServerSettings(_Group):
