@@ -50,6 +50,8 @@ class Example:
     line: int
     request: dict[str, Any]
     labels: dict[str, Label]
+    # Drawn at random from the traffic, as a file's rows and audits are. Only such rows may certify anything.
+    random: bool = True
 
 
 @dataclass
