@@ -5,13 +5,14 @@ import asyncio
 import json
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, get_args
 
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.labelled import (
     add_labelled_flags,
+    add_report_flag,
     cache_of,
+    inputs_of,
     read_labelled,
     say,
     share,
@@ -39,9 +40,7 @@ _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
-    parser.add_argument(
-        "--report", type=Path, metavar="OUT.html", help="write a page with charts and mistakes"
-    )
+    add_report_flag(parser)
     add_labelled_flags(parser)
     scoring = parser.add_argument_group("scoring", "Request fields, sent in place of the rows' own.")
     scoring.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by letters")
@@ -60,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.report:
-        check_output(args.report, [args.file, args.questions, *(args.profile or ())])
+        check_output(args.report, inputs_of(args))
     labelled = read_labelled(args, partial(_defaults, args))
     fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:

@@ -51,6 +51,17 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
     add_input_flags(parser)
 
 
+def add_report_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report", type=Path, metavar="OUT.html", help="write a page of what to automate, and the mistakes"
+    )
+
+
+def inputs_of(args: argparse.Namespace) -> list[str | None]:
+    """The files that no output may replace."""
+    return [args.file, args.questions, args.config, *(args.profile or ())]
+
+
 def read_labelled(args: argparse.Namespace, otherwise: Defaults | None = None) -> Labelled:
     questions, state = read_questions(args.questions) if args.questions else None, args.state
     with open_rows(args.file, read_options(args)) as rows:
