@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from gateway.core.decision import NO_OVERRIDES, Question, ScoringConfig, ScoringOverrides
 from gateway.core.reads import Tokens
 
-Backend = Literal["nemotron", "nemotron-ar", "gemma", "ar", "embedded"]
+Backend = Literal["nemotron", "nemotron-ar", "gemma", "ar", "embedded", "llamacpp"]
 
 
 class Tokenizer(Protocol):
@@ -133,7 +134,7 @@ class Model:
     # For every question that no profile has fitted to another.
     prompt_version: int
     context_limit: int
-    engine: Literal["vllm", "embedded"] = "vllm"
+    engine: Literal["vllm", "embedded", "llamacpp"] = "vllm"
     # The precision, where the engine knows it.
     dtype: str | None = None
     canvas: CanvasRules | None = None
@@ -143,6 +144,8 @@ class Model:
     media: frozenset[str] = frozenset()
     # A LoRA adapter on top of `source`.
     adapter: str | None = None
+    # Set where encoding waits for a server. Whatever may encode then runs here, never on the event loop.
+    planning_threads: Executor | None = None
     # What probing found, for `doctor`.
     findings: tuple[tuple[str, str], ...] = ()
 
