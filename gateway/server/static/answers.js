@@ -1,18 +1,31 @@
-// Draws a reply. Order and names come from the request, which keeps them as the user wrote them.
+// Draws a reply.
 
 import { el } from "./dom.js";
 import { TYPES } from "./draft.js";
+import { bars, count, facts, percent } from "./figures.js";
 import { asText, format, parse } from "./json.js";
+import { distinguish } from "./names.js";
 import { lazyDetails, seenBy } from "./seen.js";
 
-const MOST_BARS = 8;
 const LOW_LABEL_MASS = 0.5;
+const SOURCES = {
+  head: "the head that was learned from your labels",
+  model: "the language model",
+  both: "the learned head and the language model together",
+};
 
 export function drawReply(request, { reply, text, milliseconds }) {
   const diagnostics = reply.x_diagnostics;
-  const cards = [...request.get("questions")].map(([id, question]) => {
-    const answer = Object.hasOwn(reply.answers, id) && reply.answers[id];
-    return answer ? answerCard(id, question, answer, diagnostics.questions) : skippedCard(id);
+  // This copy keeps the options in their order.
+  const exact = parse(text);
+  const ids = [...request.get("questions").keys()];
+  const cards = distinguish(ids).map((title, index) => {
+    const id = ids[index];
+    const [badges, ...rest] = exact.get("answers").get(id)
+      ? answerParts(id, request.get("questions").get(id), reply, exact.get("answers").get(id))
+      : [[], el("p", { class: "others" }, "Not asked, because of the request's “ask_if” or “ask”.")];
+    const heading = el("div", { class: "line" }, el("h3", { dir: "auto" }, title), badges);
+    return el("article", { class: "card answer", "aria-label": title }, heading, ...rest);
   });
   const calibrated = Object.values(reply.answers).some((answer) => answer?.x_review !== undefined);
   return [
@@ -20,101 +33,82 @@ export function drawReply(request, { reply, text, milliseconds }) {
       ["Round trip", duration(milliseconds)],
       ["In the model", duration(diagnostics.timing.backend_ms)],
       ["Reads", String(diagnostics.reads)],
-      ["Input tokens", reply.usage.input_tokens.toLocaleString("en")],
+      ["Input tokens", count(reply.usage.input_tokens)],
     ]),
+    reply.x_ignored && caution(`The gateway doesn't know these fields, and ignored them: ${reply.x_ignored.join(", ")}.`),
     ...cards,
     el(
       "div",
       { class: "foot" },
-      !calibrated && el("p", {}, "No calibration profile covers these questions, so there are no review flags."),
-      lazyDetails("reply", "The reply as JSON", () => [el("pre", { tabindex: "0" }, format(parse(text)))]),
+      el("p", {}, `Model: ${reply.model}.`, !calibrated && " No profile covers these questions, so none has a review flag."),
+      lazyDetails("reply", "The reply as JSON", () => [el("pre", { tabindex: "0" }, format(exact))]),
     ),
   ];
 }
 
-function answerCard(id, question, answer, reads) {
-  const read = reads[id];
-  const { verdict, rows, best } = outcomeOf(question, answer);
-  const mass = read.label_mass;
-  return el(
-    "article",
-    { class: "card answer", "aria-label": id },
-    el("div", { class: "line" }, el("h3", {}, id), el("span", { class: "kind" }, TYPES[answer.type]), flag(answer)),
+/** The badges beside the title, and then the rest of the card. */
+function answerParts(id, question, reply, exact) {
+  const answer = reply.answers[id];
+  const reads = reply.x_diagnostics.questions;
+  const { label_mass: mass, method, samples } = reads[id];
+  const { verdict, rows, best } = outcomeOf(answer, exact);
+  return [
+    [el("span", { class: "kind" }, TYPES[answer.type]), flag(answer)],
     el("p", { class: "verdict", dir: "auto" }, verdict),
     bars(rows, best, answer.type === "choice"),
+    cautions(question, answer, mass).filter(Boolean).map(caution),
+    stage(answer),
     facts("facts", [
       answer.confidence !== undefined && ["Confidence", answer.confidence.toFixed(2)],
-      ["Label mass", mass === null ? "unknown" : percent(mass)],
-      ["Read by", read.method],
-      read.samples > 1 && ["Samples", String(read.samples)],
+      mass !== null && ["Label mass", percent(mass)],
+      ["Read by", method.replace("+heats", ", in groups").replace("_", " ")],
+      samples > 1 && ["Samples", String(samples)],
     ]),
-    mass !== null &&
-      mass < LOW_LABEL_MASS &&
-      el("p", { class: "caution" }, "Most of the model's probability fell outside the options. Try rewording them."),
     seenBy(id, reads),
-  );
+  ];
 }
 
-function skippedCard(id) {
-  return el(
-    "article",
-    { class: "card answer", "aria-label": id },
-    el("div", { class: "line" }, el("h3", {}, id)),
-    el("p", { class: "others" }, "Not asked: its ask_if did not hold, or ask leaves it out."),
-  );
-}
-
-function outcomeOf(question, answer) {
+function outcomeOf(answer, exact) {
   if (answer.type === "noul") {
     const rows = [["yes", answer.noul], ["no", 1 - answer.noul]];
     const best = rows[answer.noul >= 0.5 ? 0 : 1];
     return { rows, best, verdict: best[0] };
   }
-  const criteria = question.get("criteria");
   if (answer.type === "choice") {
-    const rows = [...criteria.keys()].map((name) => [name, answer.probabilities[name]]);
-    return { rows, best: rows.find(([name]) => name === answer.choice), verdict: answer.choice };
+    const names = [...exact.get("probabilities").keys()];
+    const rows = distinguish(names).map((shown, index) => [shown, answer.probabilities[names[index]]]);
+    const best = rows[names.indexOf(answer.choice)];
+    return { rows, best, verdict: best[0] };
   }
-  const rows = criteria.map((level, index) => [`${index} · ${asText(level)}`, answer.probabilities[index]]);
+  const rows = [...exact.get("legend")].map(([at, level]) => [`${at} · ${asText(level)}`, answer.probabilities[at]]);
   const best = rows.reduce((most, row) => (row[1] > most[1] ? row : most));
   return { rows, best, verdict: [answer.score.toFixed(2), el("small", {}, ` on a scale of 0 to ${rows.length - 1}`)] };
 }
 
-function bars(rows, best, sortable) {
-  const list = (some) => el("ul", { class: "bars" }, some.map((row) => bar(row, row === best)));
-  if (!sortable || rows.length <= MOST_BARS) return list(rows);
-  const sorted = [...rows].sort((one, other) => other[1] - one[1]);
-  const rest = sorted.splice(MOST_BARS);
-  return [list(sorted), el("details", {}, el("summary", {}, `${rest.length} more`), list(rest))];
+function cautions(question, answer, mass) {
+  const unwritten = answer.type !== "noul" && !question.has("use") && !asText(question.get("instructions") ?? "").trim();
+  return [
+    answer.x_review_reason,
+    answer.x_near_miss !== undefined &&
+      `This differs a little from the profile's question “${answer.x_near_miss}”, so the profile's error limit ` +
+        "doesn't cover it. Pick that question from the presets to send it exactly.",
+    answer.x_low_mass
+      ? "The model wanted to write something other than these options, so this answer may mean little. Try rewording them."
+      : (mass ?? 1) < LOW_LABEL_MASS && "Most of the model's probability fell outside the options. Try rewording them.",
+    unwritten && answer.x_review === undefined && "No question was written, so the model had to guess what is asked.",
+  ];
 }
 
-function bar([name, probability], best) {
-  const fill = el("span", { class: "fill" });
-  fill.style.width = `${probability * 100}%`;
-  return el(
-    "li",
-    { class: best && "best" },
-    el("bdi", { class: "name" }, name),
-    el("span", { class: "track" }, fill),
-    el("span", { class: "share", title: probability }, percent(probability)),
-  );
+const caution = (text) => el("p", { class: "caution" }, text);
+
+function stage({ x_answered_by: name, x_source: source }) {
+  const parts = [name !== undefined && `the stage “${name}”`, SOURCES[source]].filter(Boolean);
+  return parts.length > 0 && el("p", { class: "stage" }, `Answered by ${parts.join(", with ")}.`);
 }
 
 function flag({ x_review: review }) {
   if (review === undefined) return null;
   return el("span", { class: `flag ${review ? "review" : "sure"}` }, review ? "Needs review" : "No review needed");
-}
-
-function facts(classes, pairs) {
-  const items = pairs.filter(Boolean).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)));
-  return el("dl", { class: classes }, items);
-}
-
-// Rounding must not turn "almost" into "certain".
-function percent(share) {
-  if (share > 0 && share < 0.0005) return "<0.1%";
-  if (share < 1 && share >= 0.9995) return ">99.9%";
-  return `${(share * 100).toFixed(1)}%`;
 }
 
 const duration = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(2)} s`);

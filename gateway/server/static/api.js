@@ -1,47 +1,45 @@
-// Calls to the gateway that served this page.
+// Calls to the gateway that served the page, with the key in the page's key field.
 
 import { byId } from "./dom.js";
-import { TYPES } from "./draft.js";
 import { format } from "./json.js";
-import { Problems } from "./problems.js";
 
-const ROOT = new URL(".", location.origin + location.pathname);
-export const ENDPOINT = new URL("v1/systemone", ROOT).href;
-// The gateway shows the prompts of no more questions than this.
-const MOST_SHOWN_PROMPTS = 64;
+export const ROOT = new URL(".", location.origin + location.pathname);
 
 export const apiKey = () => byId("key").value.trim();
 
-export async function describeModel() {
-  try {
-    const response = await fetch(new URL("ready", ROOT));
-    const { model, backend } = await response.json();
-    return response.ok ? `${model} · ${backend}` : "The model is not ready";
-  } catch {
-    return "The gateway can't be reached";
+/** `status` is 0 if no reply came. `kind` is the gateway's name for the error, and `fields` its list of bad fields. */
+export class ApiError extends Error {
+  constructor(status, message, { kind, fields = [] } = {}) {
+    super(message);
+    Object.assign(this, { status, kind, fields });
   }
 }
 
-/** Throws Problems. */
-export async function decide(request, signal) {
-  if (/[^ -~]/.test(apiKey())) throw keyProblem("A key has only ASCII characters. Paste it again.");
-  const headers = { "content-type": "application/json" };
-  if (apiKey()) headers.authorization = `Bearer ${apiKey()}`;
-  const body = new Map(request).set("diagnostics", true);
-  if (!body.has("show_prompts") && body.get("questions")?.size <= MOST_SHOWN_PROMPTS) body.set("show_prompts", true);
+const SUMMARIES = {
+  429: "The gateway is busy.",
+  502: "The model failed, through no fault of this request.",
+  503: "The gateway is not ready.",
+  504: "The model took too long.",
+};
 
-  const started = performance.now();
+/** Posts `body` if there is one. Gives the reply, and its `text` for what JSON.parse would change. Throws ApiError. */
+export async function call(path, { body, ...options } = {}) {
+  if (/[^ -~]/.test(apiKey())) throw new ApiError(401, "A key has only ASCII characters. Paste it again.");
+  const headers = apiKey() ? { authorization: `Bearer ${apiKey()}` } : {};
+  if (body) {
+    headers["content-type"] = "application/json";
+    options = { method: "POST", body: format(body, { step: "" }), ...options };
+  }
   let response, text;
   try {
-    response = await fetch(ENDPOINT, { method: "POST", headers, body: format(body, { step: "" }), signal });
+    response = await fetch(new URL(path, ROOT), { headers, cache: "no-store", ...options });
     text = await response.text();
   } catch {
-    throw new Problems([{ message: "The gateway can't be reached. Check that it is running." }]);
+    throw new ApiError(0, "The gateway can't be reached. Check the connection, and that it is running.");
   }
-  const milliseconds = performance.now() - started;
-  const reply = parsedOrNull(text);
-  if (response.ok && reply?.answers) return { reply, text, milliseconds };
-  throw problemsOf(response, reply);
+  const reply = response.status === 204 ? {} : parsedOrNull(text);
+  if (response.ok && reply) return { reply, text };
+  throw errorOf(response, reply);
 }
 
 function parsedOrNull(text) {
@@ -52,23 +50,13 @@ function parsedOrNull(text) {
   }
 }
 
-const keyProblem = (message) => new Problems([{ control: byId("key"), message }]);
-
-function problemsOf(response, reply) {
-  const detail = reply?.detail;
-  if (Array.isArray(detail)) {
-    const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase());
-    return new Problems(detail.map(({ loc, msg }) => ({ path: pathOf(loc), message: sentence(msg) })));
-  }
+function errorOf({ status, headers }, reply) {
+  const { detail, error } = reply ?? {};
   // A proxy's error page is not ours to read.
-  const message = detail?.message ?? "The reply is not the gateway's.";
-  if (response.status === 401) return keyProblem(apiKey() ? message : "This gateway needs an API key.");
-  if (detail?.error_type === "max_tokens_exceeded") return new Problems([{ path: ["state"], message }]);
-  const wait = response.headers.get("retry-after");
-  return new Problems([{ message: `HTTP ${response.status}: ${message}${wait ? ` Try again in ${wait} s.` : ""}` }]);
-}
-
-// `loc` starts with "body", and may name a question's type after its id.
-function pathOf([, ...path]) {
-  return path.filter((step, index) => !(path[0] === "questions" && index === 2 && Object.hasOwn(TYPES, step)));
+  if (!detail || !error) return new ApiError(status, `Something other than the gateway replied (HTTP ${status}).`);
+  if (status === 401 && !apiKey()) return new ApiError(status, "This gateway needs an API key.");
+  const wait = headers.get("retry-after");
+  const advice = wait && !/try again/i.test(error.message) && `Try again in ${wait} s.`;
+  const message = [SUMMARIES[status], error.message, advice].filter(Boolean).join(" ");
+  return new ApiError(status, message, Array.isArray(detail) ? { fields: detail } : { kind: detail.error_type });
 }

@@ -1,10 +1,11 @@
 // The form's contents, and their conversion to and from a request.
 // A draft can hold what a request can't, such as two options of one name, while the user is typing.
 
-import { JsonError, format, parse } from "./json.js";
+import { JsonError, Verbatim, format, parse } from "./json.js";
 import { Problems } from "./problems.js";
 
 export const TYPES = { choice: "Choice", noul: "Yes or no", score: "Score" };
+const CRITERIA = { choice: "options", noul: "sides", score: "levels" };
 
 /** One field's text. With `json`, the text is parsed before it is sent. */
 export function cell(value = "", layout = { step: "" }) {
@@ -26,14 +27,20 @@ export function blankQuestion(id) {
   };
 }
 
-export function draftOf(request) {
+/** `known` has the questions that {"use": id} may stand for. */
+export function draftOf(request, known = new Map()) {
   const questions = request.get("questions") ?? new Map();
   if (!(questions instanceof Map)) refuse(["questions"], "an object of questions by id");
   return {
     state: cell(request.get("state"), {}),
-    questions: [...questions].map(([id, wire]) => questionDraft(id, wire)),
+    questions: [...questions].map(([id, wire]) => questionDraft(id, expanded(wire, known))),
     others: without(request, "state", "questions"),
   };
+}
+
+function expanded(wire, known) {
+  const fitted = wire instanceof Map && !wire.has("type") && known.get(wire.get("use"));
+  return fitted ? new Map([...fitted, ...without(wire, "use")]) : wire;
 }
 
 function questionDraft(id, wire) {
@@ -65,40 +72,66 @@ function refuse(path, wanted) {
 
 const without = (map, ...keys) => new Map([...map].filter(([key]) => !keys.includes(key)));
 
-export function requestOf(draft) {
+/** Gives `draft` what its questions had in `earlier` for their other types. A renamed question is found by its place. */
+export function keepHidden(draft, earlier) {
+  const named = ({ questions }, { id }) => questions.find((question) => question.id.text === id.text);
+  for (const [index, question] of draft.questions.entries()) {
+    const placed = earlier.questions[index];
+    const before = named(earlier, question) ?? (placed && !named(draft, placed) ? placed : question);
+    for (const [type, part] of Object.entries(CRITERIA)) if (type !== question.type) question[part] = before[part];
+  }
+  return draft;
+}
+
+const convertOthers = (draft, convert) => ({
+  ...draft,
+  questions: draft.questions.map((question) => ({ ...question, others: convert(question.others) })),
+  others: convert(draft.others),
+});
+
+/** To and from what JSON.stringify can write. */
+export const packDraft = (draft) => convertOthers(draft, format);
+export const unpackDraft = (packed) => convertOthers(packed, parse);
+
+/** Throws Problems. With `unfinished` it doesn't, and gives what `format` writes with the mistakes left in. */
+export function requestOf(draft, { unfinished = false } = {}) {
   const problems = [];
-  const complain = (field, message) => problems.push({ field, message });
+  const complain = (field, message, offset) => problems.push({ field, message, offset });
 
   function read(field) {
     try {
       return field.json ? parse(field.text) : field.text;
     } catch (error) {
       if (!(error instanceof JsonError)) throw error;
-      complain(field, `This is sent as JSON. ${error.message}`);
-      return null;
+      complain(field, `This is sent as JSON. ${error.message}`, error.offset);
+      return new Verbatim(field.text);
     }
   }
 
   const optional = (field) => (field.text === "" ? null : read(field));
 
   function filled(field, message) {
-    if (field.text === "") complain(field, message);
-    return optional(field);
+    if (!field.text.trim()) complain(field, message);
+    return optional(field) ?? "";
   }
 
-  function keyed(pairs, noun) {
+  function keyed(pairs, noun, blank) {
     const map = new Map();
     for (const [field, value] of pairs) {
-      const key = filled(field, `Name this ${noun}.`);
-      if (key !== null && map.has(key)) complain(field, `Another ${noun} has this name. Rename one.`);
-      map.set(key, value);
+      const key = filled(field, blank);
+      if (key && map.has(key)) complain(field, `Another ${noun} has this name. Rename one.`);
+      // A String object is a key of its own, so both are written.
+      if (key || value !== null) map.set(map.has(key) ? new String(key) : key, value);
     }
     return map;
   }
 
   function criteriaOf({ type, options, levels, sides }) {
-    if (type === "score") return levels.map((level) => filled(level, "Describe this level."));
-    if (type === "choice") return keyed(options.map((one) => [one.name, optional(one.description)]), "option");
+    if (type === "score") return levels.map((level) => filled(level, "Describe this level, or remove it."));
+    if (type === "choice") {
+      const pairs = options.map(({ name, description }) => [name, optional(description)]);
+      return keyed(pairs, "option", "Name this option, or remove it.");
+    }
     const described = present(Object.entries(sides).map(([side, field]) => [side, optional(field)]));
     return described.length ? new Map(described) : null;
   }
@@ -109,8 +142,9 @@ export function requestOf(draft) {
   }
 
   const state = read(draft.state);
-  const questions = keyed(draft.questions.map((question) => [question.id, wireOf(question)]), "question");
-  if (problems.length) throw new Problems(problems);
+  const pairs = draft.questions.map((question) => [question.id, wireOf(question)]);
+  const questions = keyed(pairs, "question", "Give this question an id.");
+  if (problems.length && !unfinished) throw new Problems(problems);
   return new Map([["state", state], ["questions", questions], ...draft.others]);
 }
 

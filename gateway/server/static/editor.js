@@ -1,24 +1,32 @@
 // The request, shown as a form or as JSON. Only the view that is showing holds the truth.
 
 import { byId } from "./dom.js";
-import { draftOf, requestOf } from "./draft.js";
+import { draftOf, keepHidden, packDraft, requestOf, unpackDraft } from "./draft.js";
 import { Form } from "./form.js";
-import { JsonError, format, lineAt, parse } from "./json.js";
+import { JsonError, asText, format, lineAt, parse } from "./json.js";
 import { Problems, nearest } from "./problems.js";
 
+const TITLE_LENGTH = 40;
+
 export class Editor {
+  view = "form";
+  /** The profile's questions by id, which the form shows in place of {"use": id}. */
+  known = new Map();
   #form;
   #json = byId("json");
-  #view = "form";
 
+  /** `onEdit` may be told the `group` of edits that this one belongs to, or that it was a `removal`. */
   constructor(onEdit) {
     this.#form = new Form(byId("form"), onEdit);
-    byId("request").addEventListener("input", onEdit);
+    for (const id of ["form", "json"]) {
+      // A list of types reports its own change.
+      byId(id).addEventListener("input", ({ target }) => target.matches("select") || onEdit({ group: target }));
+    }
   }
 
   /** Throws Problems. */
   read() {
-    if (this.#view === "form") return requestOf(this.#form.draft);
+    if (this.view === "form") return requestOf(this.#form.draft);
     let request;
     try {
       request = parse(this.#json.value);
@@ -30,22 +38,58 @@ export class Editor {
     throw new Problems([{ control: this.#json, message: 'Write an object with "state" and "questions".' }]);
   }
 
-  load(request, view = this.#view) {
-    this.restore(view === "form" ? { view, draft: draftOf(request) } : { view, text: format(request) });
+  /** A field of the request, even of an unfinished one. While the JSON is broken, the form's stands in. */
+  peek(name) {
+    try {
+      if (this.view === "json") return this.read().get(name);
+    } catch (error) {
+      if (!(error instanceof Problems)) throw error;
+    }
+    return requestOf(this.#form.draft, { unfinished: true }).get(name);
+  }
+
+  get model() {
+    return asText(this.peek("model") ?? "");
+  }
+
+  get title() {
+    const letters = [...asText(this.peek("state") ?? "").slice(0, 400).replace(/\s+/g, " ").trim()];
+    return letters.slice(0, TITLE_LENGTH).join("") + (letters.length > TITLE_LENGTH ? "…" : "") || "No state";
+  }
+
+  setModel(name) {
+    const fields = this.view === "form" ? this.#form.draft.others : this.read();
+    if (name) fields.set("model", name);
+    else fields.delete("model");
+    if (this.view === "json") this.#json.value = format(fields);
+  }
+
+  load(request) {
+    this.#show(this.view, draftOf(request));
   }
 
   switchTo(view) {
-    if (view !== this.#view) this.load(this.read(), view);
+    const { draft } = this.#form;
+    // JSON can't hold all that the form does, such as blank rows and the options of a question's other types.
+    if (view === "json" || this.#json.value === textOf(draft)) this.#show(view, draft);
+    else this.#show(view, keepHidden(draftOf(this.read(), this.known), draft));
   }
 
+  /** Text that `restore` takes. */
   snapshot() {
-    return { view: this.#view, draft: this.#form.draft, text: this.#json.value };
+    const text = this.view === "json" ? this.#json.value : undefined;
+    return JSON.stringify({ view: this.view, draft: packDraft(this.#form.draft), text });
   }
 
-  restore({ view, draft, text }) {
-    if (view === "form") this.#form.show(draft);
-    else this.#json.value = text;
-    this.#view = view;
+  restore(snapshot) {
+    const { view, draft, text } = JSON.parse(snapshot);
+    this.#show(view, unpackDraft(draft), text);
+  }
+
+  #show(view, draft, text = textOf(draft)) {
+    this.#form.show(draft);
+    this.#json.value = text;
+    this.view = view;
     byId("form").hidden = view !== "form";
     byId("json-view").hidden = view !== "json";
     for (const name of ["form", "json"]) byId(`show-${name}`).setAttribute("aria-pressed", name === view);
@@ -54,7 +98,7 @@ export class Editor {
   /** Gives a problem its `control`, if one is at fault. */
   locate(problem) {
     if (!problem.path && !problem.field) return problem;
-    if (this.#view === "form") return this.#form.locate(problem) ?? problem;
+    if (this.view === "form") return this.#form.locate(problem) ?? problem;
     const text = this.#json.value;
     const places = [];
     parse(text, (path, offset) => places.push({ path, offset }));
@@ -63,3 +107,5 @@ export class Editor {
     return { control: this.#json, offset, message: `${where}: ${problem.message}` };
   }
 }
+
+const textOf = (draft) => format(requestOf(draft, { unfinished: true }));

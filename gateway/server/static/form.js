@@ -2,18 +2,25 @@
 
 import { el } from "./dom.js";
 import { TYPES, blankOption, blankQuestion, cell } from "./draft.js";
+import { hintsFor } from "./hints.js";
 import { asText } from "./json.js";
-import { nearest } from "./problems.js";
+import { hasLongName } from "./names.js";
+import { describe, nearest, reveal } from "./problems.js";
+
+const MOST_UNFOLDED = 12;
 
 export class Form {
   #root;
   #onEdit;
   // Keyed by the part of the draft that each edits or extends.
   #controls = new Map();
+  // The ids of the questions whose long lists are open.
+  #unfolded = new Set();
 
   constructor(root, onEdit) {
     this.#root = root;
     this.#onEdit = onEdit;
+    root.addEventListener("input", () => this.#hint());
   }
 
   show(draft) {
@@ -24,14 +31,23 @@ export class Form {
     this.#root.replaceChildren(
       this.#state(state),
       ...questions.map((question, index) => this.#question(question, index)),
-      el("div", { class: "tail" }, add, this.#others(others)),
+      el("div", { class: "tail" }, add, this.#others(others, "model")),
     );
+    this.#hint();
+  }
+
+  #hint() {
+    for (const note of this.#root.querySelectorAll(".hint")) note.remove();
+    for (const [part, text] of hintsFor(this.draft)) describe(this.#controls.get(part), el("p", { class: "hint" }, text));
   }
 
   /** The control at fault, if the form has one. */
-  locate({ field, path, message }) {
+  locate({ field, path, message, offset }) {
     const place = field ? { field } : nearest(this.#places(), path);
-    return place && { control: this.#controls.get(place.field), message };
+    const control = this.#controls.get(place?.field);
+    if (!control) return undefined;
+    if (place.field instanceof Map) message = `“${place.path.at(-1)}”: ${message} The JSON view can change it.`;
+    return { control, message, offset };
   }
 
   *#places() {
@@ -45,7 +61,16 @@ export class Form {
       yield { path: at, field: question.id };
       yield { path: [...at, "instructions"], field: question.instructions };
       yield* beyond(question.others, at);
-      if (question.type === "choice") yield { path: [...at, "criteria"], field: question.options };
+      if (question.type === "noul") {
+        yield* Object.entries(question.sides).map(([side, field]) => ({ path: [...at, "criteria", side], field }));
+      }
+      if (question.type === "choice") {
+        yield { path: [...at, "criteria"], field: question.options };
+        for (const { name, description } of question.options) {
+          const field = description.text.length > name.text.length ? description : name;
+          yield { path: [...at, "criteria", name.text], field };
+        }
+      }
       if (question.type === "score") {
         yield { path: [...at, "criteria"], field: question.levels };
         yield* question.levels.map((field, index) => ({ path: [...at, "criteria", index], field }));
@@ -61,10 +86,10 @@ export class Form {
   }
 
   // Drawing anew drops the focus, so every change of structure says where it goes next.
-  #redraw(focused) {
+  #redraw(focused, edit) {
     this.show(this.draft);
-    this.#controls.get(focused).focus();
-    this.#onEdit();
+    reveal(this.#controls.get(focused));
+    this.#onEdit(edit);
   }
 
   #state(state) {
@@ -106,13 +131,13 @@ export class Form {
         type,
         this.#remover(`Remove question ${index + 1}`, questions, index),
       ),
-      this.#text(question.instructions, "Instructions", "The question"),
+      this.#text(question.instructions, "The question", "The question"),
       this.#criteria(question),
       this.#others(question.others),
     );
   }
 
-  #criteria({ type, options, levels, sides }) {
+  #criteria({ id, type, options, levels, sides }) {
     if (type === "noul") {
       return el(
         "div",
@@ -122,16 +147,17 @@ export class Form {
       );
     }
     if (type === "choice") {
+      const classes = hasLongName(options.map(({ name }) => name.text)) ? "row option long-names" : "row option";
       const rows = options.map(({ name, description }, index) =>
         el(
           "div",
-          { class: "row option" },
+          { class: classes },
           this.#text(name, `Option ${index + 1}`, "Option", "input"),
           this.#text(description, `Description of option ${index + 1}`, "Description (optional)"),
           this.#remover(`Remove option ${index + 1}`, options, index),
         ),
       );
-      return [...rows, this.#adder("Add an option", options, blankOption, (option) => option.name)];
+      return [...this.#folded(rows, id), this.#adder("Add an option", options, blankOption, (option) => option.name)];
     }
     const rows = levels.map((level, index) =>
       el(
@@ -143,6 +169,14 @@ export class Form {
       ),
     );
     return [...rows, this.#adder("Add a level", levels, cell, (level) => level)];
+  }
+
+  #folded(rows, id) {
+    if (rows.length <= MOST_UNFOLDED) return rows;
+    const rest = rows.splice(MOST_UNFOLDED / 2);
+    const ontoggle = ({ target }) => this.#unfolded[target.open ? "add" : "delete"](id.text);
+    const summary = el("summary", {}, `${rest.length} more options`);
+    return [...rows, el("details", { class: "more", open: this.#unfolded.has(id.text), ontoggle }, summary, rest)];
   }
 
   #text(field, label, placeholder, tag = "textarea") {
@@ -178,14 +212,15 @@ export class Form {
   #remover(label, list, index) {
     const remove = () => {
       list.splice(index, 1);
-      this.#redraw(list);
+      this.#redraw(list, { removal: true });
     };
     return el("button", { class: "remove", "aria-label": label, title: label, onclick: remove }, "×");
   }
 
-  #others(others) {
-    if (!others.size) return null;
-    const text = `Also sent, and edited as JSON: ${asText(others)}`;
+  #others(others, shownElsewhere) {
+    const shown = new Map([...others].filter(([name]) => name !== shownElsewhere));
+    if (!shown.size) return null;
+    const text = `Also sent, and edited as JSON: ${asText(shown)}`;
     return this.#field(others, el("p", { class: "others", tabindex: "-1" }, text));
   }
 }

@@ -1,7 +1,8 @@
 // JSON that survives a round trip. JSON.parse reorders keys like "10", drops duplicates and rounds
 // big integers, and each of those would change what the model is asked. Objects are Maps here.
 
-export class Numeral {
+/** Text that is written as it is, such as a number's digits. */
+export class Verbatim {
   constructor(text) {
     this.text = text;
   }
@@ -60,9 +61,13 @@ export function parse(text, visit = () => {}) {
 
   function members(close, readOne) {
     if (take(close)) return;
-    do readOne();
-    while (take(","));
-    if (!take(close)) fail(`expected a comma or ${close}`);
+    let end;
+    do {
+      readOne();
+      end = at;
+    } while (take(","));
+    // The mark belongs straight after the last value, which may be lines above the next one.
+    if (!take(close)) fail(`expected a comma or ${close}`, end);
   }
 
   function value(path) {
@@ -88,7 +93,7 @@ export function parse(text, visit = () => {}) {
       return map;
     }
     const number = match(NUMBER);
-    return number ? new Numeral(number) : JSON.parse(match(WORD) ?? fail("expected a value"));
+    return number ? new Verbatim(number) : JSON.parse(match(WORD) ?? fail("expected a value"));
   }
 
   const result = value([]);
@@ -104,15 +109,17 @@ function quote(text) {
   return JSON.stringify(text).replace(UNSEEN, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+const entriesOf = (object) => (object instanceof Map ? [...object] : Object.entries(object));
+
 /** `words` respells true, false and null for another language. `step: ""` gives one line. */
 export function format(value, { step = "  ", margin = "", words = {} } = {}) {
   if (typeof value === "string") return quote(value);
-  if (value instanceof Numeral) return value.text;
-  if (value === null || typeof value === "boolean") return words[value] ?? String(value);
+  if (value instanceof Verbatim) return value.text;
+  if (value === null || typeof value !== "object") return words[value] ?? String(value);
   const inner = (child) => format(child, { step, margin: margin + step, words });
   const [open, close, parts] = Array.isArray(value)
     ? ["[", "]", value.map(inner)]
-    : ["{", "}", [...value].map(([key, child]) => `${quote(key)}: ${inner(child)}`)];
+    : ["{", "}", entriesOf(value).map(([key, child]) => `${quote(key)}: ${inner(child)}`)];
   const line = parts.join(", ");
   if (!step || (line.length <= 60 && !line.includes("\n"))) return open + line + close;
   return `${open}\n${parts.map((part) => margin + step + part).join(",\n")}\n${margin}${close}`;

@@ -1,37 +1,45 @@
-// Joins the page's parts.
+// Joins the playground's parts.
 
 import { drawReply } from "./answers.js";
-import { ENDPOINT, apiKey, decide, describeModel } from "./api.js";
-import { byId, el } from "./dom.js";
-import { Editor } from "./editor.js";
-import { parse } from "./json.js";
-import { PRESETS } from "./presets.js";
-import { Problems, mark, unmark } from "./problems.js";
+import { ApiError, ROOT, call } from "./api.js";
+import { byId, el, fill, pressButtonsOnce, unfoldInPrint } from "./dom.js";
+import { Models } from "./models.js";
+import { PRESETS, profilePresets } from "./presets.js";
+import { Problems, mark, reveal, unmark } from "./problems.js";
+import { problemsOf } from "./refusals.js";
 import { LANGUAGES, snippet } from "./snippets.js";
+import { Workspace } from "./workspace.js";
 
-const editor = new Editor(() => {
-  edited = true;
-  outdate();
-});
-// Whether a preset would overwrite the user's work, and the work that one last overwrote.
-let edited = false;
-let overwritten;
+const ENDPOINT = "v1/systemone";
+// The gateway shows the prompts of no more questions than this.
+const MOST_SHOWN_PROMPTS = 64;
+
 // Counts changes, so that a reply can tell whether it still answers what is on the page.
 let revision = 0;
 let running;
+let shownProfile;
 
-function setStatus(text, state = "") {
+const models = new Models(showModelNews);
+const workspace = new Workspace(PRESETS[0].request(), () => {
+  revision += 1;
+  if (byId("reply").dataset.state === "done") sayOutdated();
+  models.choose(editor.model);
+});
+const { editor } = workspace;
+
+function setStatus(text, state) {
   byId("status").textContent = text;
   byId("reply").dataset.state = state;
-  byId("answers").setAttribute("aria-busy", state === "running");
+  const busy = state === "running";
+  byId("answers").setAttribute("aria-busy", busy);
+  byId("run").classList.toggle("busy", busy);
+  byId("run-label").textContent = busy ? "Running…" : "Run";
+  if (!busy && document.activeElement === byId("cancel")) byId("run").focus({ preventScroll: true });
+  byId("cancel").hidden = !busy;
 }
 
 const sayOutdated = () => setStatus("The request has changed since this run.", "stale");
-
-function outdate() {
-  revision += 1;
-  if (byId("reply").dataset.state === "done") sayOutdated();
-}
+const placeholder = (text) => el("p", { class: "empty" }, text);
 
 /** Returns the problems that belong to no field. */
 function report(error, { inRequest = true } = {}) {
@@ -39,11 +47,7 @@ function report(error, { inRequest = true } = {}) {
   const problems = inRequest ? error.list.map((problem) => editor.locate(problem)) : error.list;
   const placed = problems.filter((problem) => problem.control);
   for (const { control, message } of placed) mark(control, message);
-  if (placed.length) {
-    const { control, offset } = placed[0];
-    if (offset !== undefined) control.setSelectionRange(offset, offset + 1);
-    control.focus();
-  }
+  if (placed.length) reveal(placed[0].control, placed[0].offset);
   return problems.filter((problem) => !problem.control);
 }
 
@@ -56,14 +60,23 @@ function attempt(action) {
   }
 }
 
+async function decide(request, signal) {
+  const body = new Map(request).set("diagnostics", true);
+  if (!body.has("show_prompts") && body.get("questions")?.size <= MOST_SHOWN_PROMPTS) body.set("show_prompts", true);
+  const started = performance.now();
+  return { ...(await call(ENDPOINT, { body, signal })), milliseconds: performance.now() - started };
+}
+
 async function run() {
   running?.abort();
   const { signal } = (running = new AbortController());
   const asked = revision;
+  let request;
   unmark(document);
   setStatus("Running…", "running");
+  if (!byId("answers").querySelector(".answer")) fill(byId("answers"), placeholder("No answers yet."));
   try {
-    const request = editor.read();
+    request = editor.read();
     const result = await decide(request, signal);
     if (signal.aborted) return;
     showInReply(drawReply(request, result));
@@ -71,46 +84,55 @@ async function run() {
     else sayOutdated();
   } catch (error) {
     if (signal.aborted) return;
-    setStatus("Not answered.", "failed");
-    const notes = report(error, { inRequest: asked === revision }).map(({ path, message }) =>
-      el("p", { class: "card problem", role: "alert" }, path?.length ? `${path.join(".")}: ${message}` : message),
+    setStatus("Not answered.", error.status === 0 || error.status === 503 ? "down" : "failed");
+    const problems = error instanceof ApiError ? problemsOf(error, request) : error;
+    const notes = report(problems, { inRequest: asked === revision }).map(({ message }) =>
+      el("p", { class: "card problem", role: "alert" }, message),
     );
     if (notes.length) showInReply(notes);
-    else byId("answers").replaceChildren(el("p", { class: "empty" }, "Correct the marked field, and run again."));
+    else fill(byId("answers"), placeholder("Correct the marked field, and run again."));
   }
-  showModel();
+  models.refresh();
+}
+
+function cancel() {
+  if (byId("reply").dataset.state !== "running") return;
+  running.abort();
+  setStatus("Cancelled.", "stale");
 }
 
 function showInReply(nodes) {
-  byId("answers").replaceChildren(...nodes);
+  fill(byId("answers"), nodes);
   // The answers lie below the form on a phone, and above the end of a long form elsewhere.
   const { top, bottom } = byId("answers").getBoundingClientRect();
   if (top > innerHeight / 2 || bottom < innerHeight / 4) byId("reply").scrollIntoView();
 }
 
-async function showModel() {
-  byId("model").textContent = await describeModel();
+function showModelNews() {
+  const { state } = byId("reply").dataset;
+  if (state === "down" && !models.ready) byId("reply").dataset.state = "waiting";
+  if (state === "waiting" && models.ready) {
+    setStatus("Ready.", "");
+    fill(byId("answers"), placeholder("The model is ready now. Run the request again."));
+  }
+  editor.known = models.profile?.get("questions") ?? new Map();
+  const presets = profilePresets(models.profile);
+  // Drawing the same buttons again would drop the focus.
+  const names = JSON.stringify(presets.map(({ name }) => name));
+  if (names === shownProfile) return;
+  shownProfile = names;
+  byId("fitted").hidden = !presets.length;
+  const current = (index) => profilePresets(models.profile)[index];
+  fill(byId("fitted-presets"), presets.map(({ name }, index) => button(name, () => loadPreset(current(index)))));
 }
 
 function loadPreset(preset) {
-  if (edited) overwritten = editor.snapshot();
-  editor.load(parse(JSON.stringify(preset)));
-  edited = false;
-  byId("restore").hidden = !overwritten;
-  outdate();
+  const request = preset.request(editor.peek("state"));
+  workspace.loadPreset(editor.model ? request.set("model", editor.model) : request);
 }
 
-function restoreEdits() {
-  // Newer edits change places with the older ones.
-  const newer = edited ? editor.snapshot() : undefined;
-  editor.restore(overwritten);
-  [edited, overwritten] = [true, newer];
-  if (!newer) byId("presets").lastChild.focus();
-  byId("restore").hidden = !newer;
-  outdate();
-}
-
-async function copy(language, code) {
+async function copy(language, request) {
+  const code = snippet(language, request, new URL(ENDPOINT, ROOT).href, models.needsKey);
   byId("snippet-title").textContent = language;
   byId("snippet-code").textContent = code;
   byId("snippet-status").textContent = "";
@@ -127,22 +149,27 @@ async function copy(language, code) {
 
 const button = (label, action) => el("button", { onclick: () => attempt(action) }, label);
 
-for (const [name, preset] of Object.entries(PRESETS)) byId("presets").append(button(name, () => loadPreset(preset)));
-for (const language of Object.keys(LANGUAGES)) {
-  byId("copy").append(button(language, () => copy(language, snippet(language, editor.read(), ENDPOINT, !!apiKey()))));
-}
-for (const view of ["form", "json"]) byId(`show-${view}`).onclick = () => attempt(() => editor.switchTo(view));
-byId("restore").onclick = () => attempt(restoreEdits);
+fill(byId("presets"), PRESETS.map((preset) => button(preset.name, () => loadPreset(preset))));
+for (const language of Object.keys(LANGUAGES)) byId("copy").append(button(language, () => copy(language, editor.read())));
+for (const view of ["form", "json"]) byId(`show-${view}`).onclick = () => attempt(() => workspace.switchTo(view));
+byId("model").onchange = ({ target }) => {
+  attempt(() => workspace.chooseModel(target.value));
+  target.value = editor.model;
+};
 byId("run").onclick = run;
+byId("cancel").onclick = cancel;
 byId("snippet-close").onclick = () => byId("snippet").close();
 
-document.addEventListener("input", ({ target }) => unmark(target.closest(".field") ?? target.closest(".card")));
+document.addEventListener("input", ({ target }) => unmark(target.closest(".field, .card") ?? target));
 document.addEventListener("keydown", (event) => {
-  const submits = event.ctrlKey || event.metaKey || event.target === byId("key");
-  if (event.key !== "Enter" || !submits || event.isComposing || event.repeat || byId("snippet").open) return;
+  if (event.isComposing || event.repeat || byId("snippet").open) return;
+  if (event.key === "Escape") cancel();
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey || event.target === byId("key"))) return;
   event.preventDefault();
   run();
 });
 
-loadPreset(Object.values(PRESETS)[0]);
-showModel();
+pressButtonsOnce();
+unfoldInPrint();
+models.choose(editor.model);
+models.refresh();

@@ -1,6 +1,8 @@
-// Requests to start from.
+// Requests to start from. Each preset has a `name`, and makes its `request` from the state that is on the page.
 
-export const PRESETS = {
+import { format, parse } from "./json.js";
+
+const EXAMPLES = {
   "Support ticket": {
     state: "I was charged twice for my order. I want my money back!",
     questions: {
@@ -48,3 +50,27 @@ export const PRESETS = {
     },
   },
 };
+
+export const PRESETS = Object.entries(EXAMPLES).map(([name, example]) => ({
+  name,
+  request: () => parse(format(example)),
+}));
+
+/** One for each of a profile's questions, and one for them all. */
+export function profilePresets(profile) {
+  // An id that several questions share has none.
+  const questions = [...(profile?.get("questions") ?? [])].filter(([, question]) => question);
+  const preset = (name, some) => ({
+    name,
+    request: (state) => new Map([["state", fitting(state, profile.get("state"))], ["questions", new Map(some)]]),
+  });
+  const each = questions.map((entry) => preset(entry[0], [entry]));
+  return questions.length > 1 ? [preset("All questions", questions), ...each] : each;
+}
+
+// A profile has no state to offer, so the page's is kept, in the shape of those that it was fitted to.
+function fitting(state, columns) {
+  if (columns.length < 2) return state ?? "";
+  const given = state instanceof Map ? state : new Map([[columns[0], state]]);
+  return new Map(columns.map((column) => [column, given.get(column) ?? ""]));
+}

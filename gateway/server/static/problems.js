@@ -28,17 +28,47 @@ function sameStep(step, reported) {
 
 let count = 0;
 
+/** Puts a note in the control's field, where a screen reader finds it too. */
+export function describe(control, note) {
+  const field = control.closest(".field");
+  note.id = `note-${++count}`;
+  field.append(note);
+  const notes = [...field.querySelectorAll(".problem"), ...field.querySelectorAll(".hint")];
+  control.setAttribute("aria-describedby", notes.map(({ id }) => id).join(" "));
+}
+
 export function mark(control, message) {
-  const note = el("p", { class: "problem", id: `problem-${++count}`, role: "alert" }, message);
-  control.closest(".field").append(note);
+  describe(control, el("p", { class: "problem", role: "alert" }, message));
   control.setAttribute("aria-invalid", "true");
-  control.setAttribute("aria-describedby", `${control.getAttribute("aria-describedby") ?? ""} ${note.id}`.trim());
+  unfold(control);
 }
 
 export function unmark(scope) {
   for (const note of scope.querySelectorAll(".field > .problem")) note.remove();
-  for (const control of scope.querySelectorAll("[aria-invalid]")) {
-    control.removeAttribute("aria-invalid");
-    control.removeAttribute("aria-describedby");
+  for (const control of scope.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");
+}
+
+const unfold = (control) => control.closest("details")?.setAttribute("open", "");
+
+/** Focuses the control, with its notes in view and any caret at `offset`. Nothing is selected, or typing would erase it. */
+export function reveal(control, offset) {
+  unfold(control);
+  control.focus({ preventScroll: true });
+  if (offset !== undefined) {
+    control.setSelectionRange(offset, offset);
+    control.scrollTop = heightOf(control, control.value.slice(0, offset)) - control.clientHeight / 3;
   }
+  control.closest(".field")?.scrollIntoView({ block: "nearest" });
+}
+
+// Lines wrap, so only the browser can tell how far down an offset is.
+function heightOf(textarea, text) {
+  const copy = el("textarea", { class: `${textarea.className} ruler` });
+  copy.style.width = `${textarea.clientWidth}px`;
+  copy.style.padding = getComputedStyle(textarea).padding;
+  copy.value = text;
+  textarea.after(copy);
+  const height = copy.scrollHeight;
+  copy.remove();
+  return height;
 }

@@ -2,12 +2,15 @@
 
 import { format, parse } from "./json.js";
 
+const SET_KEY = "Set the environment variable API_KEY to your key first.";
+
 function curl(request, url, keyed) {
   // A quoted here-document expands nothing, and no line of formatted JSON can be the bare word that ends it.
   return [
     `curl '${url.replaceAll("'", "'\\''")}' \\`,
     "  -H 'Content-Type: application/json' \\",
-    keyed && '  -H "Authorization: Bearer $API_KEY" \\',
+    // Not a comment, which zsh would try to run when it is pasted.
+    keyed && '  -H "Authorization: Bearer ${API_KEY:?Set API_KEY to your key first}" \\',
     "  --data-binary @- <<'JSON'",
     format(request),
     "JSON",
@@ -17,6 +20,8 @@ function curl(request, url, keyed) {
 function python(request, url, keyed) {
   const words = { true: "True", false: "False", null: "None" };
   return [
+    "# Needs httpx: pip install httpx",
+    keyed && `# ${SET_KEY}`,
     keyed && "import os\n",
     "import httpx\n",
     "response = httpx.post(",
@@ -31,6 +36,8 @@ function python(request, url, keyed) {
 
 function javascript(request, url, keyed) {
   return [
+    "// Needs Node 18 or later. Save it as request.mjs, and run: node request.mjs",
+    keyed && `// ${SET_KEY}`,
     `const response = await fetch(${format(url)}, {`,
     '  method: "POST",',
     "  headers: {",

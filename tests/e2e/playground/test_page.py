@@ -1,6 +1,7 @@
 """The playground in headless Chromium."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -8,12 +9,26 @@ from playwright.sync_api import expect
 
 from tests.e2e.clients.steering import steered
 from tests.e2e.clients.tools import KEY, caller_of, run
-from tests.support.serving import stack
+from tests.e2e.playground.actions import (
+    MARKUP,
+    PHONE,
+    assert_fits_a_phone,
+    assert_legible,
+    field,
+    hold,
+    press,
+    problem_at,
+    submit,
+    type_json,
+)
+from tests.support.requests import choice, score
+from tests.support.serving import served, stack
+from tests.support.standin import StandIn
 
 pytestmark = pytest.mark.live
 
 NOUL = {"type": "noul", "instructions": "Is it?"}
-MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+MANY = [f"option {number}" for number in range(77)]
 HOSTILE = 'it\'s "q" \\ \\n $(echo x) `echo y` ${z} $HOME !! {0} </script>\nJSON\n\x1b[0m \u2028 \u202e 한😀'
 # What JSON.parse or an object literal would change: the order of keys, digits, and __proto__.
 DELICATE = (
@@ -22,32 +37,6 @@ DELICATE = (
     '"1": {"type": "score", "criteria": [5, "a\\r\\nb", {"x": 1e2}], "depends_on": ["2"]}, '
     '"__proto__": {"type": "noul", "criteria": {"false": "no"}}}, "orders": 2}'
 ).replace("%s", json.dumps(HOSTILE))
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def field(scope, label):
-    return scope.get_by_label(label, exact=True)
-
-
-def type_json(page, request):
-    press(page, "JSON")
-    page.fill("#json", request if isinstance(request, str) else json.dumps(request, indent=1))
-
-
-def submit(page, state="done"):
-    """Returns the response."""
-    with page.expect_response("**/v1/systemone") as exchange:
-        page.click("#run")
-    expect(page.locator("#reply")).to_have_attribute("data-state", state)
-    return exchange.value
-
-
-def problem_at(control):
-    expect(control).to_have_attribute("aria-invalid", "true")
-    return control.page.locator(f"#{control.get_attribute('aria-describedby').split()[0]}").inner_text()
 
 
 def exactly(text):
@@ -83,17 +72,185 @@ def test_bars_and_figures_are_the_replys(page):
     expect(page.locator("#status")).to_contain_text("has changed")
 
 
-def test_every_preset_is_answered_and_edits_can_be_had_back(page):
+def test_every_preset_is_answered_and_one_undo_gives_back_the_users_own(page):
     field(page, "State").fill("My own words.")
     states = set()
     for preset in page.locator("#presets button").all():
         preset.click()
         states.add(str(submit(page).request.post_data_json["state"]))
     assert len(states) >= 3
-    field(page, "State").fill("Newer words.")
-    for words in ("My own words.", "Newer words."):
-        press(page, "Back to my edits")
-        expect(field(page, "State")).to_have_value(words)
+    press(page, "Undo")
+    expect(field(page, "State")).to_have_value("My own words.")
+
+
+def test_requests_outlive_a_reload_presets_and_other_tabs(page):
+    def states(tab):
+        tab.locator("#saved").focus()
+        return [text.partition(" (")[0] for text in tab.locator("#saved option").all_inner_texts()[1:-1]]
+
+    field(page, "State").fill("First.")
+    field(page, "Option 2").fill("")
+    page.reload()
+    expect(field(page, "State")).to_have_value("First.")
+    expect(field(page, "Option 2")).to_have_value("")
+    press(page, "Moderation")
+    field(page, "State").fill("Second.")
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(field(other, "State")).to_have_value("Second.")
+    field(other, "State").fill("In the other tab.")
+    expect(page.locator("#saved")).to_contain_text("In the other tab.")
+    field(page, "State").fill("In this tab.")
+    type_json(page, '{"state": "unfinished')
+    page.reload()
+    expect(page.locator("#json")).to_have_value('{"state": "unfinished')
+    page.close()
+    assert states(other) == ["In this tab.", "In the other tab.", "First."]
+    other.select_option("#saved", index=3)
+    expect(field(other, "Option 1")).to_have_value("billing")
+
+    other.on("dialog", lambda dialog: dialog.accept())
+    other.select_option("#saved", "forget")
+    assert other.evaluate("localStorage.length + sessionStorage.length") == 0
+
+
+def test_damaged_or_full_storage_stops_nothing(page):
+    field(page, "State").fill("Mine.")
+    page.evaluate(
+        """for (const key of Object.keys(sessionStorage)) sessionStorage[key] = '{"snapshot": "{}"}'"""
+    )
+    page.reload()
+    expect(field(page, "Option 1")).to_have_value("billing")
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('full') } }")
+    field(page, "State").fill("Too much.")
+    expect(page.get_by_role("alert")).to_contain_text("can't keep the request")
+    submit(page)
+
+
+def test_a_double_click_removes_one_item_and_undo_puts_it_back(page):
+    def options():
+        return page.locator(".option input").evaluate_all("all => all.map(one => one.value)")
+
+    field(page, "Remove option 1").dblclick()
+    assert options() == ["shipping", "technical"]
+    field(page, "Remove question 1").dblclick()
+    expect(page.locator(".question")).to_have_count(2)
+    press(page, "Undo removal")
+    page.keyboard.press("Control+z")
+    assert options() == ["billing", "shipping", "technical"]
+    press(page, "Redo")
+    assert options() == ["shipping", "technical"]
+
+
+def test_the_json_view_opens_on_an_unfinished_form_and_keeps_what_it_cannot_show(page):
+    field(page, "Option 2").fill("billing")
+    press(page, "Add an option")
+    press(page, "JSON")
+    assert page.input_value("#json").count('"billing"') == 2
+    press(page, "Form")
+    expect(field(page, "Option 4")).to_have_value("")
+
+    field(page, "Type").first.select_option("noul")
+    press(page, "JSON")
+    page.fill("#json", page.input_value("#json").replace('"team"', '"renamed"'))
+    press(page, "Form")
+    field(page, "Type").first.select_option("choice")
+    expect(field(page, "Id").first).to_have_value("renamed")
+    expect(field(page, "Description of option 3")).to_have_value("Bugs and outages")
+
+
+def test_a_run_shows_at_the_button_and_can_be_cancelled(context, gateway):
+    page = context(gateway, **PHONE)
+    take = hold(page, "**/v1/systemone")
+    for cancel in (lambda: press(page, "Cancel"), lambda: page.keyboard.press("Escape")):
+        page.click("#run")
+        route = take()
+        expect(page.get_by_role("button", name="Running")).to_be_in_viewport(ratio=1)
+        with page.expect_event("requestfailed"):
+            cancel()
+        route.abort()
+        expect(page.locator("#status")).to_have_text("Cancelled.")
+        expect(page.locator("#run")).to_be_focused()
+
+
+def test_a_missing_comma_is_shown_and_can_be_typed(context, gateway):
+    page = context(gateway, **PHONE)
+    request = {"state": "long words " * 60, "questions": {"a": choice(*MANY)}}
+    type_json(page, json.dumps(request, indent=1).replace('"option 50": null,', '"option 50": null'))
+    page.locator("#json").evaluate("box => box.scrollTop = 0")
+    page.click("#run")
+    expect(page.locator(".problem")).to_be_in_viewport(ratio=1)
+    # Of the lines at the top and the foot of the box, one is before the mistake and one after it.
+    top, foot = page.locator("#json").evaluate(
+        """box => [box.scrollTop, box.scrollTop + box.clientHeight].map(
+            y => (box.scrollHeight - y) / parseFloat(getComputedStyle(box).lineHeight))"""
+    )
+    assert foot < page.input_value("#json").partition('"option 50"')[2].count("\n") < top
+    page.keyboard.type(",")
+    assert json.loads(page.input_value("#json")) == request
+
+
+def test_likely_mistakes_are_remarked_and_still_run(page):
+    expect(page.locator(".hint")).to_have_count(0)
+    field(page, "State").fill("[urgent] {name} wrote")
+    expect(page.locator(".hint")).to_have_count(0)
+    for control, text, told in [
+        (field(page, "State"), '{"a": 1}', "tick “Send as JSON”"),
+        (field(page, "State"), '{"a": 1 "b": 2}', "has a mistake, and is sent as text. Line 1, column 8"),
+        (field(page, "The question").first, " ", "the model sees only the options"),
+        (field(page, "Option 2"), "billing ", "looks like another option"),
+        (field(page, "Option 3"), "bill\u200bing", "looks like another option"),
+        (field(page, "Id").nth(1), "team ", "looks like another id"),
+    ]:
+        control.fill(text)
+        expect(control).to_have_accessible_description(re.compile(re.escape(told)))
+    submit(page)
+    card = page.locator(".answer").first
+    assert card.locator(".name").all_inner_texts() == ["billing", "“billing␣”", "“bill<U+200B>ing”"]
+    assert page.locator(".answer h3").all_inner_texts() == ["team", "“team␣”", "mood"]
+    expect(card).to_contain_text("No question was written")
+
+
+def test_refusals_are_in_the_forms_words_at_the_part_at_fault(page):
+    long = "Please help. " * 3000
+    for questions, label, told in [
+        ({}, "Add a question", "Add at least one question."),
+        ({"a": choice()}, "Add an option", "Add at least one option."),
+        ({"a": score()}, "Add a level", "Add at least one level."),
+        ({"a": score(*MANY[:27])}, "Add a level", "There can be at most 26 levels. Remove some."),
+        ({"a": NOUL | {"instructions": long}}, "The question", "Its longest part is this question."),
+        (
+            {"a": choice(*MANY[:20]) | {"criteria": dict.fromkeys(MANY[:20]) | {"b": long}}},
+            "Description of option 21",
+            "is this option.",
+        ),
+        ({"a": NOUL | {"criteria": {"false": long}}}, "What no means", "is this description."),
+        (
+            {"a": NOUL | {"depends_on": ["gone"]}},
+            "Also sent",
+            "depends on “gone”, but no question has that id.",
+        ),
+    ]:
+        type_json(page, {"state": "Short.", "questions": questions})
+        press(page, "Form")
+        submit(page, "failed")
+        control = page.locator("[aria-invalid]")
+        assert label in (control.get_attribute("aria-label") or control.inner_text())
+        assert told in problem_at(control)
+        expect(control).to_be_in_viewport()
+
+
+def test_the_page_notices_when_the_model_is_ready(context):
+    with StandIn(mode="ar") as backend:
+        backend.fault = "loading"
+        with served(upstream=backend.url, ready=False) as gateway:
+            page = context(gateway)
+            expect(page.locator("#model-note")).to_have_text("The model is not ready.")
+            submit(page, "waiting")
+            backend.fault = None
+            expect(page.locator("#answers")).to_contain_text("ready now")
+            expect(page.locator("body")).not_to_contain_text("not ready")
 
 
 def test_a_question_is_built_and_run_by_keyboard_alone(page):
@@ -184,14 +341,18 @@ def test_the_gateways_errors_stand_beside_their_fields(page):
     question = page.get_by_role("group", name="Question 2")
     # The gateway shortens so long an id in its error.
     field(question, "Id").fill("long" * 50)
-    field(question, "Instructions").fill("")
+    field(question, "The question").fill("")
     submit(page, "failed")
-    assert "needs instructions" in problem_at(field(question, "Instructions"))
+    assert problem_at(field(question, "The question")) == "Write the question, or say what yes or no means."
 
-    field(question, "Instructions").fill("Is it?")
+    field(question, "The question").fill("Is it?")
     field(page, "State").fill("Please help. " * 3000)
     submit(page, "failed")
-    assert "max_tokens_exceeded" in problem_at(field(page, "State"))
+    assert re.fullmatch(
+        r"The request is too long for the model, which takes [\d,]+ tokens and would need [\d,]+\. "
+        r"Its longest part is the state\. Shorten it\.",
+        problem_at(field(page, "State")),
+    )
 
     type_json(
         page, {"state": "", "questions": {"score": {"type": "score", "criteria": ["low", None]}}, "orders": 0}
@@ -213,7 +374,7 @@ def test_a_failure_replaces_the_old_answers(page, gateway):
         submit(page, "failed")
     finally:
         gateway.backend.fault = None
-    expect(page.locator("#answers")).to_contain_text("HTTP 502")
+    expect(page.locator("#answers")).to_contain_text("The model failed")
     assert page.locator(".answer").count() == 0
     page.route("**/v1/systemone", lambda route: route.fulfill(status=504, body="<h1>Proxy</h1>"))
     submit(page, "failed")
@@ -224,14 +385,11 @@ def test_a_failure_replaces_the_old_answers(page, gateway):
 
 
 def test_a_reply_to_an_edited_request_says_so(page):
-    held = []
-    page.route("**/v1/systemone", lambda route: held.append(route))
-    with page.expect_request("**/v1/systemone"):
-        page.click("#run")
+    take = hold(page, "**/v1/systemone")
+    page.click("#run")
+    route = take()
     field(page, "State").fill("Changed meanwhile.")
-    while not held:
-        page.evaluate("0")
-    held[0].continue_()
+    route.continue_()
     expect(page.locator("#reply")).to_have_attribute("data-state", "stale")
     expect(page.locator(".answer")).to_have_count(3)
 
@@ -301,6 +459,26 @@ def test_review_flags_come_with_a_profile(context):
     assert page.locator(".share").all_inner_texts() == [">99.9%", "<0.1%", "60.0%", "40.0%"]
 
 
+def test_a_profiles_questions_are_presets_that_match_it_exactly(context):
+    questions = {"team": choice("10", "9"), "size": score({"at most": 1}, "more"), "urgent": NOUL}
+    with steered(questions, {key: [0.9, 0.1] for key in questions}) as gateway:
+        page = context(gateway)
+        field(page, "State").fill("Mine.")
+        press(page, "All questions")
+        assert submit(page).request.post_data_json["state"] == "Mine."
+        assert page.locator(".flag").all_inner_texts() == ["No review needed"] * 3
+        assert page.locator(".name").all_inner_texts()[:2] == ["10", "9"]
+        expect(page.locator(".stage").first).to_have_text("Answered by the language model.")
+
+        type_json(page, {"state": "x", "questions": {"mine": {"use": "team"}}})
+        submit(page)
+        expect(page.locator(".verdict")).to_have_text("10")
+        press(page, "Form")
+        field(page, "The question").fill("Which one? ")
+        submit(page)
+        expect(page.locator(".answer")).to_contain_text("differs a little from the profile's question “team”")
+
+
 def test_the_key_is_asked_for_and_never_kept(context):
     with stack(api_key=KEY) as (_, gateway):
         page = context(gateway)
@@ -311,7 +489,9 @@ def test_the_key_is_asked_for_and_never_kept(context):
         assert "ASCII" in problem_at(page.locator("#key"))
         page.fill("#key", f" {KEY} ")
         submit(page)
-        assert page.context.storage_state() == {"cookies": [], "origins": []}
+        field(page, "State").fill("Kept.")
+        kept = json.dumps([page.context.storage_state(), page.evaluate("({...sessionStorage})"), page.url])
+        assert "Kept." in kept and KEY not in kept
 
 
 def test_copied_code_sends_the_same_request_without_holding_the_key(context):
@@ -324,7 +504,8 @@ def test_copied_code_sends_the_same_request_without_holding_the_key(context):
     prototype = json.dumps({"state": {"__proto__": "kept"}, "questions": {"a": NOUL}})
     with stack(api_key=KEY) as (_, gateway):
         page = context(gateway)
-        page.fill("#key", KEY)
+        # The code needs a key even if none was typed here.
+        expect(page.locator("#model-note")).to_contain_text("Enter the API key")
         for request in (plain, prototype, DELICATE):
             # The stand-in's numbers are a hash of the prompt, so equal answers mean equal text.
             direct = gateway.post(
@@ -337,6 +518,9 @@ def test_copied_code_sends_the_same_request_without_holding_the_key(context):
                 code = page.evaluate("navigator.clipboard.readText()")
                 page.keyboard.press("Escape")
                 assert KEY not in code and not set(code) & set("\x1b\u2028\u202e")
+                assert re.search("Set .*API_KEY", code) and (
+                    language != "Python" or "pip install httpx" in code
+                )
                 output = run(*program, stdin=code, env=caller_of(gateway))
                 assert exactly(output) == exactly(direct.raise_for_status().text), code
 
@@ -350,7 +534,7 @@ def test_with_no_clipboard_the_code_is_selected(page):
 
 
 def test_it_fits_a_phone(context, gateway):
-    page = context(gateway, viewport={"width": 320, "height": 640})
+    page = context(gateway, **PHONE)
     expect(page.locator("#run")).to_be_in_viewport(ratio=1)
     field(page, "Id").first.fill("w" * 90)
     field(page, "Option 1").fill("w" * 90)
@@ -358,27 +542,25 @@ def test_it_fits_a_phone(context, gateway):
     expect(page.locator(".totals")).to_be_in_viewport()
     page.get_by_text("What the model saw").first.click()
     expect(page.locator(".prompt")).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert_fits_a_phone(page)
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_is_legible_in_both_schemes(context, gateway, scheme):
-    def luminance(colour):
-        channels = [int(part) / 255 for part in colour.removeprefix("rgb(").removesuffix(")").split(",")]
-        linear = [one / 12.92 if one <= 0.04045 else ((one + 0.055) / 1.055) ** 2.4 for one in channels]
-        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
-
     page = context(gateway, color_scheme=scheme)
+    field(page, "The question").first.fill("")
     submit(page)
-    pairs = page.locator("body :is(p, dt, dd, a, button, textarea, summary, .kind, .share)").evaluate_all(
-        """all => all.map(node => {
-            let under = node;
-            while (getComputedStyle(under).backgroundColor.startsWith("rgba")) under = under.parentNode;
-            return [getComputedStyle(node).color, getComputedStyle(under).backgroundColor];
-        })"""
-    )
-    for pair in pairs:
-        darker, lighter = sorted(map(luminance, pair))
-        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
-    background = luminance(page.evaluate("getComputedStyle(document.body).backgroundColor"))
-    assert (background < 0.1) == (scheme == "dark")
+    assert_legible(page, scheme)
+
+
+def test_print_is_light_and_leaves_no_option_folded(context, gateway):
+    page = context(gateway, color_scheme="dark")
+    type_json(page, {"state": "x", "questions": {"a": choice(*MANY)}})
+    press(page, "Form")
+    submit(page)
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator(".name:visible")).to_have_count(len(MANY))
+    expect(page.locator(".option input:visible")).to_have_count(len(MANY))
+    expect(page.locator("button:visible")).to_have_count(0)
+    assert page.evaluate("getComputedStyle(document.body).color") == "rgb(24, 33, 31)"

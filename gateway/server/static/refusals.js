@@ -1,0 +1,75 @@
+// The gateway's refusals of a request, in the form's words and at the part that is at fault.
+
+import { byId } from "./dom.js";
+import { TYPES } from "./draft.js";
+import { count } from "./figures.js";
+import { asText } from "./json.js";
+import { Problems } from "./problems.js";
+
+/** Takes an ApiError. */
+export function problemsOf(error, request) {
+  const { status, kind, message, fields } = error;
+  if (fields.length) return new Problems(fields.map(fieldProblem));
+  if (status === 401) return new Problems([{ control: byId("key"), message }]);
+  if (kind === "max_tokens_exceeded") return tooLong(request, `for the model${tokenCounts(message)}`);
+  if (status === 413) return tooLong(request, "for the gateway");
+  if (kind === "api_usage_error" && message.startsWith("model:")) {
+    return new Problems([{ control: byId("model"), message: "The gateway has no such model. Pick another." }]);
+  }
+  return new Problems([{ message }]);
+}
+
+// `loc` starts with "body", and may name a question's type after its id.
+function fieldProblem({ loc: [, ...path], type: code, msg }) {
+  const [type] = path[0] === "questions" && Object.hasOwn(TYPES, path[2]) ? path.splice(2, 1) : [];
+  return { path, message: reworded(path, type, code, msg) ?? msg.replace(/^./, (first) => first.toUpperCase()) };
+}
+
+function reworded(path, type, code, message) {
+  if (path[0] !== "questions") return undefined;
+  const part = path.length === 1 ? "questions" : path[2];
+  const noun = { questions: "question", criteria: type === "score" ? "level" : "option" }[part];
+  const most = /(?:at most|limit of) (\d+)/.exec(message)?.[1];
+  const absent = /^the question '(.*)' is not asked\. Name/s.exec(message)?.[1];
+  if (noun && code === "too_short") return `Add at least one ${noun}.`;
+  if (noun && code === "too_long" && most) return `There can be at most ${most} ${noun}s. Remove some.`;
+  if (code === "too_many_reads") return "This is more than the gateway takes in one run. Remove questions or options.";
+  if (type === "noul" && part === "instructions") return "Write the question, or say what yes or no means.";
+  if (absent !== undefined) return `This question depends on “${absent}”, but no question has that id.`;
+  if (code === "no_head") {
+    return (
+      "This gateway has no language model. It answers only its profile's questions, unchanged and about the state " +
+      "alone. Pick one from the presets."
+    );
+  }
+  return undefined;
+}
+
+function tokenCounts(message) {
+  const [, limit, needed] = /takes (\d+) tokens.* needs (?:at least )?(\d+)?/.exec(message) ?? [];
+  if (!limit) return "";
+  return `, which takes ${count(Number(limit))} tokens${needed ? ` and would need ${count(Number(needed))}` : ""}`;
+}
+
+// The gateway knows only that the parts don't fit together, so the longest one is named.
+function tooLong(request, reason) {
+  const bytes = (value) => new Blob([asText(value ?? "")]).size;
+  const parts = [...textsOf(request)].map(([noun, path, value]) => ({ noun, path, size: bytes(value) }));
+  const { noun, path } = parts.reduce((longest, part) => (part.size > longest.size ? part : longest));
+  return new Problems([{ path, message: `The request is too long ${reason}. Its longest part is ${noun}. Shorten it.` }]);
+}
+
+function* textsOf(request) {
+  yield ["the state", ["state"], request.get("state")];
+  for (const [name, value] of request) if (name !== "questions") yield [`“${name}”`, [name], value];
+  const questions = request.get("questions");
+  for (const [id, question] of questions instanceof Map ? questions : []) {
+    if (!(question instanceof Map)) continue;
+    yield ["this question", ["questions", id, "instructions"], question.get("instructions")];
+    const [at, criteria] = [["questions", id, "criteria"], question.get("criteria")];
+    // Every level is in one prompt, while a long list of options is split over several.
+    if (Array.isArray(criteria)) yield ["this list of levels", at, criteria];
+    const noun = question.get("type") === "noul" ? "this description" : "this option";
+    if (criteria instanceof Map) for (const entry of criteria) yield [noun, [...at, entry[0]], entry];
+  }
+}
