@@ -62,12 +62,16 @@ def inputs_of(args: argparse.Namespace) -> list[str | None]:
     return [args.file, args.questions, args.config, *(args.profile or ())]
 
 
-def read_labelled(args: argparse.Namespace, otherwise: Defaults | None = None) -> Labelled:
+def read_labelled(
+    args: argparse.Namespace, otherwise: Defaults | None = None, unlabelled: bool = False
+) -> Labelled:
     questions, state = read_questions(args.questions) if args.questions else None, args.state
     with open_rows(args.file, read_options(args)) as rows:
         if otherwise and (questions is None or any(map(is_reference, questions.values()))):
             questions, state = otherwise(rows, questions)
-        labelled = read_examples(rows, Columns(questions, args.label, state, args.first_level), args.limit)
+        labelled = read_examples(
+            rows, Columns(questions, args.label, state, args.first_level, unlabelled), args.limit
+        )
     for note in labelled.notes:
         say(f"{labelled.name}: {note}")
     return labelled

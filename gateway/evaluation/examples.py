@@ -21,6 +21,8 @@ _WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
     "score": ScoreQuestion,
 }
 _NOT_SENT = ("labels", "label", "id")
+# In place of an option, until a teacher gives one.
+NO_LABEL = -1
 _ROW_SHAPE = 'A row is {"state": ..., "questions": {"q": ...}, "labels": {"q": ...}}'
 # With fewer, a level may be absent by chance.
 _ROWS_TO_MISS_A_LEVEL = 20
@@ -35,6 +37,8 @@ class Columns:
     labels: Sequence[str] = ()
     state: Sequence[str] = ()
     first_level: int | None = None
+    # No label is read, and every question of every row gets NO_LABEL.
+    unlabelled: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,8 @@ class Label:
     # The question's content, as a profile knows it.
     key: str
     option: int
+    # Drawn at random from the traffic, as a file's rows and audits are. Only such labels may certify anything.
+    random: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +56,10 @@ class Example:
     line: int
     request: dict[str, Any]
     labels: dict[str, Label]
-    # Drawn at random from the traffic, as a file's rows and audits are. Only such rows may certify anything.
-    random: bool = True
+
+    @property
+    def random(self) -> bool:
+        return all(label.random for label in self.labels.values())
 
 
 @dataclass
@@ -76,7 +84,7 @@ def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> 
         else:
             unlabelled += 1
     if not found.examples:
-        raise FileError(rows.name, "no row has a label.")
+        raise FileError(rows.name, "no row has a question." if columns.unlabelled else "no row has a label.")
     if unlabelled:
         found.notes.append(f"Rows with no label are left out: {unlabelled:,}.")
     if columns.first_level is None:
@@ -95,6 +103,9 @@ class _Reader:
         if columns.questions is None:
             if rows.is_table or columns.labels or columns.state:
                 raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
+        elif columns.unlabelled:
+            if rows.is_table or columns.state or not matching_names("state", rows.columns):
+                self.state = self._state_columns(rows, ["label", "labels"])
         elif rows.is_table or columns.labels or not matching_names("labels", rows.columns):
             self._label_columns = _label_columns(rows, columns.questions, columns.labels)
             self.state = self._state_columns(rows, list(self._label_columns.values()))
@@ -114,8 +125,8 @@ class _Reader:
                 option = option_of(given, question, self._columns.first_level)
             except ValueError as error:
                 raise row.error(f"question {shorten(name)!r}: {error}") from None
-            if option is not None:
-                labels[name] = Label(question, key, option)
+            if option is not None or self._columns.unlabelled:
+                labels[name] = Label(question, key, NO_LABEL if option is None else option)
         return Example(row.line, request, labels)
 
     def _state_columns(self, rows: RowFile, labels: Sequence[str]) -> Sequence[str]:
@@ -137,6 +148,8 @@ class _Reader:
         return others
 
     def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:
+        if self._columns.unlabelled:
+            return dict.fromkeys(questions)
         if self._label_columns:
             return {name: row.get(column) for name, column in self._label_columns.items() if row.has(column)}
         if not row.has("labels"):

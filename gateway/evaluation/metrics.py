@@ -35,17 +35,6 @@ class Prediction(NamedTuple):
         return abs(math.log(max(self.probabilities[self.label], _LEAST_PROBABILITY)))
 
 
-class HeldOut(NamedTuple):
-    """An answer to a row that its method was not trained on."""
-
-    row: int
-    prediction: Prediction
-    # None where no threshold was certified on these rows.
-    review: bool | None = None
-    # A cascade's stage.
-    answered_by: str | None = None
-
-
 class Bin(NamedTuple):
     rows: int
     confidence: float

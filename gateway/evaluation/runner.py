@@ -8,7 +8,7 @@ from typing import Any
 from gateway.client.retrying import DEFAULT_MODEL, RejectedError, RetryingClient, ServerFailedError
 from gateway.client.server import AccessDeniedError, RunStoppedError
 from gateway.concurrency import bounded_gather
-from gateway.config.file import ALIAS_PREFIX
+from gateway.config.aliases import is_alias
 from gateway.evaluation.examples import Example
 from gateway.runtime.read_cache.engine import tallied
 from gateway.runtime.read_cache.replies import ReplyCache
@@ -116,7 +116,7 @@ class EvaluationRunner:
 
 def _asked(body: Mapping[str, Any]) -> str:
     name = body.get("model")
-    return name if isinstance(name, str) and name and not name.startswith(ALIAS_PREFIX) else DEFAULT_MODEL
+    return name if isinstance(name, str) and name and not is_alias(name) else DEFAULT_MODEL
 
 
 def _input_tokens(body: Mapping[str, Any]) -> float | None:

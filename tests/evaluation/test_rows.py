@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.evaluation.examples import Columns, read_examples
+from gateway.evaluation.examples import NO_LABEL, Columns, read_examples
 from gateway.files import FileError, open_rows
 from tests.support.requests import choice, noul, score
 
@@ -139,3 +139,21 @@ def test_a_faulty_row_names_its_line(read, change, message):
 def test_a_table_says_which_flag_it_needs(read, questions, columns, message):
     with pytest.raises(FileError, match=message):
         read("text,truth\nwords,billing\n", questions, **columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("rows.csv", "text,Label,q\nfirst,nonsense,1\nsecond,,\n"),
+        ("rows.csv", "text\nfirst\nsecond\n"),
+        ("rows.jsonl", '{"state": "first", "id": 1, "labels": {"q": "nonsense"}}\n{"state": "second"}\n'),
+    ],
+)
+def test_rows_for_a_teacher_need_no_labels_and_show_none(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with open_rows(str(tmp_path / name)) as rows:
+        found = read_examples(rows, Columns({"q": noul()}, unlabelled=True)).examples
+    assert [(one.request["state"], one.labels["q"].option) for one in found] == [
+        ("first", NO_LABEL),
+        ("second", NO_LABEL),
+    ]
