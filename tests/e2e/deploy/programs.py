@@ -31,23 +31,19 @@ def uv(*arguments, **options) -> str:
     return run(shutil.which("uv", path=Path(sys.executable).parent) or "uv", *arguments, **options)
 
 
+def conda_program(package: str, name: str) -> str:
+    """`package` is conda-forge's NAME=VERSION, or NAME=VERSION=BUILD."""
+    home = _CACHE / "-".join(package.split("=")[:2])
+    if not (home / "bin" / name).exists():
+        run("micromamba", "create", "-y", "-p", home, "-c", "conda-forge", package)
+    return str(home / "bin" / name)
+
+
 def docker_compose() -> list[str]:
     """conda-forge's, or without micromamba, the machine's own."""
     if not shutil.which("micromamba"):
         return ["docker", "compose"]
-    home = _CACHE / f"docker-compose-{_COMPOSE_VERSION}"
-    if not (home / "bin/docker-compose").exists():
-        run(
-            "micromamba",
-            "create",
-            "-y",
-            "-p",
-            home,
-            "-c",
-            "conda-forge",
-            f"docker-compose={_COMPOSE_VERSION}",
-        )
-    return [str(home / "bin/docker-compose")]
+    return [conda_program(f"docker-compose={_COMPOSE_VERSION}", "docker-compose")]
 
 
 def vllm_router() -> Path:
