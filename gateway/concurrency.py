@@ -1,15 +1,26 @@
 """Ways to run work side by side, off the event loop, or on another one."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Few, because each may hold a whole body and they all compete with the loop for the interpreter.
-_POOL = ThreadPoolExecutor(2, "large-input")
+# Few threads, because each may hold a whole body and they all compete with the loop for the interpreter.
+_LARGE_POOL = ThreadPoolExecutor(2, "large-input")
+# Work on up to this many characters has threads of its own, so that it never waits behind megabytes.
+SMALL_SIZE = 256 * 1024
+_SMALL_POOL = ThreadPoolExecutor(2, "small-input")
+
+
+class _ThreadState(threading.local):
+    cancelled: threading.Event | None = None
+
+
+_thread = _ThreadState()
 
 
 async def bounded_gather(work: Callable[[T], Awaitable[R]], items: Sequence[T], limit: int) -> list[R]:
@@ -35,11 +46,34 @@ async def bounded_gather(work: Callable[[T], Awaitable[R]], items: Sequence[T], 
     return [results[index] for index in range(len(items))]
 
 
-async def compute(work: Callable[[], T], *, heavy: bool) -> T:
-    """Work on a large input goes to a thread."""
-    if heavy:
-        return await asyncio.get_running_loop().run_in_executor(_POOL, work)
-    return work()
+async def compute(work: Callable[[], T], *, heavy: bool, size: int = 0, threads: Executor | None = None) -> T:
+    """Heavy work goes to a thread, as does any that brings `threads`. `size` is its input's, in characters.
+
+    Cancelling this drops work that has not begun, and stops the rest at its next `stop_if_cancelled`.
+    """
+    if not heavy and threads is None:
+        return work()
+    if size > SMALL_SIZE:
+        threads = _LARGE_POOL
+    pool, cancelled = threads or _SMALL_POOL, threading.Event()
+    try:
+        return await asyncio.get_running_loop().run_in_executor(pool, _run_cancellable, work, cancelled)
+    finally:
+        cancelled.set()
+
+
+def stop_if_cancelled() -> None:
+    """For the long loops that run under `compute`. Anywhere else it does nothing."""
+    if (cancelled := _thread.cancelled) is not None and cancelled.is_set():
+        raise asyncio.CancelledError
+
+
+def _run_cancellable(work: Callable[[], T], cancelled: threading.Event) -> T:
+    _thread.cancelled = cancelled
+    try:
+        return work()
+    finally:
+        _thread.cancelled = None
 
 
 async def run_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:

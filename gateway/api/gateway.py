@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any, Self, TypeVar
 
 from gateway.api import proxy
@@ -19,8 +20,8 @@ from gateway.api.requests import Submission, is_heavy
 from gateway.api.types import Questions, Reply, to_json
 from gateway.client.retrying import DEFAULT_MODEL
 from gateway.client.server import Response
-from gateway.concurrency import compute, run_on
-from gateway.config.file import ALIAS_PREFIX
+from gateway.concurrency import run_on
+from gateway.config.aliases import is_alias
 from gateway.config.settings import BodyLimits, ServerSettings, Settings
 from gateway.config.sources import Config, ConfigSource
 from gateway.core.errors import (
@@ -28,16 +29,13 @@ from gateway.core.errors import (
     ConfigurationError,
     GatewayError,
     InvalidRequestError,
-    UnsupportedError,
 )
-from gateway.dialects.openai import raw_chat
 from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.errors import render_error
 from gateway.dialects.shared.references import fill_in
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.engines.base import Relay
 from gateway.files.output import check_output
 from gateway.fitting.dataset import Dataset, find_datasets
 from gateway.fitting.options import FitOptions
@@ -46,11 +44,12 @@ from gateway.fitting.summary import as_json, describe_question
 from gateway.learning import needing_extra
 from gateway.profiles.format import Profile
 from gateway.progress import printable
+from gateway.runtime.admission import share_for
+from gateway.runtime.deadline import parse_within
 from gateway.runtime.engines import EngineFactory, build_engine
 from gateway.runtime.keys import Keyring
 from gateway.runtime.model import ModelRuntime
 from gateway.runtime.registry import ModelRegistry
-from gateway.strict_json import encode
 
 log = logging.getLogger("gateway")
 
@@ -200,6 +199,10 @@ class AsyncGateway:
                 return ConfigurationError(f"{name}: {problem.message}") if name else problem
         return None
 
+    def longest_timeout(self) -> float:
+        """The deadline for decoding a body, since its model is not yet known."""
+        return max(model.timeout for model in self.registry.config.models.values())
+
     async def answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
         """Any dialect's request, and its reply."""
         return await self._run(self._answer(submission, parse))
@@ -212,7 +215,7 @@ class AsyncGateway:
 
         async def fit() -> Profile:
             runtime = self.registry.select(model)
-            if model and not model.startswith(ALIAS_PREFIX):
+            if model and not is_alias(model):
                 await runtime.open()
                 self.registry.require(model, runtime)
             with runtime.in_use():
@@ -254,12 +257,17 @@ class AsyncGateway:
             await runtime.open()
 
     async def _decide(self, body: bytes, low_priority: bool) -> Json:
-        heavy = is_heavy(body)
-        document = await compute(partial(parse_json, body, self.settings), heavy=heavy)
+        heavy, started = is_heavy(body), monotonic()
+        decode = partial(parse_json, body, self.settings)
+        document = await parse_within(self.longest_timeout(), started, decode, heavy=heavy, size=len(body))
+        spent = monotonic() - started
         runtime = self.registry.select(document.get("model"))
+        # Loading a model, which can mean a download, is no part of the deadline.
         await runtime.supervisor.first_attempt()
+        submission = Submission(
+            document, len(body), heavy, low_priority=low_priority, received=monotonic() - spent
+        )
         try:
-            submission = Submission(document, len(body), heavy, low_priority=low_priority)
             return (await self._answer(submission, systemone.parse))[1]
         except (BackendUnavailableError, ConfigurationError):
             # The caller is the operator here, and is told the cause.
@@ -268,9 +276,9 @@ class AsyncGateway:
 
     async def _answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
         with self._routed(submission) as (runtime, raw):
-            parsed = await compute(partial(parse, raw), heavy=submission.heavy)
+            parsed = await submission.parse(partial(parse, raw), runtime.settings.timeout)
             decision = parsed.decision
-            if not set(raw.attachments).issubset(decision.media):
+            if any(one.media not in decision.media for one in raw.attachments):
                 raise InvalidRequestError(
                     (), "this form of request takes no files. Put them inline, as content parts."
                 )
@@ -278,24 +286,14 @@ class AsyncGateway:
                 self.registry.require(parsed.model, runtime)
             affinity = decision.state + (decision.media[0].data_url[-4096:] if decision.media else "")
             call = submission.call(affinity, parsed.cache_salt, parsed.low_priority)
-            submission.outcome = await runtime.decide(decision, call, show_prompts=parsed.show_prompts)
+            submission.outcome = await runtime.decide(
+                decision, call, show_prompts=parsed.show_prompts, received=submission.received
+            )
         return parsed, parsed.render(submission.outcome)
 
     async def _relay(self, submission: Submission, sink: proxy.Sink) -> None:
         with self._routed(submission) as (runtime, raw):
-            model, engine = runtime.model, runtime.supervisor.engine
-            if not isinstance(engine, Relay):
-                raise UnsupportedError((), "raw chat", model.engine, "Start the gateway with --upstream.")
-            salt = raw.document.get("cache_salt")
-            call = submission.call(submission.request_id, None if salt is None else str(salt))
-            body = await compute(
-                lambda: encode(raw_chat.prepare(raw, model, call.salt)), heavy=submission.heavy
-            )
-            runtime.admission.requests.take(1)
-            try:
-                await proxy.stream(engine, body, call, sink, runtime.settings.timeout)
-            finally:
-                runtime.admission.requests.give_back(1)
+            await proxy.relay(runtime, raw, submission, sink)
 
     @contextmanager
     def _routed(self, submission: Submission) -> Iterator[tuple[ModelRuntime, RawRequest]]:
@@ -304,21 +302,15 @@ class AsyncGateway:
         runtime.supervisor.start()
         submission.model = runtime.config_name
         # The bodies that wait for a stalled model must leave room for those of the others.
-        held = runtime.admission.body_bytes
-        held.take(submission.size, 1 / len(self.registry.runtimes))
-        try:
+        share = share_for(0, submission.low_priority) / len(self.registry.runtimes)
+        with runtime.admission.body_bytes.holding(submission.size, share), runtime.in_use():
             # While the model is down this is a guess, and the request is then refused.
             has_canvas = runtime.has_model and runtime.problem is None and runtime.model.canvas is not None
-            questions = runtime.profiles.questions
-            with runtime.in_use():
-                yield (
-                    runtime,
-                    RawRequest(
-                        submission.document, runtime.settings, has_canvas, submission.attachments, questions
-                    ),
-                )
-        finally:
-            held.give_back(submission.size)
+            document, questions = submission.document, runtime.profiles.questions
+            yield (
+                runtime,
+                RawRequest(document, runtime.settings, has_canvas, submission.attachments, questions),
+            )
 
     async def _reload(self) -> None:
         async with self._reloading:

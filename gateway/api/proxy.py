@@ -1,12 +1,25 @@
 """Passes plain chat to a backend, and its reply back as it comes."""
 
 import asyncio
+from time import monotonic
 from typing import Protocol
 
 import httpx
 
-from gateway.core.errors import BackendError, BackendUnavailableError, DeadlineExceededError
+from gateway.api.requests import Submission
+from gateway.core.errors import (
+    BackendError,
+    BackendUnavailableError,
+    DeadlineExceededError,
+    UnsupportedError,
+)
+from gateway.dialects.openai import raw_chat
+from gateway.dialects.shared.requests import RawRequest
 from gateway.engines.base import Call, Relay
+from gateway.engines.errors import CallFailedError
+from gateway.runtime.deadline import Deadline
+from gateway.runtime.model import ModelRuntime
+from gateway.strict_json import encode
 
 # The backend's verdicts on the caller's own body. Any other failure is the backend's.
 _PASSED_ON = (200, 400, 413, 422)
@@ -18,9 +31,32 @@ class Sink(Protocol):
     async def write(self, chunk: bytes) -> None: ...
 
 
-async def stream(engine: Relay, body: bytes, call: Call, sink: Sink, idle_seconds: float) -> None:
+async def relay(runtime: ModelRuntime, raw: RawRequest, submission: Submission, sink: Sink) -> None:
+    model, supervisor, timeout = runtime.model, runtime.supervisor, runtime.settings.timeout
+    engine, session = supervisor.engine, supervisor.session
+    if not isinstance(engine, Relay) or session is None:
+        raise UnsupportedError((), "raw chat", model.engine, "Start the gateway with --upstream.")
+    salt = raw.document.get("cache_salt")
+    call = submission.call(submission.request_id, None if salt is None else str(salt))
+    priority = {"priority": 1} if call.low_priority else {}
+    with runtime.admission.request(call.low_priority):
+        body = await submission.parse(
+            lambda: encode(raw_chat.prepare(raw, model, call.salt) | priority), timeout
+        )
+        try:
+            await _stream(engine, body, call, sink, timeout, submission.received)
+        except CallFailedError as error:
+            async with Deadline(timeout, submission.received):
+                raise await supervisor.diagnose(session, error) from None
+
+
+async def _stream(
+    engine: Relay, body: bytes, call: Call, sink: Sink, idle_seconds: float, received: float
+) -> None:
+    """The first piece is due by the request's deadline. The sink bounds its own waits."""
+    now = asyncio.get_running_loop().time
     try:
-        async with asyncio.timeout(idle_seconds) as deadline:
+        async with asyncio.timeout(received + idle_seconds - monotonic()) as deadline:
             response = await engine.relay(body, call)
             try:
                 if response.status_code in (429, 503):
@@ -30,10 +66,13 @@ async def stream(engine: Relay, body: bytes, call: Call, sink: Sink, idle_second
                 streamed = response.headers.get("content-type", "").startswith("text/event-stream")
                 if not streamed:
                     await response.aread()
+                deadline.reschedule(None)
                 await sink.begin(response.status_code, streamed)
+                deadline.reschedule(now() + idle_seconds)
                 async for chunk in response.aiter_bytes():
+                    deadline.reschedule(None)
                     await sink.write(chunk)
-                    deadline.reschedule(asyncio.get_running_loop().time() + idle_seconds)
+                    deadline.reschedule(now() + idle_seconds)
             finally:
                 await response.aclose()
     except TimeoutError:

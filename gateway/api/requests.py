@@ -1,12 +1,18 @@
 """A request on its way into the gateway, from HTTP, a command or Python."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import TypeVar
 
 from gateway.core.decision import Outcome
-from gateway.core.reads import Media
+from gateway.dialects.shared.media import Attachment
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
+from gateway.runtime.deadline import parse_within
+
+T = TypeVar("T")
 
 # Up to this size, decoding takes less time than handing it to a thread is worth.
 LIGHT_BYTES = 64 * 1024
@@ -18,15 +24,20 @@ class Submission:
     size: int
     # Parsing it is work for a thread.
     heavy: bool
-    attachments: tuple[Media, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     # Its API key's, so that two keys share nothing that is cached.
     salt: str = ""
     request_id: str = ""
     traceparent: str | None = None
     low_priority: bool = False
+    # When its body had arrived, which is when its deadline began.
+    received: float = field(default_factory=monotonic)
     # Set on the way, for metrics and logs: the model's name in the config file, and what it answered.
     model: str | None = None
     outcome: Outcome | None = None
+
+    async def parse(self, work: Callable[[], T], seconds: float) -> T:
+        return await parse_within(seconds, self.received, work, heavy=self.heavy, size=self.size)
 
     def call(self, affinity: str, salt: str | None, low_priority: bool = False) -> Call:
         """`affinity` is the text whose reads should meet one replica's cache."""

@@ -1,5 +1,7 @@
 """Bounds on the work that has been accepted. Past them a request is refused at once."""
 
+from types import TracebackType
+
 from gateway.config.settings import Settings
 from gateway.core.errors import OverloadedError
 from gateway.runtime.priority_limiter import PriorityLimiter
@@ -27,6 +29,29 @@ class Quota:
     def give_back(self, amount: int) -> None:
         self.used -= amount
 
+    def holding(self, amount: int, share: float = 1.0) -> "_Holding":
+        """Takes the amount for the length of a `with` block."""
+        return _Holding(self, amount, share)
+
+
+class _Holding:
+    """A class, since a generator costs each request several times as much."""
+
+    __slots__ = ("_amount", "_quota", "_share")
+
+    def __init__(self, quota: Quota, amount: int, share: float) -> None:
+        self._quota = quota
+        self._amount = amount
+        self._share = share
+
+    def __enter__(self) -> None:
+        self._quota.take(self._amount, self._share)
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._quota.give_back(self._amount)
+
 
 def share_for(reads: int, low_priority: bool) -> float:
     if low_priority:
@@ -42,3 +67,7 @@ class Admission:
         self.reads = Quota(settings.max_pending_reads, "reads")
         self.body_bytes = Quota(settings.max_pending_bytes, "bytes of request bodies")
         self.limiter = PriorityLimiter(settings.max_backend_reads)
+
+    def request(self, low_priority: bool) -> _Holding:
+        """One request's place, whatever answers it."""
+        return self.requests.holding(1, share_for(0, low_priority))

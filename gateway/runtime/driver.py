@@ -1,6 +1,9 @@
 """The one loop that drives a plan against an engine, and the canary decision that ends every start-up."""
 
+import random
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 
 from gateway.concurrency import compute
@@ -19,25 +22,37 @@ _CANARY = Decision("The sky is blue.", (Item("canary", _IS_IT_BLUE, scoring=Scor
 
 
 async def drive(
-    plan: Plan, run_round: Callable[[Sequence[Step]], Awaitable[list[Reading]]], *, heavy: bool = False
+    plan: Plan,
+    run_round: Callable[[Sequence[Step]], Awaitable[list[Reading]]],
+    *,
+    heavy: bool = False,
+    size: int = 0,
+    threads: Executor | None = None,
 ) -> Answers:
     flow, readings = plan.run(), None
     while True:
-        steps, answers = await compute(partial(_advance, flow, readings), heavy=heavy)
+        steps, answers = await compute(
+            partial(_advance, flow, readings), heavy=heavy, size=size, threads=threads
+        )
         if answers is not None:
             return answers
         readings = await run_round(steps)
 
 
-async def read_canary(engine: Engine, compiler: Compiler) -> tuple[Estimate, Step, Reading]:
-    """It takes one read, and proves the whole path."""
+async def read_canary(
+    engine: Engine, compiler: Compiler, *, uncached: bool = False
+) -> tuple[Estimate, Step, Reading]:
+    """It takes one read, and proves the whole path. `uncached` makes it a read that no cache has seen."""
+    canary = replace(_CANARY, state=f"Sky {random.randrange(10**9)} is blue.") if uncached else _CANARY
     readings: list[Reading] = []
 
     async def run_round(steps: Sequence[Step]) -> list[Reading]:
         readings.extend(await engine.run(steps, Call()))
         return readings
 
-    (answer,) = await drive(Plan(_CANARY, compiler, NO_FITS, 1), run_round)
+    threads = compiler.model.planning_threads
+    plan = await compute(partial(Plan, canary, compiler, NO_FITS, 1), heavy=False, threads=threads)
+    (answer,) = await drive(plan, run_round, threads=threads)
     assert isinstance(answer, Estimate) and answer.read is not None
     return answer, answer.read, readings[0]
 

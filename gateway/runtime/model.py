@@ -1,20 +1,18 @@
 """One model as it is served: its readiness, its profiles, admission and the deadline."""
 
-import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from gateway.concurrency import compute
+from gateway.concurrency import SMALL_SIZE, compute
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Outcome, Usage
 from gateway.core.errors import (
     BackendUnavailableError,
     ConfigurationError,
-    DeadlineExceededError,
     GatewayError,
     UnsupportedError,
 )
@@ -27,15 +25,15 @@ from gateway.core.layers.heads import (
 )
 from gateway.core.model import Model
 from gateway.core.plan import Plan
-from gateway.core.reads import Read, Reading, Step
 from gateway.core.views import view_of
 from gateway.engines.base import Call
 from gateway.learning import needing_extra
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission, share_for
+from gateway.runtime.deadline import Deadline
 from gateway.runtime.driver import drive
 from gateway.runtime.identity import Identity, identity_of
-from gateway.runtime.priority_limiter import SLICE_READS, slices
+from gateway.runtime.rounds import Rounds
 from gateway.runtime.supervisor import DOWN, Session, Supervisor
 
 if TYPE_CHECKING:
@@ -45,8 +43,9 @@ log = logging.getLogger("gateway")
 
 # About ten milliseconds of tokenizing.
 _HEAVY_CHARACTERS = 24_000
+# The work that an option or a read takes, as so much text.
 _OPTION_CHARACTERS = 150
-_HEAVY_READS = 256
+_READ_CHARACTERS = 90
 
 
 class ModelRuntime:
@@ -123,21 +122,16 @@ class ModelRuntime:
             kind = ConfigurationError if isinstance(problem, ConfigurationError) else BackendUnavailableError
             raise kind(problem.message)
 
-    async def decide(self, decision: Decision, call: Call, *, show_prompts: bool = False) -> Outcome:
+    async def decide(
+        self, decision: Decision, call: Call, *, show_prompts: bool = False, received: float | None = None
+    ) -> Outcome:
+        """The deadline counts from `received`, a `monotonic` time, or else from now."""
         # Heads answer while the backend is down, but not beside one that was refused.
         if self.has_model and (not self.heads or isinstance(self.problem, ConfigurationError)):
             self._session()
-        requests = self.admission.requests
-        requests.take(1, share_for(0, call.low_priority))
-        try:
-            async with asyncio.timeout(self.settings.timeout):
+        with self.admission.request(call.low_priority):
+            async with Deadline(self.settings.timeout, received):
                 outcome = await self._decide(decision, call, show_prompts)
-        except TimeoutError:
-            raise DeadlineExceededError(
-                f"No answer within the deadline of {self.settings.timeout:g} s. The backend is slow or stalled."
-            ) from None
-        finally:
-            requests.give_back(1)
         self._log_near_misses(outcome)
         return outcome
 
@@ -151,6 +145,7 @@ class ModelRuntime:
             self.users -= 1
 
     def most_reads(self, decision: Decision) -> int:
+        """It may wait for the backend's tokenizer, so call it from a thread."""
         return Plan(
             decision, self._session().compiler, self.profiles.fits, self.settings.max_reads
         ).most_reads
@@ -190,9 +185,11 @@ class ModelRuntime:
                 reason = "A request's question differs a little from this fitted one, so its answers all need review."
                 log.warning("near miss", extra={"fields": {"question": answer.near_miss, "reason": reason}})
 
-    async def _run_heads(self, decision: Decision, call: Call, heavy: bool) -> HeadOutputs:
-        fits = self.profiles.fits
-        wanted = await compute(partial(heads_wanted, decision, fits), heavy=heavy) if self.heads else {}
+    async def _run_heads(self, decision: Decision, call: Call, size: int) -> HeadOutputs:
+        fits, heavy = self.profiles.fits, size > _HEAVY_CHARACTERS
+        wanted = (
+            await compute(partial(heads_wanted, decision, fits), heavy=heavy, size=size) if self.heads else {}
+        )
         for item in () if self.has_model else decision.items:
             require_head(decision, item, fits)
         return (
@@ -200,8 +197,8 @@ class ModelRuntime:
         )
 
     async def _decide(self, decision: Decision, call: Call, show_prompts: bool) -> Outcome:
-        started, usage, heavy, fits = perf_counter(), Usage(), _is_heavy(decision), self.profiles.fits
-        heads = await self._run_heads(decision, call, heavy)
+        started, usage, size, fits = perf_counter(), Usage(), _characters(decision), self.profiles.fits
+        heads = await self._run_heads(decision, call, size)
         if heads or not self.has_model:
             unread = (answers_without_reads if self.has_model else answers_without_model)(
                 decision, fits, heads
@@ -211,40 +208,22 @@ class ModelRuntime:
                 return Outcome(self.name, "none", tuple(unread), (tuple(heads),), (), usage, engine="head")
         session = self._session()
         prepare = partial(Plan, decision, session.compiler, fits, self.settings.max_reads, heads)
-        plan = await compute(prepare, heavy=heavy)
-        heavy = heavy or plan.most_reads > _HEAVY_READS
-        self.admission.reads.take(plan.most_reads, share_for(plan.most_reads, call.low_priority))
-        try:
-            answers = await drive(plan, partial(self._run_round, session, call, usage), heavy=heavy)
-        finally:
-            self.admission.reads.give_back(plan.most_reads)
+        threads = session.model.planning_threads
+        plan = await compute(prepare, heavy=size > _HEAVY_CHARACTERS, size=size, threads=threads)
+        size = max(size, plan.most_reads * _READ_CHARACTERS)
+        heavy = size > _HEAVY_CHARACTERS
+        rounds = Rounds(self.supervisor, session, self.admission.limiter, call, usage)
+        with self.admission.reads.holding(plan.most_reads, share_for(plan.most_reads, call.low_priority)):
+            answers = await drive(plan, rounds.run, heavy=heavy, size=size, threads=threads)
         model = session.model
         views = (
-            await compute(lambda: tuple(view_of(answer, model) for answer in answers), heavy=heavy)
+            await compute(lambda: tuple(view_of(answer, model) for answer in answers), heavy=heavy, size=size)
             if show_prompts
             else ()
         )
         usage.total_seconds = perf_counter() - started
         name, groups = self.config_name or model.name, tuple(plan.groups)
         return Outcome(name, model.backend, tuple(answers), plan.stages, groups, usage, views, model.engine)
-
-    async def _run_round(
-        self, session: Session, call: Call, usage: Usage, steps: Sequence[Step]
-    ) -> list[Reading]:
-        limiter = self.admission.limiter
-        readings: list[Reading] = []
-        for part in slices(steps, min(SLICE_READS, limiter.capacity)):
-            queued = perf_counter()
-            await limiter.enter(len(part), call.low_priority)
-            entered = perf_counter()
-            try:
-                readings += await self.supervisor.run(session, part, call)
-            finally:
-                limiter.leave(len(part), call.low_priority)
-            usage.queue_seconds += entered - queued
-            usage.backend_seconds += perf_counter() - entered
-        _count(usage, steps, readings)
-        return readings
 
 
 def _load_heads(profiles: ProfileStore, settings: Settings) -> "Heads | None":
@@ -255,20 +234,8 @@ def _load_heads(profiles: ProfileStore, settings: Settings) -> "Heads | None":
     return Heads(profiles.profiles, settings.encoder)
 
 
-def _count(usage: Usage, steps: Sequence[Step], readings: Sequence[Reading]) -> None:
-    usage.rounds += 1
-    usage.reads += len(steps)
-    for step, reading in zip(steps, readings, strict=True):
-        usage.input_tokens += reading.prompt_tokens
-        usage.longest_prompt = max(usage.longest_prompt, reading.prompt_tokens)
-        if isinstance(step, Read):
-            usage.output_tokens += step.canvas.slots[-1] + 1 if step.canvas else 1
-        else:
-            usage.output_tokens += len(reading.written)
-            usage.thought_tokens += len(reading.written)
-
-
-def _is_heavy(decision: Decision) -> bool:
+def _characters(decision: Decision) -> int:
+    """About how much there is to tokenize."""
     size = len(decision.state) + len(decision.context or "")
     if decision.media:
         size *= len(decision.items)
@@ -278,6 +245,6 @@ def _is_heavy(decision: Decision) -> bool:
         size += listings * len(item.question.instructions or "")
         for option in item.question.options:
             size += listings * (_OPTION_CHARACTERS + len(option.name) + len(option.description or ""))
-        if size > _HEAVY_CHARACTERS:
-            return True
-    return False
+        if size > SMALL_SIZE:
+            break
+    return size

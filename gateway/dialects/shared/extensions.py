@@ -90,7 +90,7 @@ class MediaOptions(Wire):
             for index, item in enumerate(getattr(self, field) or ()):
                 url = item if isinstance(item, str) else f"data:{item.content_type};base64,{item.base64}"
                 found.append(media.from_data_url(url, kind, (field, index), settings))
-        return (*found, *raw.attachments)
+        return (*found, *(one.media for one in raw.attachments))
 
 
 def refuse_unimplemented(document: Json) -> None:

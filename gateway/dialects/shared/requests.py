@@ -6,7 +6,7 @@ from typing import Any
 
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Outcome
-from gateway.core.reads import Media
+from gateway.dialects.shared.media import Attachment
 from gateway.dialects.shared.references import ProfileQuestions
 
 Json = dict[str, Any]
@@ -19,7 +19,7 @@ class RawRequest:
     # Whether the backend reads canvases, where sharing them may be the default.
     has_canvas: bool = False
     # The files of a multipart body.
-    attachments: tuple[Media, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     profile_questions: ProfileQuestions = field(default_factory=dict)
 
     @property

@@ -3,6 +3,8 @@
 import functools
 import re
 import ssl
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, cast
 
 import aiohttp
@@ -11,8 +13,10 @@ import orjson
 from httpx_aiohttp import AiohttpTransport
 
 from gateway.config.settings import MEBIBYTE, Settings
-from gateway.core.errors import BackendError, BackendUnavailableError, ConfigurationError
+from gateway.core.errors import BackendError, BackendUnavailableError, ConfigurationError, GatewayError
 from gateway.engines.base import Call
+from gateway.engines.errors import CallFailedError
+from gateway.open_files import OutOfFilesError, is_out_of_files
 
 # vLLM closes a connection that has been idle for 5 s, and a call sent just then would be lost.
 _IDLE_SECONDS = 3.0
@@ -25,6 +29,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 class Reply(NamedTuple):
     status: int
     content: bytes
+    headers: Mapping[str, str] = MappingProxyType({})
 
     def json(self) -> dict[str, Any]:
         """Empty unless the body is a JSON object."""
@@ -87,6 +92,8 @@ class Client:
         ):
             if name and value and _fits_header(value):
                 headers.append((name, value.encode()))
+        if call.low_priority:
+            headers.append((b"X-Priority", b"low"))
         if content:
             headers.append((b"Content-Length", b"%d" % len(content)))
         # Given a stream, httpx doesn't work out headers again, which is most of what a request costs it.
@@ -99,10 +106,10 @@ class Client:
     async def _exchange(self, request: httpx.Request, limit: int) -> Reply:
         try:
             try:
-                return await _read(await self._send(request), limit)
+                return await read_reply(await self._send(request), limit)
             except _NETWORK_ERRORS as error:
                 _raise_unless_dropped(error)
-                return await _read(await self._send(request), limit)
+                return await read_reply(await self._send(request), limit)
         except _NETWORK_ERRORS as error:
             raise _unavailable(error) from None
 
@@ -140,7 +147,7 @@ class CountingClient(Client):
         return [trace]
 
 
-async def _read(response: httpx.Response, limit: int) -> Reply:
+async def read_reply(response: httpx.Response, limit: int) -> Reply:
     stream = cast(httpx.AsyncByteStream, response.stream)
     chunks = []
     try:
@@ -151,7 +158,7 @@ async def _read(response: httpx.Response, limit: int) -> Reply:
             chunks.append(chunk)
     finally:
         await stream.aclose()
-    return Reply(response.status_code, b"".join(chunks))
+    return Reply(response.status_code, b"".join(chunks), response.headers)
 
 
 def _raise_unless_dropped(error: Exception) -> None:
@@ -167,7 +174,9 @@ def _never_connected(error: Exception) -> bool:
     )
 
 
-def _unavailable(error: Exception) -> BackendUnavailableError:
+def _unavailable(error: Exception) -> GatewayError:
+    if is_out_of_files(error):
+        return OutOfFilesError()
     # Callers see these, so they leave the address out.
     if isinstance(error.__cause__, aiohttp.ClientSSLError):
         return BackendUnavailableError(
@@ -175,7 +184,7 @@ def _unavailable(error: Exception) -> BackendUnavailableError:
         )
     if _never_connected(error):
         return BackendUnavailableError("The backend can't be reached. It may be down, or still loading.")
-    return BackendUnavailableError("The backend dropped the connection twice.")
+    return CallFailedError("The backend dropped the connection twice.")
 
 
 def _fits_header(value: str) -> bool:

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import httpx
 
-from gateway.config.settings import Settings
+from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.errors import BackendError, BackendUnavailableError
 from gateway.core.model import Model
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
-from gateway.engines.http.client import Client, CountingClient
+from gateway.engines.errors import CallFailedError
+from gateway.engines.http.client import Client, CountingClient, read_reply
 from gateway.engines.vllm.capabilities import probe_capabilities
+from gateway.engines.vllm.errors import is_busy
 from gateway.engines.vllm.fingerprints import ReplicaFingerprints
 from gateway.engines.vllm.health_check import HealthCheck
-from gateway.engines.vllm.probe_client import ProbeClient
+from gateway.engines.vllm.probe_client import ProbeClient, failures_as_outages
 from gateway.engines.vllm.reader import Reader
 from gateway.engines.vllm.vocabulary import TokenizerCache
 from gateway.engines.vllm.wire import CHAT
@@ -30,15 +32,11 @@ class VllmEngine:
 
     async def open(self) -> Model:
         probe_client = ProbeClient(self._client, self._fingerprints.session)
-        try:
+        with failures_as_outages():
             # The health check's connection is made first, so that a restart during the probes is noticed too.
             await ProbeClient(self._health_client, "").get("/health")
             connections = self._health_client.connections
             found = await probe_capabilities(probe_client, self._settings, self._tokenizers)
-        except TimeoutError:
-            raise BackendUnavailableError("The backend did not answer a probe in time.") from None
-        except BackendError as fault:
-            raise BackendUnavailableError(f"A probe failed. {fault}") from None
         model = found.model
         self._fingerprints.admit(
             probe_client.marks | {found.card, found.metrics.started},
@@ -56,7 +54,7 @@ class VllmEngine:
         reader, health = self._require_open()
         try:
             return await reader.run(steps, call)
-        except BackendError:
+        except (BackendError, CallFailedError):
             health.suspicious = True
             raise
 
@@ -66,7 +64,10 @@ class VllmEngine:
 
     async def relay(self, body: bytes, call: Call) -> httpx.Response:
         """Sends a chat request as it is. The caller closes the response, whatever its status."""
-        return await self._client.stream(CHAT, body, call)
+        response = await self._client.stream(CHAT, body, call)
+        if response.status_code == 503 and not is_busy(await read_reply(response, MEBIBYTE)):
+            raise CallFailedError("The backend answered 503.")
+        return response
 
     async def close(self) -> None:
         self._opened = None

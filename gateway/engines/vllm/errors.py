@@ -10,6 +10,7 @@ from gateway.core.errors import (
     OverloadedError,
     PromptTooLongError,
 )
+from gateway.engines.errors import CallFailedError
 from gateway.engines.http.client import Reply
 
 # How a server fails that can't serve logprob_token_ids.
@@ -38,17 +39,21 @@ _OTHER_MODE = re.compile(
 )
 
 
+def is_busy(reply: Reply) -> bool:
+    return reply.status == 429 or (reply.status == 503 and bool(_BUSY.match(reply.error())))
+
+
 def error_for(reply: Reply, *, chat: bool, context: int) -> GatewayError:
     status, message = reply.status, reply.error()
     # vLLM's own queue limit. Probing again would only add to the load.
-    if status == 429 or (status == 503 and _BUSY.match(message)):
+    if is_busy(reply):
         return OverloadedError("The backend's queue is full. Try again shortly.")
     if status in (502, 503, 504):
-        return BackendUnavailableError(f"The backend answered {status}. It may be down, or still loading.")
+        return CallFailedError(f"The backend answered {status}.")
     if status in (401, 403):
-        return BackendUnavailableError("The backend no longer accepts the gateway's key.")
+        return CallFailedError(f"The backend answered {status}, as it does to a wrong key.")
     if status == 404:
-        return BackendUnavailableError("The backend no longer serves the model.")
+        return CallFailedError("The backend answered 404, as it does for a model that it does not serve.")
     if status in (400, 422):
         if chat and (error := _media_error(message, context)):
             return error

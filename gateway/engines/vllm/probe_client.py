@@ -1,9 +1,16 @@
 """The calls that probes make. They hold nothing of a caller's, so the backend's errors may be shown."""
 
 import asyncio
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
-from gateway.core.errors import BackendUnavailableError, ConfigurationError, GatewayError, shorten
+from gateway.core.errors import (
+    BackendError,
+    BackendUnavailableError,
+    ConfigurationError,
+    GatewayError,
+    shorten,
+)
 from gateway.engines.base import Call
 from gateway.engines.http.client import Client, Reply
 from gateway.engines.vllm import replies
@@ -34,6 +41,16 @@ class ProbeClient:
         if reply.status == 200 and (mark := replies.mark(reply.json())):
             self.marks.add(mark)
         return reply
+
+
+@contextmanager
+def failures_as_outages() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise BackendUnavailableError("The backend did not answer a probe in time.") from None
+    except BackendError as fault:
+        raise BackendUnavailableError(f"A probe failed. {fault}") from None
 
 
 def accepted(reply: Reply, what: str) -> Body:

@@ -8,7 +8,6 @@ from python_multipart.multipart import parse_options_header
 
 from gateway.config.settings import Settings
 from gateway.core.errors import InvalidRequestError
-from gateway.core.reads import Media
 from gateway.dialects.shared import media
 
 _MOST_HEADER_BYTES = 8192
@@ -29,7 +28,9 @@ class _Part:
         return self.header(b"content-disposition")[1].get(b"name", b"")
 
 
-def split_multipart(body: bytes, content_type: bytes, settings: Settings) -> tuple[bytes, tuple[Media, ...]]:
+def split_multipart(
+    body: bytes, content_type: bytes, settings: Settings
+) -> tuple[bytes, tuple[media.Attachment, ...]]:
     try:
         parts = _parts(body, parse_options_header(content_type)[1].get(b"boundary", b""), settings)
         requests = [part for part in parts if part.name == b"request"]
@@ -38,7 +39,7 @@ def split_multipart(body: bytes, content_type: bytes, settings: Settings) -> tup
                 ("request",), "a multipart body needs one part named `request`, holding the JSON."
             )
         files = [part for part in parts if part is not requests[0]]
-        return bytes(requests[0].data), tuple(_media(part, settings) for part in files)
+        return bytes(requests[0].data), tuple(_attachment(part, settings) for part in files)
     except (FormParserError, ValueError):
         raise InvalidRequestError(
             (), "this is not a whole multipart body. Check the boundary in Content-Type.", "json_invalid"
@@ -76,14 +77,16 @@ def _parts(body: bytes, boundary: bytes, settings: Settings) -> list[_Part]:
     return parts
 
 
-def _media(part: _Part, settings: Settings) -> Media:
-    at = (part.name.decode(errors="replace"),)
+def _attachment(part: _Part, settings: Settings) -> media.Attachment:
+    name, data = part.name.decode(errors="replace"), bytes(part.data)
     media_type = part.header(b"content-type")[0].lower()
-    # curl labels a file whose extension it doesn't know as octet-stream. The part's name then says what it is.
-    unlabelled = media_type in (b"", b"application/octet-stream")
-    kind = _KINDS.get(part.name if unlabelled else media_type.partition(b"/")[0])
+    # curl and the official SDK label a file whose format they don't know as octet-stream.
+    if media_type in (b"", b"application/octet-stream"):
+        kind = media.kind_of(data) or _KINDS.get(part.name)
+    else:
+        kind = _KINDS.get(media_type.partition(b"/")[0])
     if kind is None:
         raise InvalidRequestError(
-            at, "every part but `request` must have an image/* or audio/* content type."
+            (name,), "every part but `request` must have an image/* or audio/* content type."
         )
-    return media.from_bytes(bytes(part.data), kind, at, settings)
+    return media.Attachment(name, media.from_bytes(data, kind, (name,), settings))

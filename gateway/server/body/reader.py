@@ -1,37 +1,50 @@
 """Receives a request's body within the limits, and decodes it."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
+from time import monotonic
+from typing import TypeVar
 
 from starlette.types import Receive
 
 from gateway.api.requests import LIGHT_BYTES, Submission, is_heavy
-from gateway.concurrency import compute
+from gateway.concurrency import SMALL_SIZE
 from gateway.config.settings import Settings
 from gateway.core.errors import HttpError, InvalidRequestError
-from gateway.core.reads import Media
 from gateway.dialects.shared.body_json import parse_json
+from gateway.dialects.shared.media import Attachment
 from gateway.dialects.shared.requests import Json
-from gateway.runtime.admission import Quota
+from gateway.runtime.admission import Quota, share_for
+from gateway.runtime.deadline import parse_within
 from gateway.server.body.inflate import encoding_of, inflate
 from gateway.server.body.multipart import split_multipart
 from gateway.server.context import RequestContext
-from gateway.server.disconnect import DisconnectedError
+from gateway.server.disconnect import DisconnectedError, WhileConnected
+
+T = TypeVar("T")
 
 _LARGE_BODY_SHARE = 0.75
 
 
 class BodyReader:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, timeout: Callable[[], float] | None = None) -> None:
+        """`timeout` gives the seconds for decoding a body, which a reload can change."""
         self._settings = settings
+        self._timeout = timeout or (lambda: settings.timeout)
         self._held = Quota(settings.max_pending_bytes, "bytes of request bodies")
 
     async def submission(self, context: RequestContext, receive: Receive) -> Submission:
         """It counts against the gateway's memory until `release`."""
-        body = await self._read(context, receive)
+        encoding = encoding_of(context.headers.get(b"content-encoding"))
+        body = await self._receive(context, receive)
+        received = monotonic()
+        if encoding is not None:
+            body = await self._inflate(context, receive, received, body, encoding)
         heavy, content_type = is_heavy(body), context.headers.get(b"content-type", b"")
-        document, attachments = await compute(
-            partial(_decode, body, content_type, self._settings), heavy=heavy
+        decode = partial(_decode, body, content_type, self._settings)
+        document, attachments = (
+            await self._in_thread(receive, received, decode, len(body)) if heavy else decode()
         )
         context.submission = Submission(
             document,
@@ -41,22 +54,25 @@ class BodyReader:
             context.api_key.salt,
             context.request_id,
             context.traceparent,
-            low_priority=context.headers.get(b"x-priority", b"").lower() == b"low",
+            _is_low_priority(context),
+            received,
         )
         return context.submission
 
-    async def _read(self, context: RequestContext, receive: Receive) -> bytes:
+    async def _in_thread(self, receive: Receive, received: float, work: Callable[[], T], size: int) -> T:
+        with WhileConnected(receive):
+            return await parse_within(self._timeout(), received, work, heavy=True, size=size)
+
+    async def _inflate(
+        self, context: RequestContext, receive: Receive, received: float, body: bytes, encoding: str
+    ) -> bytes:
         limit = self._settings.max_body_bytes
-        encoding = encoding_of(context.headers.get(b"content-encoding"))
-        declared = context.headers.get(b"content-length", b"")
-        if declared.isdigit() and (len(declared) > 18 or int(declared) > limit):
-            raise self._too_large("")
-        body = await self._receive(context, receive)
-        if encoding is None:
-            return body
-        inflated = inflate(body, encoding, min(limit, LIGHT_BYTES)) if len(body) <= LIGHT_BYTES else None
+        # What proves small is done on the spot, and so never waits behind large bodies.
+        inflated = inflate(body, encoding, min(limit, SMALL_SIZE)) if len(body) <= LIGHT_BYTES else None
         if inflated is None:
-            inflated = await compute(partial(inflate, body, encoding, limit), heavy=True)
+            inflated = await self._in_thread(
+                receive, received, partial(inflate, body, encoding, limit), limit
+            )
         if inflated is None:
             raise self._too_large(" once decompressed")
         self._hold(context, len(inflated))
@@ -66,6 +82,9 @@ class BodyReader:
         self._held.give_back(context.held_bytes)
 
     async def _receive(self, context: RequestContext, receive: Receive) -> bytes:
+        declared = context.headers.get(b"content-length", b"")
+        if declared.isdigit() and (len(declared) > 18 or int(declared) > self._settings.max_body_bytes):
+            raise self._too_large("")
         body = bytearray()
         try:
             async with asyncio.timeout(self._settings.upload_timeout):
@@ -86,6 +105,7 @@ class BodyReader:
 
     def _hold(self, context: RequestContext, size: int) -> None:
         share = _LARGE_BODY_SHARE if context.held_bytes + size > LIGHT_BYTES else 1.0
+        share = min(share, share_for(0, _is_low_priority(context)))
         self._held.take(size, share, held=context.held_bytes)
         context.held_bytes += size
 
@@ -96,9 +116,13 @@ class BodyReader:
         )
 
 
-def _decode(body: bytes, content_type: bytes, settings: Settings) -> tuple[Json, tuple[Media, ...]]:
+def _is_low_priority(context: RequestContext) -> bool:
+    return context.headers.get(b"x-priority", b"").lower() == b"low"
+
+
+def _decode(body: bytes, content_type: bytes, settings: Settings) -> tuple[Json, tuple[Attachment, ...]]:
     """Anything but multipart is read as JSON, because `curl -d` calls it a form."""
-    attachments: tuple[Media, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     if content_type[:10].lower() == b"multipart/":
         body, attachments = split_multipart(body, content_type, settings)
     document = parse_json(body, settings)

@@ -2,10 +2,11 @@
 
 from tests.support.standin.sampler import Output
 
+STATUSES = ("401", "403", "404", "500", "502", "503", "504")
 FAULTS = (
-    "500",
-    "503",
+    *STATUSES,
     "400",  # its message quotes the request
+    "busy",  # 503, as from a full queue
     "dead",  # 500, and /health is 503
     "loading",  # 503 on every route
     "drop",  # closes the connection with no reply

@@ -13,7 +13,7 @@ import orjson
 from aiohttp import web
 
 from tests.support.standin.api import Api, chunks
-from tests.support.standin.faults import FAULTS
+from tests.support.standin.faults import FAULTS, STATUSES
 from tests.support.standin.options import Options
 from tests.support.standin.rules import Refusal
 
@@ -41,10 +41,12 @@ class StandIn:
     def __init__(self, mode: str = "ar", *, port: int = 0, delay: float = 0.0, **options: Any) -> None:
         self.port = port
         self.calls: list[Recorded] = []
-        # These three act on inference calls.
+        # These four act on inference calls.
         self.delay = delay
         self.fault: str | None = None
         self.faults: list[str | None] = []
+        # A text, and the fault of every call with a prompt that holds it.
+        self.prompt_faults: dict[str, str] = {}
         # Inference calls: now, the most at once, in all, and those whose caller left.
         self.in_flight = self.peak = self.served = self.cancelled = 0
         self._queued = 0
@@ -176,7 +178,7 @@ class StandIn:
 
     def _control(self, changes: dict[str, Any]) -> web.Response:
         """For a stand-in in another process: POST /standin {"fault": "nan", "delay": 0.1}."""
-        for name in changes.keys() & {"fault", "faults", "delay"}:
+        for name in changes.keys() & {"fault", "faults", "prompt_faults", "delay"}:
             setattr(self, name, changes[name])
         return _json({name: getattr(self, name) for name in ("in_flight", "peak", "served", "cancelled")})
 
@@ -197,10 +199,12 @@ class StandIn:
         return _json({"detail": "Not Found"}, 404)
 
     async def _infer(self, request: web.BaseRequest, body: Any) -> web.StreamResponse:
-        fault = self.faults.pop(0) if self.faults else self.fault
+        fault = self.faults.pop(0) if self.faults else self.fault or self._prompt_fault(body)
         assert fault is None or fault in FAULTS, f"no such fault: {fault}"
         prompts = len(Recorded("", {}, body).prompts) if body.get("prompt") else 1
-        if self.options.queue is not None and self._queued + prompts > self.options.queue:
+        if fault == "busy" or (
+            self.options.queue is not None and self._queued + prompts > self.options.queue
+        ):
             raise Refusal("The engine is currently busy and cannot accept new requests.", status=503)
         self._queued += prompts
         self.served += 1
@@ -221,9 +225,16 @@ class StandIn:
             self.in_flight -= 1
             self._queued -= prompts
 
+    def _prompt_fault(self, body: Any) -> str | None:
+        if not self.prompt_faults:
+            return None
+        prompts = Recorded("", {}, body).prompts if body.get("prompt") else []
+        text = "".join(map(self.decode, prompts)) or str(body.get("messages"))
+        return next((fault for mark, fault in self.prompt_faults.items() if mark in text), None)
+
     async def _answer(self, request: web.BaseRequest, body: Any, fault: str | None) -> web.StreamResponse:
-        if fault in ("500", "503", "dead", "loading"):
-            raise Refusal("EngineCore encountered an issue.", status=500 if fault in ("500", "dead") else 503)
+        if (status := {"dead": "500", "loading": "503"}.get(fault, fault)) in STATUSES:
+            raise Refusal("EngineCore encountered an issue.", status=int(status))
         if fault == "400":
             raise Refusal(f"1 validation error: {body}")
         if fault == "garbage":
