@@ -6,12 +6,20 @@ import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from gateway.config.settings import Settings
 from gateway.config.text_files import read_settings_file
 from gateway.core.errors import ConfigurationError, HttpError, OverloadedError
 
-_ENTRY = re.compile(r"([\w.@-]{1,64})\s*:\s*([!-9;-~]+)(?:\s*:\s*([1-9][0-9]{0,8}))?")
+_ENTRY = re.compile(r"([\w.@-]{1,64})\s*:\s*([!-9;-~]+)(?:\s*:\s*([1-9][0-9]{0,8}))?(\s*:\s*reviewer)?")
+
+
+class _Entry(NamedTuple):
+    name: str
+    key: str
+    rate: int | None = None
+    reviewer: bool = False
 
 
 @dataclass(slots=True)
@@ -20,6 +28,8 @@ class ApiKey:
     salt: str = field(default="", repr=False)
     # Requests a minute, which is also the largest burst.
     rate: float | None = None
+    # It may see and label every key's records.
+    reviewer: bool = False
     _allowance: float = field(default=0.0, compare=False)
     _counted_at: float = field(default=-float("inf"), compare=False)
 
@@ -37,20 +47,20 @@ class ApiKey:
         self._allowance -= 1
 
 
-ANONYMOUS = ApiKey("")
+ANONYMOUS = ApiKey("", reviewer=True)
 
 
 class Keyring:
     def __init__(self, settings: Settings, before: "Keyring | None" = None) -> None:
         self._keys: dict[bytes, ApiKey] = {}
-        for name, key, rate in _entries(settings):
+        for name, key, rate, reviewer in _entries(settings):
             digest = hashlib.sha256(key.encode()).digest()
             if digest in self._keys or any(api_key.name == name for api_key in self._keys.values()):
                 raise ConfigurationError(f"The API key named {name!r} repeats another's name or secret.")
             rate = rate or settings.rate_limit
             salt = hmac.new(digest, b"cache salt", "sha256").hexdigest()[:32]
             # Each worker counts alone, so each takes its share.
-            new = ApiKey(name, salt, rate and rate / settings.workers)
+            new = ApiKey(name, salt, rate and rate / settings.workers, reviewer)
             # A reload must not refill what a key has spent.
             old = before._keys.get(digest) if before else None
             self._keys[digest] = old if old and old == new else new
@@ -78,10 +88,10 @@ class Keyring:
         return matches[0]
 
 
-def _entries(settings: Settings) -> list[tuple[str, str, int | None]]:
-    entries: list[tuple[str, str, int | None]] = []
+def _entries(settings: Settings) -> list[_Entry]:
+    entries = []
     if settings.api_key:
-        entries.append(("default", settings.api_key, None))
+        entries.append(_Entry("default", settings.api_key))
     if settings.api_keys:
         entries += _parse(re.split(r"[,\n]", settings.api_keys), "SYSTEMONE_API_KEYS", "entry")
     if settings.api_keys_file:
@@ -90,7 +100,7 @@ def _entries(settings: Settings) -> list[tuple[str, str, int | None]]:
     return entries
 
 
-def _parse(lines: list[str], source: str, unit: str) -> list[tuple[str, str, int | None]]:
+def _parse(lines: list[str], source: str, unit: str) -> list[_Entry]:
     entries = []
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("#"):
@@ -99,9 +109,10 @@ def _parse(lines: list[str], source: str, unit: str) -> list[tuple[str, str, int
         if match is None:
             raise ConfigurationError(
                 f"{source}, {unit} {number}: write name:key or name:key:requests-a-minute. "
+                "End it with :reviewer for a reviewer's key. "
                 "A key is ASCII, with no space or colon."
             )
-        entries.append((match[1], match[2], int(match[3]) if match[3] else None))
+        entries.append(_Entry(match[1], match[2], int(match[3]) if match[3] else None, bool(match[4])))
     if not entries:
         # An empty list must not turn authentication off.
         raise ConfigurationError(f"{source} holds no key. Add a name:key {unit}.")

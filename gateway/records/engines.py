@@ -1,0 +1,87 @@
+"""Turns the value of --records into a SQLAlchemy engine."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from gateway.core.errors import ConfigurationError
+
+LOCK_SECONDS = 5
+
+_STATEMENT_SECONDS = 30
+_SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
+_HOW = "--records takes a SQLite file, or a URL such as postgresql://user@host/database."
+# Without these, a host that has gone silent would hold a connection for a quarter of an hour.
+_TCP_LIMITS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "15000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "5",
+    "keepalives_count": "2",
+}
+# An error's parameters would quote a caller.
+_OPTIONS: dict[str, Any] = {"hide_parameters": True, "poolclass": QueuePool, "pool_size": 8}
+
+
+def engine_for(location: str, *, read_only: bool) -> tuple[Engine, str]:
+    """Also gives a name for it that holds no password."""
+    if "://" in location:
+        return _postgresql(location, read_only)
+    if location.strip() in ("", ":memory:") or location.lower().startswith(
+        ("postgres:", "postgresql:", "host=")
+    ):
+        raise ConfigurationError(_HOW)
+    return _sqlite(Path(location).expanduser(), read_only), location
+
+
+def _sqlite(path: Path, read_only: bool) -> Engine:
+    try:
+        # SQLite would let every user read a new file.
+        os.close(os.open(path, os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT, 0o600))
+    except OSError as error:
+        raise ConfigurationError(f"The records in {path} can't be opened: {error.strerror}.") from None
+    uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+
+    def connect() -> sqlite3.Connection:
+        # The driver's own transactions begin too late to take the write lock first, so they are off.
+        connection = sqlite3.connect(
+            uri, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+        for pragma in (
+            () if read_only else ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL")
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+        return connection
+
+    return create_engine("sqlite://", creator=connect, **_OPTIONS)
+
+
+def _postgresql(location: str, read_only: bool) -> tuple[Engine, str]:
+    url = _parse_url(location)
+    limits = {name: value for name, value in _TCP_LIMITS.items() if name not in url.query}
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), connect_args=limits, **_OPTIONS)
+    if not read_only:
+        event.listen(engine, "connect", _limit_statements)
+    return engine, URL.create("postgresql", None, None, url.host, url.port, url.database).render_as_string()
+
+
+def _parse_url(location: str) -> URL:
+    # The rest of such a password would be taken for the host, and be shown in errors.
+    if location.partition("?")[0].count("@") > 1:
+        raise ConfigurationError("The URL of --records has two @. Write the one in the password as %40.")
+    with suppress(ArgumentError, ValueError):
+        if (url := make_url(location)).drivername in _SCHEMES:
+            return url
+    raise ConfigurationError(_HOW)
+
+
+def _limit_statements(connection: Any, _: object) -> None:
+    """A gateway that stops half-way through a transaction must not keep its locks."""
+    for setting in ("statement_timeout", "idle_in_transaction_session_timeout"):
+        connection.execute(f"SET {setting} = '{_STATEMENT_SECONDS}s'")
+    connection.commit()

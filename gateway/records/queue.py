@@ -1,0 +1,83 @@
+"""The review queue: a row for each decision that waits for a person, leased to one session at a time."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from gateway.records.database import upsert
+from gateway.records.record import Record
+from gateway.records.schema import review_queue as queue
+from gateway.records.store import owned_by
+from gateway.records.times import seconds_of
+
+LEASE_SECONDS = 300
+
+# Random draws come first: the alarm and the next fit rest on them, and they must not wait behind a backlog.
+_DRAWN, _FLAGGED, _SKIPPED = range(3)
+_FREE = {"session": None, "leased_until": 0.0}
+_INSERT = queue.insert()
+
+
+def enqueue(connection: Connection, records: Sequence[Record]) -> None:
+    """New records, of which it takes those that need a person."""
+    rows = [
+        _row(one) for one in records if any(answer and answer.needs_person for answer in one.content.answers)
+    ]
+    if rows:
+        connection.execute(_INSERT, rows)
+
+
+def set_waiting(connection: Connection, record: Record, waiting: bool) -> None:
+    if waiting:
+        connection.execute(upsert(connection, queue).values(_row(record)).on_conflict_do_nothing())
+    else:
+        connection.execute(queue.delete().where(queue.c.decision_id == record.id))
+
+
+def lease_next(connection: Connection, owner: str | None, session: str) -> str | None:
+    """The id of the decision that the session holds already, or else of the first that is free."""
+    if held := _lease(connection, session, (queue.c.session == session) & owned_by(queue, owner)):
+        return held
+    first = select(queue.c.decision_id).where(queue.c.leased_until <= time.time(), owned_by(queue, owner))
+    first = first.order_by(queue.c.priority, queue.c.since).limit(1).with_for_update(skip_locked=True)
+    free = connection.scalar(first)
+    return _lease(connection, session, queue.c.decision_id == free) if free else None
+
+
+def lease(connection: Connection, decision_id: str, session: str) -> bool:
+    """False if another session holds it, or it isn't in the queue."""
+    return bool(_lease(connection, session, _open_to(decision_id, session)))
+
+
+def release_others(connection: Connection, decision_id: str, session: str) -> None:
+    connection.execute(
+        queue.update().where(queue.c.session == session, queue.c.decision_id != decision_id).values(_FREE)
+    )
+
+
+def move_to_back(connection: Connection, decision_id: str, session: str) -> None:
+    back = _FREE | {"priority": _SKIPPED, "since": time.time()}
+    connection.execute(queue.update().where(_open_to(decision_id, session)).values(back))
+
+
+def count_waiting(connection: Connection, owner: str | None) -> int:
+    return connection.scalar(select(func.count()).select_from(queue).where(owned_by(queue, owner))) or 0
+
+
+def _lease(connection: Connection, session: str, which: ColumnElement[bool]) -> str | None:
+    update = queue.update().where(which).values(session=session, leased_until=time.time() + LEASE_SECONDS)
+    return min(connection.scalars(update.returning(queue.c.decision_id)), default=None)
+
+
+def _open_to(decision_id: str, session: str) -> ColumnElement[bool]:
+    return (queue.c.decision_id == decision_id) & (
+        (queue.c.session == session) | (queue.c.leased_until <= time.time())
+    )
+
+
+def _row(record: Record) -> dict[str, Any]:
+    drawn = any(answer and answer.drawn and answer.needs_person for answer in record.content.answers)
+    place = {"priority": _DRAWN if drawn else _FLAGGED, "since": seconds_of(record.id)}
+    return {"decision_id": record.id, "owner": record.owner, "drawn": drawn, **place, **_FREE}

@@ -1,0 +1,186 @@
+"""Reads records as rows, for `eval`, `fit` and `records export`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from gateway.core.decision import Question
+from gateway.core.errors import ConfigurationError
+from gateway.records.database import Database, RecordsUnavailableError
+from gateway.records.labels import Labels
+from gateway.records.migrations import stored_version
+from gateway.records.record import Content, QuestionSet, Record
+from gateway.records.schema import decisions, labels, question_sets, review_queue
+from gateway.records.spelling import has_wire_form, label_of, wire_questions
+from gateway.records.times import first_id_at, iso_time, seconds_of
+
+EXPORT_VERSION = 1
+
+_PAGE = 500
+_NO_CHANGE = {"samples": 1, "steps": 1, "joint": False, "sequential": False, "think": 0}
+
+
+class RecordedAnswer(NamedTuple):
+    question: Question
+    key: str
+    probabilities: tuple[float, ...]
+    best: int
+    review: bool | None
+    answered_by: str | None
+
+
+class RecordedLabel(NamedTuple):
+    option: int
+    # Its row was drawn at random, so it may certify a threshold.
+    random: bool
+    by_teacher: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedRow:
+    id: str
+    time: datetime
+    model: str
+    # A body for /v1/systemone.
+    request: dict[str, Any]
+    # It has no field that changes how it is read, so a profile can cover it.
+    plain: bool
+    answers: dict[str, RecordedAnswer]
+    labels: dict[str, RecordedLabel]
+
+    def exported(self) -> dict[str, Any]:
+        """As a line of a labelled file."""
+        given = self.labels.items()
+        return self.request | {
+            "labels": {name: label_of(self.answers[name].question, label.option) for name, label in given},
+            "record": {
+                "version": EXPORT_VERSION,
+                "id": self.id,
+                "time": iso_time(seconds_of(self.id)),
+                "random": {name: label.random for name, label in given},
+                "by_teacher": {name: label.by_teacher for name, label in given},
+            },
+        }
+
+
+@dataclass
+class RecordedRows:
+    name: str
+    rows: list[RecordedRow] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_records(
+    location: str,
+    *,
+    labelled_only: bool = True,
+    since: datetime | None = None,
+    model: str | None = None,
+    limit: int | None = None,
+) -> RecordedRows:
+    """Oldest first. With a limit, the newest so many."""
+    wanted = [decisions.c.id >= first_id_at(since.timestamp() if since else 0)]
+    if model is not None:
+        wanted.append(decisions.c.model == model)
+    with closing(Database(location, read_only=True)) as database:
+        try:
+            with database.reading() as connection:
+                if stored_version(connection, database.name) is None:
+                    raise RecordsUnavailableError("it holds no records. `serve --records` writes them")
+                return _read(connection, database.name, wanted, labelled_only, limit)
+        except RecordsUnavailableError as error:
+            raise ConfigurationError(f"{database.name} can't be read: {error.reason.rstrip('.')}.") from None
+
+
+def _read(
+    connection: Connection,
+    name: str,
+    wanted: list[ColumnElement[bool]],
+    labelled_only: bool,
+    limit: int | None,
+) -> RecordedRows:
+    found = RecordedRows(name)
+    left_out: Counter[str] = Counter()
+    # Rows share their questions, which can be far larger than their states.
+    wire = lru_cache(maxsize=256)(wire_questions)
+    labelled = [decisions.c.id.in_(select(labels.c.decision_id))] if labelled_only else []
+    for given in _newest_first(connection, wanted + labelled):
+        if len(found.rows) == limit:
+            break
+        if obstacle := _obstacle(given.record):
+            left_out[obstacle] += 1
+        else:
+            found.rows.append(_row(given, wire(given.record.questions)))
+    found.rows.reverse()
+    found.notes = [f"Records {obstacle} are left out: {count:,}." for obstacle, count in left_out.items()]
+    if labelled_only and (waiting := _draws_waiting(connection, wanted)):
+        found.notes.append(
+            f"Random draws that still wait for a label: {waiting:,}. The labelled ones are a fair sample only "
+            "if nobody picked them by how hard they were."
+        )
+    return found
+
+
+def _newest_first(connection: Connection, wanted: list[ColumnElement[bool]]) -> Iterator[Labels]:
+    parse_questions = lru_cache(maxsize=256)(QuestionSet.parse)
+    query = select(decisions, question_sets.c.questions).join_from(decisions, question_sets).where(*wanted)
+    page = query = query.order_by(decisions.c.id.desc()).limit(_PAGE)
+    while rows := connection.execute(page).all():
+        given = defaultdict(list)
+        for label in connection.execute(
+            select(labels).where(labels.c.decision_id.in_([row.id for row in rows]))
+        ):
+            given[label.decision_id].append(label)
+        for row in rows:
+            record = Record(
+                row.id, row.owner, row.model, parse_questions(row.questions), Content.parse(row.content)
+            )
+            yield Labels(record, given[row.id])
+        page = query.where(decisions.c.id < rows[-1].id)
+
+
+def _draws_waiting(connection: Connection, wanted: list[ColumnElement[bool]]) -> int:
+    waiting = (
+        select(func.count()).select_from(review_queue.join(decisions)).where(review_queue.c.drawn, *wanted)
+    )
+    return connection.scalar(waiting) or 0
+
+
+def _obstacle(record: Record) -> str | None:
+    """Why its request can't be made again."""
+    if record.content.state is None:
+        return "with no state (--records-state none)"
+    if record.content.media:
+        return "that had images or audio, which are not kept,"
+    if not all(has_wire_form(item.question) for item in record.questions.items):
+        return "with a question that only the OpenAI routes can ask"
+    return None
+
+
+def _row(given: Labels, questions: dict[str, Any]) -> RecordedRow:
+    record, content = given.record, given.record.content
+    ids, items, keys = record.questions.ids, record.questions.items, record.questions.keys
+    fields = content.read_options | ({"instructions": content.instructions} if content.instructions else {})
+    return RecordedRow(
+        record.id,
+        datetime.fromtimestamp(seconds_of(record.id), UTC),
+        record.model,
+        {"state": content.state, "questions": questions, **fields},
+        all(_NO_CHANGE.get(name) == value for name, value in fields.items()),
+        {
+            ids[at]: RecordedAnswer(
+                items[at].question, keys[at], tuple(one.probabilities), one.best, one.review, one.stage
+            )
+            for at, one in record.answers.items()
+        },
+        {
+            ids[at]: RecordedLabel(option, given.is_random(at), source == "teacher")
+            for at, (option, source) in given.strongest().items()
+        },
+    )

@@ -1,0 +1,120 @@
+"""One recorded decision. The names of these fields are stored, so changing one takes a migration."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from gateway.core.decision import Item, Option, Question
+from gateway.core.layers.calibration import question_key
+from gateway.strict_json import encode
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionSet:
+    """A request's questions. They are stored once, however many states they are asked about."""
+
+    digest: str
+    text: str
+    items: tuple[Item, ...]
+    # Each question's question_key.
+    keys: tuple[str, ...]
+
+    @classmethod
+    def of(cls, items: Sequence[Item]) -> "QuestionSet":
+        named = tuple(item._replace(key=str(item.key)) for item in items)
+        text = encode([_item_as_json(item) for item in named]).decode()
+        keys = tuple(question_key(item.question) for item in named)
+        return cls(hashlib.sha256(text.encode()).hexdigest()[:32], text, named, keys)
+
+    @classmethod
+    def parse(cls, text: str) -> "QuestionSet":
+        return cls.of([_item_from_json(item) for item in json.loads(text)])
+
+    @property
+    def ids(self) -> list[str]:
+        return [str(item.key) for item in self.items]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    probabilities: Sequence[float]
+    best: int
+    review: bool | None
+    review_reason: str | None
+    stage: str | None
+    # The key, the bound and the teacher of the guarantee that its question had.
+    guarantee: str | None
+    max_error: float | None
+    teacher: str | None
+    # Drawn at random to be labelled, whether automated or not.
+    drawn: bool
+
+    @property
+    def is_audit(self) -> bool:
+        return self.drawn and self.review is False
+
+    @property
+    def needs_person(self) -> bool:
+        return bool(self.review) or (self.drawn and self.teacher is None)
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    profile: str | None
+    # Text or JSON. None where it isn't kept.
+    state: Any
+    instructions: str | None
+    # The request's fields that changed how it was read, such as `think`.
+    read_options: dict[str, Any]
+    # How many images and recordings came with it. They are never kept.
+    media: int
+    # None for a question that was skipped.
+    answers: Sequence[Answer | None]
+
+    @classmethod
+    def parse(cls, text: str) -> "Content":
+        # Not orjson, which would round a state's integers of over 64 bits.
+        fields = json.loads(text)
+        return cls(**fields | {"answers": [answer and Answer(**answer) for answer in fields["answers"]]})
+
+    def text(self) -> str:
+        try:
+            return encode(self).decode()
+        except TypeError:
+            # A state with such an integer goes to the standard encoder, which takes no dataclass.
+            return encode(asdict(self)).decode()
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    # The name of the caller's key.
+    owner: str
+    model: str
+    questions: QuestionSet
+    content: Content
+
+    @property
+    def answers(self) -> dict[int, Answer]:
+        """By the position of their questions."""
+        return {position: answer for position, answer in enumerate(self.content.answers) if answer}
+
+
+def _item_as_json(item: Item) -> dict[str, Any]:
+    return {
+        "id": item.key,
+        "type": item.question.kind,
+        "instructions": item.question.instructions,
+        "options": [list(option) for option in item.question.options],
+        "depends_on": item.depends_on,
+        "ask_if": [[other, sorted(options)] for other, options in item.ask_if],
+        "alone": item.alone,
+    }
+
+
+def _item_from_json(item: dict[str, Any]) -> Item:
+    question = Question(item["type"], item["instructions"], tuple(Option(*one) for one in item["options"]))
+    ask_if = tuple((other, frozenset(options)) for other, options in item["ask_if"])
+    return Item(item["id"], question, tuple(item["depends_on"]), ask_if, item["alone"])

@@ -1,0 +1,113 @@
+"""The tables, at the newest version. Callers' text is stored only inside JSON, as PostgreSQL's text can't hold NUL."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+# Ids must sort by their bytes, whatever the database's language.
+_Id = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _decision_id() -> Column[str]:
+    return Column("decision_id", _Id, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True)
+
+
+schema_version = Table("schema_version", metadata, Column("version", Integer, nullable=False))
+
+question_sets = Table(
+    "question_sets",
+    metadata,
+    Column("digest", _Id, primary_key=True),
+    Column("questions", Text, nullable=False),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("question_set", _Id, ForeignKey("question_sets.digest"), nullable=False, index=True),
+    Column("content", Text, nullable=False),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _decision_id(),
+    # Of the question in its set.
+    Column("position", Integer, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("option", Integer, nullable=False),
+    # The name of the key or of the teacher, and the review session if there was one.
+    Column("labeller", Text, nullable=False),
+    Column("session", Text),
+    Column("time", Double, nullable=False),
+)
+
+review_queue = Table(
+    "review_queue",
+    metadata,
+    _decision_id(),
+    Column("owner", Text, nullable=False),
+    Column("drawn", Boolean, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("session", Text),
+    Column("leased_until", Double, nullable=False),
+    Index("ix_review_queue_order", "priority", "since"),
+)
+_leased = review_queue.c.session.is_not(None)
+Index("ix_review_queue_session", review_queue.c.session, sqlite_where=_leased, postgresql_where=_leased)
+
+# These outlive their decisions, so that neither retention nor erasure changes what the sequential test has seen.
+audits = Table(
+    "audits",
+    metadata,
+    Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("guarantee", _Id, nullable=False),
+    Column("decision_id", _Id, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("wrong", Boolean, nullable=False),
+    UniqueConstraint("guarantee", "decision_id", name="uq_audits_decision"),
+    Index("ix_audits_order", "guarantee", "sequence"),
+)
+
+alarms = Table(
+    "alarms",
+    metadata,
+    Column("guarantee", _Id, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("reason", Text, nullable=False),
+)
+
+answer_counts = Table(
+    "answer_counts",
+    metadata,
+    # Since 1970.
+    Column("hour", Integer, primary_key=True),
+    Column("owner", Text, primary_key=True),
+    # Its name in the config file.
+    Column("model", Text, primary_key=True),
+    Column("question", _Id, primary_key=True),
+    # Empty for none.
+    Column("guarantee", _Id, primary_key=True),
+    # In canonical order.
+    Column("option", Integer, primary_key=True),
+    # One that holds the question's wording.
+    Column("question_set", _Id, nullable=False),
+    Column("answers", BigInteger, nullable=False),
+    Column("automated", BigInteger, nullable=False),
+)
