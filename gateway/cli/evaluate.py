@@ -3,11 +3,12 @@
 import argparse
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
-from gateway.cli.connection import add_connection_flags, connect
+from gateway.cli.against import KEY_VARIABLE, Target, other_target, own_target
+from gateway.cli.connection import add_connection_flags
 from gateway.cli.labelled import (
     add_labelled_flags,
     add_report_flag,
@@ -17,17 +18,25 @@ from gateway.cli.labelled import (
     say,
     share,
     show,
+    warn,
     whole_number,
 )
 from gateway.cli.profile_questions import from_profiles
 from gateway.client.retrying import RetryingClient, RetryPolicy
+from gateway.client.server import RunStoppedError
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
-from gateway.evaluation.examples import Labelled
-from gateway.evaluation.figures import as_lines
-from gateway.evaluation.groups import group_answers
-from gateway.evaluation.report import render_report
+from gateway.core.errors import ConfigurationError, GatewayError, shorten
+from gateway.dialects.shared.requests import Json
+from gateway.evaluation.automation import DEFAULT_MAX_ERROR
+from gateway.evaluation.comparison import compare
+from gateway.evaluation.examples import NO_LABEL, Labelled
+from gateway.evaluation.figures import about_failures
+from gateway.evaluation.gate import FIGURES, check_gate
+from gateway.evaluation.groups import Group, Observation, group_answers
+from gateway.evaluation.report.page import render_report
 from gateway.evaluation.runner import EvaluationRunner, Result
-from gateway.evaluation.summary import summarise
+from gateway.evaluation.summary import failures_of, models_of, summarise
+from gateway.evaluation.terminal import as_lines
 from gateway.files import RowFile
 from gateway.files.output import check_output, write_output
 from gateway.files.row import matching_names
@@ -36,11 +45,30 @@ from gateway.runtime.read_cache.replies import ReplyCache
 from gateway.runtime.read_cache.store import Store
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
+_GATE_FAILED = 3
+
+
+class _Run(NamedTuple):
+    results: list[Result]
+    groups: list[Group]
+    identity: Json | None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_report_flag(parser)
+    parser.add_argument(
+        "--max-error", type=share(0.0001, 0.99), metavar="SHARE",
+        help=f"how often an automated answer may be wrong (default: {DEFAULT_MAX_ERROR}, without a profile)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--against", metavar="OTHER",
+        help=f"compare with a profile's file, a model's name, or a URL whose key is in {KEY_VARIABLE}",
+    )  # fmt: skip
+    parser.add_argument(
+        "--fail-under", type=_least, action="append", default=[], metavar="[FIGURE=]SHARE",
+        help=f"exit with {_GATE_FAILED} if a question falls short; FIGURE is {', '.join(FIGURES)} (default: accuracy)",
+    )  # fmt: skip
     add_labelled_flags(parser)
     scoring = parser.add_argument_group("scoring", "Request fields, sent in place of the rows' own.")
     scoring.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by letters")
@@ -59,27 +87,71 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.report:
-        check_output(args.report, inputs_of(args))
-    labelled = read_labelled(args, partial(_defaults, args))
+        check_output(args.report, [*inputs_of(args), args.against])
+    own, other = own_target(args), None if args.against is None else other_target(args)
+    labelled = read_labelled(args, partial(_defaults, args), labels_optional=bool(other))
+    least = _gate_of(args, labelled)
     fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:
-        say(f"A profile doesn't apply to requests with --{next(iter(fields))}.")
-    # In process, --model chooses what to load.
-    if args.url and args.model:
-        fields["model"] = args.model
+        warn(labelled, f"A profile doesn't apply to requests with --{next(iter(fields))}.")
     with cache_of(args) as store:
-        results, identity = asyncio.run(_ask(args, labelled, fields, store))
+        ask = partial(_ask, labelled, fields, args.concurrency, store)
+        # The other goes first, so that a mistake in --against costs no run.
+        theirs = _ask_other(ask, other) if other else None
+        ours = asyncio.run(ask(own))
+    if args.profile and not _is_profiled(ours):
+        warn(labelled, "The profile knows none of these questions: their wording or options differ.")
+    if theirs and ours.identity and ours.identity == theirs.identity:
+        warn(labelled, "Both sides have the same model, prompts and profile.")
 
-    groups = group_answers(labelled.examples, results)
     summary = summarise(
-        labelled, results, groups, identity=identity, fields=fields, concurrency=args.concurrency
+        labelled,
+        ours.results,
+        ours.groups,
+        args.max_error,
+        identity=ours.identity,
+        fields=_fields_for(own, fields),
+        concurrency=args.concurrency,
     )
-    if args.profile and not any(question["automated"] for question in summary["questions"]):
-        say("The profile knows none of these questions: their wording or options differ.")
+    if other and theirs:
+        summary["against"] = {
+            "name": other.name,
+            "model": models_of(theirs.results),
+            "identity": theirs.identity,
+            "failures": failures_of(labelled, theirs.results),
+        }
+        for question, *groups in zip(summary["questions"], ours.groups, theirs.groups, strict=True):
+            question["comparison"] = compare(*groups)
+    if least:
+        summary["gate"] = check_gate(summary, ours.groups, least)
     if args.report:
-        write_output(args.report, render_report(summary, groups))
+        write_output(args.report, render_report(summary, ours.groups, theirs.groups if theirs else ()))
     show(json.dumps(summary, indent=2).splitlines() if args.json else as_lines(summary))
-    return 1 if summary["failures"] else 0
+    if least and not summary["gate"]["passed"]:
+        say("A question is below --fail-under.")
+        return _GATE_FAILED
+    return 1 if about_failures(summary) else 0
+
+
+def _least(text: str) -> tuple[str, float]:
+    figure, _, value = text.rpartition("=")
+    if figure and figure not in FIGURES:
+        raise argparse.ArgumentTypeError(f"the figure must be one of: {', '.join(FIGURES)}")
+    return figure or "accuracy", share(0, 1)(value)
+
+
+def _gate_of(args: argparse.Namespace, labelled: Labelled) -> dict[str, float]:
+    least = dict(args.fail_under)
+    if len(least) < len(args.fail_under):
+        raise ConfigurationError("--fail-under names a figure twice. Give each once.")
+    if "agreement" in least and args.against is None:
+        raise ConfigurationError("--fail-under agreement=… needs --against.")
+    options = (label.option for example in labelled.examples for label in example.labels.values())
+    if "accuracy" in least and all(option == NO_LABEL for option in options):
+        raise ConfigurationError(
+            "--fail-under checks accuracy, but no row has a label. Write --fail-under agreement=SHARE."
+        )
+    return least
 
 
 def _defaults(
@@ -89,14 +161,39 @@ def _defaults(
     return (None, args.state) if brings_its_own else from_profiles(args, given)
 
 
+def _fields_for(target: Target, fields: Json) -> Json:
+    return fields | {"model": target.model} if target.model else fields
+
+
+def _is_profiled(run: _Run) -> bool:
+    seen = (result for group in run.groups for _, result in group.outcomes)
+    return any(isinstance(one, Observation) and one.review is not None for one in seen)
+
+
+def _ask_other(ask: Callable[[Target], Coroutine[Any, Any, _Run]], other: Target) -> _Run:
+    try:
+        return asyncio.run(ask(other))
+    except GatewayError as error:
+        message = (
+            error.message.replace(" in API_KEY", f" in {KEY_VARIABLE}")
+            if "://" in other.name
+            else error.message
+        )
+        raise RunStoppedError(f"--against {other.name}: {message}") from None
+
+
 async def _ask(
-    args: argparse.Namespace, labelled: Labelled, fields: dict[str, Any], store: Store | None
-) -> tuple[list[Result], dict[str, Any] | None]:
-    async with connect(args, store) as server:
-        with Progress("Evaluating", len(labelled.examples)) as progress:
+    labelled: Labelled, fields: Json, concurrency: int, store: Store | None, target: Target
+) -> _Run:
+    examples = labelled.examples
+    async with target.connect(store) as server:
+        with Progress(f"Evaluating {shorten(target.name, 40)}".strip(), len(examples)) as progress:
             client = RetryingClient(server, retry_policy=RetryPolicy(outage=120), on_wait=progress.waiting)
             runner = EvaluationRunner(
-                client, ReplyCache(store, server.address) if store and args.url else None
+                client, ReplyCache(store, server.address) if store and target.remote else None
             )
-            results = await runner.ask_all(labelled.examples, fields, args.concurrency, progress.advance)
-    return results, next(iter(runner.identities.values()))
+            results = await runner.ask_all(
+                examples, _fields_for(target, fields), concurrency, progress.advance
+            )
+    groups = group_answers(examples, results, labelled.first_level)
+    return _Run(results, groups, next(iter(runner.identities.values())))

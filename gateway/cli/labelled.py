@@ -63,14 +63,19 @@ def inputs_of(args: argparse.Namespace) -> list[str | None]:
 
 
 def read_labelled(
-    args: argparse.Namespace, otherwise: Defaults | None = None, unlabelled: bool = False
+    args: argparse.Namespace,
+    otherwise: Defaults | None = None,
+    unlabelled: bool = False,
+    labels_optional: bool = False,
 ) -> Labelled:
     questions, state = read_questions(args.questions) if args.questions else None, args.state
     with open_rows(args.file, read_options(args)) as rows:
         if otherwise and (questions is None or any(map(is_reference, questions.values()))):
             questions, state = otherwise(rows, questions)
         labelled = read_examples(
-            rows, Columns(questions, args.label, state, args.first_level, unlabelled), args.limit
+            rows,
+            Columns(questions, args.label, state, args.first_level, unlabelled, labels_optional),
+            args.limit,
         )
     for note in labelled.notes:
         say(f"{labelled.name}: {note}")
@@ -84,6 +89,12 @@ def cache_of(args: argparse.Namespace) -> Iterator[Store | None]:
     else:
         with open_store(args.cache_dir or default_folder(), say) as store:
             yield store
+
+
+def warn(labelled: Labelled, message: str) -> None:
+    """Now, and in the report."""
+    labelled.notes.append(message)
+    say(message)
 
 
 def say(message: str) -> None:

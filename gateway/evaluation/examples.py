@@ -12,6 +12,7 @@ from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, Scor
 from gateway.dialects.shared.wire import validate
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.evaluation.labels import option_of
+from gateway.evaluation.record_mark import MARK, mark_of
 from gateway.files import FileError, Row, RowFile
 from gateway.files.row import listed, matching_names
 
@@ -21,7 +22,7 @@ _WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
     "score": ScoreQuestion,
 }
 _NOT_SENT = ("labels", "label", "id")
-# In place of an option, until a teacher gives one.
+# In place of an option, for a row that is asked without a label.
 NO_LABEL = -1
 _ROW_SHAPE = 'A row is {"state": ..., "questions": {"q": ...}, "labels": {"q": ...}}'
 # With fewer, a level may be absent by chance.
@@ -39,6 +40,12 @@ class Columns:
     first_level: int | None = None
     # No label is read, and every question of every row gets NO_LABEL.
     unlabelled: bool = False
+    # A question with no label is kept, with NO_LABEL.
+    labels_optional: bool = False
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.unlabelled or self.labels_optional
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +63,12 @@ class Example:
     line: int
     request: dict[str, Any]
     labels: dict[str, Label]
+    # The id of the decision, for a row that comes from the records. One that is in no file has the line 0.
+    record: str | None = None
+
+    @property
+    def place(self) -> str:
+        return place_of(self.line, self.record)
 
     @property
     def random(self) -> bool:
@@ -69,11 +82,18 @@ class Labelled:
     notes: list[str] = field(default_factory=list)
     # The columns that the states are made of. Empty where each row is a request.
     state: Sequence[str] = ()
+    first_level: int | None = None
+
+
+def place_of(line: int | None, record: str | None) -> str:
+    return f"line {line}" if line else f"record {record}"
 
 
 def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> Labelled:
     reader = _Reader(rows, columns)
-    found = Labelled(rows.name, notes=[*rows.notes, *reader.notes], state=reader.state)
+    found = Labelled(
+        rows.name, notes=[*rows.notes, *reader.notes], state=reader.state, first_level=columns.first_level
+    )
     unlabelled = 0
     for row in rows:
         if len(found.examples) == limit:
@@ -84,7 +104,7 @@ def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> 
         else:
             unlabelled += 1
     if not found.examples:
-        raise FileError(rows.name, "no row has a question." if columns.unlabelled else "no row has a label.")
+        raise FileError(rows.name, f"no row has a {'question' if columns.keeps_all else 'label'}.")
     if unlabelled:
         found.notes.append(f"Rows with no label are left out: {unlabelled:,}.")
     if columns.first_level is None:
@@ -103,7 +123,7 @@ class _Reader:
         if columns.questions is None:
             if rows.is_table or columns.labels or columns.state:
                 raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
-        elif columns.unlabelled:
+        elif columns.unlabelled or (columns.labels_optional and not _has_labels(rows, columns)):
             if rows.is_table or columns.state or not matching_names("state", rows.columns):
                 self.state = self._state_columns(rows, ["label", "labels"])
         elif rows.is_table or columns.labels or not matching_names("labels", rows.columns):
@@ -113,21 +133,29 @@ class _Reader:
             self.state = self._state_columns(rows, matching_names("labels", rows.columns))
 
     def example(self, row: Row) -> Example:
+        mark = mark_of(row)
         request = {"state": row.state(self.state)} if self.state else _request(row)
+        if mark:
+            request.pop(MARK, None)
         questions = self._columns.questions or request.get("questions")
         if not isinstance(questions, Mapping):
             raise row.error(f"it has no map of `questions`. {_ROW_SHAPE}; or pass --questions.")
         request["questions"] = sent = dict(questions)
+        given_labels = {} if self._columns.unlabelled else self._given_labels(row, questions)
+        if self._columns.keeps_all:
+            given_labels = dict.fromkeys(questions) | given_labels
         labels = {}
-        for name, given in self._given_labels(row, questions).items():
+        for name, given in given_labels.items():
             sent[name], question, key = self._question(row, name, questions[name])
             try:
-                option = option_of(given, question, self._columns.first_level)
+                # The records count levels from 0, whatever a file beside them does.
+                option = option_of(given, question, 0 if mark else self._columns.first_level)
             except ValueError as error:
                 raise row.error(f"question {shorten(name)!r}: {error}") from None
-            if option is not None or self._columns.unlabelled:
-                labels[name] = Label(question, key, NO_LABEL if option is None else option)
-        return Example(row.line, request, labels)
+            if option is not None or self._columns.keeps_all:
+                random = not mark or name in mark.random
+                labels[name] = Label(question, key, NO_LABEL if option is None else option, random)
+        return Example(row.line, request, labels, mark.id if mark else None)
 
     def _state_columns(self, rows: RowFile, labels: Sequence[str]) -> Sequence[str]:
         if self._columns.state:
@@ -148,8 +176,6 @@ class _Reader:
         return others
 
     def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:
-        if self._columns.unlabelled:
-            return dict.fromkeys(questions)
         if self._label_columns:
             return {name: row.get(column) for name, column in self._label_columns.items() if row.has(column)}
         if not row.has("labels"):
@@ -204,6 +230,11 @@ def _request(row: Row) -> dict[str, Any]:
     return request | {"state": row.get("state")}
 
 
+def _has_labels(rows: RowFile, columns: Columns) -> bool:
+    names = ["label", "labels", *(columns.questions or ())]
+    return bool(columns.labels) or any(matching_names(name, rows.columns) for name in names)
+
+
 def _label_columns(rows: RowFile, questions: Mapping[str, Any], given: Sequence[str]) -> dict[str, str]:
     columns: dict[str, str] = {}
     for text in given:
@@ -237,7 +268,7 @@ def _doubts_about_levels(examples: Sequence[Example]) -> list[str]:
     levels: dict[str, list[int]] = {}
     for example in examples:
         for name, label in example.labels.items():
-            if label.question.kind == "score":
+            if label.question.kind == "score" and label.option != NO_LABEL and not example.record:
                 levels.setdefault(name, []).append(label.option)
     return [
         f"No row has the lowest level of {shorten(name)!r}. If its labels count from 1, pass --first-level 1."

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from gateway.core.decision import Kind
-from gateway.evaluation.examples import Example, Label
+from gateway.core.decision import Kind, Question
+from gateway.evaluation.examples import NO_LABEL, Example, Label
 from gateway.evaluation.metrics import Prediction
 from gateway.evaluation.runner import Answered, Failed, Result
 
@@ -20,51 +21,100 @@ class Observation:
     label: Label
     prediction: Prediction
     review: bool | None
-    reply: Answered
+    # The cascade's stage or, without one, what the answer rests on.
+    stage: str | None = None
+    # None for an answer that no request was made for.
+    reply: Answered | None = None
 
-    @property
-    def names(self) -> tuple[str, str]:
-        """Of the label, and of the answer."""
-        return self.name_of(self.prediction.label), self.name_of(self.prediction.picked)
 
-    def name_of(self, option: int) -> str:
-        question = self.label.question
-        name = question.options[option].name
-        # Levels may share a text.
-        return f"{option}: {name}" if question.kind == "score" else name
+class Outcome(NamedTuple):
+    label: Label
+    # None if the question was skipped.
+    result: Observation | Failed | None
 
 
 @dataclass
 class Group:
     id: str
     kind: Kind
-    observations: list[Observation] = field(default_factory=list)
-    # By question_key.
-    wordings: dict[str, str | None] = field(default_factory=dict)
-    failed: int = 0
-    skipped: int = 0
+    first_level: int | None = None
+    # One for each row that asks the question, labelled or not. Two runs on the same rows line up.
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @cached_property
+    def labelled(self) -> list[Outcome]:
+        return [one for one in self.outcomes if one.label.option != NO_LABEL]
+
+    @cached_property
+    def observations(self) -> list[Observation]:
+        """The answers that have a label."""
+        return [one.result for one in self.labelled if isinstance(one.result, Observation)]
+
+    @cached_property
+    def representative(self) -> list[Observation]:
+        """Those that were drawn at random or, if none was, all."""
+        return [one for one in self.observations if one.label.random] or self.observations
+
+    @cached_property
+    def wordings(self) -> dict[str, Question]:
+        return {label.key: label.question for label, _ in self.outcomes}
+
+    @cached_property
+    def options(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self._names.values() for name in names))
+
+    def name_of(self, label: Label, option: int) -> str:
+        return self._names[label.key][option]
+
+    def names(self, seen: Observation) -> tuple[str, str]:
+        """Of the label, and of the answer."""
+        return self.name_of(seen.label, seen.label.option), self.name_of(seen.label, seen.prediction.picked)
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        return {key: _option_names(question, self.first_level) for key, question in self.wordings.items()}
 
 
-def group_answers(examples: Sequence[Example], results: Sequence[Result]) -> list[Group]:
+def group_answers(
+    examples: Sequence[Example], results: Sequence[Result], first_level: int | None = None
+) -> list[Group]:
     rows = Counter((name, label.key) for example in examples for name, label in example.labels.items())
     groups: dict[tuple[str, str], Group] = {}
     for example, result in zip(examples, results, strict=True):
         for name, label in example.labels.items():
             kind = label.question.kind
             place = name, label.key if rows[name, label.key] >= _ROWS_FOR_OWN_GROUP else kind
-            group = groups.setdefault(place, Group(name, kind))
-            group.wordings[label.key] = label.question.instructions
-            if isinstance(result, Failed):
-                group.failed += 1
-            elif (answer := result.answers.get(name)) is None:
-                group.skipped += 1
-            else:
-                review = answer.get("x_review")
-                review = review if isinstance(review, bool) else None
-                group.observations.append(
-                    Observation(example, label, _prediction(answer, label), review, result)
-                )
+            group = groups.setdefault(place, Group(name, kind, first_level))
+            seen = result if isinstance(result, Failed) else _observe(example, name, result)
+            group.outcomes.append(Outcome(label, seen))
     return list(groups.values())
+
+
+def _option_names(question: Question, first_level: int | None) -> list[str]:
+    """A level has the number that the file gives it, since levels may share a text."""
+    names = [option.name for option in question.options]
+    named_by_number = len(set(names)) == len(names) and all(name.lstrip("-").isdecimal() for name in names)
+    if question.kind != "score" or (named_by_number and first_level is None):
+        return names
+    return [
+        name if name == str(level) else f"{level}: {name}"
+        for level, name in enumerate(names, first_level or 0)
+    ]
+
+
+def _observe(example: Example, name: str, reply: Answered) -> Observation | None:
+    if (answer := reply.answers.get(name)) is None:
+        return None
+    label, review = example.labels[name], answer.get("x_review")
+    stage = answer.get("x_answered_by") or answer.get("x_source")
+    return Observation(
+        example,
+        label,
+        _prediction(answer, label),
+        review if isinstance(review, bool) else None,
+        stage if isinstance(stage, str) else None,
+        reply,
+    )
 
 
 def _prediction(answer: Mapping[str, Any], label: Label) -> Prediction:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_FLOOR, Decimal
 from itertools import groupby
 from statistics import NormalDist, fmean
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from typing import NamedTuple
 CALIBRATION_BINS = 5
 # A server that rounds can give the right answer a probability of zero.
 _LEAST_PROBABILITY = 1e-15
+# Probabilities that agree to so many places are tied, as 1 - 0.07 and 0.93 must be.
+_TIED_PLACES = 12
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -45,8 +48,16 @@ class Cut(NamedTuple):
     """What accepting every answer of at least this confidence gives."""
 
     threshold: float
-    coverage: float
-    error: float
+    rows: int
+    wrong: int
+
+    @property
+    def error(self) -> float:
+        return self.wrong / self.rows
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.wrong, self.rows)
 
 
 def accuracy(predictions: Sequence[Prediction]) -> float:
@@ -57,6 +68,13 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     centre = (hits + _Z**2 / 2) / (count + _Z**2)
     reach = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
     return (centre - reach if hits else 0.0), (centre + reach if hits < count else 1.0)
+
+
+def paired_interval(gained: int, lost: int, count: int) -> tuple[float, float]:
+    """For the difference of two shares of the same rows (Bonett and Price, 2012)."""
+    up, down = (gained + 1) / (count + 2), (lost + 1) / (count + 2)
+    reach = _Z * math.sqrt((up + down - (up - down) ** 2) / (count + 2))
+    return max(-1.0, up - down - reach), min(1.0, up - down + reach)
 
 
 def macro_f1(pairs: Iterable[tuple[str, str]]) -> float:
@@ -104,15 +122,28 @@ def calibration_error(predictions: Sequence[Prediction]) -> float:
 
 
 def risk_coverage(predictions: Sequence[Prediction]) -> list[Cut]:
+    """From the surest answers down. Each threshold accepts exactly its rows, as it is printed."""
     cuts = []
     accepted = wrong = 0
-    for tied in reversed(_by_confidence(predictions)):
+    ties = _by_confidence(predictions)
+    while ties:
+        tied = ties.pop()
         accepted += len(tied)
         wrong += sum(not prediction.right for prediction in tied)
-        cuts.append(Cut(tied[0].confidence, accepted / len(predictions), wrong / accepted))
+        below = ties[-1][-1].confidence if ties else -1.0
+        cuts.append(Cut(_shortest_between(below, tied[0].confidence), accepted, wrong))
     return cuts
+
+
+def round_down(value: float, places: int) -> float:
+    return float(Decimal(repr(value)).quantize(Decimal(10) ** -places, ROUND_FLOOR))
+
+
+def _shortest_between(below: float, most: float) -> float:
+    shortened = (round_down(most, places) for places in range(2, 17))
+    return next((value for value in shortened if value > below), most)
 
 
 def _by_confidence(predictions: Sequence[Prediction]) -> list[list[Prediction]]:
     ordered = sorted(predictions, key=lambda prediction: prediction.confidence)
-    return [list(tied) for _, tied in groupby(ordered, key=lambda prediction: prediction.confidence)]
+    return [list(tied) for _, tied in groupby(ordered, key=lambda one: round(one.confidence, _TIED_PLACES))]

@@ -42,6 +42,8 @@ class EvaluationRunner:
         self.identities: dict[str, dict[str, Any] | None] = {}
         # By the name that was asked for, which may be an alias that has moved since the last run.
         self._models: dict[str, str] = {}
+        # The fields that the server says had no effect.
+        self.ignored: dict[str, None] = {}
         self._answered = False
         self._failures = 0
 
@@ -69,7 +71,7 @@ class EvaluationRunner:
         if not self._answered:
             first = results[0]
             assert isinstance(first, Failed)
-            raise RunStoppedError(f"no row was answered. Line {examples[0].line}: {first.message}")
+            raise RunStoppedError(f"no row was answered. At {examples[0].place}: {first.message}")
         for name, identity in self.identities.items():
             if identity is not None and await self._identify(name) != identity:
                 if self._cache:
@@ -99,7 +101,7 @@ class EvaluationRunner:
             self._failures += 1
             if self._failures >= _HOPELESS and not self._answered:
                 raise RunStoppedError(
-                    f"the first rows all failed. Line {example.line}: {error.message}"
+                    f"the first rows all failed. At {example.place}: {error.message}"
                 ) from None
             return Failed(error.message)
         self._answered = True

@@ -1,16 +1,22 @@
 """The page of `fit --report`, from answers to rows that the fitted method was not trained on."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from gateway.core.layers.calibration import question_key
-from gateway.evaluation.examples import Example, Label, Labelled
-from gateway.evaluation.groups import Group, Observation
+from gateway.dialects.shared.wire import text_of
+from gateway.evaluation.examples import Labelled
+from gateway.evaluation.figures import count
+from gateway.evaluation.groups import Group, Observation, Outcome
 from gateway.evaluation.metrics import Prediction
-from gateway.evaluation.report import render_report
-from gateway.evaluation.runner import Answered
-from gateway.evaluation.summary import summarise
+from gateway.evaluation.report.page import render_fit
+from gateway.evaluation.summary import summarise_group
 from gateway.fitting.dataset import Dataset
+from gateway.fitting.report import claim, without_rows
+from gateway.fitting.summary import describe_question
+from gateway.fitting.threshold import Budget
 from gateway.profiles.format import Profile
 
 
@@ -28,18 +34,45 @@ class HeldOutAnswer(Protocol):
 def render_fit_report(
     labelled: Labelled, profile: Profile, held_out: Sequence[tuple[Dataset, Sequence[HeldOutAnswer]]]
 ) -> str:
-    groups = [_group(dataset, answers) for dataset, answers in held_out]
-    summary = summarise(Labelled(labelled.name), [], groups, fields={}, concurrency=1)
-    summary |= {"rows": len(labelled.examples), "model": f"the profile of {profile.created}"}
-    return render_report(summary, groups)
+    """`held_out` is in the order of the profile's questions."""
+    bound = None
+    if profile.max_error and profile.confidence:
+        bound = claim(Budget(profile.max_error, 1 - profile.confidence))
+    fitted, notes = [], list(labelled.notes)
+    for question, (dataset, answers) in zip(profile.questions, held_out, strict=True):
+        group = _group(dataset, answers, labelled)
+        names = group.options
+        fit = {
+            "bound": bound,
+            "threshold": question.threshold,
+            "examples": Counter(names[case.label] for case in dataset.cases),
+            "description": [line.removeprefix("  ") for line in describe_question(question, profile)[1:]],
+        }
+        fitted.append((summarise_group(group, None) | {"fit": fit}, group))
+        notes += without_rows(dataset.options_without_rows)
+    about = (
+        f"{labelled.name}: {count(len(labelled.examples), 'row')}. The figures come from answers to rows that the "
+        "method was not trained on: those set aside to certify its threshold or, without one, cross-validation."
+    )
+    return render_fit(labelled.name, about, notes, fitted)
 
 
-def _group(dataset: Dataset, answers: Sequence[HeldOutAnswer]) -> Group:
-    question, key = dataset.question, question_key(dataset.question)
-    group = Group(dataset.id, question.kind, wordings={key: question.instructions})
+def _group(dataset: Dataset, answers: Sequence[HeldOutAnswer], labelled: Labelled) -> Group:
+    key = question_key(dataset.question)
+    # A case keeps only the text of its state, and the page shows a state's columns.
+    sources = {
+        (example.line, text_of(example.request["state"])): (example, label)
+        for example in reversed(labelled.examples)
+        for label in example.labels.values()
+        if label.key == key
+    }
+    outcomes = []
     for answer in answers:
         case = dataset.cases[answer.row]
-        example, label = Example(case.line, {"state": case.state}, {}), Label(question, key, case.label)
-        prediction, reply = Prediction.of(answer.probabilities, case.label), Answered("", {}, None, None)
-        group.observations.append(Observation(example, label, prediction, answer.review, reply))
-    return group
+        example, label = sources[case.line, case.state]
+        label = replace(label, question=dataset.question, option=case.label)
+        prediction = Prediction.of(answer.probabilities, case.label)
+        outcomes.append(
+            Outcome(label, Observation(example, label, prediction, answer.review, answer.answered_by))
+        )
+    return Group(dataset.id, dataset.question.kind, labelled.first_level, outcomes)

@@ -2,7 +2,6 @@
 
 import json
 import math
-from html.parser import HTMLParser
 
 import httpx
 import pytest
@@ -13,6 +12,7 @@ from gateway.evaluation.examples import Example
 from gateway.evaluation.runner import EvaluationRunner, RunStoppedError
 from gateway.runtime.read_cache.replies import ReplyCache
 from gateway.runtime.read_cache.store import open_store
+from tests.evaluation.reports import Page
 from tests.support.labelled import row_reads, run, ticket_rows, write_rows
 from tests.support.requests import THREE, answers, choice, noul
 from tests.support.serving import served
@@ -116,20 +116,6 @@ def test_a_report_with_nowhere_to_go_is_refused_before_any_read(backend, tmp_pat
     assert not backend.calls
 
 
-class Page(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], set(), ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes |= {name for name, _ in attributes}
-
-    def handle_data(self, data):
-        self.text += data
-
-
 @pytest.mark.parametrize("options", [2, 14])
 def test_callers_text_stays_text(backend, tmp_path, capsys, options):
     odd = '<img src="x">[bold]\x1b[2J'
@@ -141,7 +127,7 @@ def test_callers_text_stays_text(backend, tmp_path, capsys, options):
     printed = capsys.readouterr().out
     assert "\x1b" not in printed and "[bold]\\x1b[2J" in printed and "macro F1" in printed
     page = Page((tmp_path / "r.html").read_text())
-    assert page.tags.count("svg") == page.tags.count("table") == 2
+    assert page.tags.count("svg") == 2
     assert not {"img", "script", "link"} & set(page.tags) and not {"src", "href"} & page.attributes
     assert f"{odd} & more" in page.text
 

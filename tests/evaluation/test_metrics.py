@@ -42,8 +42,8 @@ def test_calibration_error_takes_five_bins_of_equal_count():
 def test_tied_confidences_are_never_split():
     rows = [Prediction.of((0.8, 0.2), label) for label in [0] * 8 + [1] * 2]
     assert metrics.calibration_error(rows) == pytest.approx(0)
-    assert metrics.risk_coverage(rows) == [(0.8, 1.0, 0.2)]
+    assert metrics.risk_coverage(rows) == [(0.8, 10, 2)]
 
 
 def test_risk_coverage_starts_with_the_surest():
-    assert metrics.risk_coverage(FOUR) == [(0.9, 0.25, 0), (0.8, 0.5, 0), (0.7, 0.75, 0), (0.6, 1, 0.25)]
+    assert metrics.risk_coverage(FOUR) == [(0.9, 1, 0), (0.8, 2, 0), (0.7, 3, 0), (0.6, 4, 1)]

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+from gateway.dialects.shared.requests import Json
 from gateway.evaluation import metrics
+from gateway.evaluation.figures import percent
 from gateway.evaluation.metrics import Prediction
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 52, 12, 330, 250
 _TICKS = (0, 0.25, 0.5, 0.75, 1)
 _MOST_POINTS = 400
+# The error of fewer answers than this swings so far that it would set the scale.
+_FEWEST_ROWS, _LEAST_SHARE = 20, 0.05
 
 
 def reliability_diagram(predictions: Sequence[Prediction]) -> str:
@@ -25,20 +29,28 @@ def reliability_diagram(predictions: Sequence[Prediction]) -> str:
     return _chart("Reliability diagram", "Probability of the answer", "Share right", 1, marks)
 
 
-def risk_coverage_curve(predictions: Sequence[Prediction], automated: tuple[float, float] | None) -> str:
-    """`automated` is the share and the error that a profile gave."""
-    cuts = metrics.risk_coverage(predictions)
+def risk_coverage_curve(predictions: Sequence[Prediction], chosen: Json | None) -> str:
+    """`chosen` is what the profile or the suggested threshold accepts."""
+    rows = len(predictions)
+    least = min(max(_FEWEST_ROWS, _LEAST_SHARE * rows), rows / 2)
+    cuts = [cut for cut in metrics.risk_coverage(predictions) if cut.rows >= least]
     cuts = cuts[:: -(1 + len(cuts) // _MOST_POINTS)][::-1]
-    worst = max(automated[1] if automated else 0, *(cut.error for cut in cuts))
-    top = next(top for top in (0.04, 0.2, 0.4, 0.6, 0.8, 1) if worst <= top)
-    marks = [_line([(cut.coverage, cut.error / top) for cut in cuts], "curve")]
-    for cut in dict.fromkeys(next(cut for cut in cuts if cut.coverage >= share) for share in _TICKS[1:]):
-        title = f"From {cut.threshold:.3f}: {cut.coverage:.0%} accepted, {cut.error:.1%} of them wrong"
-        marks.append(_dot(cut.coverage, cut.error / top, title))
-    if automated:
-        title = f"The profile: {automated[0]:.0%} accepted, {automated[1]:.1%} of them wrong"
-        marks.append(_dot(automated[0], automated[1] / top, title, "profile"))
-    return _chart("Risk-coverage curve", "Share accepted, surest first", "Share of those wrong", top, marks)
+    worst = max(chosen["error"] if chosen else 0, *(cut.error for cut in cuts))
+    top = next(top for top in (0.04, 0.08, 0.2, 0.4, 0.6, 0.8, 1) if worst <= top)
+    lower, upper = ([(cut.rows / rows, min(1, cut.interval[end] / top)) for cut in cuts] for end in (0, 1))
+    marks = [
+        _line([*lower, *reversed(upper)], "band"),
+        _line([(cut.rows / rows, cut.error / top) for cut in cuts], "curve"),
+    ]
+    for cut in dict.fromkeys(next(cut for cut in cuts if cut.rows >= share * rows) for share in _TICKS[1:]):
+        title = (
+            f"From {cut.threshold}: {percent(cut.rows / rows)} automated, {percent(cut.error)} of them wrong"
+        )
+        marks.append(_dot(cut.rows / rows, cut.error / top, title))
+    if chosen:
+        title = f"{percent(chosen['share'])} automated, {percent(chosen['error'])} of them wrong"
+        marks.append(_dot(chosen["share"], chosen["error"] / top, title, "chosen"))
+    return _chart("Risk-coverage curve", "Share automated, surest first", "Share of those wrong", top, marks)
 
 
 def _chart(title: str, across: str, up: str, top: float, marks: Sequence[str]) -> str:

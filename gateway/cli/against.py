@@ -1,0 +1,92 @@
+"""What `eval --against` names: a server, a profile or a model."""
+
+import argparse
+import os
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gateway.api.gateway import LocalServer
+from gateway.cli.connection import connect, local_gateway
+from gateway.cli.flags import source_from
+from gateway.client.http import http_server
+from gateway.client.retrying import DEFAULT_MODEL
+from gateway.client.server import Server
+from gateway.config.settings import base_url
+from gateway.config.sources import UNNAMED
+from gateway.core.errors import ConfigurationError, shorten
+from gateway.files.row import listed
+from gateway.profiles.format import read_profile
+from gateway.runtime.read_cache.store import Store
+
+# A variable of its own, so that one server's key never goes to another.
+KEY_VARIABLE = "AGAINST_API_KEY"
+
+
+class Target(NamedTuple):
+    """What answers the rows."""
+
+    name: str
+    connect: Callable[[Store | None], AbstractAsyncContextManager[Server]]
+    remote: bool
+    # Sent in place of the rows' own.
+    model: str | None = None
+
+
+def own_target(args: argparse.Namespace) -> Target:
+    # In process, --model chooses what to load.
+    return Target("", partial(connect, args), bool(args.url), args.model if args.url else None)
+
+
+def other_target(args: argparse.Namespace) -> Target:
+    other: str = args.against
+    if "://" in other:
+        return _server(other)
+    if os.path.isfile(other):
+        return _profile(args, other)
+    if args.url and other:
+        return Target(other, partial(connect, args), True, other)
+    models = [name for name in source_from(args, serving=False).load().models if name != UNNAMED]
+    if other not in models:
+        known = (
+            f"The config file's models are: {listed(models)}."
+            if models
+            else "A model's name needs --config or --url."
+        )
+        raise ConfigurationError(f"--against {shorten(other)!r} is no file, URL or model. {known}")
+    return Target(other, partial(connect, _with(args, model=other)), False, other)
+
+
+def _server(address: str) -> Target:
+    try:
+        url = base_url(address)
+    except ValueError as error:
+        raise ConfigurationError(f"--against {error}.") from None
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigurationError(f"{KEY_VARIABLE} must be printable ASCII.")
+    return Target(re.sub("//[^/]*@", "//", url), lambda _: http_server(url, key), True, DEFAULT_MODEL)
+
+
+def _profile(args: argparse.Namespace, path: str) -> Target:
+    if read_profile(Path(path)).identity and args.url:
+        raise ConfigurationError(
+            f"--against {path} needs its language model, and the server at --url can't load it for this run. "
+            "Serve it, and give its URL or its model's name."
+        )
+    if args.url:
+        args = _with(args, url=None, model=None, backend="none")
+
+    @asynccontextmanager
+    async def serve(store: Store | None) -> AsyncIterator[Server]:
+        async with local_gateway(args, store, {"profile": (path,)}) as gateway:
+            yield LocalServer(gateway)
+
+    return Target(path, serve, False, DEFAULT_MODEL)
+
+
+def _with(args: argparse.Namespace, **changed: Any) -> argparse.Namespace:
+    return argparse.Namespace(**vars(args) | changed)

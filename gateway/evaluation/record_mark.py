@@ -1,0 +1,30 @@
+"""What a row that was exported from the records says of where its labels came from."""
+
+from typing import NamedTuple
+
+from gateway.files import Row
+
+MARK = "record"
+_VERSION = 1
+
+
+class RecordMark(NamedTuple):
+    id: str
+    # The questions whose labels were drawn at random.
+    random: frozenset[str]
+
+
+def mark_of(row: Row) -> RecordMark | None:
+    """None for an ordinary row, which may have a `record` of another kind. A damaged mark is an error."""
+    match row.fields().get(MARK):
+        case {"version": version, "id": str(decision), "random": dict(random)} if version == _VERSION:
+            return RecordMark(decision, frozenset(name for name, drawn in random.items() if drawn is True))
+        case {"version": int(version), "random": _} if version > _VERSION:
+            raise row.error(
+                f"a later release exported it (`{MARK}` has version {version}). Upgrade to read it."
+            )
+        case {"random": _}:
+            raise row.error(
+                f"its `{MARK}` is damaged, so it isn't known if it was drawn at random. Export it again."
+            )
+    return None

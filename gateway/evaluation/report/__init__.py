@@ -1,0 +1,1 @@
+"""One HTML page that needs nothing else, and may run no script."""
