@@ -1,8 +1,10 @@
 """Images and recordings as state."""
 
+import base64
 import json
 
 import pytest
+from typesafe_sdk import Box, Image, Noul, TypeSafeClient, TypeSafeError
 
 from gateway.core.errors import ConfigurationError
 from tests.support.requests import (
@@ -22,6 +24,9 @@ from tests.support.serving import stack
 from tests.support.standin import expected
 
 REMOTE = "http://127.0.0.1:9/picture.png"
+GIF = b"GIF89a" + bytes(30)
+GIF_URL = "data:image/gif;base64," + base64.b64encode(GIF).decode()
+BARE_PNG, BARE_WAV = (url.partition(",")[2] for url in (PNG_URL, WAV_URL))
 
 
 @pytest.fixture
@@ -98,8 +103,11 @@ def test_media_are_not_read_inside_an_open_thought():
 def test_every_way_to_send_a_file_is_the_same(pair):
     _, client = pair
     inline = answers(client, state="s", images=[PNG_URL], audio=[WAV_URL])
-    as_object = {"content_type": "image/png", "base64": PNG_URL.partition(",")[2]}
+    as_object = {"content_type": "image/png", "base64": BARE_PNG}
     assert answers(client, state="s", images=[as_object], audio=[WAV_URL]) == inline
+    assert answers(client, state="s", images=[BARE_PNG], audio=[BARE_WAV]) == inline
+    assert answers(client, state="s", files=[PNG_URL], audio=[WAV_URL]) == inline
+    assert answers(client, state="s", audio=[WAV_URL]) != inline
     files = [
         ("request", (None, json.dumps({"state": "s", "questions": THREE}))),
         ("photo", ("a.png", PNG, "image/png")),
@@ -139,6 +147,15 @@ def test_gemma_reads_an_image_after_an_empty_thought(shared):
         ({"images": [PNG_URL + "!"]}, 422, "base64"),
         ({"images": ["data:image/png;base64," + "A" * 2000]}, 413, "1000"),
         ({"images": [PNG_URL] * 3}, 422, "at most 2"),
+        ({"images": [PNG_URL] * 2, "assets": {"a": {"data_base64": BARE_PNG}}}, 422, "at most 2"),
+        ({"images": ["/home/someone/pictures/holiday/cat"]}, 422, "file paths"),
+        ({"images": [BARE_WAV]}, 422, "not PNG"),
+        ({"files": [REMOTE]}, 422, "files.0"),
+        ({"assets": {"a": {}}}, 422, "`data_base64`"),
+        ({"assets": {"a": {"part": "nowhere"}}}, 422, "assets.a.part"),
+        ({"assets": {"": {"data_base64": BARE_PNG}}}, 422, "empty"),
+        ({"assets": {"a": {"type": "video", "data_base64": BARE_PNG}}}, 422, "assets.a.type"),
+        ({"assets": [PNG_URL]}, 422, "assets"),
     ],
 )
 def test_bad_media_are_refused_unread(pair, fields, status, named):
@@ -188,6 +205,74 @@ def test_no_route_passes_a_remote_url_on(pair, route, part):
     backend, client = pair
     messages = [{"role": "user", "content": [part]}]
     body = {"messages": messages, "structured_outputs": {"choice": ["a", "b"]}}
-    body |= {"input": messages, "questions": [{"type": "predicate", "instructions": "So?"}]}
+    if route == "/v1/decisions":
+        body = {"input": messages, "questions": [{"type": "predicate", "instructions": "So?"}]}
     assert "content.0" in refusal(client.post(route, json=body), 400)
     assert backend.reads == []
+
+
+def shown(backend):
+    """The images and the text of the last read."""
+    *images, text = backend.reads[-1].body["messages"][0]["content"]
+    return [image["image_url"]["url"] for image in images], text["text"]
+
+
+def official(client):
+    return TypeSafeClient(base_url=client.url, api_key="unused")
+
+
+def test_the_official_sdks_image_as_a_state(pair):
+    backend, client = pair
+    reply = official(client).system_one(Image(PNG), {"q": Noul(instructions="Is it so?")})
+    assert shown(backend)[0] == [PNG_URL]
+    # Its placeholder is random, and must not move the answer.
+    assert reply.nouls["q"].noul == answers(client, {"q": noul()}, "[image 1]", images=[PNG_URL])["q"]["noul"]
+
+
+def test_assets_are_numbered_where_they_stand(pair):
+    backend, client = pair
+    before, after = Image(GIF), Image(PNG)
+    state = {"before": before, "note": f"Now it is {after}."}
+    questions, sdk = {"q": Noul(instructions=f"Is {after} worse?")}, official(client)
+    with pytest.raises(TypeSafeError, match="image that was not sent"):
+        sdk.system_one(state, questions)
+    with sdk.attach_assets(after):
+        sdk.system_one(state, questions)
+    images, text = shown(backend)
+    assert images == [GIF_URL, PNG_URL]
+    assert '{"before": "[image 1]", "note": "Now it is [image 2]."}' in text and "Is [image 2] worse?" in text
+
+
+def test_assets_find_their_parts_by_name_and_leave_each_other_alone(pair):
+    backend, client = pair
+    assets = {"image": {"part": "second"}, "image2": {"part": "first"}}
+    request = {"state": "image2, image", "instructions": "So?", "assets": assets}
+    files = {"request": (None, json.dumps(request)), "first": ("a", GIF), "second": ("b", PNG)}
+    assert "x_ignored" not in client.post("/v1/systemone/noul", files=files).raise_for_status().json()
+    images, text = shown(backend)
+    assert images == [PNG_URL, GIF_URL] and "[image 2], [image 1]" in text
+
+
+def test_what_the_official_sdk_can_ask_and_no_model_here_can_answer(pair):
+    backend, client = pair
+    with pytest.raises(TypeSafeError, match="`box` question asks where something lies"):
+        official(client).system_one(Image(PNG), {"q": Box(instructions="The cat")})
+    with pytest.raises(TypeSafeError, match="Put it in the state"):
+        official(client).system_one("s", {"q": Noul(instructions=["Is it this?", Image(PNG)])})
+    assert backend.reads == []
+
+
+@pytest.mark.parametrize("place", ["images", "files", "message"])
+@pytest.mark.parametrize("form", ["decisions", "schema", "example"])
+def test_openais_routes_take_images_beside_the_content(pair, form, place):
+    backend, client = pair
+    user = {"role": "user", "content": "s", **({"images": [BARE_PNG]} if place == "message" else {})}
+    system = {"role": "system", "content": json.dumps({"questions": [{"id": "q", **noul()}]})}
+    route, body = {
+        "decisions": ("decisions", {"input": [user], "questions": [noul(type="predicate")]}),
+        "schema": ("chat/completions", {"messages": [user], "guided_json": {"type": "boolean"}}),
+        "example": ("chat/completions", {"messages": [system, user]}),
+    }[form]
+    body |= {} if place == "message" else {place: [BARE_PNG]}
+    assert "x_ignored" not in client.post(f"/v1/{route}", json=body).raise_for_status().json()
+    assert shown(backend)[0] == [PNG_URL]

@@ -3,7 +3,7 @@
 import enum
 import json
 import random
-from typing import Literal
+from typing import Annotated, Literal
 
 import jsonschema
 import openai
@@ -46,6 +46,10 @@ def fill(client, schema, state="USER"):
     return client.post("/v1/chat/completions", json={"messages": messages, "response_format": wanted})
 
 
+def likeliest(probabilities):
+    return max(probabilities, key=probabilities.get)
+
+
 def holding(field):
     return {"type": "object", "properties": {"outer": {"type": "object", "properties": {"inner": field}}}}
 
@@ -55,8 +59,8 @@ def test_parse_with_a_pydantic_model(shared, mode):
     backend, client = shared(mode)
     reply = sdk(client).chat.completions.parse(model="m", messages=MESSAGES, response_format=Ticket)
     ticket, odds = reply.choices[0].message.parsed, reply.x_probabilities
-    assert ticket.main.value == max(odds["main"], key=odds["main"].get)
-    assert str(ticket.stars) == max(odds["stars"], key=odds["stars"].get)
+    assert ticket.main.value == likeliest(odds["main"])
+    assert str(ticket.stars) == likeliest(odds["stars"])
     assert ticket.customer.angry == (odds["customer.angry"]["true"] > 0.5)
     assert ticket.tags == [tag for tag in Tag if odds[f"tags[{tag.value}]"]["true"] > 0.5]
     assert (ticket.partner is not None) == (odds["partner?"]["true"] > 0.5)
@@ -85,11 +89,93 @@ def test_streaming_and_vllms_fields(shared):
     }
 
 
+class Cat(pydantic.BaseModel):
+    """It purrs."""
+
+    kind: Literal["cat"]
+    indoor: bool
+
+
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"]
+    size: Literal["small", "large"]
+
+
+class Lizard(pydantic.BaseModel):
+    kind: Literal["gecko", "skink"]
+
+
+class Unknown(pydantic.BaseModel):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("union", "names"),
+    [
+        (Customer | Cat, ["Customer", "Cat"]),
+        (Cat | Unknown | Literal["fish"] | None, ["Cat", "Unknown", "fish", "null"]),
+        (Annotated[Cat | Dog, pydantic.Field(discriminator="kind")], ["cat", "dog"]),
+        (Annotated[Cat | Lizard, pydantic.Field(discriminator="kind")] | None, ["Cat", "Lizard", "null"]),
+        (Tag | list[Tag], ["array", "bug", "billing", "praise"]),
+    ],
+    ids=["models", "mixed", "discriminated", "nullable", "array"],
+)
+def test_a_union_is_a_choice_and_then_that_alternatives_fields(shared, union, names):
+    _, client = shared()
+    model = pydantic.create_model("Owner", pet=union)
+    schema, seen = model.model_json_schema(), set()
+    for number in range(10):
+        reply = fill(client, schema, f"state {number}").json()
+        value, odds = json.loads(reply["choices"][0]["message"]["content"]), reply["x_probabilities"]
+        jsonschema.validate(value, schema)
+        picked, pet = likeliest(odds["pet"]), value["pet"]
+        assert list(odds.pop("pet")) == names
+        assert all(path.startswith(f"pet.{picked}") for path in odds)
+        if isinstance(pet, dict):
+            assert list(pet) == list(schema["$defs"][picked.capitalize()]["properties"])
+        else:
+            assert picked == ("array" if isinstance(pet, list) else pet or "null")
+        seen.add(picked)
+    assert len(seen) > 1
+
+
+def test_alternatives_without_titles_are_told_apart(shared):
+    backend, client = shared()
+    bare = [{"type": "object", "properties": {name: {"type": "boolean"}}} for name in ("a", "b")]
+    assert list(fill(client, {"anyOf": bare}).json()["x_probabilities"]["$"]) == ["object (1)", "object (2)"]
+    assert "object (2): Has the fields b" in texts(backend)[0]
+    referring = {
+        "anyOf": [{"$ref": "#/$defs/A"}, {"$ref": "#/$defs/B"}],
+        "$defs": dict(zip("AB", bare, strict=True)),
+    }
+    assert list(fill(client, referring).json()["x_probabilities"]["$"]) == ["A", "B"]
+
+
+@pytest.mark.parametrize("keys", [Tag, Literal["bug", "billing", "praise"]], ids=["enum", "literal"])
+def test_a_mapping_has_every_key(shared, keys):
+    model = pydantic.create_model(
+        "Flags", flags=dict[keys, bool], sizes=dict[Literal["a"], Literal["s", "m"]]
+    )
+    reply = fill(shared()[1], model.model_json_schema()).json()
+    odds = reply["x_probabilities"]
+    assert json.loads(reply["choices"][0]["message"]["content"]) == {
+        "flags": {tag.value: odds[f"flags.{tag.value}"]["true"] > 0.5 for tag in Tag},
+        "sizes": {"a": likeliest(odds["sizes.a"])},
+    }
+
+
 def random_schema(chance, depth=0):
     values = chance.sample(
         ["a", "b", "1", 1, 2, 2.5, True, False, None, "null", [1], {"k": 1}], chance.randint(1, 5)
     )
     low = chance.randint(-3, 3)
+
+    def tagged(tag):
+        return {
+            "type": "object",
+            "properties": {"tag": {"const": tag}, "a": random_schema(chance, depth + 1)},
+        }
+
     makers = [
         lambda: {"enum": values},
         lambda: {"enum": ["z", *values], "type": ["string", "integer"], "maximum": 1},
@@ -113,8 +199,15 @@ def random_schema(chance, depth=0):
             "type": ["object", "null"],
             "properties": {name: random_schema(chance, depth + 1) for name in "ab"},
         },
+        lambda: {
+            "type": "object",
+            "propertyNames": {"enum": ["a", "b"]},
+            "additionalProperties": random_schema(chance, depth + 1),
+        },
+        lambda: {"anyOf": [random_schema(chance, 2), tagged(0), tagged(0)]},
+        lambda: {"oneOf": [tagged(0), tagged(1), {"enum": ["a", None]}]},
     ]
-    return chance.choice(makers[: -1 if depth > 1 else None])()
+    return chance.choice(makers[: -4 if depth > 1 else None])()
 
 
 def test_every_reply_is_valid(shared):
@@ -142,6 +235,15 @@ def test_every_reply_is_valid(shared):
         {"anyOf": [{"type": "string"}, {"type": "null"}]},
         {"oneOf": [{"const": 1}, {"enum": [1, 2]}]},
         {"enum": ["a", "b"], "not": {"const": "a"}},
+        {"oneOf": [holding({"const": 1}), holding({"enum": [1, 2]})]},
+        {"anyOf": [holding({"const": 1}), {"type": "string"}]},
+        {"anyOf": [holding({"const": 1}), {"type": "object", "additionalProperties": True}]},
+        {"anyOf": [holding({"const": 1}), {"const": 1}], "type": "integer"},
+        {"anyOf": [holding({"const": 1}), {"$ref": "#/properties/outer/properties/inner"}]},
+        {"type": "array", "items": holding({"const": 1})},
+        {"type": "object", "additionalProperties": {"type": "boolean"}},
+        {"type": "object", "propertyNames": {"type": "string"}, "additionalProperties": {"type": "boolean"}},
+        {"type": "object", "propertyNames": {"const": "a"}},
         {"enum": []},
         {"$ref": "#"},
         {"$ref": "#/nowhere"},
@@ -184,7 +286,7 @@ def test_raw_chat_streams_and_sends_the_backends_key():
         assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == backend.options.thought
         assert {call.headers["authorization"] for call in backend.reads} == {"Bearer inner"}
         assert all(call.body["cache_salt"] for call in backend.reads)
-        for fault, status in (("500", 502), ("truncate", 502), ("503", 503)):
+        for fault, status in (("500", 502), ("truncate", 502), ("503", 502), ("busy", 503)):
             backend.faults = [fault]
             with pytest.raises(openai.APIStatusError) as raised:
                 raw.chat.completions.create(model="m", messages=MESSAGES)

@@ -211,7 +211,7 @@ def test_usage_counts_what_the_backend_read(pair):
         ({"questions": []}, "questions"),
         ({"questions": {"q": "text"}}, "questions.q"),
         ({"questions": {"q": {"instructions": "x"}}}, "`type` is required"),
-        ({"questions": {"q": {"type": "box"}}}, "'choice', 'noul', 'score'"),
+        ({"questions": {"q": {"type": "ranking"}}}, "'choice', 'noul', 'score'"),
         ({"questions": {"q": score("low", None)}}, "questions.q.score.criteria.1"),
         ({"questions": {"q": score(*range(27))}}, "at most 26"),
         ({"questions": {"q": choice(*map(str, range(256)))}}, "at most 255"),
@@ -241,7 +241,8 @@ def test_reads_that_multiply_past_the_cap(shared):
 
 def test_unknown_fields_and_model_aliases_are_taken(shared):
     backend, client = shared()
-    for model in ("jev-latest", "jev-1.14.0", backend.model):
+    aliases = ("jev-latest", "jev-1.14.0", "typesafe/jev-1.13", "~typesafe/jev-latest", "typesafe-ai/jev")
+    for model in (*aliases, backend.model):
         assert decide(client, model=model, x_trace_id="t", temperature=0, seed=7)["model"] == backend.model
     assert backend.model in refusal(post(client, model="another"), 400)
     assert decide(shared("gemma", compat="vllm-example")[1], model="another")["answers"]

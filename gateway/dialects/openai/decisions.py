@@ -9,10 +9,17 @@ from gateway.core.errors import InvalidRequestError, Location
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.conversation import Conversation, state_of
 from gateway.dialects.shared.diagnostics import Diagnostics, Flagged, diagnostics_of, flags_of
-from gateway.dialects.shared.extensions import ReadOptions, build_decision, check_question_count
+from gateway.dialects.shared.extensions import (
+    UNIMPLEMENTED,
+    OpenAIOptions,
+    build_decision,
+    check_question_count,
+    refuse_unimplemented,
+)
 from gateway.dialects.shared.questions import question_of
 from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
+from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
 from gateway.dialects.shared.wire import Wire, optional_text, text_of, validate
 
 _Parts = Annotated[list[dict[str, Any]], Field(min_length=1, fail_fast=True)]
@@ -48,15 +55,13 @@ class ScoreDecisionQuestion(_Named):
 
 
 _WireQuestion = PredicateDecisionQuestion | ChoiceDecisionQuestion | ScoreDecisionQuestion
+_LISTS = {"choice": ("choices", fields_of(DecisionChoice)), "score": ("levels", fields_of(DecisionLevel))}
 
 
-class DecisionsRequest(ReadOptions):
+class DecisionsRequest(OpenAIOptions):
     model: str | None = Field(None, description="Any name. The reply names the model that answered.")
     input: str | _Parts = Field(description="Text, or messages, tool calls and their outputs.")
     questions: Annotated[list[Annotated[_WireQuestion, Field(discriminator="type")]], Field(min_length=1)]
-    prompt_cache_key: str | None = Field(
-        None, description="Requests with different keys share nothing cached."
-    )
 
 
 class _NamedAnswer(Flagged):
@@ -115,9 +120,11 @@ class DecisionsResponse(DecisionReply):
 
 
 def parse(raw: RawRequest) -> ParsedRequest:
+    refuse_unimplemented(raw.document)
     check_question_count(raw.document.get("questions"), raw)
     request = validate(DecisionsRequest, raw.document)
-    conversation = Conversation(raw.settings)
+    ignored = _unknown_fields(request, raw.document)
+    conversation = Conversation(raw.settings, ignored)
     state = request.input
     if not isinstance(state, str):
         state = state_of([conversation.turn(turn, ("input", index)) for index, turn in enumerate(state)])
@@ -145,10 +152,23 @@ def parse(raw: RawRequest) -> ParsedRequest:
         }
         if request.diagnostics:
             reply["x_diagnostics"] = diagnostics_of(outcome, [str(item.key) for item in items])
-        return reply
+        return ignored.named_in(reply)
 
-    decision = build_decision(request, raw, state, items, None, tuple(conversation.media))
-    return ParsedRequest(decision, render, cache_salt=request.prompt_cache_key)
+    media = [*request.media(raw.document, raw.settings, ignored), *conversation.media]
+    decision = build_decision(request, raw, state, items, None, media)
+    return ParsedRequest(decision, render, cache_salt=request.salt, low_priority=request.low_priority)
+
+
+def _unknown_fields(request: DecisionsRequest, document: Json) -> IgnoredFields:
+    ignored = IgnoredFields()
+    ignored.check(document, fields_of(DecisionsRequest, *UNIMPLEMENTED))
+    for index, (wire, given) in enumerate(zip(request.questions, document["questions"], strict=True)):
+        ignored.check(given, fields_of(type(wire)), ("questions", index))
+        if wire.type in _LISTS:
+            name, known = _LISTS[wire.type]
+            for position, option in enumerate(given[name]):
+                ignored.check(option, known, ("questions", index, name, position))
+    return ignored
 
 
 def _question(wire: _WireQuestion, conversation: Conversation, at: Location) -> Question:

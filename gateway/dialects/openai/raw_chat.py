@@ -8,6 +8,7 @@ from gateway.dialects.shared.chat import GUIDED_FIELDS
 from gateway.dialects.shared.conversation import media_of_part
 from gateway.dialects.shared.media import check_count
 from gateway.dialects.shared.requests import Json, RawRequest
+from gateway.dialects.shared.unknown_fields import refuse_media
 
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal", "thinking", "tool_reference")
 # The keys by which vLLM takes a part for media, whatever its `type` says.
@@ -17,6 +18,11 @@ _MEDIA_KEYS = {
 }  # fmt: skip
 # These tell vLLM to connect to other hosts, or how to open files.
 _OPERATOR_FIELDS = ("kv_transfer_params", "ec_transfer_params", "media_io_kwargs")
+# These may speak of a file without being one. vLLM drops a file in any other field in silence.
+_READ_BY_VLLM = {
+    "messages", "content", "tool_calls", "tools", "documents", "response_format", "structured_outputs",
+    *GUIDED_FIELDS,
+}  # fmt: skip
 
 
 def prepare(raw: RawRequest, model: Model, salt: str) -> Json:
@@ -36,10 +42,12 @@ def prepare(raw: RawRequest, model: Model, salt: str) -> Json:
             "closed JSON schema to /v1/chat/completions, or leave this out.",
             "unsupported",
         )
+    _refuse_stray_media(document, ())
     media: list[Location] = []
     for index, message in enumerate(messages):
         if not isinstance(message, dict):
             raise InvalidRequestError(("messages", index), "send an object with a `role` and its `content`.")
+        _refuse_stray_media(message, ("messages", index))
         content = message.get("content")
         if isinstance(content, dict):
             raise InvalidRequestError(
@@ -52,6 +60,11 @@ def prepare(raw: RawRequest, model: Model, salt: str) -> Json:
                 check_count(media, at, raw.settings)
     prepared = document | {"model": model.name}
     return prepared | {"cache_salt": salt} if salt else prepared
+
+
+def _refuse_stray_media(fields: Json, at: Location) -> None:
+    for name in fields.keys() - _READ_BY_VLLM:
+        refuse_media(name, fields[name], at)
 
 
 def _check_part(part: Any, at: Location, raw: RawRequest) -> bool:

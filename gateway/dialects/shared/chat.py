@@ -2,41 +2,63 @@
 
 import time
 import uuid
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from gateway.core.decision import Outcome
+from gateway.core.decision import Decision, Outcome
 from gateway.core.errors import InvalidRequestError
 from gateway.dialects.shared.diagnostics import Diagnostics
-from gateway.dialects.shared.extensions import ReadOptions
+from gateway.dialects.shared.extensions import UNIMPLEMENTED, OpenAIOptions, refuse_unimplemented
 from gateway.dialects.shared.replies import DecisionReply
-from gateway.dialects.shared.requests import Json
-from gateway.dialects.shared.wire import Wire
+from gateway.dialects.shared.requests import Json, ParsedRequest
+from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
+from gateway.dialects.shared.wire import Wire, validate
 
 GUIDED_FIELDS = ("guided_json", "guided_choice", "guided_regex", "guided_grammar", "structural_tag")
 
 
-class ChatRequest(ReadOptions):
+class ChatRequest(OpenAIOptions):
     model_config = ConfigDict(extra="allow")
 
     model: str | None = None
     messages: Annotated[list[dict[str, Any]], Field(min_length=1, fail_fast=True)]
     response_format: dict[str, Any] | None = Field(None, description="`json_schema`, with a closed schema.")
     structured_outputs: dict[str, Any] | None = Field(None, description="vLLM's `json` or `choice`.")
+    tools: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = Field(
+        None, description="Functions whose parameters are closed schemas. At most one is called."
+    )
+    tool_choice: str | dict[str, Any] | None = None
     stream: bool | None = Field(None, description="The whole answer then comes as one chunk.")
     n: Literal[1] | None = None
 
 
+# The last chunk of a stream always has the usage, and a reply never has parallel calls.
+_KNOWN = fields_of(ChatRequest, *GUIDED_FIELDS, *UNIMPLEMENTED, "stream_options", "parallel_tool_calls")
+
+
+class FunctionCall(Wire):
+    name: str
+    arguments: str
+
+
+class ToolCall(Wire):
+    id: str
+    type: Literal["function"]
+    function: FunctionCall
+
+
 class ChatMessage(Wire):
     role: Literal["assistant"]
-    content: str
+    content: str | None = Field(description="Null beside a tool call.")
+    tool_calls: list[ToolCall] | None = None
 
 
 class ChatChoice(Wire):
     index: int
     message: ChatMessage
-    finish_reason: Literal["stop"]
+    finish_reason: str = Field(description="`stop` or `tool_calls`.")
 
 
 class ChatUsage(Wire):
@@ -56,6 +78,9 @@ class ChatResponse(DecisionReply):
         None, description="With a schema: for each field's path, the probability of each value."
     )
     x_review: dict[str, bool] | None = None
+    x_review_reason: dict[str, str] | None = None
+    x_audit: dict[str, bool] | None = None
+    x_answered_by: dict[str, str] | None = None
     x_source: dict[str, str] | None = None
     x_near_miss: dict[str, str] | None = None
     x_low_mass: dict[str, bool] | None = Field(
@@ -64,15 +89,38 @@ class ChatResponse(DecisionReply):
     x_diagnostics: Diagnostics | None = None
 
 
-def refuse_tools(document: Json) -> None:
-    for field in ("tools", "functions"):
-        if document.get(field) and document.get("tool_choice") != "none":
-            raise InvalidRequestError(
-                (field,), "this route calls no tools. Use /v1/raw/chat/completions.", "unsupported"
-            )
+def read_chat(document: Json) -> tuple[ChatRequest, IgnoredFields]:
+    refuse_unimplemented(document)
+    if document.get("functions") and "none" not in (
+        document.get("function_call"),
+        document.get("tool_choice"),
+    ):
+        raise InvalidRequestError(("functions",), "send functions in `tools`.", "unsupported")
+    request = validate(ChatRequest, document)
+    ignored = IgnoredFields()
+    ignored.check(document, _KNOWN)
+    if document.get("parallel_tool_calls"):
+        ignored.add(("parallel_tool_calls",))
+    return request, ignored
 
 
-def completion(outcome: Outcome, content: str) -> Json:
+def parsed_chat(request: ChatRequest, decision: Decision, render: Callable[[Outcome], Json]) -> ParsedRequest:
+    return ParsedRequest(
+        decision,
+        render,
+        cache_salt=request.salt,
+        low_priority=request.low_priority,
+        as_events=_as_chunks if request.stream else None,
+    )
+
+
+def completion(outcome: Outcome, content: str, tool: str | None = None) -> Json:
+    """With a `tool`, the content is the arguments of its call."""
+    message: Json = {"role": "assistant", "content": content}
+    if tool is not None:
+        function = {"name": tool, "arguments": content}
+        call = {"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
+        message |= {"content": None, "tool_calls": [call]}
     usage = outcome.usage
     return {
         "id": f"chatcmpl-{uuid.uuid4().hex}",
@@ -80,7 +128,7 @@ def completion(outcome: Outcome, content: str) -> Json:
         "created": int(time.time()),
         "model": outcome.model,
         "choices": [
-            {"index": 0, "message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
+            {"index": 0, "message": message, "finish_reason": "stop" if tool is None else "tool_calls"}
         ],
         "usage": {
             "prompt_tokens": usage.input_tokens,
@@ -90,9 +138,13 @@ def completion(outcome: Outcome, content: str) -> Json:
     }
 
 
-def as_chunks(reply: Json) -> list[Json]:
+def _as_chunks(reply: Json) -> list[Json]:
     shell = {"id": reply["id"], "created": reply["created"], "model": reply["model"]}
     kind = {"object": "chat.completion.chunk"}
-    content = {"index": 0, "delta": reply["choices"][0]["message"], "finish_reason": None}
-    ending = {"index": 0, "delta": {}, "finish_reason": "stop"}
+    (choice,) = reply["choices"]
+    delta = choice["message"]
+    if "tool_calls" in delta:
+        delta = delta | {"tool_calls": [{"index": 0, **delta["tool_calls"][0]}]}
+    content = {"index": 0, "delta": delta, "finish_reason": None}
+    ending = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
     return [shell | kind | {"choices": [content]}, reply | kind | {"choices": [ending]}]

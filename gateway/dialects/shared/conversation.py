@@ -7,6 +7,7 @@ from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
 from gateway.dialects.shared.requests import Json
+from gateway.dialects.shared.unknown_fields import IgnoredFields
 from gateway.dialects.shared.wire import text_of
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
@@ -20,13 +21,27 @@ _TOOL_KEYS = (
     "input",
     "refusal",
 )
+# An item that was copied from an earlier reply has an id and a status.
+_TURN_KEYS = frozenset(["role", "type", "content", "output", "images", "id", "status", *_TOOL_KEYS])
+_PART_KEYS = {
+    kind: frozenset(["type", key])
+    for kind, key in {
+        **_TEXT_KEYS,
+        "input_json": "data",
+        "image_url": "image_url",
+        "input_image": "image_url",
+        "audio_url": "audio_url",
+        "input_audio": "input_audio",
+    }.items()
+}
 
 
 class Conversation:
-    """Collects the media of the parts that it reads."""
+    """Collects the media of the parts that it reads, and the fields that it doesn't."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, ignored: IgnoredFields) -> None:
         self.media: list[Media] = []
+        self._ignored = ignored
         self._settings = settings
 
     def text(self, content: Any, at: Location, *, takes_media: bool = True) -> str:
@@ -46,14 +61,33 @@ class Conversation:
             if message.get(key) is not None:
                 turn[key] = self.text(message[key], (*at, key))
         turn.update((key, message[key]) for key in _TOOL_KEYS if message.get(key) is not None)
+        self._ignored.check(message, _TURN_KEYS, at)
+        if self.take_images(message, at):
+            turn.setdefault("content", "")
         if len(turn) == 1:
             raise InvalidRequestError((*at, "content"), "this field is required. Add it.", "missing")
         return turn
+
+    def take_images(self, message: Json, at: Location) -> bool:
+        """Ollama's clients list them beside the content. Returns whether there were any."""
+        images = message.get("images") or []
+        if not isinstance(images, list):
+            raise InvalidRequestError((*at, "images"), "send a JSON array here.")
+        for index, image in enumerate(images):
+            place = (*at, "images", index)
+            self._keep(media.from_text(image, "image", place, self._settings), place)
+        return bool(images)
+
+    def _keep(self, found: Media, at: Location) -> None:
+        self.media.append(found)
+        media.check_count(self.media, at, self._settings)
 
     def _part(self, part: Any, at: Location, takes_media: bool) -> str | None:
         kind = part.get("type") if isinstance(part, dict) else None
         if not isinstance(kind, str):
             raise InvalidRequestError(at, "a content part is an object with a `type`.")
+        if kind in _PART_KEYS:
+            self._ignored.check(part, _PART_KEYS[kind], at)
         if kind in _TEXT_KEYS:
             text = part.get(_TEXT_KEYS[kind])
             if not isinstance(text, str):
@@ -67,8 +101,7 @@ class Conversation:
         if found is None:
             taken = "text, JSON, image and audio" if takes_media else "text and JSON"
             raise InvalidRequestError((*at, "type"), f"only {taken} parts are supported here.", "unsupported")
-        self.media.append(found)
-        media.check_count(self.media, at, self._settings)
+        self._keep(found, at)
         return None
 
 

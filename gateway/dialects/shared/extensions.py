@@ -1,24 +1,24 @@
 """The request fields that say how questions are read, which several dialects share."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
+from gateway.config.settings import Settings
 from gateway.core.decision import MAX_OPTIONS, Decision, Item, Layout, MethodName, Sampling, ScoringOverrides
-from gateway.core.errors import InvalidRequestError
+from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
 from gateway.dialects.shared.requests import Json, RawRequest
+from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
 from gateway.dialects.shared.wire import Wire
 
 _AUTO_THRESHOLD = 0.1
 _AUTO_MAX = 4
-# Other servers' features. Ignoring one would answer a different question than the one asked.
-_NOT_IMPLEMENTED = {
-    "assets": "Send images in `images`.",
-    "videos": "Send frames in `images`.",
-}
+# `refuse_unimplemented` lets these through only when they ask for nothing.
+UNIMPLEMENTED = ("videos", "chat_template_kwargs")
 
 
 def _count_or_auto(value: Any) -> Any:
@@ -33,6 +33,7 @@ class InlineFile(Wire):
 
 
 _Files = Annotated[list[str | InlineFile], Field(fail_fast=True)]
+_MEDIA_FIELDS: dict[str, media.MediaKind] = {"images": "image", "files": "image", "audio": "audio"}
 
 
 class ReadOptions(Wire):
@@ -77,28 +78,57 @@ class ReadOptions(Wire):
 
 
 class MediaOptions(Wire):
-    images: _Files | None = Field(None, description="Data URLs, placed before the state.")
-    audio: _Files | None = Field(None, description="Data URLs, placed before the state.")
+    images: _Files | None = Field(None, description="Data URLs or bare base64, placed before the state.")
+    audio: _Files | None = Field(None, description="Data URLs or bare base64, placed before the state.")
+    files: _Files | None = Field(None, description="Another name for `images`.")
 
-    def media(self, raw: RawRequest) -> tuple[Media, ...]:
-        settings = raw.settings
-        everything = [*(self.images or ()), *(self.audio or ()), *raw.attachments]
-        media.check_count(everything, ("audio" if self.audio else "images",), settings)
-        found = []
-        fields: tuple[tuple[str, media.MediaKind], ...] = (("images", "image"), ("audio", "audio"))
-        for field, kind in fields:
+    def media(
+        self, given: Json, settings: Settings, ignored: IgnoredFields, at: Location = ()
+    ) -> list[Media]:
+        """`given` is the JSON that these were read from."""
+        found: list[Media] = []
+        if not (self.images or self.audio or self.files):
+            return found
+        for field, kind in _MEDIA_FIELDS.items():
             for index, item in enumerate(getattr(self, field) or ()):
-                url = item if isinstance(item, str) else f"data:{item.content_type};base64,{item.base64}"
-                found.append(media.from_data_url(url, kind, (field, index), settings))
-        return (*found, *(one.media for one in raw.attachments))
+                place = (*at, field, index)
+                if isinstance(item, InlineFile):
+                    ignored.check(given[field][index], fields_of(InlineFile), place)
+                    item = f"data:{item.content_type};base64,{item.base64}"
+                found.append(media.from_text(item, kind, place, settings))
+                media.check_count(found, (*at, field), settings)
+        return found
+
+
+class RequestOptions(ReadOptions, MediaOptions):
+    """What a request may hold in any dialect."""
+
+    cache_salt: str | None = Field(None, description="Requests with different salts share nothing cached.")
+    priority: int | None = Field(None, description="Above 0, the request yields to others.")
+
+    @property
+    def low_priority(self) -> bool:
+        return (self.priority or 0) > 0
+
+
+class OpenAIOptions(RequestOptions):
+    prompt_cache_key: str | None = Field(
+        None, description="Requests with different keys share nothing cached."
+    )
+
+    @property
+    def salt(self) -> str | None:
+        if self.cache_salt and self.prompt_cache_key:
+            return repr((self.cache_salt, self.prompt_cache_key))
+        return self.cache_salt or self.prompt_cache_key
 
 
 def refuse_unimplemented(document: Json) -> None:
-    for field, fix in _NOT_IMPLEMENTED.items():
-        if document.get(field):
-            raise InvalidRequestError(
-                (field,), f"this gateway does not support `{field}`. {fix}", "unsupported"
-            )
+    """Other servers' features. Ignoring one would answer a different question than the one asked."""
+    if document.get("videos"):
+        raise InvalidRequestError(
+            ("videos",), "this gateway does not support `videos`. Send frames in `images`.", "unsupported"
+        )
     if document.get("chat_template_kwargs") not in (None, {}, {"enable_thinking": False}):
         raise InvalidRequestError(
             ("chat_template_kwargs",),
@@ -124,8 +154,10 @@ def build_decision(
     state: str,
     items: tuple[Item, ...],
     context: str | None = None,
-    attached: tuple[Media, ...] = (),
+    attached: Sequence[Media] = (),
 ) -> Decision:
+    if attached:
+        media.check_count(attached, ("images" if attached[-1].kind == "image" else "audio",), raw.settings)
     joint = options.joint
     if joint is None:
         chunked = options.chunk_rows is not None or options.chunk_prompt is not None
@@ -134,7 +166,7 @@ def build_decision(
         state,
         items,
         context,
-        attached,
+        tuple(attached),
         ScoringOverrides(options.read, options.layout, options.variants, options.orders, options.prior),
         joint,
         bool(options.sequential),

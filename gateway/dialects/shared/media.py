@@ -29,6 +29,11 @@ _SIGNATURES = {
     "audio/webm": rb"\x1a\x45\xdf\xa3",
 }
 _FORMATS = {"image": "PNG, JPEG, GIF, WebP or BMP", "audio": "WAV, FLAC, Ogg, MP3, M4A or WebM"}
+SIGNATURE_BYTES = 18
+_BASE64_START = re.compile(r"[A-Za-z0-9+/]{24}")
+_ANY_DATA_URL = re.compile(r"\s*data:(?:(?:image|audio|video)/|[^,]{0,200};base64,)", re.I)
+# MP3's signature is so short that one random token in ten thousand starts with it.
+_SHORTEST_MP3 = 256
 
 
 class Attachment(NamedTuple):
@@ -47,6 +52,28 @@ def kind_of(data: bytes) -> MediaKind | None:
 
 def _type_of(data: bytes) -> str | None:
     return next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.DOTALL)), None)
+
+
+def is_inline(text: str) -> bool:
+    """Whether it is a file, as a data URL or in bare base64. That includes kinds that no model here reads."""
+    start = _decoded_start(text)
+    if not start:
+        return bool(_ANY_DATA_URL.match(text))
+    media_type = _type_of(start)
+    if media_type == "audio/mpeg":
+        return len(text) >= _SHORTEST_MP3
+    return media_type is not None or start.startswith((b"%PDF-", b"II*\0", b"MM\0*"))
+
+
+def _decoded_start(text: str) -> bytes:
+    start = _BASE64_START.match(text)
+    return binascii.a2b_base64(start[0]) if start else b""
+
+
+def from_text(text: object, kind: MediaKind, at: Location, settings: Settings) -> Media:
+    """A data URL, or bare base64."""
+    is_bare = isinstance(text, str) and kind_of(_decoded_start(text))
+    return (from_base64 if is_bare else from_data_url)(text, kind, at, settings)
 
 
 def from_data_url(url: object, kind: MediaKind, at: Location, settings: Settings) -> Media:

@@ -7,3 +7,7 @@ from gateway.dialects.shared.wire import Wire
 
 class DecisionReply(Wire):
     x_decision_id: str | None = Field(None, description="With --records: the id of this decision's record.")
+    x_ignored: list[str] | None = Field(
+        None,
+        description="The request's fields that had no effect, as dotted paths: the first 20, then a count.",
+    )

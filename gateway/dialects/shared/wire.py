@@ -27,6 +27,10 @@ _PLAIN_WORDS = {
     "extra_forbidden": "this key is not known here. Remove or correct it",
     "union_tag_not_found": "`type` is required. Add it",
 }
+_NO_BOXES = (
+    "a `box` question asks where something lies in an image, and this gateway can't give coordinates. "
+    "Ask a choice between named regions instead."
+)
 
 
 class Wire(BaseModel):
@@ -78,6 +82,8 @@ def validate(model: type[W], document: Any, at: Location = ()) -> W:
 
 def _reason(problem: Any) -> str:
     if problem["type"] == "union_tag_invalid":
+        if problem["ctx"]["tag"] == "box":
+            return _NO_BOXES
         # Pydantic's own message would quote the caller's value, however long.
         return f"`type` must be one of {problem['ctx']['expected_tags']}."
     return f"{_PLAIN_WORDS.get(problem['type'], problem['msg'])}."

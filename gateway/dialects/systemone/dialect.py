@@ -2,21 +2,29 @@
 
 import marshal
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.config.aliases import is_alias
 from gateway.config.settings import MEBIBYTE
 from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
 from gateway.core.errors import InvalidRequestError
 from gateway.core.memo import Memo
+from gateway.core.reads import Media
+from gateway.dialects.shared.assets import place_assets, state_text
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
-from gateway.dialects.shared.extensions import build_decision, check_question_count, refuse_unimplemented
+from gateway.dialects.shared.extensions import (
+    UNIMPLEMENTED,
+    build_decision,
+    check_question_count,
+    refuse_unimplemented,
+)
 from gateway.dialects.shared.questions import WireQuestion, items_of, question_of
 from gateway.dialects.shared.references import expand
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
-from gateway.dialects.shared.wire import optional_text, text_of, validate
+from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
+from gateway.dialects.shared.wire import optional_text, validate
 from gateway.dialects.systemone.models import (
     ChoiceRequest,
     NoulRequest,
@@ -35,18 +43,32 @@ _ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
     "noul": NoulRequest,
     "score": ScoreRequest,
 }
+_KNOWN = fields_of(SystemOneRequest, *UNIMPLEMENTED)
+
+
+class _Questions(NamedTuple):
+    wire: dict[str, WireQuestion]
+    items: tuple[Item, ...]
+    ignored: IgnoredFields
 
 
 def parse(raw: RawRequest) -> ParsedRequest:
     refuse_unimplemented(raw.document)
     check_question_count(raw.document.get("questions"), raw)
-    request, questions, items = _validate(raw)
+    ignored = IgnoredFields()
+    document, assets = place_assets(raw, ignored)
+    questions, items, ignored_in_questions = _read_questions(document, raw)
+    request = validate(SystemOneFields, document)
+    ignored.check(document, _KNOWN)
+    if ignored_in_questions.count:
+        ignored.include(ignored_in_questions)
     if request.show_prompts and len(items) > _MOST_SHOWN_PROMPTS:
         raise InvalidRequestError(
             ("show_prompts",), f"it takes at most {_MOST_SHOWN_PROMPTS} questions. Send fewer."
         )
     context = optional_text(request.instructions)
-    decision = build_decision(request, raw, text_of(request.state), items, context, request.media(raw))
+    media = _media(request, raw, assets, ignored)
+    decision = build_decision(request, raw, state_text(request.state), items, context, media)
     keys = [str(item.key) for item in items]
 
     def render(outcome: Outcome) -> Json:
@@ -68,43 +90,59 @@ def parse(raw: RawRequest) -> ParsedRequest:
             reply["x_skipped"] = skipped
         if raw.compat:
             reply["diagnostics"] = example_diagnostics(decision, outcome)
-        return reply
+        return ignored.named_in(reply)
 
     return _parsed(request, decision, render, raw.compat)
 
 
-def _validate(raw: RawRequest) -> tuple[SystemOneFields, dict[str, WireQuestion], tuple[Item, ...]]:
+def _read_questions(document: Json, raw: RawRequest) -> _Questions:
     """Callers send the same questions about many states, so those are checked only once."""
-    document = raw.document
-    if (questions := expand(document.get("questions"), raw.profile_questions)) is not document.get(
-        "questions"
-    ):
-        document = document | {"questions": questions}
-    key = marshal.dumps((document.get("questions"), document.get("ask")), 2)
+    given = expand(document.get("questions"), raw.profile_questions)
+    key = marshal.dumps((given, document.get("ask")), 2)
 
-    def make() -> tuple[tuple[dict[str, WireQuestion], tuple[Item, ...]], int]:
-        whole = validate(SystemOneRequest, document)
-        return (whole.questions, items_of(whole.questions, whole.ask)), len(key) * _PARSED_BYTES_A_BYTE
+    def make() -> tuple[_Questions, int]:
+        whole = validate(SystemOneRequest, document if given is None else document | {"questions": given})
+        ignored = IgnoredFields()
+        for name, wire in whole.questions.items():
+            ignored.check(given[name], fields_of(type(wire)), ("questions", name))
+        questions = _Questions(whole.questions, items_of(whole.questions, whole.ask), ignored)
+        return questions, len(key) * _PARSED_BYTES_A_BYTE
 
-    checked, items = _CHECKED.get(key, make)
-    return validate(SystemOneFields, document), checked, items
+    return _CHECKED.get(key, make)
 
 
 def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:
     refuse_unimplemented(raw.document)
-    request = validate(_ONE_QUESTION[kind], raw.document)
+    ignored = IgnoredFields()
+    document, assets = place_assets(raw, ignored)
+    request = validate(_ONE_QUESTION[kind], document)
     assert isinstance(request, ChoiceRequest | NoulRequest | ScoreRequest)
     question = question_of(kind, request.instructions, request.criteria, ())
     items = (Item(kind, question),)
-    decision = build_decision(request, raw, text_of(request.state), items, None, request.media(raw))
+    # A question that was copied from a whole request still has its type.
+    own_type = ("type",) if document.get("type") == kind else ()
+    ignored.check(document, fields_of(type(request), *UNIMPLEMENTED, *own_type))
+    media = _media(request, raw, assets, ignored)
+    decision = build_decision(request, raw, state_text(request.state), items, None, media)
 
     def render(outcome: Outcome) -> Json:
         (estimate,) = outcome.answers
         assert isinstance(estimate, Estimate)
         answer = _answer(question, request.criteria, estimate, raw.compat)
-        return {**answer, "model": outcome.model, **_trailer(request, outcome, [kind], raw.compat)}
+        trailer = _trailer(request, outcome, [kind], raw.compat)
+        return ignored.named_in({**answer, "model": outcome.model, **trailer})
 
     return _parsed(request, decision, render, raw.compat)
+
+
+def _media(
+    request: StateRequest, raw: RawRequest, assets: Sequence[Media], ignored: IgnoredFields
+) -> list[Media]:
+    """Assets come first, since the text counts them from 1."""
+    media = [*assets, *request.media(raw.document, raw.settings, ignored)]
+    if raw.attachments:
+        media += [one.media for one in raw.attachments if one.media not in assets]
+    return media
 
 
 def _parsed(
@@ -112,9 +150,8 @@ def _parsed(
 ) -> ParsedRequest:
     # The example gateway ignores the field.
     model = None if compat or not request.model or is_alias(request.model) else request.model
-    low_priority = (request.priority or 0) > 0
     return ParsedRequest(
-        decision, render, bool(request.show_prompts), request.cache_salt, low_priority, model
+        decision, render, bool(request.show_prompts), request.cache_salt, request.low_priority, model
     )
 
 

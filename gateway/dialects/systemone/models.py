@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from gateway.dialects.shared.diagnostics import Diagnostics, Flagged
-from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
+from gateway.dialects.shared.extensions import RequestOptions
 from gateway.dialects.shared.questions import ChoiceCriteria, NoulCriteria, ScoreCriteria, WireQuestion
 from gateway.dialects.shared.references import REFERENCE_SCHEMA
 from gateway.dialects.shared.replies import DecisionReply
@@ -14,12 +14,15 @@ from gateway.dialects.shared.wire import Content, OptionalContent, Wire
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
-class StateRequest(ReadOptions, MediaOptions):
+class StateRequest(RequestOptions):
     state: Content = Field(description="What the questions are about: text or JSON.")
     model: str | None = Field(None, description="A model of `/v1/models`. `jev-latest` is the default one.")
     show_prompts: bool | None = Field(None, description="Put what the model saw in `x_diagnostics`.")
-    cache_salt: str | None = Field(None, description="Requests with different salts share nothing cached.")
-    priority: int | None = Field(None, description="Above 0, the request yields to others.")
+    assets: dict[str, Any] | None = Field(
+        None,
+        description="Images, by the placeholder that stands for each in the state. Each has `data_base64`, or the "
+        "name of a multipart `part`.",
+    )
 
 
 class SystemOneFields(StateRequest):

@@ -10,28 +10,31 @@ from pydantic import Field
 from gateway.core.decision import YES, Estimate, Outcome, Question
 from gateway.core.errors import InvalidRequestError, Location, shorten
 from gateway.dialects.shared.body_json import parse_json
-from gateway.dialects.shared.chat import ChatRequest, as_chunks, completion, refuse_tools
+from gateway.dialects.shared.chat import completion, parsed_chat, read_chat
 from gateway.dialects.shared.confidence import expected_level
 from gateway.dialects.shared.conversation import Conversation
 from gateway.dialects.shared.diagnostics import flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
 from gateway.dialects.shared.extensions import (
+    UNIMPLEMENTED,
     MediaOptions,
     ReadOptions,
     build_decision,
     check_question_count,
     refuse_unimplemented,
 )
-from gateway.dialects.shared.media import check_count
-from gateway.dialects.shared.questions import WireQuestion, items_of
+from gateway.dialects.shared.questions import NoulQuestion, WireQuestion, items_of
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
+from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
 from gateway.dialects.shared.wire import OptionalContent, Wire, optional_text, text_of, validate
 
 _SYSTEM: Location = ("messages", 0, "content")
 _NOT_A_DECISION = (
-    "this route answers decisions: send `response_format` with a JSON schema, or two messages, the first a "
-    "system message whose JSON holds `questions`. Plain chat goes to /v1/raw/chat/completions."
+    "this route answers decisions: send a JSON schema in `response_format` or `tools`, or two messages, the first "
+    "a system message whose JSON holds `questions`. Plain chat goes to /v1/raw/chat/completions."
 )
+_ASKED = fields_of(NoulQuestion, "id") - {"criteria"}
+_LISTS = {"choice": "options", "score": "levels"}
 
 
 class _Option(Wire):
@@ -52,12 +55,14 @@ class _Form(ReadOptions, MediaOptions):
 
 
 def parse(raw: RawRequest) -> ParsedRequest:
-    refuse_tools(raw.document)
-    request = validate(ChatRequest, raw.document)
+    request, ignored = read_chat(raw.document)
     roles = [message.get("role") for message in request.messages]
     if roles not in (["system", "user"], ["developer", "user"]):
         raise InvalidRequestError(("messages",), _NOT_A_DECISION)
-    conversation = Conversation(raw.settings)
+    conversation = Conversation(raw.settings, ignored)
+    for index, message in enumerate(request.messages):
+        ignored.check(message, {"role", "content", "images"}, ("messages", index))
+        conversation.take_images(message, ("messages", index))
     system = conversation.text(request.messages[0].get("content"), _SYSTEM, takes_media=False)
     if not system.lstrip().startswith("{"):
         raise InvalidRequestError(_SYSTEM, _NOT_A_DECISION)
@@ -69,11 +74,16 @@ def parse(raw: RawRequest) -> ParsedRequest:
     outer = {
         name: value for name in ReadOptions.model_fields if (value := getattr(request, name)) is not None
     }
-    form = validate(_Form, outer | document | {"questions": _by_id(document["questions"])}, _SYSTEM)
+    ignored.check(document, fields_of(_Form, *UNIMPLEMENTED), _SYSTEM)
+    form = validate(_Form, outer | document | {"questions": _by_id(document["questions"], ignored)}, _SYSTEM)
 
     state = conversation.text(request.messages[1].get("content"), ("messages", 1, "content"))
-    media = (*form.media(raw), *conversation.media)
-    check_count(media, ("messages",), raw.settings)
+    media = [
+        *request.media(raw.document, raw.settings, ignored),
+        *form.media(document, raw.settings, ignored, _SYSTEM),
+        *(one.media for one in raw.attachments),
+        *conversation.media,
+    ]
     items = items_of(form.questions, form.ask)
     decision = build_decision(
         form, raw, _unescaped(state, raw), items, optional_text(form.instructions), media
@@ -85,9 +95,9 @@ def parse(raw: RawRequest) -> ParsedRequest:
             for item, answer in zip(items, outcome.answers, strict=True)
         }
         content = {"answers": answers, "diagnostics": example_diagnostics(decision, outcome)}
-        return completion(outcome, text_of(content))
+        return ignored.named_in(completion(outcome, text_of(content)))
 
-    return ParsedRequest(decision, render, as_events=as_chunks if request.stream else None)
+    return parsed_chat(request, decision, render)
 
 
 def _unescaped(state: str, raw: RawRequest) -> str:
@@ -100,7 +110,7 @@ def _unescaped(state: str, raw: RawRequest) -> str:
         return state
 
 
-def _by_id(questions: list[Any]) -> Json:
+def _by_id(questions: list[Any], ignored: IgnoredFields) -> Json:
     """In System One's shape."""
     mapped: Json = {}
     for index, question in enumerate(questions):
@@ -109,7 +119,11 @@ def _by_id(questions: list[Any]) -> Json:
         key = str(listed.id)
         if key in mapped:
             raise InvalidRequestError((*at, "id"), f"the id {shorten(key)!r} is given twice. Rename one.")
+        ignored.check(question, _ASKED | {_LISTS.get(listed.type, "criteria")}, at)
         if listed.type == "choice":
+            for position, option in enumerate(question.get("options") or ()):
+                if isinstance(option, dict):
+                    ignored.check(option, fields_of(_Option), (*at, "options", position))
             mapped[key] = question | {"criteria": _criteria(listed.options, (*at, "options"))}
         elif listed.type == "score":
             if not isinstance(question.get("levels"), list):

@@ -28,6 +28,31 @@ _LISTED = [
     },
     {"id": "c", "type": "score", "levels": ["low", "low", 3], "ask_if": {"a": [True]}},
 ]
+_PET = {"type": "object", "properties": {"kind": {"const": "cat"}, "tame": {"type": "boolean"}}}
+_MAPPING = {
+    "type": "object",
+    "propertyNames": {"enum": ["a", "b"]},
+    "additionalProperties": {"type": "boolean"},
+}
+_UNIONS = {
+    "type": "object",
+    "properties": {
+        "a": {
+            "oneOf": [
+                _PET,
+                {"properties": {"kind": {"const": "dog"}}, "required": ["kind"]},
+                {"type": "null"},
+            ]
+        },
+        "b": {"anyOf": [{"$ref": "#/$defs/Pet"}, _MAPPING]},
+    },
+    "$defs": {"Pet": _PET},
+}
+_CLOSE = {"type": "function", "function": {"name": "close"}}
+_TOOLS = [
+    {"type": "function", "function": {"name": "fill", "description": "x", "parameters": _UNIONS}},
+    _CLOSE,
+]
 
 
 class Embedded(dict):
@@ -54,6 +79,12 @@ SEEDS = {
         {"state": "x", "questions": _STAGED, "joint": True, "diagnostics": True, "show_prompts": True},
         {"state": "x", "questions": _STAGED, "images": [_IMAGE], "cache_salt": "s", "priority": 1},
         examples.SYSTEM_ONE | {"audio": [{"content_type": "audio/wav", "base64": _AUDIO}]},
+        {
+            "state": ["<a>"],
+            "questions": _STAGED,
+            "assets": {"<a>": {"type": "image", "data_base64": _IMAGE.partition(",")[2]}},
+            "metadata": {"file": ["a.csv"]},
+        },
     ],
     "/v1/systemone/choice": [examples.alone("team")],
     "/v1/systemone/noul": [examples.alone("refund"), examples.alone("refund") | {"images": [_IMAGE]}],
@@ -81,6 +112,9 @@ SEEDS = {
         examples.STRUCTURED
         | _chat({"role": "system", "content": "Be fair."}, _said(_IMAGE_PART, _TEXT_PART)),
         _chat(_said(_AUDIO_PART), structured_outputs={"choice": ["red", "blue"]}, stream=True),
+        _chat(_USER | {"images": [_IMAGE]}, tools=_TOOLS, tool_choice="required", stream=True),
+        _chat(_USER, tools=_TOOLS, tool_choice={"allowed_tools": {"mode": "auto", "tools": [_CLOSE]}}),
+        constrained(_UNIONS),
         _chat(_USER, guided_json=Embedded(type="array", items={"enum": ["red", 1, None]}, maxItems=2)),
         _chat({"role": "system", "content": Embedded(questions=_LISTED)}, _USER),
         _chat({"role": "system", "content": Embedded(questions=_LISTED)}, _said(_IMAGE_PART, _TEXT_PART)),

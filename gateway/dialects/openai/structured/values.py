@@ -15,7 +15,7 @@ NOTES = {"title", "description"}
 # These never make a value invalid. Any other keyword is either honoured or refused.
 _ANNOTATIONS = {
     "$schema", "$id", "$defs", "definitions", "$comment", "default", "examples", "deprecated",
-    "readOnly", "writeOnly", "propertyOrdering",
+    "readOnly", "writeOnly", "propertyOrdering", "discriminator",
 }  # fmt: skip
 _BOUNDS: dict[str, Callable[[float, float], bool]] = {
     "minimum": lambda value, bound: value >= bound,
@@ -46,8 +46,7 @@ class Value(NamedTuple):
     description: str | None = None
 
 
-def spelled(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+spelled = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
 def allow_only(schema: Json, keywords: set[str]) -> None:
@@ -102,8 +101,22 @@ def types_of(schema: Json) -> set[str]:
     return set(names)
 
 
+def container_kind(schema: Json) -> str | None:
+    """`object` or `array`, for a value that is read part by part."""
+    kinds = types_of(schema)
+    if "enum" in schema or "const" in schema or union_keyword(schema):
+        return None
+    if kinds == {"object"} or (not kinds and "properties" in schema):
+        return "object"
+    return "array" if kinds == {"array"} else None
+
+
+def union_keyword(schema: Json) -> str | None:
+    return "anyOf" if "anyOf" in schema else "oneOf" if "oneOf" in schema else None
+
+
 def closed_values(schema: Json, resolver: Callable[[Any], Json], depth: int = 0) -> list[Value]:
-    union = next((keyword for keyword in ("anyOf", "oneOf") if keyword in schema), None)
+    union = union_keyword(schema)
     kinds = types_of(schema)
     if union:
         allow_only(schema, {union, "type"})
