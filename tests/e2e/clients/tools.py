@@ -1,5 +1,6 @@
 """Runs other people's programs, installed away from the project's own environment."""
 
+import fcntl
 import os
 import re
 import subprocess
@@ -10,6 +11,7 @@ from tests.support import ROOT
 
 PROGRAMS = Path(__file__).parent / "programs"
 KEY = "test-key"
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "systemone-gateway"
 _DOCUMENTED_URL = "http://127.0.0.1:8011"
 
 
@@ -31,8 +33,22 @@ def run(*command, cwd=None, env=None, stdin=None):
 def python_environment(folder, *packages):
     """Returns its folder of programs."""
     uv = (sys.executable, "-m", "uv", "--quiet")
-    run(*uv, "venv", "--python", sys.executable, folder)
+    run(*uv, "venv", "--clear", "--python", sys.executable, folder)
     run(*uv, "pip", "install", "--python", folder, *packages)
+    return folder / "bin"
+
+
+def cached_environment(name, *packages):
+    """Kept between runs, and made anew when the list of packages changes."""
+    folder, wanted = _CACHE / name, "\n".join([sys.version, *packages])
+    installed = folder / "installed.txt"
+    _CACHE.mkdir(parents=True, exist_ok=True)
+    with (_CACHE / f"{name}.lock").open("w") as lock:
+        # Tests that run in parallel would each install it.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not installed.exists() or installed.read_text() != wanted:
+            python_environment(folder, *packages)
+            installed.write_text(wanted)
     return folder / "bin"
 
 

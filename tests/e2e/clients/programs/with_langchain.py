@@ -1,15 +1,14 @@
-"""LangChain's three ways in: System One, Decisions and structured output."""
+"""LangChain's ways in: System One, Decisions, structured output and tools."""
 
 import asyncio
 import os
-from typing import Literal
 from unittest import TestCase
 
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_openai import ChatOpenAI, decisions
 from langchain_typesafe import Choice, Noul, Score, TypeSafeClassifier
 from langchain_typesafe.client import TypeSafeAuthenticationError, TypeSafeBadRequestError
-from pydantic import BaseModel, Field
+from output_types import Forward, Plan, Refund, Ticket
 
 URL, KEY = os.environ["GATEWAY_URL"], os.environ["API_KEY"]
 MESSAGES = [HumanMessage("I was charged twice."), AIMessage("Sorry."), HumanMessage("Refund it.")]
@@ -45,14 +44,16 @@ for given in ("I was charged twice.", MESSAGES):
     reply = decisions.OpenAIDecisions(**openai).invoke({"input": given, "questions": questions})
     assert ([*reply.choices], [*reply.predicates], [*reply.scores]) == (["team"], ["refund"], ["mood"])
 
+chat = ChatOpenAI(**openai)
+for method in ({}, {"method": "function_calling"}):
+    structured = chat.with_structured_output(Ticket, **method)
+    ticket = structured.invoke(MESSAGES)
+    assert isinstance(ticket, Ticket)
+    assert list(structured.stream(MESSAGES))[-1] == ticket
+    assert list(chat.with_structured_output(Plan, **method).invoke(MESSAGES).mentions) == ["card", "fee"]
 
-class Ticket(BaseModel):
-    team: Literal["billing", "shipping"] = Field(description="Which team?")
-    refund: bool = Field(description="Is a refund due?")
-
-
-structured = ChatOpenAI(**openai).with_structured_output(Ticket)
-ticket = structured.invoke(MESSAGES)
-assert isinstance(ticket, Ticket)
-assert list(structured.stream(MESSAGES))[-1] == ticket
+(call,) = chat.bind_tools([Refund, Forward], tool_choice="any").invoke(MESSAGES).tool_calls
+assert {"Refund": Refund, "Forward": Forward}[call["name"]](**call["args"])
+optional = chat.bind_tools([Refund])
+assert {len(optional.invoke(f"Order {number}").tool_calls) for number in range(12)} == {0, 1}
 print("checked")

@@ -4,11 +4,14 @@ import os
 from typing import Annotated, Literal
 from unittest import TestCase
 
+from output_types import Forward, Plan, Refund
 from pydantic import BaseModel, Field, WithJsonSchema
-from pydantic_ai import Agent
+from pydantic_ai import Agent, NativeOutput
 from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.system_one import SystemOneModel
 from pydantic_ai.models.typesafe import TypeSafeModel
+from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.system_one import SystemOneProvider
 from pydantic_ai.providers.typesafe import TypeSafeProvider
 
@@ -33,7 +36,7 @@ for model in (
     SystemOneModel(
         "jev-latest", provider=SystemOneProvider(base_url=URL, api_key=KEY), settings={"temperature": 0}
     ),
-    SystemOneModel("any-name", provider=SystemOneProvider(base_url=f"{URL}/v1", api_key=KEY)),
+    SystemOneModel("typesafe/jev-1.13", provider=SystemOneProvider(base_url=f"{URL}/v1", api_key=KEY)),
     TypeSafeModel("jev-latest", provider=TypeSafeProvider(base_url=URL, api_key=KEY)),
 ):
     agent = Agent(model, output_type=Ticket, instructions="We sell shoes.")
@@ -47,4 +50,14 @@ for model in (
 stranger = SystemOneModel("jev-latest", provider=SystemOneProvider(base_url=URL, api_key="wrong"))
 with expect.assertRaisesRegex(ModelHTTPError, "401"):
     Agent(stranger, output_type=Ticket).run_sync("Hello.")
+
+chat = OpenAIChatModel("jev-latest", provider=OpenAIProvider(base_url=f"{URL}/v1", api_key=KEY))
+agent = Agent(chat, output_type=Plan, instructions="We sell shoes.", retries=0)
+result = agent.run_sync("I was charged twice.")
+assert list(result.output.mentions) == ["card", "fee"] and result.response.tool_calls
+assert agent.run_stream_sync("I was charged twice.").get_output() == result.output
+assert isinstance(agent.run_sync("And again.", message_history=result.all_messages()).output, Plan)
+for either in ([Refund, Forward], NativeOutput([Refund, Forward])):
+    agent = Agent(chat, output_type=either, retries=0)
+    assert {type(agent.run_sync(f"Order {number}").output) for number in range(12)} == {Refund, Forward}
 print("checked")
