@@ -994,6 +994,11 @@ components:
       type: object
     ChatResponse:
       properties:
+        x_decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With --records: the id of this decision''s record.'
         id:
           type: string
         object:
@@ -1065,6 +1070,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -1114,6 +1135,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -1389,6 +1426,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -1418,6 +1471,11 @@ components:
           type: number
         probabilities:
           $ref: '#/components/schemas/Probabilities'
+        x_decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With --records: the id of this decision''s record.'
         model:
           type: string
         usage:
@@ -1629,6 +1687,11 @@ components:
       type: object
     DecisionsResponse:
       properties:
+        x_decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With --records: the id of this decision''s record.'
         model:
           type: string
         answers:
@@ -1893,6 +1956,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -2125,6 +2204,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -2150,6 +2245,11 @@ components:
           maximum: 1
           minimum: 0
           type: number
+        x_decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With --records: the id of this decision''s record.'
         model:
           type: string
         usage:
@@ -2199,6 +2299,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -2384,6 +2500,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -2431,6 +2563,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -2699,6 +2847,22 @@ components:
           - type: boolean
           - type: 'null'
           description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
         x_source:
           anyOf:
           - $ref: '#/components/schemas/AnswerSource'
@@ -2731,6 +2895,11 @@ components:
           description: 'By position: "0", "1" and so on.'
         legend:
           $ref: '#/components/schemas/Legend'
+        x_decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With --records: the id of this decision''s record.'
         model:
           type: string
         usage:
@@ -2908,6 +3077,11 @@ components:
       type: object
     SystemOneResponse:
       properties:
+        x_decision_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'With --records: the id of this decision''s record.'
         model:
           type: string
         answers:

@@ -95,7 +95,7 @@ async def evaluate(gateway, examples, fields, progress):
 
 async def fit(runtime, examples, search, progress):
     (dataset,), _ = find_datasets(Labelled("", examples))
-    scorings = candidates(dataset.question, runtime.model, search)
+    scorings = candidates(dataset.question, runtime, search)
     samples = await read_samples(runtime, dataset, scorings, CONCURRENCY, progress.advance)
     figures = {}
     for max_error in MAX_ERRORS:

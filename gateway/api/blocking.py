@@ -83,6 +83,7 @@ class Gateway:
         keep_text: bool = False,
         first_level: int | None = None,
         model: str | None = None,
+        teacher: str | None = None,
         progress: bool = True,
     ) -> dict[str, Any]:
         """Learns a profile from labelled rows, and writes it to `out`: see `AsyncGateway.fit`."""
@@ -90,7 +91,7 @@ class Gateway:
         fitting = self._async.fit(
             rows, questions, out=out, state=state, label=label, max_error=max_error, confidence=confidence,
             methods=methods, model_rows=model_rows, keep_text=keep_text, first_level=first_level, model=model,
-            progress=progress,
+            teacher=teacher, progress=progress,
         )  # fmt: skip
         return self._wait_for(fitting)
 

@@ -1,4 +1,4 @@
-"""Labelled rows from Python, read exactly as `fit` reads a file."""
+"""What `fit` takes from its caller: rows, read exactly as from a file, and the names of models."""
 
 import os
 import tempfile
@@ -10,9 +10,17 @@ from typing import Any
 from gateway import strict_json
 from gateway.api.rows import records_of, row_json
 from gateway.api.types import Questions, to_json
+from gateway.config.aliases import is_alias
+from gateway.core.errors import ConfigurationError, UnknownModelError
 from gateway.evaluation.examples import Columns, Labelled, read_examples
 from gateway.files import RowFile, open_rows
+from gateway.fitting.dataset import Dataset
+from gateway.fitting.options import FitOptions
 from gateway.fitting.questions import questions_from_labels
+from gateway.fitting.run import Fitted
+from gateway.learning import needing_extra
+from gateway.runtime.base import Runtime
+from gateway.runtime.registry import ModelRegistry
 
 Names = str | Sequence[str] | None
 
@@ -23,15 +31,49 @@ def read_labelled(
     label: Names | Mapping[str, str],
     state: Names,
     first_level: int | None,
+    unlabelled: bool,
 ) -> Labelled:
+    if unlabelled and label:
+        raise ConfigurationError("A teacher takes the place of `label`. Leave out one of them.")
     columns = list(label.values()) if isinstance(label, Mapping) else _listed(label)
     labels = [f"{name}={column}" for name, column in label.items()] if isinstance(label, Mapping) else columns
     needed = [*_listed(state), *(columns or ["label", *(questions or ())])] if state else []
     with _as_file(rows, needed) as file:
-        asked = strict_json.parse(to_json(questions)) if questions else questions_from_labels(file, columns)
-        return read_examples(
-            file, Columns(asked, labels if questions else columns, _listed(state), first_level)
-        )
+        asked = strict_json.parse(to_json(questions)) if questions else None
+        if not (asked or unlabelled):
+            asked = questions_from_labels(file, columns)
+        named = labels if questions else columns
+        return read_examples(file, Columns(asked, named, _listed(state), first_level, unlabelled=unlabelled))
+
+
+async def fit_models(
+    registry: ModelRegistry,
+    datasets: Sequence[Dataset],
+    state: Sequence[str],
+    options: FitOptions,
+    model: str | None,
+    teacher: str | None,
+) -> Fitted:
+    with needing_extra("fit"):
+        from gateway.fitting.fit import fit_profile
+
+    runtime = await _named(registry, model)
+    try:
+        teaching = await _named(registry, teacher) if teacher else None
+    except UnknownModelError as error:
+        raise ConfigurationError(error.message.replace("model:", "--teacher:", 1)) from None
+    with runtime.in_use(), (teaching or runtime).in_use():
+        return await fit_profile(datasets, state, runtime, options, teaching)
+
+
+async def _named(registry: ModelRegistry, name: str | None) -> Runtime:
+    runtime = registry.select(name)
+    if name and name not in registry.runtimes and not is_alias(name):
+        # The one model of the flags has the name that its backend gives it.
+        if not runtime.config_name:
+            await runtime.open()
+        registry.require(name, runtime)
+    return runtime
 
 
 def _listed(names: Names) -> list[str]:

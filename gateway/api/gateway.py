@@ -13,7 +13,7 @@ from time import monotonic
 from typing import Any, Self, TypeVar
 
 from gateway.api import proxy
-from gateway.api.fitting import read_labelled
+from gateway.api.fitting import fit_models, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
 from gateway.api.requests import Submission, is_heavy
@@ -21,7 +21,7 @@ from gateway.api.types import Questions, Reply, to_json
 from gateway.client.retrying import DEFAULT_MODEL
 from gateway.client.server import Response
 from gateway.concurrency import run_on
-from gateway.config.aliases import is_alias
+from gateway.config.cascades import student_of
 from gateway.config.settings import BodyLimits, ServerSettings, Settings
 from gateway.config.sources import Config, ConfigSource
 from gateway.core.errors import (
@@ -39,16 +39,16 @@ from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.files.output import check_output
 from gateway.fitting.dataset import Dataset, find_datasets
 from gateway.fitting.options import FitOptions
-from gateway.fitting.run import write_profile
+from gateway.fitting.run import Fitted, write_profile
 from gateway.fitting.summary import as_json, describe_question
-from gateway.learning import needing_extra
-from gateway.profiles.format import Profile
 from gateway.progress import printable
 from gateway.runtime.admission import share_for
+from gateway.runtime.backends import Backends, cached
+from gateway.runtime.base import Runtime
 from gateway.runtime.deadline import parse_within
 from gateway.runtime.engines import EngineFactory, build_engine
 from gateway.runtime.keys import Keyring
-from gateway.runtime.model import ModelRuntime
+from gateway.runtime.read_cache.store import Store
 from gateway.runtime.registry import ModelRegistry
 
 log = logging.getLogger("gateway")
@@ -65,17 +65,20 @@ class AsyncGateway:
     """
 
     def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
-        self._set_up(ConfigSource(settings, None if config is None else os.fspath(config)), build_engine)
+        self._set_up(ConfigSource(settings, None if config is None else os.fspath(config)), Backends())
 
     @classmethod
-    def from_source(cls, source: ConfigSource, engine_factory: EngineFactory = build_engine) -> Self:
+    def from_source(
+        cls, source: ConfigSource, engine_factory: EngineFactory = build_engine, cache: Store | None = None
+    ) -> Self:
+        """With a cache, nothing is asked of a backend twice."""
         gateway = cls.__new__(cls)
-        gateway._set_up(source, engine_factory)
+        gateway._set_up(source, cached(engine_factory, cache) if cache else Backends(engine_factory))
         return gateway
 
-    def _set_up(self, source: ConfigSource, engine_factory: EngineFactory) -> None:
+    def _set_up(self, source: ConfigSource, backends: Backends) -> None:
         self.source = source
-        self.registry = ModelRegistry(source.load(), engine_factory)
+        self.registry = ModelRegistry(source.load(), backends)
         self.keys = Keyring(self.settings)
         # Where its connections live, once it has any.
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -161,19 +164,25 @@ class AsyncGateway:
         keep_text: bool = False,
         first_level: int | None = None,
         model: str | None = None,
+        teacher: str | None = None,
         progress: bool = True,
     ) -> dict[str, Any]:
         """Does what the `fit` command does, for a file, a pandas frame or an iterable of dicts.
 
-        `label` names the label columns, or maps each question's id to its column. Writes the profile to `out`,
-        and returns what `inspect --json` says of it. To answer with it, open a gateway with `profile=out`.
+        `label` names the label columns, or maps each question's id to its column. With `teacher`, that
+        model's answers are the labels. Writes the profile to `out`, and returns what `inspect --json` says of it.
+        To answer with it, open a gateway with `profile=out`.
         """
         options = FitOptions(max_error, confidence, methods, model_rows, keep_text, progress=progress)
         check_output(Path(out), [os.fspath(rows) if isinstance(rows, str | os.PathLike) else None])
-        labelled = await asyncio.to_thread(read_labelled, rows, questions, label, state, first_level)
+        labelled = await asyncio.to_thread(
+            read_labelled, rows, questions, label, state, first_level, bool(teacher)
+        )
         datasets, left_out = find_datasets(labelled)
-        profile = await self.fit_datasets(datasets, labelled.state, options, model)
-        written = write_profile(Path(out), profile)
+        config = self.registry.config
+        model = model or (student_of(teacher, config.models, config.default_model) if teacher else None)
+        profile, _ = await self.fit_datasets(datasets, labelled.state, options, model, teacher)
+        written = write_profile(Path(out), profile, self.registry.select(model).config_name)
         if progress:
             found = [line for question in profile.questions for line in describe_question(question, profile)]
             print(*map(printable, [*labelled.notes, *left_out, *found, *written]), sep="\n", file=sys.stderr)
@@ -208,18 +217,16 @@ class AsyncGateway:
         return await self._run(self._answer(submission, parse))
 
     async def fit_datasets(
-        self, datasets: Sequence[Dataset], state: Sequence[str], options: FitOptions, model: str | None = None
-    ) -> Profile:
-        with needing_extra("fit"):
-            from gateway.fitting.fit import fit_profile
-
-        async def fit() -> Profile:
-            runtime = self.registry.select(model)
-            if model and not is_alias(model):
-                await runtime.open()
-                self.registry.require(model, runtime)
-            with runtime.in_use():
-                return await fit_profile(datasets, state, runtime, options)
+        self,
+        datasets: Sequence[Dataset],
+        state: Sequence[str],
+        options: FitOptions,
+        model: str | None = None,
+        teacher: str | None = None,
+    ) -> Fitted:
+        async def fit() -> Fitted:
+            # Only now, on its own loop, is it known which registry this gateway has.
+            return await fit_models(self.registry, datasets, state, options, model, teacher)
 
         return await self._run(fit())
 
@@ -241,9 +248,7 @@ class AsyncGateway:
         self._reloading = asyncio.Lock()
 
     async def _start(self, seconds: float | None) -> None:
-        probes = [
-            asyncio.create_task(one.supervisor.first_attempt()) for one in self.registry.runtimes.values()
-        ]
+        probes = [asyncio.create_task(one.first_attempt()) for one in self.registry.runtimes.values()]
         try:
             await asyncio.wait(probes, timeout=seconds)
         finally:
@@ -263,7 +268,7 @@ class AsyncGateway:
         spent = monotonic() - started
         runtime = self.registry.select(document.get("model"))
         # Loading a model, which can mean a download, is no part of the deadline.
-        await runtime.supervisor.first_attempt()
+        await runtime.first_attempt()
         submission = Submission(
             document, len(body), heavy, low_priority=low_priority, received=monotonic() - spent
         )
@@ -289,27 +294,29 @@ class AsyncGateway:
             submission.outcome = await runtime.decide(
                 decision, call, show_prompts=parsed.show_prompts, received=submission.received
             )
-        return parsed, parsed.render(submission.outcome)
+            decision_id = submission.record and await submission.record(submission, runtime, decision, call)
+        reply = parsed.render(submission.outcome)
+        if decision_id:
+            reply["x_decision_id"] = decision_id
+        return parsed, reply
 
     async def _relay(self, submission: Submission, sink: proxy.Sink) -> None:
         with self._routed(submission) as (runtime, raw):
             await proxy.relay(runtime, raw, submission, sink)
 
     @contextmanager
-    def _routed(self, submission: Submission) -> Iterator[tuple[ModelRuntime, RawRequest]]:
+    def _routed(self, submission: Submission) -> Iterator[tuple[Runtime, RawRequest]]:
         """Picks the model, and keeps a reload from closing it meanwhile."""
         runtime = self.registry.select(submission.document.get("model"))
-        runtime.supervisor.start()
+        runtime.start()
         submission.model = runtime.config_name
         # The bodies that wait for a stalled model must leave room for those of the others.
         share = share_for(0, submission.low_priority) / len(self.registry.runtimes)
         with runtime.admission.body_bytes.holding(submission.size, share), runtime.in_use():
-            # While the model is down this is a guess, and the request is then refused.
-            has_canvas = runtime.has_model and runtime.problem is None and runtime.model.canvas is not None
             document, questions = submission.document, runtime.profiles.questions
             yield (
                 runtime,
-                RawRequest(document, runtime.settings, has_canvas, submission.attachments, questions),
+                RawRequest(document, runtime.settings, runtime.has_canvas, submission.attachments, questions),
             )
 
     async def _reload(self) -> None:

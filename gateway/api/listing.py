@@ -4,11 +4,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from gateway.config.sources import UNNAMED
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 from gateway.profiles.store import ProfileStore
-from gateway.runtime.model import ModelRuntime
+from gateway.runtime.base import Runtime
 from gateway.runtime.registry import ModelRegistry
 
 ALIAS = "jev-latest"
@@ -53,7 +52,7 @@ class Readiness(Wire):
     backend: str
 
 
-def a_ready_runtime(registry: ModelRegistry) -> ModelRuntime:
+def a_ready_runtime(registry: ModelRegistry) -> Runtime:
     """With none ready it is the default, which says why when it is used."""
     runtimes = (registry.default, *registry.runtimes.values())
     return next((runtime for runtime in runtimes if runtime.problem is None), registry.default)
@@ -61,12 +60,13 @@ def a_ready_runtime(registry: ModelRegistry) -> ModelRuntime:
 
 def readiness(registry: ModelRegistry) -> Json:
     runtime = a_ready_runtime(registry)
+    runtime.require_ready()
     return {"status": "ready", "backend": runtime.backend, "model": runtime.name}
 
 
 def model_list(registry: ModelRegistry) -> Json:
     readiness(registry)
-    cards = {name: _card(name, runtime) for name, runtime in registry.runtimes.items()}
+    cards = {name: _card(runtime) for name, runtime in registry.runtimes.items()}
     default = cards[registry.config.default_model]
     listed = [*cards.values(), default | {"name": ALIAS, "description": f"An alias of {default['name']}."}]
     return {
@@ -84,17 +84,11 @@ def profile_listing(profiles: ProfileStore) -> Json | None:
     return {"questions": profiles.questions, "state": profiles.state} if profiles.profiles else None
 
 
-def _card(name: str, runtime: ModelRuntime) -> Json:
+def _card(runtime: Runtime) -> Json:
     ready = runtime.problem is None
-    description = "Down, or still loading."
-    if not runtime.has_model:
-        description = "Answered by its profiles' heads alone."
-    elif ready:
-        served = "Read" if name == UNNAMED else f"{runtime.model.name}, read"
-        description = f"{served} through the {runtime.model.backend} backend."
     return {
         "name": runtime.name,
-        "description": description,
+        "description": runtime.description if ready else "Down, or still loading.",
         # Clients require a date, and a backend reports none.
         "release_date": "1970-01-01",
         "x_ready": ready,

@@ -17,6 +17,7 @@ from gateway.dialects.openai import raw_chat
 from gateway.dialects.shared.requests import RawRequest
 from gateway.engines.base import Call, Relay
 from gateway.engines.errors import CallFailedError
+from gateway.runtime.base import Runtime
 from gateway.runtime.deadline import Deadline
 from gateway.runtime.model import ModelRuntime
 from gateway.strict_json import encode
@@ -31,7 +32,9 @@ class Sink(Protocol):
     async def write(self, chunk: bytes) -> None: ...
 
 
-async def relay(runtime: ModelRuntime, raw: RawRequest, submission: Submission, sink: Sink) -> None:
+async def relay(runtime: Runtime, raw: RawRequest, submission: Submission, sink: Sink) -> None:
+    if not isinstance(runtime, ModelRuntime):
+        raise UnsupportedError((), "raw chat", runtime.backend, "Send it to a model on vLLM or llama.cpp.")
     model, supervisor, timeout = runtime.model, runtime.supervisor, runtime.settings.timeout
     engine, session = supervisor.engine, supervisor.session
     if not isinstance(engine, Relay) or session is None:

@@ -1,15 +1,16 @@
 """A request on its way into the gateway, from HTTP, a command or Python."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import TypeVar
 
-from gateway.core.decision import Outcome
+from gateway.core.decision import Decision, Outcome
 from gateway.dialects.shared.media import Attachment
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
+from gateway.runtime.base import Runtime
 from gateway.runtime.deadline import parse_within
 
 T = TypeVar("T")
@@ -32,6 +33,9 @@ class Submission:
     low_priority: bool = False
     # When its body had arrived, which is when its deadline began.
     received: float = field(default_factory=monotonic)
+    # Set by a server with records: the guarantees that are broken, and what stores the outcome and gives its id.
+    suspended: Mapping[str, str] = field(default_factory=dict)
+    record: Callable[["Submission", Runtime, Decision, Call], Awaitable[str | None]] | None = None
     # Set on the way, for metrics and logs: the model's name in the config file, and what it answered.
     model: str | None = None
     outcome: Outcome | None = None
@@ -43,7 +47,14 @@ class Submission:
         """`affinity` is the text whose reads should meet one replica's cache."""
         own = hashlib.sha256(f"{self.salt}:{salt}".encode()).hexdigest()[:32] if salt else self.salt
         session = hashlib.sha256(f"{own}:{affinity[:LIGHT_BYTES]}".encode()).hexdigest()[:32]
-        return Call(own, session, self.request_id, self.traceparent, self.low_priority or low_priority)
+        return Call(
+            own,
+            session,
+            self.request_id,
+            self.traceparent,
+            self.low_priority or low_priority,
+            suspended=self.suspended,
+        )
 
 
 def is_heavy(body: bytes) -> bool:

@@ -60,8 +60,12 @@ async def _ask(args: argparse.Namespace, request: dict[str, Any]) -> CheckedRepl
 def show(reply: CheckedReply, console: Console) -> None:
     for key, answer in reply.answers.items():
         summary, outcomes = _describe(answer)
+        if answer.get("x_answered_by"):
+            summary += f", by {answer['x_answered_by']}"
         if answer.get("x_review"):
             summary += ", needs review"
+        if answer.get("x_review_reason"):
+            summary += f" ({answer['x_review_reason']})"
         if answer.get("x_near_miss"):
             summary += f" (not quite the profile's question {answer['x_near_miss']})"
         if answer.get("x_low_mass"):

@@ -15,7 +15,7 @@ from gateway.fitting.run import evidence, profile_question, provenance, read_sam
 from gateway.fitting.search import candidates
 from gateway.fitting.selection import Sample
 from gateway.fitting.threshold import Budget
-from gateway.profiles.format import Profile, ProfileIdentity
+from gateway.profiles.format import Profile, ProfileIdentity, oldest_version
 from gateway.progress import Progress
 from gateway.runtime.read_cache.store import Store
 
@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
         questions.append(profile_question(dataset, calibration.fit, evidence(calibration)))
         lines += [*describe(dataset, calibration, budget), ""]
     profile = Profile(
+        format_version=oldest_version(1, identity),
         **provenance(datasets),
         identity=identity,
         max_error=args.max_error,
@@ -57,9 +58,11 @@ async def _read(
         runtime = gateway.registry.default
         if not runtime.has_model:
             raise ConfigurationError("calibrate needs a language model. With --backend none, run fit.")
-        model, identity = runtime.model, ProfileIdentity.within(runtime.identity)
+        if runtime.settings.cascade:
+            raise ConfigurationError(f"calibrate takes one model. For the cascade {runtime.name}, run fit.")
+        identity = ProfileIdentity.within(runtime.identity)
         for dataset in datasets:
-            scorings = candidates(dataset.question, model, search_of(args))
+            scorings = candidates(dataset.question, runtime, search_of(args))
             with Progress(f"Reading {shorten(dataset.id, 40)}", len(dataset.cases)) as progress:
                 samples = await read_samples(runtime, dataset, scorings, args.concurrency, progress.advance)
             readings.append((scorings, samples))

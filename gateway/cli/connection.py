@@ -11,11 +11,8 @@ from gateway.api.gateway import AsyncGateway, LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, given_settings, source_from
 from gateway.client.http import http_server
 from gateway.client.server import Server
-from gateway.config.settings import Settings, base_url, flag_of
+from gateway.config.settings import base_url, flag_of
 from gateway.core.errors import ConfigurationError
-from gateway.engines.base import Engine
-from gateway.runtime.engines import build_engine
-from gateway.runtime.read_cache.engine import CachedEngine
 from gateway.runtime.read_cache.store import Store
 
 # A person is watching, and a CPU may need minutes for a long request.
@@ -35,17 +32,16 @@ def local_gateway(
     args: argparse.Namespace,
     cache: Store | None = None,
     forced: Mapping[str, Any] | None = None,
+    keeps_profiles: str | None = None,
     **defaults: Any,
 ) -> AsyncGateway:
-    def build(settings: Settings) -> Engine:
-        return CachedEngine(build_engine(settings), cache, settings) if cache else build_engine(settings)
-
     # The command reports faults itself.
     logging.getLogger("gateway").setLevel(logging.ERROR)
     defaults.setdefault("timeout", _TIMEOUT_SECONDS)
-    return AsyncGateway.from_source(
-        source_from(args, serving=False, defaults=defaults, forced=forced or {}), build
+    source = source_from(
+        args, serving=False, defaults=defaults, forced=forced or {}, keeps_profiles=keeps_profiles
     )
+    return AsyncGateway.from_source(source, cache=cache)
 
 
 @asynccontextmanager

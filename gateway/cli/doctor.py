@@ -9,6 +9,9 @@ from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.evaluation.smoke_test import run_checks
 from gateway.progress import printable
+from gateway.runtime.base import Runtime
+from gateway.runtime.cascade import CascadeRuntime
+from gateway.runtime.model import ModelRuntime
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +20,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     gateway = local_gateway(args)
-    upstream = gateway.registry.default.settings.upstream
     try:
         return asyncio.run(_examine(gateway))
     except BackendUnavailableError as error:
+        models = _models_of(gateway.registry.default)
+        upstreams = " and ".join(filter(None, (model.settings.upstream for model in models)))
         raise BackendUnavailableError(
-            f"{error.message} Check that `vllm serve` has finished loading at {upstream}."
+            f"{error.message} Check that the server has finished loading at {upstreams}."
         ) from None
+
+
+def _models_of(runtime: Runtime) -> list[Runtime]:
+    stages = runtime.stages.values() if isinstance(runtime, CascadeRuntime) else [runtime]
+    return [stage for stage in stages if stage.has_model]
+
+
+def _facts_of(runtime: Runtime) -> dict[str, str]:
+    if not isinstance(runtime, ModelRuntime):
+        return {"model": runtime.names[0], "backend": runtime.backend}
+    model = runtime.model
+    return {
+        "model": model.name,
+        "backend": model.backend,
+        "tokenizer": model.tokenizer.name,
+        "context": f"{model.context_limit} tokens",
+        "family": model.family.name,
+        **dict(model.findings),
+    }
 
 
 async def _examine(gateway: AsyncGateway) -> int:
@@ -33,23 +56,18 @@ async def _examine(gateway: AsyncGateway) -> int:
             raise ConfigurationError(
                 "With --backend none there is no model to examine. `inspect` describes a profile."
             )
-        model = runtime.model
-        found = {
-            "model": model.name,
-            "backend": model.backend,
-            "tokenizer": model.tokenizer.name,
-            "context": f"{model.context_limit} tokens",
-            "family": model.family.name,
-            **dict(model.findings),
-        }
-        for name, value in found.items():
-            print(f"{name:<21} {printable(value)}")
-        print()
         failed = []
-        async for check in run_checks(runtime):
-            print(f"{'ok' if check.passed else 'FAIL':<5} {check.name:<15} {check.detail}", flush=True)
-            if not check.passed:
-                failed.append(check)
+        for model in _models_of(runtime):
+            if model is not runtime:
+                print(f"\nStage {printable(model.name)}")
+            await model.open()
+            for name, value in _facts_of(model).items():
+                print(f"{name:<21} {printable(value)}")
+            print()
+            async for check in run_checks(model):
+                print(f"{'ok' if check.passed else 'FAIL':<5} {check.name:<15} {check.detail}", flush=True)
+                if not check.passed:
+                    failed.append(check)
     if not failed:
         print("\nThe deployment works.")
         return 0

@@ -2,20 +2,29 @@
 
 import argparse
 import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from gateway.cli.fitting import add_fitting_flags, check_flags, datasets_of, fitting_gateway, search_of
-from gateway.cli.labelled import cache_of, read_labelled, show, whole_number
+from gateway.cli.flags import source_from
+from gateway.cli.labelled import add_report_flag, cache_of, inputs_of, read_labelled, show, whole_number
+from gateway.config.cascades import student_of
+from gateway.core.errors import ConfigurationError
+from gateway.files import RowFile
+from gateway.files.output import check_output, write_output
+from gateway.fitting.dataset import FEWEST_ROWS
+from gateway.fitting.html_report import render_fit_report
 from gateway.fitting.methods import METHODS
 from gateway.fitting.options import FitOptions
-from gateway.fitting.procedure import FEWEST_ROWS
 from gateway.fitting.questions import questions_from_labels
-from gateway.fitting.run import write_profile
+from gateway.fitting.run import Fitted, write_profile
 from gateway.fitting.summary import describe_question
-from gateway.profiles.format import Profile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_fitting_flags(parser, max_error=None)
+    add_report_flag(parser)
     group = parser.add_argument_group(
         "learning", "Without --questions, each --label column becomes a Choice."
     )
@@ -28,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="rows that the model reads to choose a method, and again to certify it (default: %(default)s)",
     )  # fmt: skip
     group.add_argument(
+        "--teacher", metavar="MODEL", help="take this model's answers as the labels; the file then needs none"
+    )
+    group.add_argument(
         "--keep-text",
         action="store_true",
         help="keep the rows' text, so that diagnostics can list the nearest",
@@ -36,6 +48,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_flags(args, "fit")
+    if args.teacher and args.label:
+        raise ConfigurationError("--teacher takes the place of --label. Leave out one of them.")
+    if args.report:
+        check_output(args.report, inputs_of(args))
+        if args.report.resolve() == args.out.resolve():
+            raise ConfigurationError("--report and --out name the same file. Change one.")
     options = FitOptions(
         args.max_error,
         args.confidence,
@@ -45,20 +63,37 @@ def run(args: argparse.Namespace) -> int:
         search_of(args),
         args.concurrency,
     )
-    labelled = read_labelled(
-        args, lambda rows, given: (given or questions_from_labels(rows, args.label), args.state)
-    )
+    labelled = read_labelled(args, partial(_defaults, args), unlabelled=bool(args.teacher))
     datasets = datasets_of(labelled)
+    model = _model_to_fit(args)
 
-    async def fit() -> Profile:
-        gateway = fitting_gateway(args, store)
+    async def fit() -> Fitted:
+        gateway = fitting_gateway(args, store, None if args.teacher == model else args.teacher)
         try:
-            return await gateway.fit_datasets(datasets, labelled.state, options)
+            return await gateway.fit_datasets(datasets, labelled.state, options, model, args.teacher)
         finally:
             await gateway.close()
 
     with cache_of(args) as store:
-        profile = asyncio.run(fit())
+        profile, held_out = asyncio.run(fit())
     lines = [line for question in profile.questions for line in [*describe_question(question, profile), ""]]
-    show([*lines, *write_profile(args.out, profile)])
+    show([*lines, *write_profile(args.out, profile, model)])
+    if args.report:
+        write_output(
+            args.report, render_fit_report(labelled, profile, list(zip(datasets, held_out, strict=True)))
+        )
     return 0
+
+
+def _defaults(
+    args: argparse.Namespace, rows: RowFile, given: dict[str, Any] | None
+) -> tuple[dict[str, Any] | None, Sequence[str]]:
+    return given if given or args.teacher else questions_from_labels(rows, args.label), args.state
+
+
+def _model_to_fit(args: argparse.Namespace) -> str:
+    """Its name in the config file, if there is one."""
+    config = source_from(args, serving=False).load()
+    if args.teacher and not args.model:
+        return student_of(args.teacher, config.models, config.default_model)
+    return config.default_model

@@ -7,7 +7,7 @@ from typing import get_args
 from gateway.api.gateway import AsyncGateway
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.cli.labelled import add_labelled_flags, say, share, whole_number
+from gateway.cli.labelled import add_labelled_flags, inputs_of, say, share, whole_number
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError
 from gateway.evaluation.examples import Labelled
@@ -64,7 +64,7 @@ def check_flags(args: argparse.Namespace, command: str) -> None:
         raise ConfigurationError(
             f"{command} fits a new profile, and uses no --profile. Name its file with --out."
         )
-    check_output(args.out, [args.file, args.questions, args.config])
+    check_output(args.out, inputs_of(args))
 
 
 def datasets_of(labelled: Labelled, advice: str = "") -> list[Dataset]:
@@ -73,7 +73,8 @@ def datasets_of(labelled: Labelled, advice: str = "") -> list[Dataset]:
     except FileError as error:
         raise error if error.line else FileError(labelled.name, f"{error.reason} {advice}".strip()) from None
     for reason in left_out:
-        say(f"Left out: {reason}")
+        labelled.notes.append(f"Left out: {reason}")
+        say(labelled.notes[-1])
     return datasets
 
 
@@ -81,8 +82,10 @@ def search_of(args: argparse.Namespace) -> Search:
     return Search(args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior)
 
 
-def fitting_gateway(args: argparse.Namespace, store: Store | None) -> AsyncGateway:
+def fitting_gateway(
+    args: argparse.Namespace, store: Store | None, teacher: str | None = None
+) -> AsyncGateway:
+    """No profile is loaded, since the one to be written may be named already. But a teacher keeps its own."""
     caps = dict.fromkeys(("max_reads", "max_pending_reads", "max_pending_requests"), _NO_CAP)
-    return local_gateway(
-        args, store, {"profile": (), "result_cache": 0 if store else _REMEMBERED_READS, **caps}
-    )
+    forced = {"profile": (), "result_cache": 0 if store else _REMEMBERED_READS, **caps}
+    return local_gateway(args, store, forced, keeps_profiles=teacher)

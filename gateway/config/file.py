@@ -5,15 +5,21 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gateway.config.settings import AnswerSettings, BackendSettings, ModelLimits, Settings, names_in
+from gateway.config.aliases import is_alias
+from gateway.config.settings import (
+    AnswerSettings,
+    BackendSettings,
+    CascadeSettings,
+    ModelLimits,
+    Settings,
+    names_in,
+)
 from gateway.config.validation import Given, suggestion
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.files import FileError, plain_yaml
 from gateway.files.documents import read_named
 
-# The hosted service's names, which existing clients send. They stand for the default model.
-ALIAS_PREFIX = "jev-"
-ONE_MODELS = names_in(BackendSettings, AnswerSettings)
+ONE_MODELS = names_in(BackendSettings, AnswerSettings, CascadeSettings)
 
 _FILES = ("profile", "api_keys_file", "tls_cert", "tls_key")
 # These may be a Hugging Face name too.
@@ -63,8 +69,10 @@ class _Reader:
 
     def _model(self, name: str, own: Any) -> Section:
         origin = self._origin("models", name)
-        if not name.strip() or not name.isprintable() or name.startswith(ALIAS_PREFIX):
-            raise ConfigurationError(f"{origin} needs another name: printable, and not starting with jev-.")
+        if not name.strip() or not name.isprintable() or is_alias(name):
+            raise ConfigurationError(
+                f"{origin} needs another name: printable, and no alias such as jev-latest."
+            )
         if not isinstance(own, dict):
             raise ConfigurationError(
                 f"{origin} must be a map of settings. For the embedded default, write {{}}."

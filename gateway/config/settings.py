@@ -121,6 +121,16 @@ class AnswerSettings(_Group):
     result_cache: int = _setting(0, "how many reads to remember; 0 is none", ge=0)
 
 
+class CascadeSettings(_Group):
+    """They speak of other models, so only a config file has them."""
+
+    cascade: Annotated[tuple[str, ...], _Listed] = _setting(
+        (), "the models to ask in turn, the cheapest first"
+    )
+    escalate_below: float = _setting(0.8, "the top probability below which a question goes on", ge=0, le=1)
+    cost: float | None = _setting(None, "of one answer, in any unit, for fitting a cascade", ge=0)
+
+
 class ModelLimits(_Group):
     """Each model counts these for itself."""
 
@@ -138,8 +148,12 @@ class BodyLimits(_Group):
     max_json_values: int = _setting(250_000, "values in a JSON body", ge=1)
     max_media: int = _setting(16, "images and recordings a request", ge=0)
     max_media_bytes: int = _setting(20 * MEBIBYTE, "one image or recording, decoded", ge=1)
-    upload_timeout: float = _setting(30.0, "seconds for a body to arrive, and for a reply to be read", ge=0.001)
-    max_pending_bytes: int = _setting(128 * MEBIBYTE, "bytes of bodies held at once, and as many of unread replies", ge=1)
+    upload_timeout: float = _setting(
+        30.0, "seconds for a body to arrive, and for a reply to be read", ge=0.001
+    )
+    max_pending_bytes: int = _setting(
+        128 * MEBIBYTE, "bytes of bodies held at once, and as many of unread replies", ge=1
+    )
 
 
 class ServerSettings(_Group):
@@ -181,7 +195,14 @@ class RecordSettings(_Group):
 
 
 class Settings(
-    RecordSettings, KeySettings, ServerSettings, BodyLimits, ModelLimits, AnswerSettings, BackendSettings
+    RecordSettings,
+    KeySettings,
+    ServerSettings,
+    BodyLimits,
+    ModelLimits,
+    CascadeSettings,
+    AnswerSettings,
+    BackendSettings,
 ):
     """One model, and the server around it."""
 

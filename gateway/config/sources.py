@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gateway.config.cascades import check_cascades
 from gateway.config.file import ONE_MODELS, ConfigFile, Section, read_config_file
 from gateway.config.settings import KeySettings, RecordSettings, ServerSettings, Settings, flag_of, names_in
 from gateway.config.validation import Given, settings_from
@@ -40,6 +41,8 @@ class ConfigSource:
     # A command's own defaults, and what it insists on.
     defaults: Mapping[str, Any] = field(default_factory=dict)
     forced: Mapping[str, Any] = field(default_factory=dict)
+    # A model whose own profiles stand in spite of that, such as a teacher.
+    keeps_profiles: str | None = None
 
     def load(self) -> Config:
         path = self.file or os.environ.get(f"{ENVIRONMENT_PREFIX}CONFIG", "").strip()
@@ -62,8 +65,15 @@ class ConfigSource:
             top = {name: given for name, given in top.items() if name not in _SERVERS}
         forced = self._section(self.forced)
         server = settings_from(top | forced)
-        models = {name: settings_from(top | own | forced) for name, own in file.models.items()}
+        models = {
+            name: settings_from(top | own | forced | self._own_profiles(name, own))
+            for name, own in file.models.items()
+        }
+        check_cascades(file.models or {UNNAMED: top}, models or {UNNAMED: server})
         return Config(server, models or {UNNAMED: server}, _default_model(default, list(models)))
+
+    def _own_profiles(self, name: str, own: Section) -> Section:
+        return {"profile": own["profile"]} if name == self.keeps_profiles and "profile" in own else {}
 
     def _section(self, values: Mapping[str, Any]) -> Section:
         return {

@@ -15,6 +15,9 @@ Layout = Literal["state_first", "options_first"]
 
 Source = Literal["head", "model", "both"]
 
+# What `answered_by` says of a cascade's own head.
+HEAD_STAGE = "head"
+
 YES, NO = 0, 1
 MAX_OPTIONS = 255
 MAX_LEVELS = 26
@@ -125,6 +128,8 @@ class Decision:
     think: int = 0
     # Shown with every question, the nearest first. For fitting profiles.
     examples: tuple[Neighbour, ...] = ()
+    # The answers to the first items, which another stage of a cascade gave.
+    settled: tuple["Estimate | Skipped", ...] = ()
 
 
 class PromptContext(NamedTuple):
@@ -177,6 +182,8 @@ class Estimate(NamedTuple):
     review_reason: str | None = None
     # Automated, and drawn at random to be checked.
     audit: bool = False
+    # By another server, which doesn't give the mass itself.
+    reported_low_mass: bool = False
 
     @property
     def best(self) -> int:
@@ -184,7 +191,7 @@ class Estimate(NamedTuple):
 
     @property
     def low_mass(self) -> bool:
-        return self.label_mass is not None and self.label_mass < LOW_LABEL_MASS
+        return self.reported_low_mass if self.label_mass is None else self.label_mass < LOW_LABEL_MASS
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,6 +214,24 @@ class Usage:
     backend_seconds: float = 0.0
     total_seconds: float = 0.0
 
+    def add(self, other: "Usage") -> None:
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.thought_tokens += other.thought_tokens
+        self.longest_prompt = max(self.longest_prompt, other.longest_prompt)
+        self.reads += other.reads
+        self.rounds += other.rounds
+        self.queue_seconds += other.queue_seconds
+        self.backend_seconds += other.backend_seconds
+
+
+class StageCall(NamedTuple):
+    """One time that a cascade asked one of its stages."""
+
+    stage: str
+    seconds: float
+    failed: bool = False
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -220,6 +245,7 @@ class Outcome:
     # Each item's first prompt and canvas as text, when the caller asked to see them.
     views: tuple["View | None", ...] = ()
     engine: str = "vllm"
+    stage_calls: tuple[StageCall, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

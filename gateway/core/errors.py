@@ -4,6 +4,7 @@ GatewayError
     InvalidRequestError      the caller can fix it: says which field, and how
         UnsupportedError     this backend lacks the feature
     PromptTooLongError
+        RefusedAsTooLongError    by a System One server, which gives no counts
     UnknownModelError
     HttpError                the HTTP layer's own refusals: keys, sizes, encodings
     OverloadedError
@@ -52,6 +53,14 @@ class PromptTooLongError(GatewayError):
         super().__init__(
             f"max_tokens_exceeded: the model takes {limit} tokens, and the state with one question needs "
             f"{needed}. Shorten the state or the question."
+        )
+
+
+class RefusedAsTooLongError(PromptTooLongError):
+    def __init__(self, reason: str) -> None:
+        reason = reason.removeprefix("max_tokens_exceeded: ")
+        GatewayError.__init__(
+            self, f"max_tokens_exceeded: the backend refused the request as too long: {reason}"
         )
 
 

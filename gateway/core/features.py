@@ -4,8 +4,7 @@ from gateway.core.decision import Decision
 from gateway.core.errors import UnsupportedError
 from gateway.core.methods.canvas import spare_rows
 from gateway.core.model import Model
-
-_MEDIA_FIELDS = {"image": "images", "audio": "audio"}
+from gateway.core.reads import MEDIA_FIELDS
 
 
 def draws_noise(model: Model) -> bool:
@@ -24,7 +23,7 @@ def check_features(decision: Decision, model: Model) -> None:
     if decision.think and not model.thinks:
         raise UnsupportedError(("think",), "think", backend)
     for item in decision.media:
-        field = _MEDIA_FIELDS[item.kind]
+        field = MEDIA_FIELDS[item.kind]
         if item.kind not in model.media:
             can = backend == "ar" or (backend, item.kind) == ("gemma", "image")
             hint = f"If the model takes them, start the gateway with --media {item.kind}."

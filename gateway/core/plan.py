@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, PromptContext, Skipped, Task
+from gateway.core.dependencies import Answers, ancestors, picked, skipped
 from gateway.core.features import check_features
 from gateway.core.flow import Ask, Flow, gather
-from gateway.core.layers.calibration import Verdict
 from gateway.core.layers.heads import HeadOutputs, answer_by_head
 from gateway.core.layers.matching import Fits
-from gateway.core.layers.orders import over_orders, restore
+from gateway.core.layers.orders import over_orders
 from gateway.core.layers.prior import without_prior
 from gateway.core.layers.stages import pack
 from gateway.core.layers.tournament import in_tournament
+from gateway.core.layers.verdicts import served
 from gateway.core.methods.canvas import line_rows, read_canvas, spare_rows
 from gateway.core.methods.label import read_label
 from gateway.core.methods.name import read_name
@@ -50,7 +51,7 @@ class Plan:
         self._plain_context = PromptContext(
             decision.state, decision.context, (), decision.media, decision.think, examples=decision.examples
         )
-        self._answers: dict[int, Estimate | Skipped] = {}
+        self._answers: Answers = dict(enumerate(decision.settled))
 
     def run(self) -> Flow[list[Estimate | Skipped]]:
         ask: Ask = self._read
@@ -76,15 +77,14 @@ class Plan:
 
     def _settle_unread(self, index: int) -> bool:
         """Answers a question that needs no read: a skipped one, one with a single option, or a head's."""
-        for earlier, wanted in self._decision.items[index].ask_if:
-            answer = self._answers[earlier]
-            was = answer.best if isinstance(answer, Estimate) else None
-            if was not in wanted:
-                self._answers[index] = Skipped(earlier, was, wanted)
-                return True
+        if index in self._answers:
+            return True
+        if (item := self._decision.items[index]).ask_if and (skip := skipped(item, self._answers)):
+            self._answers[index] = skip
+            return True
         known, head = self._entries[index].match.fit, self._heads.get(index)
         if known and head and not known.needs_read(head):
-            self._answers[index] = answer_by_head(self._decision.items[index], known, head)
+            self._answers[index] = answer_by_head(item, known, head)
         elif len(self._entries[index].order) == 1:
             self._finish(index, Estimate((1.0,), None, "only_option"))
         return index in self._answers
@@ -117,27 +117,12 @@ class Plan:
         sees_all = decision.sequential or self._joint
         if not sees_all and not decision.items[group.members[0]].depends_on:
             return self._plain_context
-        seen = list(self._answers) if sees_all else self._ancestors(group.members[0])
+        seen = list(self._answers) if sees_all else ancestors(decision.items, group.members[0])
         return self._plain_context._replace(
-            earlier=tuple(
-                (decision.items[index].question, answer.best)
-                for index in seen
-                if isinstance(answer := self._answers[index], Estimate)
-            ),
+            earlier=picked(decision.items, seen, self._answers),
             listed_before=tuple([self._entries[index].task.question for index in group.listed_before]),
             listed_after=tuple([self._entries[index].task.question for index in group.listed_after]),
         )
-
-    def _ancestors(self, index: int) -> list[int]:
-        """All that an item depends on, the furthest first, in an order that other items can't change."""
-        found = list(self._decision.items[index].depends_on[::-1])
-        known = set(found)
-        for ancestor in found:
-            for parent in self._decision.items[ancestor].depends_on[::-1]:
-                if parent not in known:
-                    known.add(parent)
-                    found.append(parent)
-        return found[::-1]
 
     def _read(self, prompt_context: PromptContext, tasks: Sequence[Task]) -> Flow[list[Estimate]]:
         compiler = self._compiler.for_scoring(tasks[0].scoring)
@@ -148,19 +133,5 @@ class Plan:
         return (read_name if task.scoring.method == "name" else read_label)(builder, prompt_context, task)
 
     def _finish(self, index: int, estimate: Estimate) -> None:
-        _, order, fit, (_, known, near_miss) = self._entries[index]
-        head = self._heads.get(index)
-        verdict = (
-            fit.verdict(estimate.probabilities, head) if fit else Verdict(estimate.probabilities, "model")
-        )
-        self._answers[index] = estimate._replace(
-            probabilities=restore(verdict.probabilities, order),
-            draws=estimate.draws and tuple([restore(draw, order) for draw in estimate.draws]),
-            review=fit.needs_review(verdict.probabilities, verdict.novel)
-            if fit
-            else (bool(known or near_miss) or None),
-            tiebreak=order,
-            source=verdict.source if known else None,
-            nearest=head.nearest if head and known and known.shows_nearest else (),
-            near_miss=near_miss,
-        )
+        _, order, fit, match = self._entries[index]
+        self._answers[index] = served(estimate, order, fit, match, self._heads.get(index))

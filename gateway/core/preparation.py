@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gateway.core.compiler import Compiler, weight_of
-from gateway.core.decision import NO_OVERRIDES, Decision, Item, Question, Sampling, ScoringConfig, Task
+from gateway.core.decision import Decision, Item, Question, Sampling, ScoringConfig, Task
 from gateway.core.errors import InvalidRequestError
 from gateway.core.features import draws_noise
 from gateway.core.layers.calibration import Fit
@@ -13,6 +13,7 @@ from gateway.core.layers.matching import Fits, Match
 from gateway.core.layers.orders import Order, canonical_order, orders_of, reorder
 from gateway.core.layers.stages import stages_of
 from gateway.core.layers.tournament import group_count, group_size
+from gateway.core.layers.verdicts import is_plain
 
 _ONE_DRAW = Sampling()
 _LINK_BYTES = 200
@@ -39,7 +40,8 @@ class Prepared(NamedTuple):
 
 def prepare(decision: Decision, compiler: Compiler, fits: Fits, max_reads: int) -> Prepared:
     manner = (decision.overrides, decision.joint, decision.sequential, decision.think, decision.sampling)
-    key = (decision.items, manner, bool(decision.context), bool(decision.media), fits, max_reads)
+    beside = (bool(decision.context), bool(decision.media), len(decision.settled))
+    key = (decision.items, manner, beside, fits, max_reads)
 
     def make() -> tuple[Prepared, int]:
         weight = sum(weight_of(item.question) + len(str(item.key)) for item in decision.items)
@@ -64,7 +66,8 @@ class _Preparer:
         for item in decision.items:
             entries.append(self._enter(item))
             known = entries[-1].match.fit
-            if not (known and known.method == "head") or hidden_from_heads(decision, item):
+            by_head = known and known.method == "head" and not hidden_from_heads(decision, item)
+            if not by_head and len(entries) > len(decision.settled):
                 most_reads += self._most_reads(entries[-1].task)
             if most_reads > max_reads:
                 raise InvalidRequestError(
@@ -85,7 +88,8 @@ class _Preparer:
         decision, match = self._decision, self._fits.match(item)
         order = canonical_order(item.question)
         question = reorder(item.question, order) if item.question.kind == "choice" else item.question
-        fit = match.fit if match.fit and match.fit.method != "head" and self._reads_plainly(item) else None
+        plain = is_plain(decision, item) and self._sampling == _ONE_DRAW
+        fit = match.fit if match.fit and match.fit.method != "head" and plain else None
         scoring = item.scoring or (
             fit.scoring if fit else self._model.family.scoring_for(question, decision.overrides)
         )
@@ -105,16 +109,6 @@ class _Preparer:
             return False
         return not self._decision.media or (
             compiler.chat_template.takes_prefill and compiler.prefills(question, scoring) is not None
-        )
-
-    def _reads_plainly(self, item: Item) -> bool:
-        """Whether the item is read just as a profile's rows were."""
-        decision = self._decision
-        return (
-            not (decision.joint or decision.sequential or decision.think or item.depends_on)
-            and not (decision.context or decision.media)
-            and decision.overrides == NO_OVERRIDES
-            and self._sampling == _ONE_DRAW
         )
 
     def _most_reads(self, task: Task) -> int:

@@ -8,6 +8,10 @@ Tokens = tuple[int, ...]
 TokenSegments = tuple[Tokens, ...]
 
 
+# The request field that holds each kind.
+MEDIA_FIELDS = {"image": "images", "audio": "audio"}
+
+
 class Media(NamedTuple):
     kind: Literal["image", "audio"]
     data_url: str

@@ -1,5 +1,6 @@
 """The engine protocol: an engine runs reads, and knows nothing of questions."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -24,6 +25,20 @@ class Call:
     low_priority: bool = False
     # The guarantees that audits have found broken: by each one's key, the reason.
     suspended: Mapping[str, str] = field(default_factory=dict, compare=False)
+    # When the request's time is up, by time.monotonic.
+    deadline: float = math.inf
+
+    def due_by(self, deadline: float) -> "Call":
+        # Spelled out, since dataclasses.replace costs several times as much.
+        return Call(
+            self.salt,
+            self.session,
+            self.request_id,
+            self.traceparent,
+            self.low_priority,
+            self.suspended,
+            deadline,
+        )
 
 
 class Engine(Protocol):

@@ -9,6 +9,7 @@ from gateway.core.errors import BackendError
 from gateway.core.model import Model
 from gateway.engines.base import Call, Engine
 from gateway.evaluation.cut_canvases import gaps_in_a_crowd, last_token_counts
+from gateway.runtime.base import Runtime
 from gateway.runtime.model import ModelRuntime
 
 _STATE = (
@@ -66,11 +67,10 @@ class Check:
     fix: str = "Check the model and its chat template, or serve a larger one."
 
 
-async def run_checks(runtime: ModelRuntime) -> AsyncIterator[Check]:
-    model = runtime.model
+async def run_checks(runtime: Runtime) -> AsyncIterator[Check]:
     # First, because a cut canvas can spoil any of the other checks.
-    if model.canvas and runtime.supervisor.engine:
-        yield await check_whole_canvases(runtime.supervisor.engine, model)
+    if isinstance(runtime, ModelRuntime) and runtime.has_canvas:
+        yield await check_whole_canvases(runtime.supervisor.engine, runtime.model)
     alone: list[Estimate] = []
     for question, right in CASES[:3]:
         (answer,), seconds = await _ask(runtime, [question])
@@ -99,7 +99,7 @@ async def run_checks(runtime: ModelRuntime) -> AsyncIterator[Check]:
         mean = sum(masses) / len(masses)
         fix = "The model wants to write something else first. Check that its template turns thinking off."
         yield Check("label mass", mean >= _LOW_MASS, f"{mean:.2f} on average", fix)
-    if model.canvas:
+    if runtime.has_canvas:
         yield _count_right("twelve, joint", *await _ask(runtime, questions, joint=True))
 
 
@@ -126,7 +126,7 @@ def _count_right(name: str, answers: list[Estimate], seconds: float) -> Check:
 
 
 async def _ask(
-    runtime: ModelRuntime, questions: list[Question], joint: bool = False
+    runtime: Runtime, questions: list[Question], joint: bool = False
 ) -> tuple[list[Estimate], float]:
     started = perf_counter()
     items = tuple(Item(index, question) for index, question in enumerate(questions))

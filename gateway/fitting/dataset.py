@@ -2,27 +2,46 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gateway.core.decision import Question
-from gateway.core.errors import shorten
+from gateway.core.errors import InvalidRequestError, shorten
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
+from gateway.dialects.shared.unknown_fields import refuse_media
 from gateway.dialects.shared.wire import text_of
-from gateway.evaluation.examples import Labelled
+from gateway.dialects.systemone.models import SystemOneRequest
+from gateway.evaluation.examples import NO_LABEL, Labelled
 from gateway.files import FileError
-from gateway.fitting.procedure import FEWEST_ROWS
 
+# Below this, cross-validating on half of the rows means nothing.
+FEWEST_ROWS = 20
 _PLAIN_VALUES = {"samples": 1, "steps": 1, "joint": False, "sequential": False, "think": 0}
-_CHANGES_THE_READ = {*ReadOptions.model_fields, *MediaOptions.model_fields, "instructions"} - {"diagnostics"}
+_CHANGES_THE_READ = {*ReadOptions.model_fields, *MediaOptions.model_fields, "instructions", "assets"} - {
+    "diagnostics"
+}
 
 
 class Case(NamedTuple):
     line: int
     state: str
     label: int
+    # Drawn at random from the traffic. Other rows may teach, but not certify.
+    random: bool = True
+    # Where a teacher gave the label: its probabilities.
+    taught: tuple[float, ...] = ()
+
+
+class HeldOut(NamedTuple):
+    """An answer to a row, from a fit that had not seen it."""
+
+    # Its position among the dataset's cases.
+    row: int
+    probabilities: Sequence[float]
+    review: bool
+    answered_by: str | None = None
 
 
 @dataclass
@@ -38,6 +57,10 @@ class Dataset:
     conflicts: int = 0
 
     @property
+    def random_rows(self) -> int:
+        return sum(case.random for case in self.cases)
+
+    @property
     def options_without_rows(self) -> list[str]:
         labelled = {case.label for case in self.cases}
         return [option.name for index, option in enumerate(self.question.options) if index not in labelled]
@@ -48,7 +71,8 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
     datasets: dict[str, Dataset] = {}
     seen: dict[tuple[str, bytes], Case] = {}
     notes: dict[str, None] = {}
-    for example in labelled.examples:
+    # Of a state that is repeated, a row that may certify is the one to keep.
+    for example in sorted(labelled.examples, key=lambda example: not example.random):
         if changed := _field_changing_the_read(example.request):
             reason = f"a profile doesn't cover requests with `{changed}`. Remove it from the rows."
             raise FileError(labelled.name, reason, example.line)
@@ -63,7 +87,12 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
                 continue
             order = canonical_order(label.question)
             dataset = datasets.setdefault(label.key, Dataset(name, reorder(label.question, order)))
-            case = Case(example.line, state, order.index(label.option))
+            case = Case(
+                example.line,
+                state,
+                label.option if label.option == NO_LABEL else order.index(label.option),
+                label.random,
+            )
             first = seen.setdefault((label.key, fingerprint(state)), case)
             if first is case:
                 dataset.cases.append(case)
@@ -84,6 +113,11 @@ def _field_changing_the_read(request: Mapping[str, Any]) -> str | None:
     for name, value in request.items():
         if name in _CHANGES_THE_READ and value not in (None, "", [], _PLAIN_VALUES.get(name)):
             return name
+        if name not in SystemOneRequest.model_fields:
+            try:
+                refuse_media(name, value, ())
+            except InvalidRequestError:
+                return name
     return None
 
 

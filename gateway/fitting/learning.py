@@ -14,6 +14,7 @@ from gateway.core.decision import Neighbour, ScoringConfig
 from gateway.core.layers.calibration import Fit, HeadOutput
 from gateway.evaluation.metrics import Prediction
 from gateway.fitting.binomial import fewest_rows
+from gateway.fitting.dataset import HeldOut
 from gateway.fitting.methods import Candidate, cheapest_good, compare, head_alone
 from gateway.fitting.reading import Distribution
 from gateway.fitting.run import figures
@@ -58,34 +59,49 @@ class Learned(NamedTuple):
     fit: Fit
     head: Head
     evidence: dict[str, Any]
+    held_out: list[HeldOut]
 
 
 def split(rows: Rows, budget: Budget | None) -> tuple[Indices, Indices]:
-    """The rows to learn from, and one row of each other group to certify on."""
+    """The rows to learn from, and one random row of each other group to certify on."""
+    drawn = numpy.arange(len(rows.texts)) if rows.random is None else numpy.flatnonzero(rows.random)
+    firsts = drawn[numpy.unique(rows.groups[drawn], return_index=True)[1]].tolist()
     # Shuffled afresh: in the rows' own order, a large group tends to start early.
-    firsts = sorted(
-        set(rows.groups.tolist()), key=lambda row: hashlib.sha512(rows.texts[row].encode()).digest()
-    )
+    firsts.sort(key=lambda row: hashlib.sha512(rows.texts[row].encode()).digest())
+    groups = len(set(rows.groups.tolist()))
     count = 0
-    if budget and len(firsts) // 2 >= fewest_rows(*budget):
+    if budget and (spare := min(len(firsts), groups // 2)) >= fewest_rows(*budget):
         least, most = (math.ceil(errors / budget.max_error) for errors in _ALLOWED_ERRORS)
-        count = min(len(firsts) // 2, max(least, min(most, int(_CERTIFYING_SHARE * len(firsts)))))
+        count = min(spare, max(least, min(most, int(_CERTIFYING_SHARE * groups))))
     certifying = numpy.array(firsts[:count], numpy.intp)
-    return numpy.flatnonzero(~numpy.isin(rows.groups, certifying)), certifying
+    return numpy.flatnonzero(~numpy.isin(rows.groups, rows.groups[certifying])), certifying
+
+
+def distinct_rows(rows: Rows, chosen: Indices) -> list[int]:
+    return [row for row in chosen.tolist() if rows.groups[row] == row]
+
+
+def most_certifying_rows(model_rows: int, read_share: float) -> int:
+    """So that the model reads about `model_rows` of them."""
+    return int(model_rows / max(read_share, 0.25))
+
+
+def near_copies(rows: Rows) -> int:
+    return int((rows.groups != numpy.arange(len(rows.groups))).sum())
 
 
 def learn(rows: Rows, goal: Goal, read: ModelReader | None, training: Training) -> Learned:
     learning, certifying = split(rows, goal.budget)
     with training() as advance:
         trained = train(rows, learning, advance)
-    distinct = [row for row in learning.tolist() if rows.groups[row] == row]
+    distinct = distinct_rows(rows, learning)
     head = _head_on(distinct, rows, trained)
     candidates = _candidates(distinct[: goal.model_rows], rows, trained, goal, read) if read else [head]
     chosen = cheapest_good(candidates)
     # The head has been tried on every row, and not only on the model's sample.
     chosen = head if chosen.name == "head" else chosen
     evidence: dict[str, Any] = {
-        "near_copies": int((rows.groups != numpy.arange(len(rows.groups))).sum()),
+        "near_copies": near_copies(rows),
         "fitting_rows": len(learning),
         "compared_on_rows": len(candidates[0].predictions),
         # Of head-first's thresholds, the one that was chosen.
@@ -95,13 +111,14 @@ def learn(rows: Rows, goal: Goal, read: ModelReader | None, training: Training) 
         "read_share": chosen.reads,
         "out_of_fold": figures(chosen.predictions),
     }
+    out_of_fold = _held_out(distinct, chosen.predictions, chosen.novel, chosen.fit)
     if goal.budget is None:
-        return Learned(chosen.fit, trained.head, evidence)
+        return Learned(chosen.fit, trained.head, evidence, out_of_fold)
 
     planning = _familiar(chosen.predictions, chosen.novel)
     if len(certifying) and planning:
         # Fixed before any of them is looked at, so that the test stays exact.
-        most = int(goal.model_rows / max(chosen.reads, 0.25)) if chosen.reads else len(certifying)
+        most = most_certifying_rows(goal.model_rows, chosen.reads) if chosen.reads else len(certifying)
         if len(certifying) > most:
             evidence["certifying_rows_unread"] = len(certifying) - most
         certifying = certifying[:most]
@@ -110,7 +127,10 @@ def learn(rows: Rows, goal: Goal, read: ModelReader | None, training: Training) 
         evidence |= {"certifying_rows": len(certifying), "trial": {**trial._asdict(), "passed": passed}}
         if passed:
             evidence |= {"automated": trial.accepted / len(certifying), "unseen": figures(predictions)}
-            return Learned(replace(chosen.fit, threshold=trial.threshold), trained.head, evidence)
+            fit = replace(chosen.fit, threshold=trial.threshold)
+            return Learned(
+                fit, trained.head, evidence, _held_out(certifying.tolist(), predictions, novel, fit)
+            )
 
     needed = testing_rows_needed(planning, goal.budget) if planning else None
     if needed:
@@ -124,7 +144,17 @@ def learn(rows: Rows, goal: Goal, read: ModelReader | None, training: Training) 
     if len(learning) < len(rows.texts) and has_head(chosen.fit):
         with training() as advance:
             trained = train(rows, numpy.arange(len(rows.texts)), advance)
-    return Learned(chosen.fit, trained.head, evidence)
+    return Learned(chosen.fit, trained.head, evidence, out_of_fold)
+
+
+def _held_out(
+    rows: Sequence[int], predictions: Sequence[Prediction], novel: Sequence[bool], fit: Fit
+) -> list[HeldOut]:
+    """The model may have read only the first of the rows."""
+    return [
+        HeldOut(row, one.probabilities, fit.needs_review(one.probabilities, is_novel))
+        for row, one, is_novel in zip(rows, predictions, novel, strict=False)
+    ]
 
 
 def has_head(fit: Fit) -> bool:
@@ -163,14 +193,16 @@ def examples_scoring(scorings: Sequence[ScoringConfig]) -> ScoringConfig:
     return replace(scorings[0], prior=0.0, orders=1)
 
 
+def served_outputs(head: Head, rows: Rows, chosen: Indices) -> dict[int, HeadOutput]:
+    """Through the file's own format, which rounds the examples."""
+    served = Head.load(head.stored(keep_text=True), rows.question, rows.vectors.shape[1])
+    return dict(zip(chosen.tolist(), served.outputs(rows.vectors[chosen]), strict=True))
+
+
 def _as_served(
     chosen: Indices, rows: Rows, fit: Fit, head: Head, read: ModelReader | None
 ) -> tuple[list[Prediction], list[bool]]:
-    # Through the file's own format, which rounds the examples.
-    served = Head.load(head.stored(keep_text=True), rows.question, rows.vectors.shape[1])
-    outputs: dict[int, HeadOutput] = dict(
-        zip(chosen.tolist(), served.outputs(rows.vectors[chosen]), strict=True)
-    )
+    outputs = served_outputs(head, rows, chosen)
     readings = {}
     if unsure := [row for row, output in outputs.items() if fit.needs_read(output)]:
         assert read is not None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gateway.core.errors import ConfigurationError
+from gateway.fitting.dataset import FEWEST_ROWS
 from gateway.fitting.methods import METHODS
-from gateway.fitting.procedure import FEWEST_ROWS
 from gateway.fitting.search import Search
 from gateway.fitting.threshold import Budget
 
@@ -41,7 +41,10 @@ class FitOptions:
     def budget(self) -> Budget | None:
         return None if self.max_error is None else Budget(self.max_error, 1 - self.confidence)
 
-    def methods_for(self, has_model: bool) -> Sequence[str]:
+    def methods_for(self, has_model: bool, shows_examples: bool = True) -> Sequence[str]:
         if not has_model and set(self.methods) - {"head"}:
             raise ConfigurationError("With --backend none, the only method is head. Drop one of the two.")
-        return self.methods or (METHODS if has_model else ["head"])
+        if not shows_examples and "examples" in self.methods:
+            raise ConfigurationError("The method examples needs a model whose prompts the gateway writes.")
+        allowed = [name for name in METHODS if shows_examples or name != "examples"]
+        return self.methods or (allowed if has_model else ["head"])

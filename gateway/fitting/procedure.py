@@ -7,11 +7,10 @@ from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit
 from gateway.evaluation.metrics import Prediction, log_loss
 from gateway.fitting.binomial import fewest_rows
+from gateway.fitting.dataset import FEWEST_ROWS
 from gateway.fitting.selection import Sample, choose, out_of_fold, predict, unfitted
 from gateway.fitting.threshold import Budget, Trial, certify, testing_rows_needed
 
-# Below this, cross-validating on half of the rows means nothing.
-FEWEST_ROWS = 20
 # Of the risk, for the plain read when the certifying rows reject the fit. Each test pays for itself.
 _RESERVE = 0.1
 
@@ -52,7 +51,7 @@ def fit_and_certify(
     risk = budget.risk
     if fit != plain:
         risk = budget.risk * (1 - _RESERVE)
-        if log_loss(predict(fit, certifying)) > log_loss(predict(plain, certifying)):
+        if certifying and log_loss(predict(fit, certifying)) > log_loss(predict(plain, certifying)):
             fit, planning, risk = plain, predict(plain, fitting), budget.risk * _RESERVE
     trial, passed = certify(planning, predict(fit, certifying), budget._replace(risk=risk))
     return Certified(replace(fit, threshold=trial.threshold if passed else None), trial)
@@ -84,4 +83,7 @@ def calibrate(
 
 
 def _halves(samples: Sequence[Sample]) -> tuple[Sequence[Sample], Sequence[Sample]]:
-    return samples[: len(samples) // 2], samples[len(samples) // 2 :]
+    """Only rows that were drawn at random may certify."""
+    ordered = sorted(samples, key=lambda sample: sample.random)
+    fitting = max(len(samples) // 2, sum(not sample.random for sample in samples))
+    return ordered[:fitting], ordered[fitting:]

@@ -1,62 +1,49 @@
 """Reads a question's rows, and writes down what was fitted to them."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.concurrency import bounded_gather
-from gateway.core.decision import Neighbour, Question, ScoringConfig
-from gateway.core.errors import GatewayError, InvalidRequestError, PromptTooLongError
+from gateway.core.decision import ScoringConfig
+from gateway.core.errors import shorten
 from gateway.core.layers.calibration import Fit, question_key
 from gateway.evaluation import metrics
 from gateway.files.output import keep_a_copy, write_output
-from gateway.fitting.dataset import Case, Dataset
+from gateway.fitting.dataset import Case, Dataset, HeldOut
 from gateway.fitting.procedure import Calibration
-from gateway.fitting.reading import Distribution, read_scorings
+from gateway.fitting.reading import read_case
 from gateway.fitting.search import default_scoring
 from gateway.fitting.selection import Sample
 from gateway.profiles.format import Profile, ProfileOption, ProfileQuestion, ProfileScoring
-from gateway.runtime.model import ModelRuntime
+from gateway.runtime.base import Runtime
 from gateway.strict_json import encode
 
 
-class UnreadableRowError(GatewayError):
-    def __init__(self, case: Case, cause: GatewayError) -> None:
-        super().__init__(f"the row on line {case.line} can't be read: {cause.message}")
+class Fitted(NamedTuple):
+    profile: Profile
+    # For each dataset.
+    held_out: list[list[HeldOut]]
 
 
 async def read_samples(
-    runtime: ModelRuntime,
+    runtime: Runtime,
     dataset: Dataset,
     scorings: Sequence[ScoringConfig],
     concurrency: int,
     advance: Callable[[], None],
 ) -> list[Sample]:
-    default = default_scoring(dataset.question, runtime.model)
-    wanted = list(dict.fromkeys([default, *scorings]))
+    wanted = list(dict.fromkeys([default_scoring(dataset.question, runtime), *scorings]))
 
     async def read(case: Case) -> Sample:
         readings = await read_case(runtime, case, dataset.question, wanted)
         advance()
-        return Sample(readings, case.label)
+        return Sample(readings, case.label, case.random)
 
     return await bounded_gather(read, dataset.cases, concurrency)
-
-
-async def read_case(
-    runtime: ModelRuntime,
-    case: Case,
-    question: Question,
-    scorings: Sequence[ScoringConfig],
-    examples: tuple[Neighbour, ...] = (),
-) -> dict[ScoringConfig, Distribution]:
-    try:
-        distributions = await read_scorings(runtime, case.state, question, scorings, examples)
-    except (InvalidRequestError, PromptTooLongError) as error:
-        raise UnreadableRowError(case, error) from None
-    return dict(zip(scorings, distributions, strict=True))
 
 
 def profile_question(dataset: Dataset, fit: Fit, found: dict[str, Any], **learned: Any) -> ProfileQuestion:
@@ -70,7 +57,7 @@ def profile_question(dataset: Dataset, fit: Fit, found: dict[str, Any], **learne
             for option, bias in zip(question.options, fit.bias, strict=True)
         ],
         style=None
-        if fit.method == "head"
+        if fit.method in ("head", "cascade")
         else ProfileScoring.model_validate(fit.scoring, from_attributes=True),
         smoothing=fit.smoothing,
         temperature=fit.temperature,
@@ -79,6 +66,7 @@ def profile_question(dataset: Dataset, fit: Fit, found: dict[str, Any], **learne
             "rows": len(dataset.cases),
             "repeats_left_out": dataset.repeats,
             "options_without_rows": dataset.options_without_rows,
+            **({"random_rows": dataset.random_rows} if dataset.random_rows < len(dataset.cases) else {}),
             **found,
         },
         **learned,
@@ -95,17 +83,17 @@ def provenance(datasets: Sequence[Dataset]) -> dict[str, Any]:
     return {"created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), "rows_sha256": whole.hexdigest()}
 
 
-def write_profile(path: Path, profile: Profile) -> list[str]:
-    """Returns what to tell the user."""
+def write_profile(path: Path, profile: Profile, model: str = "") -> list[str]:
+    """`model` is its model's name in the config file. Returns what to tell the user."""
     copy = keep_a_copy(path)
     write_output(path, profile.model_dump_json(indent=2) + "\n")
     serve = f"systemone-gateway serve{'' if profile.identity else ' --backend none'} --profile {path}"
     if profile.identity:
         serve += " (and the --upstream or --model that it was fitted with)"
-    return [
-        *([f"The profile that was there is now {copy}."] if copy else []),
-        f"Wrote {path}. Use it with: {serve}",
-    ]
+    use = f"Use it with: {serve}"
+    if model:
+        use = f"To use it, add `profile: {path.absolute()}` under {shorten(model)} in the config file."
+    return [*([f"The profile that was there is now {copy}."] if copy else []), f"Wrote {path}. {use}"]
 
 
 def evidence(calibration: Calibration) -> dict[str, Any]:
@@ -120,7 +108,14 @@ def evidence(calibration: Calibration) -> dict[str, Any]:
         "rows_needed": calibration.rows_needed,
         "without_profile": figures(calibration.before),
         "out_of_fold": figures(calibration.after),
+        "mix": mix_of([one.probabilities for one in calibration.after]),
     }
+
+
+def mix_of(answers: Sequence[Sequence[float]]) -> list[float]:
+    """How often each option is the answer."""
+    picked = Counter(answer.index(max(answer)) for answer in answers)
+    return [round(picked[option] / len(answers), 6) for option in range(len(answers[0]))]
 
 
 def figures(predictions: Sequence[metrics.Prediction]) -> dict[str, float]:

@@ -6,7 +6,8 @@ from itertools import product
 
 from gateway.core.decision import Layout, MethodName, Question, ScoringConfig, ScoringOverrides
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import Model
+from gateway.runtime.base import Runtime
+from gateway.runtime.model import ModelRuntime
 
 # These differ only in arithmetic, so they share their reads.
 _PRIORS = (0.0, 0.5, 1.0)
@@ -23,12 +24,28 @@ class Search:
     priors: Sequence[float] = ()
 
 
-def default_scoring(question: Question, model: Model) -> ScoringConfig:
-    return model.family.scoring_for(question, ScoringOverrides())
+def default_scoring(question: Question, runtime: Runtime) -> ScoringConfig:
+    if not isinstance(runtime, ModelRuntime):
+        # A System One server reads in its own way, whatever this says.
+        return ScoringConfig()
+    return runtime.model.family.scoring_for(question, ScoringOverrides())
 
 
-def candidates(question: Question, model: Model, search: Search) -> list[ScoringConfig]:
-    default = default_scoring(question, model)
+def scorings_to_read(question: Question, runtime: Runtime, search: Search) -> list[ScoringConfig]:
+    """The model's usual one comes first."""
+    return list(dict.fromkeys([default_scoring(question, runtime), *candidates(question, runtime, search)]))
+
+
+def candidates(question: Question, runtime: Runtime, search: Search) -> list[ScoringConfig]:
+    default = default_scoring(question, runtime)
+    if not isinstance(runtime, ModelRuntime):
+        if any(vars(search).values()):
+            raise ConfigurationError(
+                "A System One server can't be told how to read. "
+                "Leave out --read, --layout, --variants, --orders and --prior."
+            )
+        return [default]
+    model = runtime.model
     methods = search.methods
     if model.canvas and set(methods) == {"name"}:
         raise ConfigurationError(f"The {model.backend} backend can't read names. Leave out --read.")

@@ -27,6 +27,7 @@ class Sample(NamedTuple):
 
     readings: Mapping[ScoringConfig, Distribution]
     label: int
+    random: bool = True
 
 
 class Choice(NamedTuple):

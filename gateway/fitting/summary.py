@@ -5,6 +5,7 @@ from typing import Any
 from gateway.core.errors import shorten
 from gateway.files.row import listed
 from gateway.fitting.binomial import fewest_rows
+from gateway.fitting.cascade_summary import describe_stages, kind_of_error
 from gateway.fitting.report import claim, rows_advice, without_rows
 from gateway.fitting.threshold import Budget
 from gateway.profiles.format import Profile, ProfileQuestion
@@ -14,6 +15,7 @@ _METHODS = {
     "model": "the model's read, calibrated",
     "both": "the head and the model's read, combined",
     "examples": "the model's read, with the nearest labelled examples in its prompt",
+    "cascade": "the first stage that is sure enough",
 }
 _ARRAYS = {"questions": {"__all__": {"head"}}}
 
@@ -35,7 +37,9 @@ def describe_file(profile: Profile) -> list[str]:
         "State": profile.state and listed(profile.state),
         "Model": f"{identity.model} ({identity.backend}, prompt version {identity.prompt_version})"
         if identity
-        else "none",
+        else not profile.stages and "none",
+        "Stages": ", ".join(f"{stage.name} ({stage.identity.model})" for stage in profile.stages or ()),
+        "Teacher": profile.teacher and f"{profile.teacher.name} ({profile.teacher.identity.model})",
         "Adapter": identity and identity.adapter,
         "Encoder": encoder and f"{encoder.source} ({(encoder.revision or encoder.sha256)[:12]})",
     }
@@ -46,9 +50,22 @@ def describe_question(question: ProfileQuestion, profile: Profile) -> list[str]:
     """Raises KeyError, TypeError or ValueError on evidence that was edited."""
     found = question.evidence
     method = _METHODS[question.method]
-    if question.head_first is not None:
+    if "stages" in found:
+        method = _METHODS["cascade"]
+    elif question.head_first is not None:
         method = f"the head if it is {question.head_first:.1%} sure or more, and otherwise {method}"
     lines = [f"Answered by {method}.", *without_rows(found.get("options_without_rows", ()))]
+    measure = "Accuracy"
+    if profile.teacher:
+        measure = f"Agreement with {profile.teacher.name}"
+        lines.append(
+            f"The labels are the answers of {profile.teacher.name}, so an error here is a disagreement with it. "
+            "Where it is wrong, nothing here shows it."
+        )
+    if "random_rows" in found:
+        lines.append(
+            f"Only {found['random_rows']:,} rows were drawn at random. The others teach, but can't certify."
+        )
     if _keeps_text(question):
         why = "as asked" if question.shows_nearest else "because its prompts show them"
         lines.append(f"The profile holds the text of its labelled rows, {why}. Callers can ask to see them.")
@@ -61,13 +78,14 @@ def describe_question(question: ProfileQuestion, profile: Profile) -> list[str]:
         ]
     if "unseen" in found:
         lines.append(
-            f"Accuracy on {found['certifying_rows']:,} rows that were set aside: {found['unseen']['accuracy']:.3f}."
+            f"{measure} on {found['certifying_rows']:,} rows that were set aside: {found['unseen']['accuracy']:.3f}."
         )
     elif "out_of_fold" in found:
-        lines.append(f"Accuracy in cross-validation: {found['out_of_fold']['accuracy']:.3f}.")
+        lines.append(f"{measure} in cross-validation: {found['out_of_fold']['accuracy']:.3f}.")
     rows = f", {found['rows']:,} distinct rows" if "rows" in found else ""
     heading = f"{shorten(question.id)}: {question.type} with {len(question.options)} options{rows}"
-    return [heading, *(f"  {line}" for line in [*lines, *_automation(question, profile)])]
+    lines += describe_stages(question, profile) if "stages" in found else _automation(question, profile)
+    return [heading, *(f"  {line}" for line in lines)]
 
 
 def _automation(question: ProfileQuestion, profile: Profile) -> list[str]:
@@ -79,6 +97,10 @@ def _automation(question: ProfileQuestion, profile: Profile) -> list[str]:
         if unread := found.get("certifying_rows_unread"):
             lines.append(
                 f"{unread:,} more rows were set aside than the model was allowed to read. Raise --model-rows."
+            )
+        elif "random_rows" in found:
+            lines.append(
+                f"It takes at least {fewest_rows(*budget):,} random rows, even with no wrong answer."
             )
         elif "rows_needed" in found:
             distinct = found["rows"] - found.get("near_copies", 0)
@@ -95,7 +117,7 @@ def _automation(question: ProfileQuestion, profile: Profile) -> list[str]:
     if trial := found.get("trial"):
         rows, accepted, errors = found["certifying_rows"], trial["accepted"], trial["errors"]
         tested = f"Of {rows:,} rows set aside, that accepts {accepted:,} with {errors:,} wrong:"
-    return [*lines, f"{tested} an error of {claim(budget)}."]
+    return [*lines, f"{tested} {kind_of_error(profile)} of {claim(budget)}."]
 
 
 def _keeps_text(question: ProfileQuestion) -> bool:

@@ -48,7 +48,10 @@ def certify(
     """The last trial that passed, or else the first, which didn't."""
     rungs = _rungs(planning)
     # The strictest threshold accepts too few rows to pass, and would end the sequence at once.
-    start = max(rungs, key=lambda rung: (_chance(rung, len(testing), budget), rung.coverage))
+    start = max(
+        rungs,
+        key=lambda rung: (chance_to_pass(rung.coverage, rung.error, len(testing), budget), rung.coverage),
+    )
     passed = None
     for rung in rungs[rungs.index(start) :]:
         accepted = [one.right for one in testing if one.confidence >= rung.threshold]
@@ -70,7 +73,7 @@ def testing_rows_needed(predictions: Sequence[Prediction], budget: Budget) -> in
     ]
     rows = fewest_rows(*budget)
     while rungs and rows <= _MOST_ROWS:
-        if any(_chance(rung, rows, budget) >= _LIKELY for rung in rungs):
+        if any(chance_to_pass(rung.coverage, rung.error, rows, budget) >= _LIKELY for rung in rungs):
             return rows
         rows = math.ceil(rows * 1.2)
     return None
@@ -93,7 +96,7 @@ def _rungs(predictions: Sequence[Prediction]) -> list[_Rung]:
     return rungs
 
 
-def _chance(rung: _Rung, rows: int, budget: Budget) -> float:
-    deviation = math.sqrt(rows * rung.coverage * (1 - rung.coverage))
-    counts = (min(rows, max(0, round(rows * rung.coverage + z * deviation))) for z in _SPREAD)
-    return fmean(at_most(errors_allowed(count, *budget), count, rung.error) for count in counts)
+def chance_to_pass(coverage: float, error: float, rows: int, budget: Budget) -> float:
+    deviation = math.sqrt(rows * coverage * (1 - coverage))
+    counts = (min(rows, max(0, round(rows * coverage + z * deviation))) for z in _SPREAD)
+    return fmean(at_most(errors_allowed(count, *budget), count, error) for count in counts)

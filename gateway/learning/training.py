@@ -44,6 +44,8 @@ class Rows:
     # Of `option_texts`, and the option of each.
     option_vectors: Vectors
     option_labels: Indices
+    # Which were drawn at random from the traffic, and so may certify. None means all.
+    random: NDArray[numpy.bool_] | None = None
 
 
 class Trained(NamedTuple):

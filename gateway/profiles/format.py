@@ -8,15 +8,16 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from gateway import strict_json
 from gateway.config.text_files import read_settings_file
 from gateway.core.decision import MAX_OPTIONS, Kind, Layout, MethodName, Option, Question, ScoringConfig
 from gateway.core.errors import ConfigurationError, shorten
-from gateway.core.layers.calibration import Fit, Method
+from gateway.core.layers.calibration import Fit, Method, StageFit
 from gateway.core.layers.orders import canonical_order
 from gateway.core.prompts import YES_NO
+from gateway.system_one import question_json
 
-FORMAT_VERSIONS = (1, 2)
+Version = Literal[1, 2, 3]
+FORMAT_VERSIONS: tuple[Version, ...] = (1, 2, 3)
 
 
 class _Part(BaseModel):
@@ -25,21 +26,40 @@ class _Part(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, frozen=True, strict=True, extra="forbid")
 
 
+def _added(default: Any, description: str) -> Any:
+    """A field of a later version. It is left out where it says nothing, so that older versions can be written."""
+    return Field(default=default, description=description, exclude_if=lambda value: value == default)
+
+
 class ProfileIdentity(_Part):
-    """What a fit is valid for: a part of the server's identity. An older profile lacks the last three."""
+    """What a fit is valid for: a part of the server's identity. An older profile lacks the last four."""
 
     model: str
-    tokenizer: str = Field(description="A digest of the vocabulary.")
+    tokenizer: str | None = Field(description="A digest of the vocabulary. Null for a System One server.")
     backend: str
     prompt_version: int
     narrow_canvas: bool = Field(default=False, description="Nemotron's canvases had no padding.")
     adapter: str | None = Field(default=None, description="A LoRA adapter on the model.")
     canvas_tokens: int | None = Field(default=None, description="The width of one question's canvas.")
     mask_token: int | None = None
+    upstream: str | None = _added(None, "A digest of a System One server's own identity, if it states one.")
 
     @classmethod
     def within(cls, identity: Mapping[str, Any]) -> "ProfileIdentity":
-        return cls(**{name: identity[name] for name in cls.model_fields})
+        return cls(**{name: identity[name] for name in cls.model_fields if name in identity})
+
+
+class ProfileModel(_Part):
+    """A cascade's stage or a teacher, as it was at the fit."""
+
+    name: str
+    identity: ProfileIdentity
+    profiles: str | None = Field(description="For a teacher: a digest of its own profiles, if it had any.")
+
+    @classmethod
+    def of(cls, name: str, identity: Mapping[str, Any], with_profiles: bool) -> "ProfileModel":
+        profiles = identity["profile"] if with_profiles else None
+        return cls(name=name, identity=ProfileIdentity.within(identity), profiles=profiles)
 
 
 class EncoderPin(_Part):
@@ -67,11 +87,6 @@ class ProfileScoring(_Part):
     prior: Annotated[float, Field(ge=0, le=1)]
 
 
-def _added(default: Any, description: str) -> Any:
-    """A field of version 2. It is left out where it says nothing, so that `calibrate` writes version 1."""
-    return Field(default=default, description=description, exclude_if=lambda value: value == default)
-
-
 class ProfileHead(_Part):
     """Each array is in base64, little-endian, a row after a row. Options are in the question's order."""
 
@@ -83,6 +98,17 @@ class ProfileHead(_Part):
     texts: list[str] | None = Field(description="The examples' states, if they are kept.")
     least_similarity: Annotated[float, Field(ge=-1, le=1)] = Field(
         description="A state that is less like the examples than this is never automated by the head."
+    )
+
+
+class ProfileStage(_Part):
+    model: str
+    style: ProfileScoring
+    smoothing: Annotated[float, Field(ge=0, le=1)]
+    temperature: Annotated[float, Field(ge=1e-6)]
+    bias: list[float] = Field(description="For each option.")
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        description="The least top probability at which its answer stands. Null if none does."
     )
 
 
@@ -110,6 +136,8 @@ class ProfileQuestion(_Part):
     )
     shows_nearest: bool = _added(False, "Diagnostics list the nearest examples.")
     head: ProfileHead | None = _added(None, "A logistic regression on the encoder's vectors.")
+    stages: list[ProfileStage] | None = _added(None, "For `cascade`: those that are asked, after any head.")
+    holds_without: list[str] | None = _added(None, "The stages of which any one may be down.")
     evidence: dict[str, Any] = Field(default_factory=dict, description="What the fit measured. For people.")
 
     @model_validator(mode="after")
@@ -118,18 +146,22 @@ class ProfileQuestion(_Part):
             raise ValueError("a noul's options are yes, then no")
         if self.smoothing and self.type != "score":
             raise ValueError("only a score has neighbouring levels to smooth over")
-        if (self.style is None) != (self.method == "head") or (self.weights is None) == (
+        if (self.style is None) != (self.method in ("head", "cascade")) or (self.weights is None) == (
             self.method == "both"
         ):
             raise ValueError(
                 "`style` and `weights` must be given for the methods that use them, and no others"
             )
-        if self.head is None and (self.method != "model" or self.head_first is not None):
+        if self.head is None and (self.method not in ("model", "cascade") or self.head_first is not None):
             raise ValueError("this method needs a head")
         if self.head and self.head.texts is None and (self.method == "examples" or self.shows_nearest):
             raise ValueError("the head's texts are needed")
-        if self.head and canonical_order(self.question) != tuple(range(len(self.options))):
-            raise ValueError("the options of a head must stay in their order")
+        if (self.head or self.stages) and canonical_order(self.question) != tuple(range(len(self.options))):
+            raise ValueError("the options of a head or a cascade must stay in their order")
+        if bool(self.stages) != (self.method == "cascade"):
+            raise ValueError("`stages` must be given for a cascade, and nothing else")
+        if any(len(stage.bias) != len(self.options) for stage in self.stages or ()):
+            raise ValueError("a stage needs a bias for each option")
         return self
 
     @property
@@ -140,32 +172,12 @@ class ProfileQuestion(_Part):
     @property
     def wire(self) -> dict[str, Any]:
         """As a request would have it."""
-        criteria: Any = {option.name: option.description for option in self.options}
-        if self.type == "score":
-            criteria = [strict_json.parse(one.name) if one.structured else one.name for one in self.options]
-        elif self.type == "noul":
-            criteria = {"true": criteria["yes"], "false": criteria["no"]}
-        return {"type": self.type, "instructions": self.instructions, "criteria": criteria}
-
-    def fit(self, prompt_version: int | None, encoder: EncoderPin | None = None) -> Fit:
-        bias = tuple(self.options[index].bias for index in canonical_order(self.question))
-        scoring = (
-            ScoringConfig(**self.style.model_dump(), prompt_version=prompt_version)
-            if self.style
-            else ScoringConfig()
-        )
-        head = None
-        if self.head and encoder:
-            parts = [self.head.model_dump(), encoder.sha256, encoder.window, encoder.pooling]
-            head = hashlib.sha256(orjson.dumps(parts)).hexdigest()
-        first, second = self.weights or (0.0, 1.0)
-        learned = (self.method, (first, second), self.head_first, head, self.shows_nearest)
-        return Fit(scoring, self.temperature, bias, self.threshold, self.smoothing, *learned)
+        return question_json(self.question)
 
 
 class Profile(_Part):
     format: Literal["systemone-gateway/profile"] = "systemone-gateway/profile"
-    format_version: Literal[1, 2] = 1
+    format_version: Version = 1
     created: str | None = Field(
         default=None, description="When it was fitted, in UTC. Older profiles don't say."
     )
@@ -173,6 +185,10 @@ class Profile(_Part):
     identity: ProfileIdentity | None = Field(description="Null if no question reads a language model.")
     encoder: EncoderPin | None = _added(None, "Set if a question has a head.")
     state: list[str] | None = _added(None, "The columns that the states were made of.")
+    stages: list[ProfileModel] | None = _added(None, "Set if it was fitted to a cascade.")
+    teacher: ProfileModel | None = _added(
+        None, "The model whose answers were the labels. `max_error` then bounds disagreement with it."
+    )
     max_error: float | None
     confidence: float | None
     questions: Annotated[list[ProfileQuestion], Field(min_length=1)]
@@ -185,7 +201,57 @@ class Profile(_Part):
             self.encoder is None or self.format_version == 1
         ):
             raise ValueError("a head needs format version 2, and an `encoder`")
+        if self.format_version < oldest_version(1, self.identity, self.stages, self.teacher):
+            raise ValueError("a cascade, a teacher or a System One server needs format version 3")
+        models = {stage.name for stage in self.stages or ()}
+        for question in self.questions:
+            if bool(models) != bool(question.stages) or not models >= {
+                one.model for one in question.stages or ()
+            }:
+                raise ValueError("a question's `stages` don't agree with the profile's")
         return self
+
+    def fit_of(self, entry: ProfileQuestion) -> Fit:
+        bias = tuple(entry.options[index].bias for index in canonical_order(entry.question))
+        head = None
+        if entry.head and (encoder := self.encoder):
+            parts = [entry.head.model_dump(), encoder.sha256, encoder.window, encoder.pooling]
+            head = hashlib.sha256(orjson.dumps(parts)).hexdigest()
+        first, second = entry.weights or (0.0, 1.0)
+        return Fit(
+            _scoring(entry.style, self.identity),
+            entry.temperature,
+            bias,
+            entry.threshold,
+            entry.smoothing,
+            entry.method,
+            (first, second),
+            entry.head_first,
+            head,
+            entry.shows_nearest,
+            reads_teacher=self.teacher is not None and self.teacher.identity == self.identity,
+            stages=tuple(map(self._stage_fit, entry.stages or ())),
+            holds_without=tuple(entry.holds_without or ()),
+        )
+
+    def _stage_fit(self, stage: ProfileStage) -> StageFit:
+        identity = next(model.identity for model in self.stages or () if model.name == stage.model)
+        scoring = _scoring(stage.style, identity)
+        fit = Fit(scoring, stage.temperature, tuple(stage.bias), stage.threshold, stage.smoothing)
+        return StageFit(stage.model, fit, self.teacher is not None and self.teacher.name == stage.model)
+
+
+def oldest_version(
+    least: Version, identity: ProfileIdentity | None, stages: object = None, teacher: object = None
+) -> Version:
+    """The oldest format that can say this much, so that as many releases as possible read it."""
+    return 3 if stages or teacher or (identity and identity.tokenizer is None) else least
+
+
+def _scoring(style: ProfileScoring | None, identity: ProfileIdentity | None) -> ScoringConfig:
+    if style is None or identity is None:
+        return ScoringConfig()
+    return ScoringConfig(**style.model_dump(), prompt_version=identity.prompt_version)
 
 
 def read_profile(path: Path) -> Profile:

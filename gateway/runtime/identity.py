@@ -5,6 +5,7 @@ Files hold these values, so a key may be added, but none may change how it is ma
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit
 from gateway.core.layers.matching import Fits
 from gateway.core.model import ChatTemplate, Family, Model
+from gateway.engines.systemone.server import RemoteModel
 
 Identity = dict[str, Any]
 
@@ -21,7 +23,7 @@ _ONE_ANSWER = 2
 
 
 def identity_of(model: Model | None, settings: Settings, fits: Fits) -> Identity:
-    served = {"compat": settings.compat, "profile": fits_digest(fits) if fits.by_question else None}
+    served = _as_served(settings, fits)
     if model is None:
         return {"backend": "none", **served}
     canvas = model.canvas
@@ -46,6 +48,30 @@ def identity_of(model: Model | None, settings: Settings, fits: Fits) -> Identity
     }
 
 
+def remote_identity(model: RemoteModel, settings: Settings, fits: Fits) -> Identity:
+    """Of a System One server we know only what it says."""
+    stated = {"model": model.name, "upstream": model.identity}
+    return {
+        "backend": "systemone",
+        **stated,
+        "tokenizer": None,
+        "prompt_version": 1,
+        "narrow_canvas": False,
+        **_as_served(settings, fits),
+    }
+
+
+def cascade_identity(stages: Mapping[str, Identity | None], settings: Settings, fits: Fits) -> Identity:
+    """A stage that has never been up has no identity."""
+    return {
+        "backend": "cascade",
+        "stages": [[name, identity and _digest(identity)] for name, identity in stages.items()],
+        "escalate_below": settings.escalate_below,
+        "joint": settings.joint,
+        **_as_served(settings, fits),
+    }
+
+
 def scores_identity(model: Model, settings: Settings) -> list[object]:
     """What the scores of given tokens depend on, however the prompt was made."""
     names = [model.source, model.name, model.tokenizer.digest, model.backend, model.dtype]
@@ -60,6 +86,10 @@ def scoring_digest(family: Family) -> str:
     )
 
 
+def _as_served(settings: Settings, fits: Fits) -> Identity:
+    return {"compat": settings.compat, "profile": fits_digest(fits) if fits.by_question else None}
+
+
 def fits_digest(fits: Fits) -> str:
     return _digest({key: _fit_fields(fit) for key, fit in fits.by_question.items()})
 
@@ -71,6 +101,9 @@ def _fit_fields(fit: Fit) -> list[object]:
         optional.append({"prompt_version": fit.scoring.prompt_version})
     if fit.head:
         optional.append([fit.method, fit.weights, fit.head_first, fit.head])
+    if fit.stages:
+        stages = [[stage.model, _fit_fields(stage.fit), stage.is_teacher] for stage in fit.stages]
+        optional.append({"stages": stages, "holds_without": fit.holds_without})
     return [_fields(fit.scoring), fit.temperature, fit.bias, fit.threshold, *optional]
 
 

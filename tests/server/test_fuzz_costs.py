@@ -11,7 +11,7 @@ from gateway.core.reads import Media
 from gateway.dialects.openai.structured.schema import SchemaReader
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.engines.tokenizer import PlainTokenizer
-from gateway.runtime import model as runtime
+from gateway.runtime import workload
 from gateway.server import app  # noqa: F401 (its routes name the bodies)
 from gateway.server.context import RequestContext
 from gateway.server.openapi.operations import BODIES
@@ -84,15 +84,17 @@ def test_a_schema_cannot_multiply_its_text(shared, schema):
 
 def test_the_largest_plain_schema_is_still_read():
     schema = shapes.fields(400, {"enum": [f"value {index}" for index in range(255)]})
-    reader = SchemaReader(schema, (), 400)
-    reader.read(schema)
+    reader = SchemaReader(400)
+    reader.read(schema, ())
     assert len(reader.fields) == 400
 
 
 @pytest.mark.parametrize(("orders", "in_a_thread"), [(1, False), (10, True)])
 def test_many_orders_are_prepared_off_the_event_loop(shared, monkeypatch, orders, in_a_thread):
-    compute, seen = runtime.compute, set()
-    monkeypatch.setattr(runtime, "compute", lambda work, heavy: seen.add(heavy) or compute(work, heavy=heavy))
+    compute, seen = workload.compute, set()
+    monkeypatch.setattr(
+        workload, "compute", lambda work, heavy, **more: seen.add(heavy) or compute(work, heavy=heavy, **more)
+    )
     questions = {"q": shapes.choice(10, description=shapes.text(300))}
     assert post(shared()[1], questions, orders=orders, read="label").status_code == 200
     assert seen == {in_a_thread}

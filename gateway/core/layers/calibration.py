@@ -10,8 +10,9 @@ from gateway.core.decision import Neighbour, Question, ScoringConfig, Source
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.core.scoring import safe_log, softmax
 
-# The model's read; the head alone; the two combined; the read with the nearest examples in its prompt.
-Method = Literal["model", "head", "both", "examples"]
+# The model's read; the head alone; the two combined; the read with the nearest examples in its prompt;
+# several models in turn.
+Method = Literal["model", "head", "both", "examples", "cascade"]
 
 # A prompt shows at most so many examples, of at most so many characters in all.
 EXAMPLES_SHOWN = 8
@@ -62,6 +63,12 @@ class Fit:
     # A digest of the head, if there is one.
     head: str | None = None
     shows_nearest: bool = False
+    # The model that is read gave the labels, so its own answers are never in error.
+    reads_teacher: bool = False
+    # For a cascade. Its own threshold is then 0 if theirs are certified, and otherwise None.
+    stages: tuple["StageFit", ...] = ()
+    # The stages of which any one may be down, with the bound still certified.
+    holds_without: tuple[str, ...] = ()
 
     def adjust(self, probabilities: Sequence[float]) -> tuple[float, ...]:
         smoothed = smooth(probabilities, self.smoothing)
@@ -85,6 +92,13 @@ class Fit:
 
     def needs_review(self, adjusted: Sequence[float], novel: bool = False) -> bool:
         return novel or self.threshold is None or max(adjusted) < self.threshold
+
+
+class StageFit(NamedTuple):
+    model: str
+    # An answer that it would send to review goes on to the next stage.
+    fit: Fit
+    is_teacher: bool = False
 
 
 def combine(head: Sequence[float], read: Sequence[float], weights: tuple[float, float]) -> tuple[float, ...]:

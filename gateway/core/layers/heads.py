@@ -48,15 +48,14 @@ def answer_by_head(item: Item, fit: Fit, head: HeadOutput) -> Estimate:
     )
 
 
-def answers_without_reads(decision: Decision, fits: Fits, heads: HeadOutputs) -> list[Estimate] | None:
-    """None unless the heads answer every question."""
-    answers = []
-    for index, item in enumerate(decision.items):
-        fit = fits.match(item).fit
-        if fit is None or index not in heads or fit.needs_read(heads[index]):
-            return None
-        answers.append(answer_by_head(item, fit, heads[index]))
-    return answers or None
+def sure_heads(decision: Decision, fits: Fits, heads: HeadOutputs) -> dict[int, Estimate]:
+    """The answers for which no model need be read."""
+    answers = {}
+    for index, head in heads.items():
+        item = decision.items[index]
+        if (fit := fits.match(item).fit) and not fit.needs_read(head):
+            answers[index] = answer_by_head(item, fit, head)
+    return answers
 
 
 def answers_without_model(decision: Decision, fits: Fits, heads: HeadOutputs) -> list[Estimate]:

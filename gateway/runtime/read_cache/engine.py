@@ -42,6 +42,10 @@ def tallied() -> Iterator[Tally]:
         _tally.reset(token)
 
 
+def count_hits(count: int) -> None:
+    _tally.get(Tally()).hits += count
+
+
 class CachedEngine:
     def __init__(self, engine: Engine, store: Store, settings: Settings) -> None:
         self._engine = engine
@@ -62,9 +66,11 @@ class CachedEngine:
         found = [self._load(step) for step in steps]
         missing = [step for step, reading in zip(steps, found, strict=True) if reading is None]
         # A server remembers reusable reads too, so a hit on one flatters no timing.
-        _tally.get(Tally()).hits += sum(
-            reading is not None and not (isinstance(step, Read) and step.reusable)
-            for step, reading in zip(steps, found, strict=True)
+        count_hits(
+            sum(
+                reading is not None and not (isinstance(step, Read) and step.reusable)
+                for step, reading in zip(steps, found, strict=True)
+            )
         )
         space = self._space
         readings = await self._engine.run(missing, call) if missing else []

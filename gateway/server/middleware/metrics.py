@@ -19,7 +19,7 @@ class Metrics:
     def __init__(self, gateway: AsyncGateway) -> None:
         self._gateway = gateway
         self._shared = gateway.settings.workers > 1 and MULTIPROCESS_FOLDER in os.environ
-        self._registry = registry = CollectorRegistry()
+        self.registry = registry = CollectorRegistry()
 
         def counter(name: str, description: str, *labels: str) -> Counter:
             return Counter(name, description, labels, "systemone", registry=registry)
@@ -60,6 +60,16 @@ class Metrics:
             "model_requests", "Requests, for each model of the config file.", "model", "status"
         )
         self._model_requests = cache(by_model.labels)
+        stage = ("model", "stage")
+        self._stage_answers = cache(
+            counter("stage_answers", "A cascade's answers, by who gave them.", *stage).labels
+        )
+        self._stage_seconds = cache(
+            histogram("stage_seconds", "One call to a stage.", _SECONDS, *stage).labels
+        )
+        self._stage_failures = cache(
+            counter("stage_failures", "Calls that a stage could not answer.", *stage).labels
+        )
         # A gauge can't be taken back once workers share it, so a model that is removed stays at 0.
         self._models_seen: set[str] = set()
 
@@ -88,7 +98,7 @@ class Metrics:
     def render(self) -> bytes:
         self.sample_gauges()
         if not self._shared:
-            return generate_latest(self._registry)
+            return generate_latest(self.registry)
         _forget_dead_workers(os.environ[MULTIPROCESS_FOLDER])
         everyone = CollectorRegistry()
         multiprocess.MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
@@ -99,12 +109,17 @@ class Metrics:
         self._reads.inc(outcome.usage.reads)
         self._input_tokens.inc(outcome.usage.input_tokens)
         self._output_tokens.inc(outcome.usage.output_tokens)
+        for stage, seconds, failed in outcome.stage_calls:
+            self._stage_seconds(outcome.model, stage).observe(seconds)
+            self._stage_failures(outcome.model, stage).inc(failed)
         reviews = []
         for answer in outcome.answers:
             if isinstance(answer, Estimate):
                 reviews.append(answer.review)
                 if answer.source:
                     self._sources(answer.source).inc()
+                if answer.answered_by:
+                    self._stage_answers(outcome.model, answer.answered_by).inc()
                 if answer.near_miss:
                     self._near_misses.inc()
                 if answer.label_mass is not None:

@@ -1,0 +1,40 @@
+"""Turns a model's read into the answer that is served: a profile's fit, the caller's order, and the flags."""
+
+from gateway.core.decision import NO_OVERRIDES, Decision, Estimate, Item
+from gateway.core.layers.calibration import Fit, HeadOutput, Verdict
+from gateway.core.layers.matching import Match
+from gateway.core.layers.orders import Order, restore
+
+
+def is_plain(decision: Decision, item: Item) -> bool:
+    """Whether the item is asked just as a profile's rows were."""
+    return (
+        not (decision.joint or decision.sequential or decision.think or item.depends_on)
+        and not (decision.context or decision.media)
+        and decision.overrides == NO_OVERRIDES
+    )
+
+
+def served(read: Estimate, order: Order, fit: Fit | None, match: Match, head: HeadOutput | None) -> Estimate:
+    """`read` is in canonical order. `fit` is set where it is the read that was fitted."""
+    _, known, near_miss = match
+    verdict = fit.verdict(read.probabilities, head) if fit else Verdict(read.probabilities, "model")
+    return read._replace(
+        probabilities=restore(verdict.probabilities, order),
+        draws=read.draws and tuple([restore(draw, order) for draw in read.draws]),
+        review=fit.needs_review(verdict.probabilities, verdict.novel)
+        if fit
+        else (bool(known or near_miss) or None),
+        tiebreak=order,
+        source=verdict.source if known else None,
+        nearest=head.nearest if head and known and known.shows_nearest else (),
+        near_miss=near_miss,
+    )
+
+
+def under_suspension(answer: Estimate, fit: Fit, reason: str) -> Estimate:
+    """A teacher's own answers stay automated, since the bound is on disagreement with them."""
+    teachers = {stage.model for stage in fit.stages if stage.is_teacher}
+    if (fit.reads_teacher and answer.source == "model") or answer.answered_by in teachers:
+        return answer
+    return answer._replace(review=True, review_reason=answer.review_reason or reason)

@@ -1,0 +1,178 @@
+"""Another System One server. It takes whole questions, where an engine takes reads."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from gateway.config.settings import MEBIBYTE, Settings
+from gateway.core.decision import Item, Option, Question
+from gateway.core.errors import (
+    BackendError,
+    BackendUnavailableError,
+    ConfigurationError,
+    DeadlineExceededError,
+    InvalidRequestError,
+    OverloadedError,
+    PromptTooLongError,
+    shorten,
+)
+from gateway.core.reads import MEDIA_FIELDS, Media
+from gateway.engines.base import Call
+from gateway.engines.errors import CallFailedError
+from gateway.engines.http.client import Client, Reply
+from gateway.engines.systemone.replies import Answered, id_of, read_answers, reason_in, refusal
+from gateway.strict_json import encode
+from gateway.system_one import question_json, retry_after
+
+_CANARY = Item("canary", Question("noul", "Is it blue?", (Option("yes"), Option("no"))))
+_CANARY_STATE = "The sky is blue."
+_CANARY_SECONDS = 120.0
+_LISTING_SECONDS = 10.0
+# Another's service is not asked every second, neither whether it is up nor with a key that it has refused.
+_POLITE_SECONDS = 10.0
+_REPLY_BYTES = 64 * MEBIBYTE
+
+
+@dataclass(frozen=True, eq=False)
+class RemoteModel:
+    # As its replies name it.
+    name: str
+    # A digest of the identity that it states, as our gateways do.
+    identity: str | None
+
+
+class SystemOneServer:
+    def __init__(self, settings: Settings) -> None:
+        if not settings.upstream:
+            raise ConfigurationError(
+                "--backend systemone needs that server's address. Name it with --upstream URL."
+            )
+        self._client = Client(settings)
+        self.asked_for = settings.model or "jev-latest"
+        self.model: RemoteModel | None = None
+        # By time.monotonic. Its Retry-After holds back every request, and not only the one that got it.
+        self._quiet_until = 0.0
+        self._next_probe = 0.0
+
+    async def open(self) -> RemoteModel:
+        await asyncio.sleep(max(self._quiet_until, self._next_probe) - time.monotonic())
+        try:
+            identity = await self._stated_identity()
+            async with asyncio.timeout(_CANARY_SECONDS):
+                canary = await self._exchange(_CANARY_STATE, [_CANARY], (), Call())
+        except (TimeoutError, OverloadedError, DeadlineExceededError):
+            raise BackendUnavailableError("The backend is too busy to answer a first question.") from None
+        except (InvalidRequestError, PromptTooLongError, BackendError, ConfigurationError) as error:
+            self._next_probe = time.monotonic() + _POLITE_SECONDS
+            if isinstance(error, ConfigurationError | BackendError):
+                raise
+            raise ConfigurationError(f"A plain question failed ({error.message}) Check --model.") from None
+        self.model = RemoteModel(canary.model, identity)
+        return self.model
+
+    async def check(self) -> None:
+        assert self.model is not None
+        if time.monotonic() < max(self._quiet_until, self._next_probe):
+            return
+        if self.model.identity is None:
+            self._next_probe = time.monotonic() + _POLITE_SECONDS
+        try:
+            identity = await self._stated_identity()
+        except (OverloadedError, TimeoutError):
+            return
+        except BackendUnavailableError:
+            self._next_probe = 0.0
+            raise
+        if identity != self.model.identity:
+            raise BackendUnavailableError("The backend now serves another model, or with other settings.")
+
+    async def ask(self, state: str, items: Sequence[Item], media: Sequence[Media], call: Call) -> Answered:
+        if (wait := self._quiet_until - time.monotonic()) > 0:
+            raise _busy(wait)
+        try:
+            answered = await self._exchange(state, items, media, call)
+            if self.model is None or answered.model != self.model.name:
+                raise BackendUnavailableError("The backend now answers as another model.")
+        except (BackendUnavailableError, ConfigurationError):
+            self._next_probe = 0.0
+            raise
+        return answered
+
+    async def prove(self) -> None:
+        """That it answers, after a call that failed."""
+        async with asyncio.timeout(_CANARY_SECONDS):
+            await SystemOneServer.ask(self, _CANARY_STATE, [_CANARY], (), Call())
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _exchange(
+        self, state: str, items: Sequence[Item], media: Sequence[Media], call: Call
+    ) -> Answered:
+        questions = {id_of(index): _as_sent(item.question) for index, item in enumerate(items)}
+        body: dict[str, Any] = {"model": self.asked_for, "state": state}
+        # A level may hold an integer that orjson can't write.
+        body["questions"] = orjson.Fragment(encode(questions))
+        for one in media:
+            body.setdefault(MEDIA_FIELDS[one.kind], []).append(one.data_url)
+        reply = await self._client.post("/v1/systemone", body, call, _REPLY_BYTES)
+        self._raise_for_server(reply)
+        if reply.status in (400, 413, 422):
+            raise refusal(reply.json(), items)
+        if reply.status in (404, 405, 501) or 300 <= reply.status < 400:
+            # A redirect is never followed: states go only where the operator said.
+            raise ConfigurationError(
+                f"The backend answers /v1/systemone with status {reply.status}. {reason_in(reply.json())} "
+                f"Check --upstream, and that it serves {shorten(self.asked_for)} there."
+            )
+        if reply.status in (408, 504):
+            raise DeadlineExceededError("The backend gave up on this request.")
+        if reply.status != 200:
+            raise BackendError(f"The backend answered with status {reply.status}.")
+        return read_answers(reply.json(), [item.question for item in items])
+
+    async def _stated_identity(self) -> str | None:
+        async with asyncio.timeout(_LISTING_SECONDS):
+            reply = await self._client.get("/v1/models", Call())
+        self._raise_for_server(reply)
+        body = reply.json()
+        if "x_identity" not in body:
+            return None
+        cards = [card for card in body.get("models") or () if isinstance(card, dict)]
+        stated = next((card for card in cards if card.get("name") == self.asked_for), body).get("x_identity")
+        if not stated:
+            raise BackendUnavailableError("The backend's own model is down or still loading.")
+        return hashlib.sha256(orjson.dumps(stated, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+
+    def _raise_for_server(self, reply: Reply) -> None:
+        """For the statuses that say nothing about the request."""
+        if reply.status in (401, 402, 403):
+            raise ConfigurationError(
+                f"The backend refuses the gateway's key, with status {reply.status}. Check upstream_api_key."
+            )
+        if reply.status in (429, 503, 529):
+            wait = retry_after(reply.headers)
+            self._quiet_until = max(self._quiet_until, time.monotonic() + wait)
+            if reply.status == 503:
+                kind = BackendUnavailableError if wait else CallFailedError
+                raise kind("The backend answered with status 503.")
+            raise _busy(wait or 1.0)
+
+
+def _busy(seconds: float) -> OverloadedError:
+    return OverloadedError(
+        "The backend is overloaded, or its rate limit is reached. Try again later.", seconds
+    )
+
+
+def _as_sent(question: Question) -> dict[str, Any]:
+    """Without nulls, where not every server takes them."""
+    sent = question_json(question)
+    if question.kind == "noul":
+        sent["criteria"] = {side: text for side, text in sent["criteria"].items() if text is not None}
+    return {name: value for name, value in sent.items() if value}
