@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import orjson
 import tokenizers
 
+from gateway.concurrency import stop_if_cancelled
 from gateway.core.errors import ConfigurationError, InvalidRequestError
 from gateway.core.reads import Tokens
 
@@ -25,14 +27,64 @@ _PLACEHOLDER = re.compile(
 )
 
 
-class PlainTokenizer:
-    def __init__(self, name: str, definition: bytes | str) -> None:
+class BaseTokenizer(ABC):
+    """All that follows from knowing which tokens are control tokens."""
+
+    digest: str
+    size: int
+
+    def __init__(self, name: str, control_texts: Mapping[int, str]) -> None:
         self.name = name
+        self._control_texts = control_texts
+        self._control = {text: token for token, text in control_texts.items()}
+        self._control_pattern = _any_of(self._control, "(?=(?:{})).")
+
+    @abstractmethod
+    def encode(self, text: str) -> Tokens: ...
+
+    @abstractmethod
+    def decode(self, tokens: Tokens) -> str: ...
+
+    def encode_template(self, text: str) -> Tokens:
+        """For a chat template's own text, never a caller's: what spells a control token becomes that token."""
+        pattern = _any_of([control for control in self._control if control in text], "({})")
+        return tuple(
+            token
+            for index, piece in enumerate(pattern.split(text) if pattern else [text])
+            for token in ((self._control[piece],) if index % 2 else self.encode(piece))
+        )
+
+    def escape_special_tokens(self, text: str) -> str:
+        if self._control_pattern is not None:
+            text = self._control_pattern.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
+        return _PLACEHOLDER.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
+
+    def is_control(self, token: int) -> bool:
+        return token in self._control_texts
+
+    def control_id(self, text: str) -> int | None:
+        token: int | None = self._control.get(text)
+        return token
+
+    def exceeds(self, text: str, limit: int) -> int | None:
+        if len(text) <= _CHUNK_CHARACTERS:
+            return None
+        count = 0
+        for start in range(0, len(text), _CHUNK_CHARACTERS):
+            count += len(self.encode(text[start : start + _CHUNK_CHARACTERS])) - _TOKENS_A_CUT
+            if count > limit:
+                return count
+        return None
+
+
+class PlainTokenizer(BaseTokenizer):
+    """From a tokenizer.json."""
+
+    def __init__(self, name: str, definition: bytes | str) -> None:
         spec = orjson.loads(definition)
         added = spec.get("added_tokens") or []
         # Runs of spaces and newlines are added tokens in some vocabularies, and are just text.
-        self._control = {token["content"]: token["id"] for token in added if token["content"].strip()}
-        self._control_texts = {token: text for text, token in self._control.items()}
+        super().__init__(name, {token["id"]: token["content"] for token in added if token["content"].strip()})
         self._spaces = {token["id"]: token["content"] for token in added if not token["content"].strip()}
         spec.update(truncation=None, padding=None, post_processor=None, added_tokens=[])
         for part in ("normalizer", "pre_tokenizer", "decoder"):
@@ -40,8 +92,7 @@ class PlainTokenizer:
         self._plain = tokenizers.Tokenizer.from_str(orjson.dumps(spec).decode())
         self._space_ids = {text: token for token, text in self._spaces.items()}
         self._space_pattern = _any_of(self._space_ids, "({})")
-        self._control_pattern = _any_of(self._control, "(?=(?:{})).")
-        self.size: int = max([self._plain.get_vocab_size(), *(token["id"] + 1 for token in added)])
+        self.size = max([self._plain.get_vocab_size(), *(token["id"] + 1 for token in added)])
         words = spec["model"].get("vocab")
         self.digest = hashlib.sha256(
             orjson.dumps([words, self._control], option=orjson.OPT_SORT_KEYS)
@@ -68,16 +119,8 @@ class PlainTokenizer:
             for token in ((self._space_ids[piece],) if index % 2 else self._encode_words(piece))
         )
 
-    def encode_template(self, text: str) -> Tokens:
-        """For a chat template's own text, never a caller's: what spells a control token becomes that token."""
-        pattern = _any_of([control for control in self._control if control in text], "({})")
-        return tuple(
-            token
-            for index, piece in enumerate(pattern.split(text) if pattern else [text])
-            for token in ((self._control[piece],) if index % 2 else self.encode(piece))
-        )
-
     def _encode_words(self, text: str) -> Tokens:
+        stop_if_cancelled()
         if not text:
             return ()
         # Only the batch call skips offsets, and lets other threads run.
@@ -117,28 +160,6 @@ class PlainTokenizer:
                 pieces += [self._plain.decode(run), added]
                 run = []
         return "".join([*pieces, self._plain.decode(run)])
-
-    def escape_special_tokens(self, text: str) -> str:
-        if self._control_pattern is not None:
-            text = self._control_pattern.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
-        return _PLACEHOLDER.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
-
-    def is_control(self, token: int) -> bool:
-        return token in self._control_texts
-
-    def control_id(self, text: str) -> int | None:
-        token: int | None = self._control.get(text)
-        return token
-
-    def exceeds(self, text: str, limit: int) -> int | None:
-        if len(text) <= _CHUNK_CHARACTERS:
-            return None
-        count = 0
-        for start in range(0, len(text), _CHUNK_CHARACTERS):
-            count += len(self.encode(text[start : start + _CHUNK_CHARACTERS])) - _TOKENS_A_CUT
-            if count > limit:
-                return count
-        return None
 
 
 def find_file(source: str, filename: str) -> Path:

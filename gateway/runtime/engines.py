@@ -12,11 +12,15 @@ EngineFactory = Callable[[Settings], Engine]
 def build_engine(settings: Settings) -> Engine:
     # Imported late, so that each kind of deployment loads only its own libraries.
     if settings.upstream:
-        from gateway.engines.vllm.engine import VllmEngine
+        from gateway.engines.upstream import UpstreamEngine
 
-        return VllmEngine(settings)
+        return UpstreamEngine(settings)
     if settings.workers > 1:
         raise ConfigurationError("--workers needs --upstream: the embedded engine already uses every core.")
+    if settings.backend == "llamacpp" or (settings.model or "").lower().endswith(".gguf"):
+        raise ConfigurationError(
+            "A GGUF file is run by llama.cpp. Start `llama-server -m FILE.gguf`, and name it with --upstream URL."
+        )
     if settings.backend in ("ar", "gemma") or settings.media:
         flag = "--media" if settings.media else f"--backend {settings.backend}"
         raise ConfigurationError(f"{flag} describes a vLLM server. Name it with --upstream URL.")

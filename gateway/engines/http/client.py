@@ -1,4 +1,4 @@
-"""HTTP to vLLM. It knows connections and headers, and nothing of what the bodies mean."""
+"""HTTP to a backend. It knows connections and headers, and nothing of what the bodies mean."""
 
 import functools
 import re

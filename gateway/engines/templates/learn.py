@@ -11,13 +11,13 @@ from gateway.core.reads import Tokens
 from gateway.engines.templates import thoughts
 from gateway.engines.templates.dates import pin_dates
 from gateway.engines.templates.probes import ANSWERED, MESSAGES, PLAIN, THINKING, Rendered
-from gateway.engines.tokenizer import PlainTokenizer
+from gateway.engines.tokenizer import BaseTokenizer
 
 _FIRST_VERSION_CLOSERS = ("</think>", "<channel|>", "[/THINK]")
 
 
 def learn_chat_templates(
-    rendered: Rendered, tokenizer: PlainTokenizer, prompt_version: int, today: date | None = None
+    rendered: Rendered, tokenizer: BaseTokenizer, prompt_version: int, today: date | None = None
 ) -> dict[int, ChatTemplate]:
     """By prompt version. Version 1 alone is no reason to refuse a template."""
     chat_templates = {1: _first_version(rendered, tokenizer)}
@@ -29,7 +29,7 @@ def learn_chat_templates(
     return chat_templates
 
 
-def with_empty_thought(chat_template: ChatTemplate, tokenizer: PlainTokenizer) -> tuple[ChatTemplate, Tokens]:
+def with_empty_thought(chat_template: ChatTemplate, tokenizer: BaseTokenizer) -> tuple[ChatTemplate, Tokens]:
     """DiffusionGemma reads best after an empty thought. Also returns what had to be added."""
     marks = thoughts.GEMMA
     if not _has_marks(tokenizer, marks) or tokenizer.control_id(marks.closer) in chat_template.tail:
@@ -40,7 +40,7 @@ def with_empty_thought(chat_template: ChatTemplate, tokenizer: PlainTokenizer) -
     return replace(chat_template, tail=tail, thinking=thinking), block
 
 
-def _first_version(rendered: Rendered, tokenizer: PlainTokenizer) -> ChatTemplate:
+def _first_version(rendered: Rendered, tokenizer: BaseTokenizer) -> ChatTemplate:
     """The template with thinking off, exactly as it comes. Profiles were fitted to this."""
     first, second = (rendered[probe] for probe in PLAIN)
     head = _common_start(first, second)
@@ -62,7 +62,7 @@ def _first_version(rendered: Rendered, tokenizer: PlainTokenizer) -> ChatTemplat
     )
 
 
-def _second_version(rendered: Rendered, tokenizer: PlainTokenizer, today: date) -> ChatTemplate:
+def _second_version(rendered: Rendered, tokenizer: BaseTokenizer, today: date) -> ChatTemplate:
     rendered = {probe: _with_pinned_dates(tokens, tokenizer, today) for probe, tokens in rendered.items()}
     bare = _first_version(rendered, tokenizer)
     generation = tokenizer.decode(bare.tail)
@@ -88,7 +88,7 @@ def _second_version(rendered: Rendered, tokenizer: PlainTokenizer, today: date) 
 
 
 def _thinking(
-    rendered: Rendered, tail: Tokens, answer: str, trail: str, tokenizer: PlainTokenizer
+    rendered: Rendered, tail: Tokens, answer: str, trail: str, tokenizer: BaseTokenizer
 ) -> Thinking | None:
     plain = rendered[PLAIN[0]]
     tokens = rendered.get(THINKING, plain)
@@ -110,7 +110,7 @@ def _thinking(
     )
 
 
-def _split_head(tokens: Tokens, tokenizer: PlainTokenizer) -> tuple[Tokens, str]:
+def _split_head(tokens: Tokens, tokenizer: BaseTokenizer) -> tuple[Tokens, str]:
     """What precedes the first probe message: tokens up to a control token or a line's end, and then text."""
     before = tokenizer.decode(tokens).rpartition(MESSAGES[0])[0]
     for end in range(len(tokens), 0, -1):
@@ -120,7 +120,7 @@ def _split_head(tokens: Tokens, tokenizer: PlainTokenizer) -> tuple[Tokens, str]
     return (), before
 
 
-def _split_tail(tail: Tokens, tokenizer: PlainTokenizer) -> tuple[str, Tokens]:
+def _split_tail(tail: Tokens, tokenizer: BaseTokenizer) -> tuple[str, Tokens]:
     """The text that directly follows the message, and the tokens after that."""
     if any(map(tokenizer.is_control, tail)):
         trail = tuple(takewhile(lambda token: not tokenizer.is_control(token), tail))
@@ -129,11 +129,11 @@ def _split_tail(tail: Tokens, tokenizer: PlainTokenizer) -> tuple[str, Tokens]:
     return tokenizer.decode(trail), tail[len(trail) :]
 
 
-def _with_pinned_dates(tokens: Tokens, tokenizer: PlainTokenizer, today: date) -> Tokens:
+def _with_pinned_dates(tokens: Tokens, tokenizer: BaseTokenizer, today: date) -> Tokens:
     return _edit(tokens, pin_dates(tokenizer.decode(tokens), today), tokenizer)
 
 
-def _edit(tokens: Tokens, text: str, tokenizer: PlainTokenizer) -> Tokens:
+def _edit(tokens: Tokens, text: str, tokenizer: BaseTokenizer) -> Tokens:
     """Tokens for `text`, which is an edit of theirs. The backend's own are kept as far as they can be."""
     if text == tokenizer.decode(tokens):
         return tokens
@@ -143,7 +143,7 @@ def _edit(tokens: Tokens, text: str, tokenizer: PlainTokenizer) -> Tokens:
     return tokenizer.encode_template(text)
 
 
-def _has_marks(tokenizer: PlainTokenizer, marks: thoughts.Marks) -> bool:
+def _has_marks(tokenizer: BaseTokenizer, marks: thoughts.Marks) -> bool:
     return None not in (tokenizer.control_id(marks.opener), tokenizer.control_id(marks.closer))
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.engines.http.client import Reply
+from gateway.engines.http.probes import require_key_accepted, require_up
 
 _BLOCK_SIZE = re.compile(rb'^vllm:cache_config_info\{(?:.*,)?block_size="(\d{1,9})"', re.MULTILINE)
 _MAMBA = re.compile(rb'^vllm:cache_config_info\{(?:.*,)?mamba_block_size="\d', re.MULTILINE)
@@ -30,15 +31,8 @@ class Metrics(NamedTuple):
 
 
 def read_card(reply: Reply, wanted: str | None) -> Card:
-    if reply.status in (401, 403):
-        raise ConfigurationError(
-            "The backend refused the gateway's key. Set SYSTEMONE_UPSTREAM_API_KEY, or the model's "
-            "upstream_api_key in a config file, to vLLM's --api-key."
-        )
-    if reply.status >= 500 or reply.status == 429:
-        raise BackendUnavailableError(
-            f"The backend answered {reply.status}. It may be down, or still loading."
-        )
+    require_key_accepted(reply)
+    require_up(reply)
     listed = reply.json().get("data")
     if reply.status != 200 or not isinstance(listed, list):
         raise ConfigurationError(

@@ -11,11 +11,12 @@ from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
 from gateway.engines.errors import CallFailedError
 from gateway.engines.http.client import Client, CountingClient, read_reply
+from gateway.engines.http.probes import failures_as_outages
 from gateway.engines.vllm.capabilities import probe_capabilities
 from gateway.engines.vllm.errors import is_busy
 from gateway.engines.vllm.fingerprints import ReplicaFingerprints
 from gateway.engines.vllm.health_check import HealthCheck
-from gateway.engines.vllm.probe_client import ProbeClient, failures_as_outages
+from gateway.engines.vllm.probe_client import ProbeClient
 from gateway.engines.vllm.reader import Reader
 from gateway.engines.vllm.vocabulary import TokenizerCache
 from gateway.engines.vllm.wire import CHAT

@@ -10,8 +10,8 @@ from gateway.core.errors import (
     OverloadedError,
     PromptTooLongError,
 )
-from gateway.engines.errors import CallFailedError
 from gateway.engines.http.client import Reply
+from gateway.engines.http.errors import call_failure
 
 # How a server fails that can't serve logprob_token_ids.
 IDS_FAILED = "list index out of range"
@@ -48,12 +48,8 @@ def error_for(reply: Reply, *, chat: bool, context: int) -> GatewayError:
     # vLLM's own queue limit. Probing again would only add to the load.
     if is_busy(reply):
         return OverloadedError("The backend's queue is full. Try again shortly.")
-    if status in (502, 503, 504):
-        return CallFailedError(f"The backend answered {status}.")
-    if status in (401, 403):
-        return CallFailedError(f"The backend answered {status}, as it does to a wrong key.")
-    if status == 404:
-        return CallFailedError("The backend answered 404, as it does for a model that it does not serve.")
+    if failure := call_failure(status):
+        return failure
     if status in (400, 422):
         if chat and (error := _media_error(message, context)):
             return error

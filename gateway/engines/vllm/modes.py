@@ -12,10 +12,11 @@ from gateway.core.model import Backend
 from gateway.core.reads import Tokens
 from gateway.engines import nemotron
 from gateway.engines.http.client import Reply
+from gateway.engines.http.probes import accepted, failure
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm import replies
 from gateway.engines.vllm.discovery import Card
-from gateway.engines.vllm.probe_client import ProbeClient, accepted, failure
+from gateway.engines.vllm.probe_client import ProbeClient
 
 _WIDTH = re.compile(r"must (?:hold|contain) exactly (\d+)")
 _LINEAR = re.compile(r"masked_diffusion|linear.spec", re.IGNORECASE)

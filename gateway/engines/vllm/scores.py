@@ -7,9 +7,10 @@ from dataclasses import replace
 from gateway.core.errors import ConfigurationError
 from gateway.core.reads import Canvas, Chat, Read, Tokens
 from gateway.engines.http.client import Reply
+from gateway.engines.http.probes import accepted
 from gateway.engines.vllm import replies, wire
 from gateway.engines.vllm.errors import IDS_FAILED
-from gateway.engines.vllm.probe_client import ProbeClient, accepted
+from gateway.engines.vllm.probe_client import ProbeClient
 from gateway.engines.vllm.wire import Served
 
 _LIMIT = re.compile(r"greater than max allowed: (\d+)")

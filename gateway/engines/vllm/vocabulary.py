@@ -7,10 +7,11 @@ from pathlib import Path
 
 from gateway.core.errors import BackendError, ConfigurationError
 from gateway.core.reads import Tokens
+from gateway.engines.http.probes import accepted
 from gateway.engines.templates.probes import PLAIN, PROBES, Probe, Rendered
 from gateway.engines.tokenizer import PlainTokenizer
 from gateway.engines.vllm.discovery import Card
-from gateway.engines.vllm.probe_client import ProbeClient, accepted
+from gateway.engines.vllm.probe_client import ProbeClient
 
 # Rare words and several scripts reach the high ids, where related vocabularies part ways.
 _SAMPLE = (
