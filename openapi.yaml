@@ -841,7 +841,7 @@ components:
         message:
           $ref: '#/components/schemas/ChatMessage'
         finish_reason:
-          const: stop
+          description: '`stop` or `tool_calls`.'
           type: string
       required:
       - index
@@ -855,7 +855,16 @@ components:
           const: assistant
           type: string
         content:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Null beside a tool call.
+        tool_calls:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/ToolCall'
+            type: array
+          - type: 'null'
       required:
       - role
       - content
@@ -864,6 +873,33 @@ components:
     ChatRequest:
       additionalProperties: true
       properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
         read:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
@@ -959,6 +995,21 @@ components:
           - type: boolean
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        prompt_cache_key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different keys share nothing cached.
         model:
           anyOf:
           - type: string
@@ -978,6 +1029,18 @@ components:
           - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
           description: vLLM's `json` or `choice`.
+        tools:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/JsonObject'
+            type: array
+          - type: 'null'
+          description: Functions whose parameters are closed schemas. At most one is called.
+        tool_choice:
+          anyOf:
+          - type: string
+          - $ref: '#/components/schemas/JsonObject'
+          - type: 'null'
         stream:
           anyOf:
           - type: boolean
@@ -999,6 +1062,13 @@ components:
           - type: string
           - type: 'null'
           description: 'With --records: the id of this decision''s record.'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'The request''s fields that had no effect, as dotted paths: the first 20, then a count.'
         id:
           type: string
         object:
@@ -1022,6 +1092,18 @@ components:
         x_review:
           anyOf:
           - $ref: '#/components/schemas/FieldReviews'
+          - type: 'null'
+        x_review_reason:
+          anyOf:
+          - $ref: '#/components/schemas/FieldTexts'
+          - type: 'null'
+        x_audit:
+          anyOf:
+          - $ref: '#/components/schemas/FieldReviews'
+          - type: 'null'
+        x_answered_by:
+          anyOf:
+          - $ref: '#/components/schemas/FieldTexts'
           - type: 'null'
         x_source:
           anyOf:
@@ -1280,7 +1362,7 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
         audio:
           anyOf:
           - items:
@@ -1289,7 +1371,16 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
         read:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
@@ -1385,6 +1476,16 @@ components:
           - type: boolean
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
         state:
           $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
@@ -1398,16 +1499,12 @@ components:
           - type: boolean
           - type: 'null'
           description: Put what the model saw in `x_diagnostics`.
-        cache_salt:
+        assets:
           anyOf:
-          - type: string
+          - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
-          description: Requests with different salts share nothing cached.
-        priority:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          description: Above 0, the request yields to others.
+          description: Images, by the placeholder that stands for each in the state. Each has `data_base64`, or
+            the name of a multipart `part`.
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: The question.
@@ -1476,6 +1573,13 @@ components:
           - type: string
           - type: 'null'
           description: 'With --records: the id of this decision''s record.'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'The request''s fields that had no effect, as dotted paths: the first 20, then a count.'
         model:
           type: string
         usage:
@@ -1562,6 +1666,33 @@ components:
       - $ref: '#/components/schemas/ScoreDecisionQuestion'
     DecisionsRequest:
       properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
         read:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
@@ -1657,6 +1788,21 @@ components:
           - type: boolean
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        prompt_cache_key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different keys share nothing cached.
         model:
           anyOf:
           - type: string
@@ -1675,11 +1821,6 @@ components:
             $ref: '#/components/schemas/DecisionQuestion'
           minItems: 1
           type: array
-        prompt_cache_key:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Requests with different keys share nothing cached.
       required:
       - input
       - questions
@@ -1692,6 +1833,13 @@ components:
           - type: string
           - type: 'null'
           description: 'With --records: the id of this decision''s record.'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'The request''s fields that had no effect, as dotted paths: the first 20, then a count.'
         model:
           type: string
         answers:
@@ -1832,6 +1980,17 @@ components:
     FieldTexts:
       additionalProperties:
         type: string
+      type: object
+    FunctionCall:
+      properties:
+        name:
+          type: string
+        arguments:
+          type: string
+      required:
+      - name
+      - arguments
+      title: FunctionCall
       type: object
     Health:
       properties:
@@ -2058,7 +2217,7 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
         audio:
           anyOf:
           - items:
@@ -2067,7 +2226,16 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
         read:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
@@ -2163,6 +2331,16 @@ components:
           - type: boolean
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
         state:
           $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
@@ -2176,16 +2354,12 @@ components:
           - type: boolean
           - type: 'null'
           description: Put what the model saw in `x_diagnostics`.
-        cache_salt:
+        assets:
           anyOf:
-          - type: string
+          - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
-          description: Requests with different salts share nothing cached.
-        priority:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          description: Above 0, the request yields to others.
+          description: Images, by the placeholder that stands for each in the state. Each has `data_base64`, or
+            the name of a multipart `part`.
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: The question.
@@ -2250,6 +2424,13 @@ components:
           - type: string
           - type: 'null'
           description: 'With --records: the id of this decision''s record.'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'The request''s fields that had no effect, as dotted paths: the first 20, then a count.'
         model:
           type: string
         usage:
@@ -2697,7 +2878,7 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
         audio:
           anyOf:
           - items:
@@ -2706,7 +2887,16 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
         read:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
@@ -2802,6 +2992,16 @@ components:
           - type: boolean
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
         state:
           $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
@@ -2815,16 +3015,12 @@ components:
           - type: boolean
           - type: 'null'
           description: Put what the model saw in `x_diagnostics`.
-        cache_salt:
+        assets:
           anyOf:
-          - type: string
+          - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
-          description: Requests with different salts share nothing cached.
-        priority:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          description: Above 0, the request yields to others.
+          description: Images, by the placeholder that stands for each in the state. Each has `data_base64`, or
+            the name of a multipart `part`.
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: The question.
@@ -2900,6 +3096,13 @@ components:
           - type: string
           - type: 'null'
           description: 'With --records: the id of this decision''s record.'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'The request''s fields that had no effect, as dotted paths: the first 20, then a count.'
         model:
           type: string
         usage:
@@ -2928,7 +3131,7 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
         audio:
           anyOf:
           - items:
@@ -2937,7 +3140,16 @@ components:
               - $ref: '#/components/schemas/InlineFile'
             type: array
           - type: 'null'
-          description: Data URLs, placed before the state.
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
         read:
           anyOf:
           - $ref: '#/components/schemas/ReadMethod'
@@ -3033,6 +3245,16 @@ components:
           - type: boolean
           - type: 'null'
           description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
         state:
           $ref: '#/components/schemas/Content'
           description: 'What the questions are about: text or JSON.'
@@ -3046,16 +3268,12 @@ components:
           - type: boolean
           - type: 'null'
           description: Put what the model saw in `x_diagnostics`.
-        cache_salt:
+        assets:
           anyOf:
-          - type: string
+          - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
-          description: Requests with different salts share nothing cached.
-        priority:
-          anyOf:
-          - type: integer
-          - type: 'null'
-          description: Above 0, the request yields to others.
+          description: Images, by the placeholder that stands for each in the state. Each has `data_base64`, or
+            the name of a multipart `part`.
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: Context that every question is shown.
@@ -3082,6 +3300,13 @@ components:
           - type: string
           - type: 'null'
           description: 'With --records: the id of this decision''s record.'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: 'The request''s fields that had no effect, as dotted paths: the first 20, then a count.'
         model:
           type: string
         answers:
@@ -3140,6 +3365,21 @@ components:
     TokenCounts:
       additionalProperties:
         type: integer
+      type: object
+    ToolCall:
+      properties:
+        id:
+          type: string
+        type:
+          const: function
+          type: string
+        function:
+          $ref: '#/components/schemas/FunctionCall'
+      required:
+      - id
+      - type
+      - function
+      title: ToolCall
       type: object
     Usage:
       properties:

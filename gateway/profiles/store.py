@@ -64,8 +64,7 @@ class ProfileStore:
     def check_stages(self, stages: Sequence[str]) -> None:
         """Takes the names of the cascade's stages, or none for a single model."""
         for path, profile in self.profiles.items():
-            # Alarms are stored by this key, so a field that a later release adds must not change it.
-    fitted = [stage.name for stage in profile.stages or ()]
+            fitted = [stage.name for stage in profile.stages or ()]
             if stages and not fitted:
                 raise ConfigurationError(
                     f"The profile {path} was fitted to one model. Put it under that stage, or fit the cascade."
@@ -110,7 +109,13 @@ def _require_identity(path: str, identity: ProfileIdentity, served: Mapping[str,
 
 
 def _guarantee(profile: Profile, entry: ProfileQuestion, max_error: float) -> Guarantee:
-    fitted = [entry.model_dump(exclude={"id", "evidence"}, exclude_defaults=True), profile.created, profile.rows_sha256, max_error]
+    # Alarms are stored by this key, so a field that a later release adds must not change it.
+    fitted = [
+        entry.model_dump(exclude={"id", "evidence"}, exclude_defaults=True),
+        profile.created,
+        profile.rows_sha256,
+        max_error,
+    ]
     key = hashlib.sha256(json.dumps(fitted, sort_keys=True).encode()).hexdigest()[:16]
     # People may edit the evidence.
     mix = entry.evidence.get("mix")
