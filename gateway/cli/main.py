@@ -19,6 +19,7 @@ _COMMANDS = {
     "fit": ("fit", "learn fast, certified answers from labelled rows"),
     "calibrate": ("calibrate", "fit the model's own probabilities to labelled rows"),
     "inspect": ("inspect", "say what a profile holds, and how well it did"),
+    "records": ("records", "export the labelled records of a server's decisions"),
 }
 _INTERRUPTED = 130
 

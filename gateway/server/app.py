@@ -16,7 +16,7 @@ from gateway.core.errors import HttpError
 from gateway.server.middleware.paths import PathMiddleware
 from gateway.server.middleware.requests import RequestMiddleware
 from gateway.server.openapi.document import openapi_document
-from gateway.server.routes.table import ROUTES, is_ours
+from gateway.server.routes.table import ROUTES, is_ours, methods_of
 from gateway.server.service import Service
 
 _DESCRIPTION = (
@@ -40,7 +40,7 @@ def create_app(gateway: Gateway | AsyncGateway) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "HEAD", "POST"],
+            allow_methods=["GET", "HEAD", "POST", "DELETE"],
             allow_headers=["*"],
             expose_headers=_EXPOSED_HEADERS,
         )
@@ -73,8 +73,9 @@ async def _routing_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, RoutingError)
     route = request.scope.get("route")
     if error.status_code == 405 and is_ours(route):
-        method = "POST" if "POST" in request.scope["route"].methods else "GET"
-        raise HttpError(405, "method_not_allowed", f"{request.scope['route'].path} takes {method}.")
+        path = request.scope["route"].path
+        methods = " or ".join(method for method in methods_of(path) if method != "HEAD")
+        raise HttpError(405, "method_not_allowed", f"{path} takes {methods}.")
     if error.status_code == 404 and not hasattr(route, "endpoint"):
         raise HttpError(
             404,

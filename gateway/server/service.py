@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from gateway.api.gateway import AsyncGateway
 from gateway.core.errors import ConfigurationError
+from gateway.records import needing_extra
 from gateway.server.body.reader import BodyReader
 from gateway.server.middleware.metrics import Metrics
 from gateway.server.reply_writer import ReplyWriter
 
 if TYPE_CHECKING:
+    from gateway.api.records import Records
     from gateway.server.middleware.tracing import Tracing
 
 # A backend that answers is probed before the first request. A slow load goes on behind /health.
@@ -25,6 +27,7 @@ class Service:
         self.bodies = BodyReader(gateway.settings)
         self.replies = ReplyWriter(gateway.settings)
         self.metrics = Metrics(gateway)
+        self.records = _records(gateway, self.metrics)
         self.tracing = _tracing() if gateway.settings.otel else None
         # The loop on which the models were started for this app.
         self._started_on: asyncio.AbstractEventLoop | None = None
@@ -35,6 +38,8 @@ class Service:
         return loop is not None and loop is self.gateway.loop and loop.is_running()
 
     async def start(self, seconds: float = HEAD_START_SECONDS) -> None:
+        if self.records:
+            self.records.start()
         await self.gateway.start(seconds)
         self._started_on = self.gateway.loop
 
@@ -48,6 +53,8 @@ class Service:
             yield
         finally:
             sampler.cancel()
+            if self.records:
+                await self.records.close()
             if not was_open:
                 await self.gateway.close()
             if self.tracing:
@@ -58,6 +65,14 @@ class Service:
         while self.gateway.settings.workers > 1:
             self.metrics.sample_gauges()
             await asyncio.sleep(_GAUGE_SECONDS)
+
+
+def _records(gateway: AsyncGateway, metrics: Metrics) -> "Records | None":
+    if gateway.settings.records is None:
+        return None
+    with needing_extra("--records"):
+        from gateway.api.records import Records
+    return Records(gateway, gateway.settings.records, metrics.registry)
 
 
 def _tracing() -> "Tracing":

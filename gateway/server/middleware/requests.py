@@ -13,7 +13,7 @@ from gateway.server.middleware.logs import describe, log, log_request
 from gateway.server.middleware.paths import route_path
 from gateway.server.openapi.operations import OPENAI_TAG
 from gateway.server.responses import error_response
-from gateway.server.routes.table import API_PATHS, is_ours
+from gateway.server.routes.table import API_PATHS, is_ours, methods_of
 from gateway.server.service import Service
 
 _CALLER_LEFT = 499
@@ -46,7 +46,7 @@ class RequestMiddleware:
             seconds = perf_counter() - context.started
             service.metrics.record(context, seconds)
             # The pages and the status routes are polled too often to be logged.
-            log_request(context, seconds, quiet=not is_api and is_ours(scope.get("route")))
+            log_request(context, seconds, quiet=not path.startswith("/v1/") and is_ours(scope.get("route")))
             # A traceback holds frames, and they hold the body until the next collection.
             context.error = context.submission = None
 
@@ -100,5 +100,5 @@ class RequestMiddleware:
             error, openai=openai, compat=self._service.gateway.settings.compat is not None
         )
         if error.status == 405:
-            response.headers["allow"] = "POST" if "POST" in scope["route"].methods else "GET, HEAD"
+            response.headers["allow"] = ", ".join(methods_of(scope["route"].path))
         await response(scope, receive, send)

@@ -22,4 +22,9 @@ async def receive(request: Request) -> Submission:
     """FastAPI's own parsing would read the body before the key is checked, and lets a repeated key pass."""
     context = authenticate(request)
     context.api_key.spend()
-    return await service_of(request).bodies.submission(context, request.receive)
+    service = service_of(request)
+    submission = await service.bodies.submission(context, request.receive)
+    if service.records:
+        record = context.headers.get(b"x-record", b"").lower() != b"off"
+        service.records.attach(submission, context.api_key, record=record)
+    return submission

@@ -1,0 +1,122 @@
+"""The report of GET /v1/quality."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from gateway.core.decision import Question
+from gateway.core.errors import GatewayError
+from gateway.core.guarantee import Guarantee
+from gateway.core.layers.orders import canonical_order, reorder
+from gateway.dialects.shared.requests import Json
+from gateway.evaluation.metrics import wilson_interval
+from gateway.records.audits import Alarm, read_alarms
+from gateway.records.counts import Subject, Volume, audit_counts, busiest, volumes
+from gateway.records.database import Database
+from gateway.records.queue import count_waiting
+from gateway.records.times import HOUR, iso_time
+from gateway.runtime.base import Runtime
+
+# Of those with no guarantee. A caller who words each question anew has as many as requests.
+_MOST_QUESTIONS = 200
+
+
+def loaded_guarantees(runtimes: Iterable[Runtime]) -> dict[Subject, Guarantee]:
+    return {
+        Subject(runtime.config_name, question, guarantee.key): guarantee
+        for runtime in runtimes
+        for question, guarantee in runtime.guarantees.items()
+    }
+
+
+def guaranteed_questions(
+    database: Database, guarantees: dict[Subject, Guarantee], hours: int, owner: str | None
+) -> dict[Subject, Json]:
+    since = time.time() - hours * HOUR
+    with database.reading() as connection:
+        counted = volumes(connection, list(guarantees), since, owner)
+        audited = audit_counts(connection, [one.key for one in guarantees.values()], since, owner)
+        alarms = read_alarms(connection)
+    return {
+        subject: _describe(subject, counted[subject], one, audited.get(one.key, (0, 0)), alarms.get(one.key))
+        for subject, one in guarantees.items()
+    }
+
+
+def quality_report(database: Database, runtimes: Sequence[Runtime], hours: int, owner: str | None) -> Json:
+    guarantees, since = loaded_guarantees(runtimes), time.time() - hours * HOUR
+    questions = guaranteed_questions(database, guarantees, hours, owner)
+    with database.reading() as connection:
+        others, count = busiest(connection, since, owner, _MOST_QUESTIONS)
+        counted = volumes(connection, others, since, owner)
+        waiting = count_waiting(connection, owner)
+    # What a question was answered before it had a fit says nothing of the fit.
+    fitted = {subject._replace(guarantee="") for subject in guarantees}
+    for subject, volume in counted.items():
+        if subject not in fitted and volume.questions:
+            questions[subject] = _describe(subject, volume)
+    names = {runtime.config_name: _name_of(runtime) for runtime in runtimes}
+    return {
+        "hours": hours,
+        "waiting": waiting,
+        "omitted": count - len(others),
+        "questions": [
+            {"model": names.get(one.model, one.model), **report} for one, report in questions.items()
+        ],
+    }
+
+
+def _describe(
+    subject: Subject,
+    volume: Volume,
+    guarantee: Guarantee | None = None,
+    audited: tuple[int, int] = (0, 0),
+    alarm: Alarm | None = None,
+) -> Json:
+    name, question = "", None
+    if volume.questions:
+        item = volume.questions.items[volume.questions.keys.index(subject.question)]
+        name, question = str(item.key), reorder(item.question, canonical_order(item.question))
+    total, (audits, errors) = volume.answers.total(), audited
+    mix = [volume.answers[option] / total for option in range(len(question.options))] if question else None
+    at_fit = guarantee.mix if guarantee else None
+    return {
+        "id": guarantee.name if guarantee else name,
+        "type": question.kind if question else None,
+        "instructions": question.instructions if question else None,
+        "volume": total,
+        "automated": volume.automated,
+        "share_automated": volume.automated / total if total else None,
+        "max_error": guarantee.max_error if guarantee else None,
+        "teacher": guarantee.teacher if guarantee else None,
+        "audits": audits,
+        "audit_errors": errors,
+        "audited_error": errors / audits if audits else None,
+        "audited_error_interval": wilson_interval(errors, audits) if audits else None,
+        "mix": _by_name(question, mix),
+        "mix_at_fit": _by_name(question, at_fit),
+        "mix_shift": _total_variation(mix, at_fit) if mix and at_fit else None,
+        "alarm": {"time": iso_time(alarm.time), "reason": alarm.reason} if alarm else None,
+    }
+
+
+def _by_name(question: Question | None, shares: Sequence[float] | None) -> dict[str, float] | None:
+    if question is None or shares is None:
+        return None
+    named: dict[str, float] = {}
+    # A Score's levels may repeat a name.
+    for option, share in zip(question.options, shares, strict=True):
+        named[option.name] = named.get(option.name, 0.0) + share
+    return named
+
+
+def _total_variation(first: Sequence[float], second: Sequence[float]) -> float:
+    """The share of answers that would have to change to turn one mix into the other."""
+    return sum(abs(a - b) for a, b in zip(first, second, strict=True)) / 2
+
+
+def _name_of(runtime: Runtime) -> str:
+    try:
+        return runtime.name
+    except GatewayError:
+        # Its backend has never been up to say.
+        return ""

@@ -1,0 +1,86 @@
+"""Turns an answered decision into a record, and draws it for an audit or not."""
+
+import random
+from os.path import basename
+
+from gateway.config.settings import MEBIBYTE, Settings
+from gateway.core.compiler import weight_of
+from gateway.core.decision import Decision, Estimate, Outcome
+from gateway.core.guarantee import Guarantee
+from gateway.core.memo import Memo
+from gateway.dialects.shared.extensions import ReadOptions
+from gateway.dialects.shared.requests import Json
+from gateway.dialects.shared.wire import text_of
+from gateway.records.record import Answer, Content, QuestionSet, Record
+from gateway.records.times import new_id
+from gateway.runtime.base import Runtime
+
+_READ_OPTIONS = frozenset(ReadOptions.model_fields) - {"diagnostics"}
+
+
+class RecordBuilder:
+    def __init__(self, settings: Settings) -> None:
+        self._keeps_state = settings.records_state == "full"
+        self._audit_rate = settings.audit_rate
+        self._question_sets = Memo(16 * MEBIBYTE)
+        # Its own, so that a program which seeds `random` doesn't make every worker draw alike.
+        self.chance = random.Random()
+
+    def build(
+        self, owner: str, document: Json, runtime: Runtime, decision: Decision, outcome: Outcome
+    ) -> Record:
+        items = decision.items
+        questions = self._question_sets.get(
+            items, lambda: (QuestionSet.of(items), 2 * sum(weight_of(item.question) for item in items))
+        )
+        # Flagged answers are drawn too. A new threshold needs a sample of all the traffic, and after an alarm
+        # none of it is automated. One draw serves all the questions, so that a person reads the state once.
+        drawn = self.chance.random() < self._audit_rate
+        # A teacher is shown the state alone.
+        teachable = not (decision.context or decision.media)
+        answers = [
+            _answer(estimate, runtime.guarantees.get(key), drawn, teachable and not item.depends_on)
+            if isinstance(estimate, Estimate)
+            else None
+            for item, key, estimate in zip(items, questions.keys, outcome.answers, strict=True)
+        ]
+        content = Content(
+            _profile_of(runtime),
+            _state_of(document, decision) if self._keeps_state else None,
+            decision.context if self._keeps_state else None,
+            {name: value for name, value in document.items() if name in _READ_OPTIONS and value is not None},
+            len(decision.media),
+            answers,
+        )
+        return Record(new_id(), owner, outcome.model, questions, content)
+
+
+def _answer(estimate: Estimate, guarantee: Guarantee | None, drawn: bool, teachable: bool) -> Answer:
+    teacher = guarantee.teacher if guarantee else None
+    fitted = guarantee is not None or estimate.review is not None
+    return Answer(
+        estimate.probabilities,
+        estimate.best,
+        estimate.review,
+        estimate.review_reason,
+        estimate.answered_by,
+        guarantee.key if guarantee else None,
+        guarantee.max_error if guarantee else None,
+        teacher,
+        drawn and fitted and (teacher is None or teachable),
+    )
+
+
+def _state_of(document: Json, decision: Decision) -> object:
+    """As the caller sent it, where that is what the model read."""
+    sent = document.get("state")
+    return sent if sent is not None and text_of(sent) == decision.state else decision.state
+
+
+def _profile_of(runtime: Runtime) -> str | None:
+    """A file is often replaced by the next fit, so its name alone would not say which it was."""
+    profiles = runtime.profiles.profiles.items()
+    names = [
+        basename(path) + (f" ({profile.created})" if profile.created else "") for path, profile in profiles
+    ]
+    return ", ".join(names) or None

@@ -1,0 +1,201 @@
+"""A server's records: keeping each decision, and all that callers and reviewers ask of them."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from prometheus_client import CollectorRegistry
+
+from gateway.api.gateway import AsyncGateway
+from gateway.api.quality import quality_report
+from gateway.api.record_upkeep import AlarmWatch, Upkeep
+from gateway.api.record_views import item_view, labels_view, record_view
+from gateway.api.recording import RecordBuilder
+from gateway.api.requests import Submission
+from gateway.api.teacher_audits import TeacherAudits
+from gateway.concurrency import compute
+from gateway.core.decision import Decision, Estimate, Outcome
+from gateway.dialects.shared.requests import Json
+from gateway.engines.base import Call
+from gateway.records import queue, review, store
+from gateway.records.counts import AnswerCounter
+from gateway.records.database import Database, RecordsUnavailableError
+from gateway.records.labels import Labeller, Labels
+from gateway.records.metrics import RecordMetrics
+from gateway.records.record import Record
+from gateway.records.schema import decisions
+from gateway.records.spelling import Label
+from gateway.records.writer import WAIT_SECONDS, Writer
+from gateway.runtime.base import Runtime
+from gateway.runtime.keys import ApiKey
+
+T = TypeVar("T")
+
+# The longest that a look-up, a label or a report waits for the database.
+QUERY_SECONDS = 15.0
+
+_THREADS = 4
+
+
+class Records:
+    def __init__(self, gateway: AsyncGateway, location: str, registry: CollectorRegistry) -> None:
+        """Raises ConfigurationError for what the operator must fix. An outage doesn't stop a start."""
+        self._gateway = gateway
+        self._metrics = metrics = RecordMetrics(registry)
+        self._database = database = Database(location)
+        self._builder = RecordBuilder(gateway.settings)
+        self._writer = Writer(database)
+        self._counter = AnswerCounter()
+        self._alarms = AlarmWatch(gateway, database, metrics)
+        self._teacher_audits = TeacherAudits(metrics)
+        days = gateway.settings.records_days
+        self._upkeep = Upkeep(database, self._alarms, self._counter, self._writer, metrics, days)
+        # Its own, so that a stalled database holds up nothing else.
+        self._threads = ThreadPoolExecutor(_THREADS, "records")
+        try:
+            database.prepare()
+            self._alarms.refresh()
+        except RecordsUnavailableError as error:
+            self._upkeep.report(error.reason)
+        finally:
+            # The parent of several workers builds an app too, and never serves with it.
+            database.close()
+
+    def start(self) -> None:
+        self._upkeep.start()
+
+    async def close(self) -> None:
+        self._upkeep.stop()
+        self._teacher_audits.close()
+        self._writer.close()
+        with suppress(RecordsUnavailableError):
+            await self._run(partial(self._counter.flush, self._database), WAIT_SECONDS)
+        self._database.close()
+
+    def attach(self, submission: Submission, key: ApiKey, *, record: bool) -> None:
+        """Alarms hold for every decision, even one that is not recorded."""
+        submission.suspended = self._alarms.suspended
+        if record:
+            submission.record = partial(self._record, key.name)
+
+    async def look_up(self, key: ApiKey, decision_id: str) -> Json:
+        def read() -> Json:
+            with self._database.reading() as connection:
+                return record_view(Labels.read(connection, store.find(connection, decision_id, _owner(key))))
+
+        return await self._run(read)
+
+    async def erase(self, key: ApiKey, decision_id: str) -> Json:
+        def erase() -> None:
+            with self._database.writing() as connection:
+                store.find(connection, decision_id, _owner(key), lock=True)
+                store.erase(connection, decisions.c.id == decision_id)
+            self._database.overwrite_erased()
+
+        await self._run(erase)
+        return {"decision_id": decision_id, "deleted": True}
+
+    async def give_feedback(
+        self, key: ApiKey, decision_id: str, given: Mapping[str, Label | None], complaint: bool
+    ) -> Json:
+        labeller = Labeller(key.name, "complaint" if complaint else "person")
+        change = partial(review.give_feedback, self._database, decision_id, _owner(key), given, labeller)
+        return {"decision_id": decision_id, "labels": labels_view(await self._relabel(change))}
+
+    async def next_item(self, key: ApiKey, token: str) -> Json:
+        item, waiting = await self._run(partial(review.next_item, self._database, _session(key, token)))
+        view = item and item_view(item)
+        return {"session": token, "waiting": waiting, "lease_seconds": queue.LEASE_SECONDS, "item": view}
+
+    async def label_item(self, key: ApiKey, token: str, decision_id: str, given: Mapping[str, Label]) -> Json:
+        await self._relabel(partial(review.label, self._database, _session(key, token), decision_id, given))
+        return await self.next_item(key, token)
+
+    async def skip_item(self, key: ApiKey, token: str, decision_id: str) -> Json:
+        await self._run(partial(review.skip, self._database, _session(key, token), decision_id))
+        return await self.next_item(key, token)
+
+    async def undo_item(self, key: ApiKey, token: str, decision_id: str) -> Json:
+        await self._relabel(partial(review.undo, self._database, _session(key, token), decision_id))
+        return await self.next_item(key, token)
+
+    async def quality(self, key: ApiKey, hours: int) -> Json:
+        runtimes = list(self._gateway.registry.runtimes.values())
+
+        def report() -> Json:
+            # A full database can still be read.
+            with suppress(RecordsUnavailableError):
+                self._counter.flush(self._database)
+            return quality_report(self._database, runtimes, hours, _owner(key))
+
+        return await self._run(report)
+
+    async def _record(
+        self, owner: str, submission: Submission, runtime: Runtime, decision: Decision, call: Call
+    ) -> str | None:
+        """Also marks the outcome's audits. With no record there is nothing to audit."""
+        outcome = submission.outcome
+        assert outcome is not None
+        build = partial(self._builder.build, owner, submission.document, runtime, decision, outcome)
+        record = await compute(build, heavy=submission.heavy)
+        if not await self._writer.write(record):
+            self._metrics.lost.inc()
+            return None
+        self._metrics.stored.inc()
+        self._counter.add(record, runtime.config_name)
+        for position, answer in enumerate(record.content.answers):
+            if answer and answer.drawn:
+                submission.outcome = outcome = _with_audit(outcome, position) if answer.is_audit else outcome
+                if answer.teacher is not None:
+                    audit = partial(self._audit, runtime, record, position, decision.state, call.salt)
+                    self._teacher_audits.add(audit, len(decision.state))
+        return record.id
+
+    async def _audit(self, runtime: Runtime, record: Record, position: int, state: str, salt: str) -> None:
+        question, teacher = record.questions.items[position].question, record.answers[position].teacher or ""
+        call = Call(salt, record.id, low_priority=True)
+        estimate = await self._gateway.registry.ask_teacher(runtime, state, question, call)
+        await self._relabel(
+            partial(review.give_teachers_label, self._database, record.id, position, estimate.best, teacher)
+        )
+
+    async def _relabel(self, change: Callable[[], T]) -> T:
+        """An alarm that it raises holds in this process before it returns, and in others within a second."""
+
+        def change_and_refresh() -> T:
+            result = change()
+            self._alarms.refresh()
+            return result
+
+        return await self._run(change_and_refresh)
+
+    async def _run(self, work: Callable[[], T], seconds: float | None = None) -> T:
+        seconds = seconds or QUERY_SECONDS
+        try:
+            try:
+                return await asyncio.wait_for(asyncio.wrap_future(self._threads.submit(work)), seconds)
+            except TimeoutError:
+                raise RecordsUnavailableError(f"it gave no answer within {seconds:g} s") from None
+        except RecordsUnavailableError as error:
+            self._upkeep.report(error.reason)
+            raise
+
+
+def _owner(key: ApiKey) -> str | None:
+    return None if key.reviewer else key.name
+
+
+def _session(key: ApiKey, token: str) -> review.Session:
+    return review.Session(key.name, token, _owner(key))
+
+
+def _with_audit(outcome: Outcome, position: int) -> Outcome:
+    answers = list(outcome.answers)
+    estimate = answers[position]
+    assert isinstance(estimate, Estimate)
+    answers[position] = estimate._replace(audit=True)
+    return replace(outcome, answers=tuple(answers))

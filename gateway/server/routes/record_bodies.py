@@ -1,0 +1,172 @@
+"""The bodies of the routes for records, feedback, review and quality."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from gateway.core.decision import Kind
+from gateway.dialects.shared.questions import WireQuestion
+from gateway.dialects.shared.wire import OptionalContent, Wire
+from gateway.dialects.systemone.models import Probability
+
+
+def _plain_labels(given: Any) -> Any:
+    """One clear error, where a union would give one for each of its types and each label."""
+    labels = given.values() if isinstance(given, dict) else ()
+    if any(isinstance(label, dict | list | float) for label in labels):
+        raise PydanticCustomError(
+            "label", "a label is an option's name, true or false, or a level's position"
+        )
+    return given
+
+
+def _no_null(given: Any) -> Any:
+    if isinstance(given, dict) and None in given.values():
+        raise PydanticCustomError("label", "null is no label. Leave that question out")
+    return given
+
+
+Label = Annotated[
+    str | bool | int,
+    Field(description="A Choice's option, a Noul's true or false, or a Score's level from 0."),
+]
+_Session = Annotated[
+    str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$", description="From the first reply of `/v1/review/next`.")
+]
+_Time = Annotated[str, Field(description="In UTC, as ISO 8601.")]
+
+
+class _Closed(Wire):
+    # A misspelt `complaint` would make a complaint count as an audit.
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _first_keys(cls, given: Any) -> Any:
+        """Each unknown key is an error of its own, and one is enough."""
+        if not isinstance(given, dict):
+            return given
+        unknown = next((key for key in given if key not in cls.model_fields), None)
+        return {key: value for key, value in given.items() if key in cls.model_fields or key == unknown}
+
+
+class FeedbackRequest(_Closed):
+    decision_id: str = Field(description="A reply's `x_decision_id`.")
+    labels: Annotated[dict[str, Label | None], Field(min_length=1), BeforeValidator(_plain_labels)] = Field(
+        description="By question id. Null takes a label back."
+    )
+    complaint: bool | None = Field(
+        None, description="It is sent only because the answer looked wrong, so it can't settle an audit."
+    )
+
+
+class FeedbackResponse(Wire):
+    decision_id: str
+    labels: dict[str, Label]
+
+
+class RecordedAnswer(Wire):
+    answer: Label
+    probabilities: dict[str, Probability]
+    stage: str | None = Field(description="In a cascade: the stage that answered.")
+    review: bool | None
+    review_reason: str | None
+    audit: bool
+    fit: str | None = Field(description="A digest of the fit whose guarantee it had.")
+
+
+class _Recorded(Wire):
+    decision_id: str
+    time: _Time
+    model: str
+    state: OptionalContent = Field(description="Null under `--records-state none`.")
+    instructions: str | None = Field(description="The context that every question was shown.")
+    media: int = Field(description="How many images and recordings it had. They are not kept.")
+
+
+class DecisionRecord(_Recorded):
+    profile: str | None = Field(description="Each loaded profile's file name, and when it was fitted.")
+    questions: Annotated[dict[str, WireQuestion], Field(min_length=1)]
+    answers: dict[str, RecordedAnswer]
+    labels: dict[str, Label]
+
+
+class Erasure(Wire):
+    decision_id: str
+    deleted: Literal[True]
+
+
+class NextItemRequest(_Closed):
+    session: _Session | None = None
+
+
+class ItemRequest(_Closed):
+    session: _Session
+    decision_id: str
+
+
+class LabelItemRequest(ItemRequest):
+    labels: Annotated[
+        dict[str, Label], Field(min_length=1), BeforeValidator(_plain_labels), BeforeValidator(_no_null)
+    ] = Field(description="By question id. Questions that are left out go on waiting.")
+
+
+class ReviewOption(Wire):
+    label: Label
+    name: str
+    description: str | None
+    probability: Probability | None
+
+
+class ReviewQuestion(Wire):
+    id: str
+    type: Kind
+    instructions: str | None
+    options: list[ReviewOption]
+    suggestion: Label | None
+    reason: str | None
+
+
+class ReviewItem(_Recorded):
+    blind: bool = Field(description="It was drawn at random, and comes with no suggestion.")
+    questions: list[ReviewQuestion]
+
+
+class ReviewResponse(Wire):
+    session: _Session
+    waiting: int = Field(description="Items in the queue, this one included.")
+    lease_seconds: int = Field(description="How long the item is this session's alone.")
+    item: ReviewItem | None = Field(description="Null if none is free.")
+
+
+class Alarm(Wire):
+    time: _Time
+    reason: str
+
+
+class QuestionQuality(Wire):
+    id: str
+    model: str
+    type: Kind | None
+    instructions: str | None
+    volume: int = Field(description="Its answers in the period, under the fit that is loaded now.")
+    automated: int
+    share_automated: Probability | None
+    max_error: float | None
+    teacher: str | None
+    audits: int
+    audit_errors: int
+    audited_error: Probability | None
+    audited_error_interval: list[Probability] | None = Field(description="Its low and high end, at 95%.")
+    mix: dict[str, Probability] | None = Field(description="Each option's share of the answers.")
+    mix_at_fit: dict[str, Probability] | None
+    mix_shift: float | None = Field(description="The total variation distance between the two, from 0 to 1.")
+    alarm: Alarm | None
+
+
+class Quality(Wire):
+    hours: int
+    waiting: int = Field(description="Items in the review queue.")
+    omitted: int = Field(description="Questions with no guarantee that are too rare to be listed.")
+    questions: list[QuestionQuality]

@@ -1,0 +1,120 @@
+"""Audits, the alarm that they raise, and the report on quality."""
+
+import json
+
+import pytest
+
+from gateway.evaluation.metrics import wilson_interval
+from tests.support.labelled import TEAM
+from tests.support.recording import Reviewer, feedback, metric, ok, quality, sure, unsure
+from tests.support.requests import choice, decide, noul, refusal
+from tests.support.serving import wait_until
+
+# So many errors in a row break a bound of 5%.
+BREACH = 11
+BROKEN = 'guarantee_broken{model="",question="team"}'
+
+
+def audited(client):
+    report = quality(client)
+    return report["audits"], report["audit_errors"]
+
+
+def is_automated(client, **options):
+    return sure(client, **options)["answers"]["team"]["x_review"] is False
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_the_audit_rate_is_the_share_that_is_drawn(serve):
+    with serve(audit_rate=0.3) as client:
+        drawn = sum("x_audit" in sure(client)["answers"]["team"] for _ in range(150))
+        # Over five standard deviations either way.
+        assert 15 <= drawn <= 75
+        assert Reviewer(client).waiting == drawn
+
+
+def test_the_alarm_holds_across_gateways_and_restarts_until_a_new_profile(
+    serve, profile, tmp_path, quick_upkeep, caplog
+):
+    with serve(audit_rate=1) as one, serve(audit_rate=1) as other:
+        for number in range(BREACH):
+            assert quality(one)["alarm"] is None
+            client = (one, other)[number % 2]
+            ok(feedback(client, reply := sure(client), team="sales"))
+        assert not is_automated(one)
+        wait_until(lambda: not is_automated(other))
+        assert [metric(client, BROKEN) for client in (one, other)] == [1, 1]
+        # Correcting a label afterwards doesn't end it.
+        ok(feedback(one, reply, team="billing"))
+    logged = [record.fields for record in caplog.records if record.message == "guarantee broken"]
+    assert [fields["question"] for fields in logged] == ["team", "team"]
+
+    with serve(audit_rate=1) as client:
+        answer = sure(client)["answers"]["team"]
+        assert (answer["x_review"], "x_audit" in answer) == (True, False)
+        assert answer["x_review_reason"] == quality(client)["alarm"]["reason"] == logged[0]["reason"]
+        assert "11 errors in 11 automated answers, and the profile allows 5%" in answer["x_review_reason"]
+        assert not is_automated(client, headers={"x-record": "off"})
+        client.reload()
+        assert not is_automated(client)
+        refitted = profile | {"questions": [profile["questions"][0] | {"threshold": 0.95}]}
+        (tmp_path / "team.profile").write_text(json.dumps(refitted))
+        client.reload()
+        assert is_automated(client)
+        assert (quality(client)["alarm"], quality(client)["volume"], audited(client)) == (None, 1, (0, 0))
+        wait_until(lambda: metric(client, BROKEN) == 0)
+
+
+def test_only_random_draws_of_automated_answers_count(serve):
+    with serve() as undrawn, serve(audit_rate=1) as client:
+        for _ in range(BREACH):
+            ok(feedback(client, sure(undrawn), team="sales"))
+            ok(feedback(client, unsure(client), team="sales"))
+            ok(feedback(client, sure(client), complaint=True, team="sales"))
+        assert (audited(client), quality(client)["alarm"]) == ((0, 0), None)
+        # The answers that were complained of still wait for their audits.
+        reviewer = Reviewer(client)
+        assert (reviewer.waiting, reviewer.item["blind"]) == (BREACH, True)
+        reviewer.label(team="billing")
+        assert audited(client) == (1, 0)
+
+
+def test_an_audit_counts_once_however_its_label_changes(serve):
+    with serve(audit_rate=1) as client:
+        reply = decide(client, {"team": TEAM, "again": TEAM}, "hint=billing/9")
+        reviewer = Reviewer(client)
+        for _ in range(BREACH):
+            reviewer.label(team="sales", again="sales")
+            assert audited(client) == (1, 1)
+            reviewer.undo(reply["x_decision_id"])
+        assert audited(client) == (0, 0)
+        for label, counts in [("sales", (1, 1)), ("support", (1, 1)), (None, (0, 0)), ("billing", (1, 0))]:
+            ok(feedback(client, reply, team=label))
+            assert audited(client) == counts
+        ok(client.delete(f"/v1/records/{reply['x_decision_id']}"))
+        assert (audited(client), quality(client)["alarm"]) == ((1, 0), None)
+
+
+def test_quality_counts_each_question_however_it_is_named_and_listed(serve, quick_upkeep):
+    reordered = {"renamed": choice("sales", "billing", "support", instructions=TEAM["instructions"])}
+    with serve(audit_rate=1) as client:
+        assert (quality(client)["volume"], quality(client)["share_automated"]) == (0, None)
+        replies = [sure(client, "support") for _ in range(4)]
+        for _ in range(3):
+            decide(client, reordered | {"other": noul("Is it raining?")}, "hint=billing/9")
+        unsure(client, "sales")
+        for reply, label in zip(replies, ["support", "support", "support", "sales"], strict=True):
+            ok(feedback(client, reply, team=label))
+        report = ok(client.get("/v1/quality?hours=2"))
+        for hours in ("0", "8761", "1.5", "", "２", "1&hours=2"):
+            assert "hours" in refusal(client.get(f"/v1/quality?hours={hours}"), 400)
+        wait_until(lambda: metric(client, 'recent_audits{model="",question="team"}') == 4)
+        assert metric(client, "review_waiting") == 4
+    team, other = report["questions"]
+    assert (report["hours"], report["waiting"], report["omitted"]) == (2, 4, 0)
+    assert (team["id"], team["model"], team["max_error"]) == ("team", replies[0]["model"], 0.05)
+    assert (team["volume"], team["automated"], team["share_automated"]) == (8, 7, 7 / 8)
+    assert (team["audited_error"], team["audited_error_interval"]) == (0.25, list(wilson_interval(1, 4)))
+    assert team["mix"] == {"billing": 3 / 8, "sales": 1 / 8, "support": 4 / 8}
+    assert (other["id"], other["instructions"], other["volume"]) == ("other", "Is it raining?", 3)
+    assert (other["automated"], other["max_error"], other["mix_shift"]) == (0, None, None)
