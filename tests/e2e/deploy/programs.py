@@ -14,7 +14,7 @@ from tests.support import ROOT
 from tests.support.serving import wait_until
 
 PRESETS = sorted(path.name for path in (ROOT / "docker").glob("compose*.yaml"))
-REQUIRED = {"API_KEY": "a-key", "SPEECHLM_DIR": "/checkpoints/speechlm"}
+REQUIRED = {"API_KEY": "a-key", "SPEECHLM_DIR": "/checkpoints/speechlm", "POSTGRES_PASSWORD": "a@password"}
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "systemone-gateway"
 _COMPOSE_VERSION = "5.5.1"
@@ -44,6 +44,28 @@ def docker_compose() -> list[str]:
     if not shutil.which("micromamba"):
         return ["docker", "compose"]
     return [conda_program(f"docker-compose={_COMPOSE_VERSION}", "docker-compose")]
+
+
+def promtool() -> str:
+    """The machine's own, or Debian's, unpacked and not installed. conda-forge's Prometheus lacks it."""
+    home = _CACHE / "prometheus"
+    program = shutil.which("promtool") or home / "usr/bin/promtool"
+    if not os.path.exists(program):
+        home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as folder:
+            # With package lists of its own, so that it needs no root and works on a new machine.
+            Path(folder, "partial").mkdir()
+            apt = ["apt-get", "-o", f"Dir::State::Lists={folder}", "-o", f"Dir::Cache={folder}"]
+            run(*apt, "update")
+            # Later releases of Debian give it a package of its own.
+            package = (
+                "promtool"
+                if run("apt-cache", *apt[1:], "search", "--names-only", "^promtool$")
+                else "prometheus"
+            )
+            run(*apt, "download", package, cwd=folder)
+            run("dpkg", "--extract", *Path(folder).glob("*.deb"), home)
+    return str(program)
 
 
 def vllm_router() -> Path:

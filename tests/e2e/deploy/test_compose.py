@@ -11,6 +11,8 @@ import pytest
 from gateway.config.settings import Settings
 from gateway.config.sources import ENVIRONMENT_PREFIX
 from tests.e2e.deploy.programs import PRESETS, REQUIRED, Compose, run
+from tests.support.postgres import PASSWORD, running_postgres
+from tests.support.requests import decide
 from tests.support.serving import gateway_process
 from tests.support.standin import StandIn
 
@@ -20,6 +22,7 @@ WITH_VLLM = [preset for preset in PRESETS if preset != "compose.embedded.yaml"]
 STANDINS = {
     "compose.yaml": "nemotron-ar",
     "compose.fleet.yaml": "nemotron-ar",
+    "compose.records.yaml": "nemotron-ar",
     "compose.seeded.yaml": "nemotron",
     "compose.fork.yaml": "nemotron",
     "compose.ar.yaml": "ar",
@@ -31,7 +34,7 @@ STANDINS = {
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("key", [{}, {"API_KEY": ""}])
 def test_it_does_not_start_without_a_key(compose, preset, key):
-    done = compose.attempt(preset, {"SPEECHLM_DIR": REQUIRED["SPEECHLM_DIR"], **key})
+    done = compose.attempt(preset, {name: REQUIRED[name] for name in REQUIRED.keys() - {"API_KEY"}} | key)
     assert done.returncode != 0
     assert "set API_KEY" in done.stderr
 
@@ -52,11 +55,11 @@ def test_only_the_gateway_is_published_and_only_on_loopback(compose, preset):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_service_is_checked_restarted_and_can_be_had(compose, preset):
     for service in compose.services(preset).values():
-        assert re.search(r"/(health|ready)'", service["healthcheck"]["test"][-1])
+        assert re.search(r"/(health|ready)'|pg_isready", " ".join(service["healthcheck"]["test"]))
         assert service["restart"] == "unless-stopped"
         build = service.get("build")
         if build is None:
-            assert re.search(r":v\d+\.\d+\.\d+$", service["image"])
+            assert re.search(r":v\d+\.\d+\.\d+$|^postgres:\d+\.\d+$", service["image"])
         elif build["context"].startswith("https://"):
             assert re.search(r"\.git#[0-9a-f]{40}$", build["context"])
         else:
@@ -71,7 +74,7 @@ def test_the_gateway_is_confined_and_given_time_to_drain(compose, preset):
     minutes, seconds = re.fullmatch(r"(\d+)m(\d+)s", gateway["stop_grace_period"]).groups()
     assert 60 * int(minutes) + int(seconds) > Settings().upload_timeout + Settings().timeout
     known = {ENVIRONMENT_PREFIX + name.upper() for name in Settings.model_fields}
-    assert gateway["environment"].keys() - known == {"HF_TOKEN"}
+    assert gateway["environment"].keys() - known - {"PGPASSWORD"} == {"HF_TOKEN"}
 
 
 @pytest.mark.parametrize("preset", WITH_VLLM)
@@ -95,7 +98,7 @@ def test_every_vllm_is_reached_from_the_gateway(compose, preset):
         assert "--port=8000" in services["router"]["command"]
         urls += [word for word in services["router"]["command"] if word.startswith("http://")]
     assert {urlsplit(url).netloc for url in urls} == {
-        f"{name}:8000" for name in services.keys() - {"gateway"}
+        f"{name}:8000" for name in services.keys() - {"gateway", "postgres"}
     }
 
 
@@ -104,7 +107,7 @@ def test_the_presets_settings_suit_its_backend(compose, preset):
     gateway = compose.services(preset)["gateway"]
     request = {"state": "a refund", "instructions": "Is it urgent?"}
     with StandIn(STANDINS[preset]) as backend:
-        here = {"SYSTEMONE_UPSTREAM": backend.url, "SYSTEMONE_HOST": "127.0.0.1"}
+        here = {"SYSTEMONE_UPSTREAM": backend.url, "SYSTEMONE_HOST": "127.0.0.1", "SYSTEMONE_RECORDS": ""}
         with gateway_process(env=gateway["environment"] | here) as client:
             key = {"Authorization": f"Bearer {REQUIRED['API_KEY']}"}
             assert client.post("/v1/systemone/noul", json=request).status_code == 401
@@ -117,6 +120,28 @@ def test_the_embedded_preset_installs_the_engine_and_names_no_backend(compose):
     [gateway] = compose.services("compose.embedded.yaml", EXTRAS="otel").values()
     assert gateway["build"]["args"]["EXTRAS"] == "local,otel"
     assert gateway["environment"]["SYSTEMONE_UPSTREAM"] == ""
+
+
+def test_the_records_preset_installs_the_extra_and_reaches_its_database(compose, backend):
+    assert "set POSTGRES_PASSWORD" in compose.attempt("compose.records.yaml", {"API_KEY": "a-key"}).stderr
+    services = compose.services("compose.records.yaml", POSTGRES_PASSWORD=PASSWORD)
+    gateway, postgres = services["gateway"], services["postgres"]["environment"]
+    assert gateway["build"]["args"]["EXTRAS"] == "records"
+    assert gateway["depends_on"].keys() == {"postgres", "vllm"}
+    url = urlsplit(gateway["environment"]["SYSTEMONE_RECORDS"])
+    assert (url.username, url.hostname) == (postgres["POSTGRES_USER"], "postgres")
+    assert (url.path, postgres["POSTGRES_PASSWORD"]) == (f"/{postgres['POSTGRES_DB']}", PASSWORD)
+    with running_postgres() as server:
+        here = {
+            "SYSTEMONE_UPSTREAM": backend.url,
+            "SYSTEMONE_BACKEND": "ar",
+            "SYSTEMONE_HOST": "127.0.0.1",
+            "SYSTEMONE_RECORDS": server.new_database().replace(f":{PASSWORD}", ""),
+        }
+        with gateway_process(env=gateway["environment"] | here) as client:
+            assert "x_decision_id" in decide(
+                client, headers={"Authorization": f"Bearer {REQUIRED['API_KEY']}"}
+            )
 
 
 def test_a_named_image_is_pulled_before_anything_is_compiled(compose):
