@@ -24,7 +24,7 @@ _GAUGE_SECONDS = 0.5
 class Service:
     def __init__(self, gateway: AsyncGateway) -> None:
         self.gateway = gateway
-        self.bodies = BodyReader(gateway.settings)
+        self.bodies = BodyReader(gateway.settings, gateway.longest_timeout)
         self.replies = ReplyWriter(gateway.settings)
         self.metrics = Metrics(gateway)
         self.records = _records(gateway, self.metrics)
