@@ -1,6 +1,8 @@
 """The command line's entry point."""
 
 import argparse
+import contextlib
+import errno
 import importlib
 import os
 import sys
@@ -22,13 +24,34 @@ _COMMANDS = {
     "records": ("records", "export the labelled records of a server's decisions"),
 }
 _INTERRUPTED = 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            return _run(sys.argv[1:] if arguments is None else arguments)
+        finally:
+            sys.stdout.flush()
+    except GatewayError as error:
+        return _fail(error.message)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        what = error.filename or (
+            "can't write the output" if error.errno in _NO_ROOM else "the system failed"
+        )
+        return _fail(f"{what}: {error.strerror or error}.")
+    finally:
+        _drop_unwritten_output()
+
+
+def _run(arguments: Sequence[str]) -> int:
     # Every batch that we tokenize is one text, which a pool of threads would only slow.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     raise_open_files_limit()
-    arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="systemone-gateway", description="A self-hosted decision server.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
@@ -41,16 +64,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     parsed = parser.parse_args(arguments)
-    try:
-        return int(parsed.run(parsed))
-    except GatewayError as error:
-        from gateway.progress import printable
+    return int(parsed.run(parsed))
 
-        print(f"error: {printable(error.message)}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes standard output again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+
+def _fail(message: str) -> int:
+    from gateway.progress import printable
+
+    # Standard error may be the very file that is full.
+    with contextlib.suppress(OSError):
+        print(f"error: {printable(message)}", file=sys.stderr)
+    return 2
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again at exit, and replace our status with its own."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())

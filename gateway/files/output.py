@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -46,5 +47,8 @@ def keep_a_copy(path: Path) -> Path | None:
     try:
         shutil.copy2(path, copy)
     except OSError as error:
+        # Half a copy could later pass for the old file.
+        with suppress(OSError):
+            copy.unlink()
         raise FileError(str(copy), f"the old file can't be kept here: {error.strerror}.") from None
     return copy
