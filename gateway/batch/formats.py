@@ -50,7 +50,7 @@ class JsonLines:
     header = b""
 
     def render(self, row: Row, result: CheckedReply | Failure) -> bytes:
-        record = {"row": row.number, "line": row.line, "input": row.data}
+        record = {"row": row.number, "line": row.line, "input": row.as_typed}
         if isinstance(result, Failure):
             record["error"] = {"kind": result.kind, "message": result.message}
         else:
@@ -102,7 +102,7 @@ class Csv:
         if self._columns is None:
             cells.append(None if row.problem else encode(row.data).decode())
         else:
-            cells += [None if row.problem else row.data.get(name) for name in self._columns]
+            cells += [None if row.problem else row.as_typed.get(name) for name in self._columns]
         unread = row.data if row.problem else None
         return _line([*cells, *self._answers.cells(result), unread, *error_cells(result), VERSION])
 

@@ -52,9 +52,9 @@ def value_rows(source: Source) -> Iterator[Row]:
 
 def _row(name: str, number: int, line: int, text: str) -> Row:
     try:
-        return Row(name, number, line, strict_json.parse(text))
+        return Row(name, number, line, strict_json.parse(text), size=len(text))
     except strict_json.JsonError as error:
-        return Row(name, number, line, text, error.reason)
+        return Row(name, number, line, text, error.reason, len(text))
 
 
 def _is_whole(text: str) -> bool:

@@ -7,13 +7,16 @@ from itertools import islice, pairwise
 
 from gateway.core.errors import shorten
 from gateway.files.errors import FileError
-from gateway.files.records import NO_DELIMITER, Dialect, Record, records
+from gateway.files.records import NO_DELIMITER, TOO_LONG, Dialect, Record, records
 from gateway.files.row import ReadOptions
 from gateway.files.source import Source
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 
 _SAMPLE_LINES = 500
+# Where lines are long, fewer of them are looked at.
+_SAMPLE_CHARACTERS = 2_000_000
+_FEWEST_SAMPLE_LINES = 10
 _MOST_TITLE_ROWS = 30
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
@@ -30,7 +33,7 @@ class Layout:
 
 
 def find_layout(source: Source, options: ReadOptions) -> Layout:
-    lines = list(islice(source.text(), (options.header_line or 0) + _SAMPLE_LINES))
+    lines = _first_lines(source, options.header_line or 0)
     hint = _EXCEL_HINT.fullmatch(lines[0].strip("\n "))
     start = options.header_line or (2 if hint else 1)
     quotes = options.quotes is not False
@@ -55,17 +58,26 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
         dialect = replace(dialect, spaced=True)
     header = next(records(lines, dialect, header.line))
     if header.broken:
-        raise FileError(source.name, "the header's quotes don't pair up.", header.line)
+        raise FileError(
+            source.name, TOO_LONG if header.too_long else "the header's quotes don't pair up.", header.line
+        )
     names = tuple(cell.strip() for cell in header.cells[: header.width])
-    for name, times in Counter(filter(None, names)).items():
-        if times > 1:
-            raise FileError(source.name, f"the header has the column {shorten(name)!r} twice.", header.line)
     notes = []
     if header.line > sample[0].line:
         notes.append(f"The header is on line {header.line}; what is above it is left out.")
     if delimiter == NO_DELIMITER and any(mark in line for line in lines for mark in DELIMITERS):
         notes.append("It is read as one column; --delimiter splits it.")
     return Layout(dialect, names, header.line + len(header.lines), tuple(notes))
+
+
+def _first_lines(source: Source, header_line: int) -> list[str]:
+    lines, size = [], 0
+    for line in islice(source.text(), header_line + _SAMPLE_LINES):
+        lines.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS and len(lines) >= header_line + _FEWEST_SAMPLE_LINES:
+            break
+    return lines
 
 
 def _sample(lines: list[str], dialect: Dialect, start: int) -> list[Record]:

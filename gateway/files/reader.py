@@ -88,7 +88,7 @@ class RowFile:
     def _table(self, options: ReadOptions) -> Callable[[], Iterator[Row]]:
         table = Table(self.source, options)
         self.columns = table.columns
-        self.notes += table.layout.notes
+        self.notes += table.notes
         return table.rows
 
     def _json(self, options: ReadOptions) -> Callable[[], Iterator[Row]]:

@@ -8,6 +8,7 @@ from gateway.files.row import MAX_ROW_CHARACTERS
 
 # A noncharacter, for files of one column.
 NO_DELIMITER = "\uffff"
+TOO_LONG = f"a cell is over {MAX_ROW_CHARACTERS:,} characters, which is more than a request can hold."
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -24,11 +25,12 @@ class Record:
     line: int
     lines: list[str]
     cells: list[str]
-    broken: bool = False  # its quotes don't pair up
+    broken: bool = False  # its quotes don't pair up, or it is too long
+    too_long: bool = False  # a cell is over MAX_ROW_CHARACTERS
 
     @property
     def text(self) -> str:
-        return "".join(self.lines).removesuffix("\n")
+        return "".join(self.lines).removesuffix("\n").removesuffix("\r")
 
     @property
     def width(self) -> int:
@@ -67,8 +69,8 @@ def records(text: Iterable[str], dialect: Dialect, first_line: int = 1) -> Itera
             cells = next(reader)
         except StopIteration:
             return
-        except csv.Error:
-            yield Record(line, taken.copy(), [], broken=True)
+        except csv.Error as error:
+            yield Record(line, taken.copy(), [], broken=True, too_long="field limit" in str(error))
         else:
             yield Record(line, taken.copy(), cells)
         line += len(taken)

@@ -1,9 +1,11 @@
 """A row, and how its columns are found by name."""
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from gateway.core.errors import shorten
@@ -12,6 +14,8 @@ from gateway.files.errors import FileError
 FORMATS = ("csv", "tsv", "jsonl", "json")
 # A System One body is at most this, so a longer row is an unclosed quote or bracket.
 MAX_ROW_CHARACTERS = 32 * 1024 * 1024
+
+_NUMBERED = re.compile(r"(.+) \(\d+\)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class Row:
     line: int  # where it starts
     data: Any  # a table's cells by column, any JSON value, or the raw text of a row with a problem
     problem: str | None = None
+    size: int = 0  # the characters that it takes in its file
+    # In `data` a line ends with \n however the file was saved, so that the answers don't depend on that.
+    with_own_line_ends: Any = None
+
+    @property
+    def as_typed(self) -> Any:
+        return self.with_own_line_ends or self.data
 
     def error(self, reason: str) -> FileError:
         return FileError(self.file, reason, self.line)
@@ -67,11 +78,27 @@ class Row:
         return state
 
 
+def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
+    """A name that is repeated becomes `name (1)`, `name (2)` and so on."""
+    taken = Counter(names)
+    numbers = {name: count(1) for name, times in taken.items() if times > 1}
+
+    def numbered(name: str) -> str:
+        return next(new for number in numbers[name] if (new := f"{name} ({number})") not in taken)
+
+    return tuple(numbered(name) if name in numbers else name for name in names)
+
+
 def matching_names(wanted: str, names: Collection[str]) -> list[str]:
     if wanted in names:
         return [wanted]
     folded = fold_name(wanted)
-    return [name for name in names if fold_name(name) == folded]
+    if found := [name for name in names if fold_name(name) == folded]:
+        return found
+    repeats = [
+        name for name in names if (parts := _NUMBERED.fullmatch(name)) and fold_name(parts[1]) == folded
+    ]
+    return repeats if len(repeats) > 1 else []
 
 
 def find_name(wanted: str, names: Collection[str]) -> str:
@@ -79,6 +106,10 @@ def find_name(wanted: str, names: Collection[str]) -> str:
     found = matching_names(wanted, names)
     if len(found) == 1:
         return found[0]
+    if found and fold_name(found[0]) != fold_name(wanted):
+        raise LookupError(
+            f"{len(found)} columns are called {shorten(wanted)!r}. Name them as {listed(found)}."
+        )
     if found:
         raise LookupError(
             f"the column {shorten(wanted)!r} could be any of {listed(found)}. Spell it exactly."

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,9 +24,10 @@ class Source:
         self._stamp = self._current_stamp()
         self.encoding = detect(file, name, encoding)
 
-    def text(self) -> IO[str]:
-        """From the start, with every kind of line end as \\n. Each call has a position of its own."""
-        return io.TextIOWrapper(io.BufferedReader(_Cursor(self._file), 1 << 16), self.encoding)
+    def text(self, *, as_typed: bool = False) -> IO[str]:
+        """From the start, with every line end as \\n unless `as_typed`. Each call has a position of its own."""
+        reader = io.BufferedReader(_Cursor(self._file), 1 << 16)
+        return io.TextIOWrapper(reader, self.encoding, newline="" if as_typed else None)
 
     def sha256(self) -> str:
         return hashlib.file_digest(_Cursor(self._file), "sha256").hexdigest()
@@ -67,11 +68,24 @@ def open_source(
         try:
             file: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(open(path, "rb"))
             if piped or not file.seekable():
-                spool = stack.enter_context(tempfile.TemporaryFile(dir=spool_folder))
-                shutil.copyfileobj(file, spool)
-                spool.flush()
-                file = spool
+                file = stack.enter_context(_spooled(file, name, spool_folder))
             source = Source(file, name, encoding)
         except OSError as error:
             raise FileError(name, f"can't read it: {error.strerror}.") from None
         yield source
+
+
+def _spooled(file: IO[bytes], name: str, folder: Path | None) -> IO[bytes]:
+    spool = None
+    try:
+        spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        shutil.copyfileobj(file, spool)
+        spool.flush()
+    except OSError as error:
+        # Closing tries the failed write again.
+        with suppress(OSError):
+            if spool:
+                spool.close()
+        place = f"the folder {folder.resolve()}" if folder else "the temporary folder"
+        raise FileError(name, f"can't copy it to {place}: {error.strerror}.") from None
+    return spool

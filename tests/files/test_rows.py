@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from gateway.files import FileError, ReadOptions, json_rows, open_rows
+from gateway.files.records import TOO_LONG
 
 CLEAN = 'id,text\n007,"Soaked, again.\nSecond time"\n8,Café “fermé” – 5 €\n'
 ROWS = [{"id": "007", "text": "Soaked, again.\nSecond time"}, {"id": "8", "text": "Café “fermé” – 5 €"}]
@@ -121,7 +122,6 @@ def test_shapes_that_are_easily_misread(read, content, expected):
         ("a,b;c\nx,y;z\n", "line 1: .* semicolons or by commas.* --delimiter"),
         ("Report,March\n\nname,text\nAnn,late\n", "line 1: the header could be this line or line 3"),
         ("name,text\nAnn,late,sad\nBo,early,glad\n", "line 1: the header could be this line or line 2"),
-        ("id,id\n1,2\n", "line 1: .*'id' twice"),
         ('id,text\n1,fine\n2,"open\n3,swallowed\n', "line 3: a quote opens"),
         ('id,text\n1,"open\n2,swallowed\n3,"next"\n', "line 2: a quote opens"),
         ('a\tb\n1\t"open\n2\tshut"\n', "line 2: .* --quotes"),
@@ -194,6 +194,7 @@ def test_a_comment_above_json_is_named(read):
         ("item,weight\n,kg\ntea,3\n", ["Line 2 looks like units"]),
         ("item,weight\ntea,3\nTotal,3\n", ["Line 3 looks like totals"]),
         ("Stock\nitem,weight\ntea,3\n", ["The header is on line 2"]),
+        ("a,a\nx,y\n", ["The header repeats 'a'"]),
         ("text\nYes, please\n", ["It is read as one column"]),
     ],
 )
@@ -216,6 +217,45 @@ def test_columns_are_found_in_any_case(read):
         row.get("text")
     with pytest.raises(FileError, match=r"no column 'body'\. The columns are: 'ID'"):
         row.get("body")
+
+
+def test_repeated_columns_are_all_kept_and_must_be_named_by_number(read):
+    (row,) = read("Summary,Labels,Labels,Sprint,Sprint,Labels (1)\nNo login,bug,ui,S1,S2,own\n")
+    assert row.state() == {
+        "Summary": "No login", "Labels (2)": "bug", "Labels (3)": "ui",
+        "Sprint (1)": "S1", "Sprint (2)": "S2", "Labels (1)": "own",
+    }  # fmt: skip
+    assert row.state(["summary", "sprint (2)"]) == {"summary": "No login", "sprint (2)": "S2"}
+    with pytest.raises(FileError, match=r"2 columns are called 'sprint'.* 'Sprint \(1\)', 'Sprint \(2\)'"):
+        row.state(["sprint"])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_line_ends_inside_a_cell_are_kept_as_typed(read, end):
+    typed = "a\r\nb\rc\nd"
+    first, bad = read(f'id,"long{end}text"{end}1,"{typed}"{end}id,"long{end}text"{end}2{end}')
+    assert first.as_typed == {"id": "1", "long\ntext": typed}
+    assert first.state(["long text"]) == "a\nb\nc\nd"
+    assert (bad.line, bad.as_typed) == (9, "2")
+
+
+@pytest.fixture
+def long_cell():
+    limit = csv.field_size_limit(100)
+    yield "x" * 101
+    csv.field_size_limit(limit)
+
+
+@pytest.mark.parametrize("row", ["2,{}", '2,"{}"', "2\t{}"])
+def test_a_cell_that_is_too_long_is_not_blamed_on_quotes(read, long_cell, row):
+    content = "id,text\n1,a\n{}\n3,c\n".replace(",", row[1]).format(row.format(long_cell))
+    assert [row.problem for row in read(content)] == [None, TOO_LONG, None]
+
+
+@pytest.mark.parametrize("cell", ['"{}\n3,inside"', '"a\n{}"'])
+def test_a_long_cell_of_several_lines_is_never_read_as_rows(read, long_cell, cell):
+    with pytest.raises(FileError, match="line 3: a cell is over"):
+        read(f"id,text\n1,a\n2,{cell.format(long_cell)}\n4,d\n")
 
 
 def test_standard_input_is_read_like_a_file(monkeypatch):
