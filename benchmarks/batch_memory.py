@@ -1,6 +1,7 @@
 """Peak memory of `systemone-gateway batch` by number of rows, against a server that answers at once.
 
 python benchmarks/batch_memory.py 100000 1000000
+python benchmarks/batch_memory.py --padding 500000 50 200 800
 """
 
 import argparse
@@ -58,12 +59,13 @@ def serve() -> str:
     return f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
 
 
-def measure(count: int, url: str, folder: Path) -> str:
+def measure(count: int, padding: int, url: str, folder: Path) -> str:
     rows, questions, out = folder / "rows.csv", folder / "questions.json", folder / "out.jsonl"
     questions.write_text(json.dumps(QUESTIONS))
     with rows.open("w") as file:
         file.write("id,note\n")
-        file.writelines(f'{n:07},"Parcel {n} arrived soaked, for the second time."\n' for n in range(count))
+        note = "arrived soaked, for the second time." + "!" * padding
+        file.writelines(f'{n:07},"Parcel {n} {note}"\n' for n in range(count))
 
     program = "import sys; from gateway.cli.main import main; sys.exit(main())"
     command = [
@@ -96,12 +98,13 @@ def measure(count: int, url: str, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int, nargs="*", default=[100_000, 1_000_000])
-    counts = parser.parse_args().rows
+    parser.add_argument("--padding", type=int, default=0, help="characters to add to each row")
+    args = parser.parse_args()
     url = serve()
     print("| Rows | Peak resident memory | Time | CPU a row |\n|---|---|---|---|", flush=True)
-    for count in counts:
+    for count in args.rows:
         with tempfile.TemporaryDirectory() as folder:
-            print(measure(count, url, Path(folder)), flush=True)
+            print(measure(count, args.padding, url, Path(folder)), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Failure
 from gateway.batch.job import Job, difference
-from gateway.client.replies import CheckedReply
+from gateway.client.identity_checks import IdentityChecks
+from gateway.client.replies import CheckedReply, ignored_warning
 from gateway.client.retrying import RejectedError, RetryingClient, RetryPolicy, ServerFailedError
 from gateway.client.server import AccessDeniedError, RunStoppedError, Server
 from gateway.core.errors import shorten
@@ -51,13 +52,18 @@ class Labeller:
         self._state = state
         self._observer = observer
         self._server: Job = {}
+        self._identity_checks = IdentityChecks(self._client)
+        self._changed: str | None = None
         self._trial_lock = asyncio.Lock()
         self._trials = self._failures = 0
         self._warned: set[tuple[str, str]] = set()
 
     async def start(self) -> Job:
         """Tries the questions once, and returns who answered."""
-        model = (await self._trial()).model
+        reply = await self._trial()
+        if reply.ignored:
+            self._observer.say(ignored_warning(reply.ignored))
+        model = reply.model
         try:
             identity = await self._client.identity(model)
         except AccessDeniedError:
@@ -68,11 +74,13 @@ class Labeller:
 
     async def check_server(self) -> None:
         """A restart may have brought another profile or prompt under the same model's name."""
-        if self._server["identity"] is not None:
-            self._expect({"identity": await self._client.identity(self._server["model"])})
+        known = self._server["identity"] is not None
+        self._expect({"identity": await self._client.identity(self._server["model"])} if known else {})
 
     async def label(self, row: Row) -> CheckedReply | Failure:
         result = await self._ask(row)
+        if self._identity_checks.due():
+            await self.check_server()
         self._observer.advance()
         if isinstance(result, Failure):
             self._failures += 1
@@ -116,8 +124,12 @@ class Labeller:
         return reply
 
     def _expect(self, seen: Job) -> None:
-        if changed := difference(self._server, seen):
-            raise RunStoppedError(f"{changed} during the run. Restore it and run the same command to resume.")
+        # It stands even if the server is put back, since rows that wait to be written may be the other's.
+        self._changed = self._changed or difference(self._server, seen)
+        if self._changed:
+            raise RunStoppedError(
+                f"{self._changed} during the run. Restore it and run the same command to resume."
+            )
 
     def _warn_of_flags(self, row: Row, answers: Mapping[str, Any]) -> None:
         """Once for each question. A CSV has no column for them."""

@@ -13,6 +13,8 @@ from gateway.files import Row
 
 # How far the run may get ahead of a slow row, beyond those in flight.
 _WINDOW = 1024
+# Long rows are bounded by their size, those in flight included.
+_WINDOW_CHARACTERS = 8 << 20
 _COMMIT_SECONDS = 1.0
 _COMMIT_BYTES = 1 << 20
 
@@ -25,6 +27,8 @@ async def in_order(
 ) -> None:
     """A Row is answered, and a Record passes through as it is."""
     queue: deque[asyncio.Task[Record] | Record] = deque()
+    sizes: deque[int] = deque()
+    held = 0
     running: set[asyncio.Task[Record]] = set()
     wake = asyncio.Event()
     ready: list[Record] = []
@@ -43,7 +47,10 @@ async def in_order(
                 item is not None
                 and len(running) < concurrency.limit
                 and len(queue) < _WINDOW + concurrency.limit
+                and held < _WINDOW_CHARACTERS
             ):
+                sizes.append(item.size if isinstance(item, Row) else len(item.data))
+                held += sizes[-1]
                 if isinstance(item, Row):
                     task = asyncio.create_task(answer(item))
                     task.add_done_callback(finished)
@@ -55,6 +62,7 @@ async def in_order(
 
             while queue and (isinstance(queue[0], Record) or queue[0].done()):
                 head = queue.popleft()
+                held -= sizes.popleft()
                 ready.append(head if isinstance(head, Record) else head.result())
                 ready_bytes += len(ready[-1].data)
                 wake.set()

@@ -41,6 +41,8 @@ class HttpServer:
         # The aiohttp transport lets some of its own errors through.
         except (httpx.RequestError, aiohttp.ClientError, OSError) as error:
             raise ConnectionError(_cause(error)) from None
+        # A response and its stream refer to each other, which would hold the request until the next collection.
+        response.stream = httpx.ByteStream(b"")
         return Response(response.status_code, _json(response), _retry_after(response), response.reason_phrase)
 
 

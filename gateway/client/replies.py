@@ -1,6 +1,6 @@
 """A System One reply, once it is known to fit its request."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,16 @@ class CheckedReply:
     skipped: tuple[str, ...]
     body: dict[str, Any]  # as it came, with `usage` and any extensions
     seconds: float  # of the attempt that succeeded
+
+    @property
+    def ignored(self) -> list[str]:
+        """The request's fields that the server says had no effect."""
+        named = self.body.get("x_ignored")
+        return [shorten(str(name), 400) for name in named] if isinstance(named, list) else []
+
+
+def ignored_warning(names: Iterable[str]) -> str:
+    return f"The server does not know these fields, so they have no effect: {', '.join(names)}."
 
 
 def check_reply(body: Any, request: Mapping[str, Any], seconds: float) -> CheckedReply:

@@ -71,6 +71,8 @@ class RetryingClient:
         self._retry_policy = retry_policy or RetryPolicy()
         self._on_wait = on_wait
         self._reached = False
+        # Not counting those that the server was too busy for.
+        self.failed_calls = 0
 
     async def ask(self, body: Mapping[str, Any]) -> CheckedReply:
         """`body` is a System One request; `model` may be left out."""
@@ -156,6 +158,7 @@ class RetryingClient:
     async def _pause(self, backoff: "_Backoff", setback: _AttemptError) -> None:
         if setback.kind in ("busy", "loading"):
             self._reached = True
+        self.failed_calls += setback.kind != "busy"
         limit = self._retry_policy.outage
         if not self._reached:
             limit = min(limit, self._retry_policy.first_contact)

@@ -207,6 +207,45 @@ async def test_a_server_that_comes_back_different_adds_no_row(bench, change):
     assert 0 < len(bench.records()) <= 10
 
 
+async def test_a_server_that_is_changed_and_put_back_adds_no_row_of_its_own(bench):
+    """The first row is answered only afterwards, so nothing is written in between."""
+    usual, put_back = bench.server, asyncio.Event()
+
+    async def restarted_twice(request):
+        state = json.loads(request.content or "{}").get("state")
+        if state == "t1":
+            await put_back.wait()
+        elif state == "t15" and usual.identity["profile"] is None:
+            usual.identity = {"profile": "other"}
+            return httpx.Response(503)
+        elif state == "t30":
+            while "t15" not in usual.states:  # noqa: ASYNC110
+                await asyncio.sleep(0.001)
+            await asyncio.sleep(0.05)
+            usual.identity = {"profile": None}
+            put_back.set()
+        return await usual(request)
+
+    bench.server = restarted_twice
+    with pytest.raises(RunStoppedError, match="set-up has changed"):
+        await bench.run()
+    assert not bench.out.exists()
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+async def test_an_issue_trackers_export_comes_back_whole(bench, suffix):
+    bench.out = bench.out.with_suffix(suffix)
+    bench.file.write_bytes(b'Summary,Labels,Labels,Description\r\nNo login,bug,ui,"One\r\ntwo"\r\n')
+    with pytest.raises(FileError, match="2 columns are called 'Labels'"):
+        await bench.run(state=["Labels"])
+    await bench.run(state=["Summary"])
+    cells = {"Summary": "No login", "Labels (1)": "bug", "Labels (2)": "ui", "Description": "One\r\ntwo"}
+    if suffix == ".csv":
+        assert {name: bench.table()[0][f"input.{name}"] for name in cells} == cells
+    else:
+        assert bench.records()[0]["input"] == cells
+
+
 async def test_a_resumed_run_asks_only_for_the_missing_rows(bench):
     await bench.run_until("t20")
     saved = len(bench.records())
@@ -331,7 +370,8 @@ async def test_no_cell_of_a_csv_is_a_formula(bench):
     assert bad["unread"] == "'=BAD()"
 
 
-async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch):
+@pytest.mark.parametrize(("size", "ahead"), [(1, 12), (pipeline._WINDOW_CHARACTERS // 4, 4)])
+async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch, size, ahead):
     monkeypatch.setattr(pipeline, "_WINDOW", 10)
     started, written, release = [], [], asyncio.Event()
 
@@ -345,11 +385,13 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch):
         written.extend(int(record.data) for record in records)
 
     run = asyncio.create_task(
-        pipeline.in_order((Row("", n, n, "") for n in range(99)), answer, commit, AdaptiveConcurrency(2))
+        pipeline.in_order(
+            (Row("", n, n, "", size=size) for n in range(99)), answer, commit, AdaptiveConcurrency(2)
+        )
     )
     for _ in range(1000):
         await asyncio.sleep(0)
-    assert (len(started), written) == (12, [])
+    assert (len(started), written) == (ahead, [])
     release.set()
     await run
     assert written == list(range(99))

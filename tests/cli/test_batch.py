@@ -87,6 +87,26 @@ def test_a_restart_of_the_backend_fails_no_row(batch, backend, gateway, tmp_path
     assert [record["row"] for record in records(tmp_path / "out.jsonl")] == list(range(1, 21))
 
 
+@pytest.mark.parametrize("where", ["--upstream", "--url"])
+def test_a_prompt_that_the_backend_always_fails_is_one_failed_row(batch, backend, gateway, tmp_path, where):
+    backend.prompt_faults = {"parcel 13": "504"}
+    assert batch("--out", "out.jsonl", where, backend.url if where == "--upstream" else gateway.url) == 1
+    kinds = [record.get("error", {}).get("kind") for record in records(tmp_path / "out.jsonl")]
+    assert kinds == ["server" if row == 13 else None for row in range(20)]
+
+
+def test_a_backend_that_fails_every_prompt_fails_no_row(batch, backend, gateway, tmp_path, capsys):
+    with ThreadPoolExecutor(1) as pool:
+        backend.calls.clear()
+        backend.delay = 0.02
+        status = pool.submit(batch, "--out", "out.jsonl", "--url", gateway.url, "--patience", "1")
+        backend.wait_for(lambda: len(backend.reads) >= 2)
+        backend.fault = "504"
+        assert status.result() == 2
+    assert "gave up on" in capsys.readouterr().err
+    assert all("answers" in record for path in tmp_path.glob("out.jsonl") for record in records(path))
+
+
 def test_a_run_resumes_with_the_prompts_that_it_began_with(batch, backend, gateway, tmp_path, capsys):
     assert batch("--out", "old.jsonl", "--upstream", backend.url, "--prompt-version", "1") == 0
     assert batch("--out", "old.jsonl", "--upstream", backend.url) == 0
