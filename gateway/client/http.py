@@ -1,10 +1,8 @@
 """A System One server over HTTP."""
 
 import os
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
@@ -13,8 +11,8 @@ import orjson
 from httpx_aiohttp import AiohttpTransport
 
 from gateway.client.server import AccessDeniedError, Response
+from gateway.system_one import retry_after
 
-_LONGEST_RETRY_AFTER = 3600.0
 # A command's rows are not the traffic that a server's records and audits are to sample.
 _JSON = {"Content-Type": "application/json", "X-Record": "off"}
 
@@ -43,7 +41,9 @@ class HttpServer:
             raise ConnectionError(_cause(error)) from None
         # A response and its stream refer to each other, which would hold the request until the next collection.
         response.stream = httpx.ByteStream(b"")
-        return Response(response.status_code, _json(response), _retry_after(response), response.reason_phrase)
+        return Response(
+            response.status_code, _json(response), retry_after(response.headers), response.reason_phrase
+        )
 
 
 @asynccontextmanager
@@ -71,15 +71,3 @@ def _json(response: httpx.Response) -> Any:
         return orjson.loads(response.content)
     except ValueError:
         return None
-
-
-def _retry_after(response: httpx.Response) -> float:
-    value = response.headers.get("retry-after", "0")
-    try:
-        seconds = float(value)
-    except ValueError:
-        try:
-            seconds = parsedate_to_datetime(value).timestamp() - time.time()
-        except ValueError:
-            return 0.0
-    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0.0

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.core.errors import shorten
-
-# Hosted servers round each probability to two decimals.
-_ROUNDING = 0.005
+from gateway.system_one import probabilities_in
 
 
 @dataclass(frozen=True)
@@ -57,26 +55,10 @@ def _is_sound(answer: dict[str, Any], question: Mapping[str, Any]) -> bool:
         itself = {"type": answer.get("type"), "criteria": answer.get("probabilities")}
         return "type" in answer and _is_sound(answer, itself)
     kind = question.get("type")
-    if answer.get("type", kind) != kind:
+    if kind not in ("choice", "noul", "score"):
+        return bool(answer.get("type", kind) == kind)
+    criteria = () if kind == "noul" else question.get("criteria")
+    if not isinstance(criteria, dict | list | tuple):
         return False
-    if kind == "noul":
-        return _within(answer.get("noul"), 1)
-    if kind not in ("choice", "score"):
-        return True
-    criteria, given = question.get("criteria"), answer.get("probabilities")
-    if not isinstance(criteria, dict | list) or not isinstance(given, dict):
-        return False
-    outcomes = {str(name) for name in (criteria if kind == "choice" else range(len(criteria)))}
-    if given.keys() != outcomes or not all(_within(p, 1) for p in given.values()):
-        return False
-    if abs(sum(given.values()) - 1) > min(0.5, 0.01 + _ROUNDING * len(given)):
-        return False
-    if not _within(answer.get("confidence", 0), 1):
-        return False
-    if kind == "choice":
-        return isinstance(answer.get("choice"), str) and answer["choice"] in outcomes
-    return _within(answer.get("score"), len(criteria) - 1)
-
-
-def _within(value: Any, most: float) -> bool:
-    return type(value) in (int, float) and -1e-6 <= value <= most + 1e-6
+    outcomes = [str(name) for name in (criteria if kind == "choice" else range(len(criteria)))]
+    return probabilities_in(answer, kind, outcomes) is not None

@@ -112,3 +112,13 @@ def test_a_run_resumes_with_the_prompts_that_it_began_with(batch, backend, gatew
     assert batch("--out", "old.jsonl", "--upstream", backend.url) == 0
     assert batch("--out", "old.jsonl", "--url", gateway.url) == 2
     assert "--prompt-version 1" in capsys.readouterr().err
+
+
+def test_fields_that_the_server_ignores_are_named_once(tmp_path, monkeypatch, capsys, shared):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "q.yaml").write_text("q: {type: noul, instructions: Is it so, examples: [a]}")
+    (tmp_path / "two.csv").write_text("note\na\nb\n")
+    assert (
+        main(["batch", "two.csv", "--questions", "q.yaml", "--out", "o.csv", "--url", shared()[1].url]) == 0
+    )
+    assert capsys.readouterr().err.count("no effect: questions.q.examples.") == 1
