@@ -13,7 +13,10 @@ from gateway.files import Row, RowFile
 from gateway.strict_json import encode
 
 VERSION = 1
+# A CSV with the columns of a cascade's answers.
+CASCADE_VERSION = 2
 ERROR_COLUMNS = ("error", "error_kind")
+_EXTENSIONS = ("review", "answered_by", "review_reason")
 
 # Spreadsheets skip blanks before a formula's sign, and some take its full-width forms. Apostrophes are
 # in the pattern so that taking one off always restores the text.
@@ -65,12 +68,13 @@ class JsonLines:
 
 
 class AnswerColumns:
-    def __init__(self, questions: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, questions: Mapping[str, Mapping[str, Any]], cascade: bool = False) -> None:
+        extensions = _EXTENSIONS if cascade else ("review",)
         self._parts = [
             (part, key)
             for key, question in questions.items()
-            for part in ("answer", "confidence", "probabilities", "review")
-            if question.get("type") != "noul" or part in ("answer", "review")
+            for part in ("answer", "confidence", "probabilities", *extensions)
+            if question.get("type") != "noul" or part not in ("confidence", "probabilities")
         ]
         self.names = [*(f"{part}.{key}" for part, key in self._parts), "model"]
 
@@ -87,11 +91,11 @@ def error_cells(result: CheckedReply | Failure) -> list[Any]:
 class Csv:
     """A prefix on each name keeps the input's columns, the questions' and our own from colliding."""
 
-    name = f"csv {VERSION}"
-
-    def __init__(self, rows: RowFile, questions: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, rows: RowFile, questions: Mapping[str, Mapping[str, Any]], cascade: bool) -> None:
+        self._version = CASCADE_VERSION if cascade else VERSION
+        self.name = f"csv {self._version}"
         self._columns = rows.columns if rows.tabular else None
-        self._answers = AnswerColumns(questions)
+        self._answers = AnswerColumns(questions, cascade)
         inputs = ["input"] if self._columns is None else [f"input.{name}" for name in self._columns]
         self.header = _line(
             ["row", "line", *inputs, *self._answers.names, "unread", *ERROR_COLUMNS, "version"]
@@ -104,7 +108,7 @@ class Csv:
         else:
             cells += [None if row.problem else row.as_typed.get(name) for name in self._columns]
         unread = row.data if row.problem else None
-        return _line([*cells, *self._answers.cells(result), unread, *error_cells(result), VERSION])
+        return _line([*cells, *self._answers.cells(result), unread, *error_cells(result), self._version])
 
     def records(self, file: IO[bytes]) -> Iterator[Record]:
         file.read(len(self.header))
@@ -122,7 +126,7 @@ def _part(answer: dict[str, Any] | None, part: str) -> Any:
         return None
     if part == "answer":
         return next((answer[kind] for kind in ("noul", "choice", "score") if kind in answer), answer)
-    return answer.get("x_review" if part == "review" else part)
+    return answer.get(f"x_{part}" if part in _EXTENSIONS else part)
 
 
 def _line(values: list[Any]) -> bytes:

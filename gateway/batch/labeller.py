@@ -72,6 +72,11 @@ class Labeller:
         self._server = {"model": model, "identity": identity}
         return self._server
 
+    @property
+    def is_cascade(self) -> bool:
+        """Known after `start`."""
+        return (self._server["identity"] or {}).get("backend") == "cascade"
+
     async def check_server(self) -> None:
         """A restart may have brought another profile or prompt under the same model's name."""
         known = self._server["identity"] is not None

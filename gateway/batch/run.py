@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gateway.batch.formats import Csv, Failure, Format, JsonLines, Record
+from gateway.batch.formats import CASCADE_VERSION, Csv, Failure, Format, JsonLines, Record
 from gateway.batch.job import describe
 from gateway.batch.journal import Journal, open_journal
 from gateway.batch.labeller import DEFAULT_CONCURRENCY, Labeller, Observer
@@ -51,9 +51,8 @@ class BatchRun:
         self.rows = rows
         self.journal = journal
         self.state = rows.select(options.state)
-        self.format: Format = (
-            Csv(rows, options.questions) if options.out.suffix.lower() == ".csv" else JsonLines()
-        )
+        # An output keeps the columns that it began with.
+        self.format = self._format((journal.job or {}).get("output") == f"csv {CASCADE_VERSION}")
         self.job = describe(rows, options.reading, options.questions, self.state, self.format.name)
         journal.check(self.job)
 
@@ -63,6 +62,9 @@ class BatchRun:
         request = {"model": options.model, "questions": options.questions}
         labeller = Labeller(server, request, self.state, observer, options.concurrency, options.retry_policy)
         self.job |= await labeller.start()
+        if journal.job is None:
+            self.format = self._format(labeller.is_cascade)
+            self.job["output"] = self.format.name
         journal.begin(self.job)
         if journal.done.rows < self.rows.count:
             observer.restart(journal.done.rows)
@@ -70,6 +72,10 @@ class BatchRun:
         journal.finish()
         if options.retry_failed and journal.done.failed.keys() - {"input"}:
             await self._retry(labeller, observer)
+
+    def _format(self, cascade: bool) -> Format:
+        is_csv = self.options.out.suffix.lower() == ".csv"
+        return Csv(self.rows, self.options.questions, cascade) if is_csv else JsonLines()
 
     async def _retry(self, labeller: Labeller, observer: Observer) -> None:
         """Writes a second output beside the first, as resumable as that was, and then swaps them."""

@@ -246,6 +246,21 @@ async def test_an_issue_trackers_export_comes_back_whole(bench, suffix):
         assert bench.records()[0]["input"] == cells
 
 
+@pytest.mark.parametrize("older", [False, True])
+async def test_a_cascades_csv_names_the_stages_unless_it_began_without(bench, monkeypatch, older):
+    late = {"type": "noul", "noul": 0.5, "x_answered_by": "fast", "x_review_reason": "strong is down"}
+    bench.out, bench.server.identity = bench.out.with_suffix(".csv"), {"backend": "cascade"}
+    monkeypatch.setattr(f"{__name__}.answers", lambda state: {"late": late, "desk": DESK})
+    with monkeypatch.context() as release:
+        if older:
+            release.setattr("gateway.batch.labeller.Labeller.is_cascade", False)
+        await bench.run_until("t20")
+    await bench.run()
+    columns = ("answered_by.late", "review_reason.late", "model", "version")
+    cells = (None, None, "m", "1") if older else ("fast", "strong is down", "m", "2")
+    assert [tuple(map(row.get, columns)) for row in bench.table()] == [cells] * 30
+
+
 async def test_a_resumed_run_asks_only_for_the_missing_rows(bench):
     await bench.run_until("t20")
     saved = len(bench.records())
