@@ -10,6 +10,7 @@ is given more reads than the limit, or if work is left over.
 
 import argparse
 import asyncio
+import contextlib
 import itertools
 import re
 import resource
@@ -138,6 +139,9 @@ class Soak:
     async def show_progress(self) -> None:
         while True:
             await asyncio.sleep(PROGRESS_SECONDS)
+            # It can't say while it is killed or frozen.
+            with contextlib.suppress(aiohttp.ClientError, TimeoutError):
+                await asyncio.wait_for(self.control(), 10)
             print(time.strftime("%X"), *self.totals(), sep="\n  ", flush=True)
 
     def totals(self) -> list[str]:
@@ -148,7 +152,7 @@ class Soak:
             *(f"{caller}: {dict(sorted(counts.items()))}" for caller, counts in tally.statuses.items()),
             f"attempts while no fault could excuse a failure: {tally.undisturbed}",
             f"most reads at the backend: {self.most_reads}, with a limit of {self.args.max_backend_reads}",
-            f"slowest reply: {tally.slowest:.1f} s, with a deadline of {self.args.deadline:g} s",
+            f"slowest reply to a small request: {tally.slowest:.1f} s, with a deadline of {self.args.deadline:g} s",
             f"gateway: {self.process.memory_info().rss / 1e6:.1f} MB",
         ]
 

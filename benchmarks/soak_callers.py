@@ -38,7 +38,6 @@ class Tally:
 
     def judge(self, caller: str, serial: int, started: float, status: int, expected: Collection[int]) -> None:
         self.statuses.setdefault(caller, Counter())[status] += 1
-        self.slowest = max(self.slowest, time.monotonic() - started)
         self.undisturbed += all(until < started for until in self._excused_until.values())
         if status not in expected and self._excused_until.get(status, 0) < started:
             self.problem(f"{caller} got {status or 'no reply'}", serial)
@@ -59,6 +58,8 @@ class Callers:
         self._url = f"{gateway.url}/v1/systemone"
         self._process = psutil.Process(gateway.process.pid)
         self._patience = deadline + GRACE_SECONDS
+        # A large body has as long again to arrive.
+        self._patience_if_large = self._patience + deadline
         self._latency = 0.0
         self._background: set[asyncio.Task] = set()
 
@@ -103,7 +104,7 @@ class Callers:
         headers = {"X-Request-Id": name} | ({"X-Priority": "low"} if low_priority else {})
         data = aiohttp.BytesPayload(body or orjson.dumps(request_for(serial, *more)))
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._patience_if_large if body else self._patience):
                 async with self._session.post(self._url, data=data, headers=headers) as response:
                     reply = orjson.loads(await response.read())
         except TimeoutError:
@@ -116,6 +117,8 @@ class Callers:
             self.tally.problem("crossed", serial)
         if response.status == 200 and not is_right(serial, reply, *more):
             self.tally.problem("wrong", serial)
+        if not body:
+            self.tally.slowest = max(self.tally.slowest, time.monotonic() - started)
         if caller == "live":
             self._latency = time.monotonic() - started
         self.tally.judge(caller, serial, started, response.status, expected)
@@ -167,7 +170,7 @@ class Callers:
         try:
             writer.write(b"POST /v1/systemone HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (length, body))
             try:
-                status = int((await asyncio.wait_for(reader.readexactly(12), self._patience))[-3:])
+                status = int((await asyncio.wait_for(reader.readexactly(12), self._patience_if_large))[-3:])
             except (OSError, EOFError):
                 status = NO_REPLY
             self.tally.judge(caller, serial, started, status, (expected,))
