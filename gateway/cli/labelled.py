@@ -5,13 +5,18 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from gateway.cli.input_flags import add_input_flags, read_options
+from gateway.cli.recorded import add_records_flags, joined, read_recorded
+from gateway.config.settings import flag_of
+from gateway.core.errors import ConfigurationError
 from gateway.dialects.shared.references import is_reference
-from gateway.evaluation.examples import Columns, Labelled, read_examples
-from gateway.files import RowFile, open_rows, read_questions
+from gateway.evaluation.examples import NO_LABEL, Columns, Labelled, read_examples
+from gateway.files import FileError, RowFile, open_rows, read_questions
 from gateway.progress import printable
 from gateway.runtime.read_cache.store import Store, default_folder, open_store
 
@@ -22,10 +27,12 @@ Defaults = Callable[[RowFile, dict[str, Any] | None], tuple[dict[str, Any] | Non
 def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
+        nargs="?",
         metavar="FILE",
         help="JSON Lines of state, questions and labels; or a table, with --state and --label",
     )
     group = parser.add_argument_group("rows")
+    add_records_flags(group)
     group.add_argument("--questions", metavar="FILE", help="the questions map, as JSON or YAML")
     group.add_argument(
         "--label", action="append", default=[], metavar="[ID=]COLUMN",
@@ -37,7 +44,10 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     group.add_argument("--first-level", type=int, metavar="N", help="a Score's lowest label (default: 0)")
     group.add_argument(
-        "--limit", type=whole_number(1), metavar="N", help="use only the first N labelled rows"
+        "--limit",
+        type=whole_number(1),
+        metavar="N",
+        help="use only the first N labelled rows, and the newest N records",
     )
     group.add_argument(
         "--concurrency", type=whole_number(1, 512), default=8, metavar="N",
@@ -59,7 +69,8 @@ def add_report_flag(parser: argparse.ArgumentParser) -> None:
 
 def inputs_of(args: argparse.Namespace) -> list[str | None]:
     """The files that no output may replace."""
-    return [args.file, args.questions, args.config, *(args.profile or ())]
+    records = [args.records_from + part for part in ("", "-wal", "-shm")] if args.records_from else []
+    return [args.file, args.questions, args.config, *(args.profile or ()), *records]
 
 
 def read_labelled(
@@ -67,19 +78,49 @@ def read_labelled(
     otherwise: Defaults | None = None,
     unlabelled: bool = False,
     labels_optional: bool = False,
+    plain_only: bool = True,
 ) -> Labelled:
+    """`plain_only` leaves out the records that no profile could cover."""
+    _check_sources(args)
+    columns = Columns(None, args.label, args.state, args.first_level, unlabelled, labels_optional)
+    sources = [] if args.file is None else [_read_file(args, columns, otherwise)]
+    if args.records_from is not None:
+        sources.append(recorded := read_recorded(args, columns, plain_only))
+        if not recorded.examples:
+            absent = f"there is no {'' if columns.keeps_all else 'labelled '}record to use"
+            recorded.notes.insert(0, f"{absent}{' in that period' if args.since else ''}.")
+            if args.file is None:
+                raise FileError(recorded.name, " ".join(recorded.notes))
+    for source in sources:
+        labels = (label for example in source.examples for label in example.labels.values())
+        if taught := sum(label.by_teacher for label in labels if label.option != NO_LABEL):
+            source.notes.append(f"Labels that a teacher model gave, and not a person: {taught:,}.")
+        source.notes = [f"{source.name}: {note}" for note in source.notes]
+        for note in source.notes:
+            say(note)
+    return reduce(joined, sources)
+
+
+def _check_sources(args: argparse.Namespace) -> None:
+    if args.file is None and args.records_from is None:
+        raise ConfigurationError("Name a FILE of labelled rows, or the records with --records.")
+    if args.records_from == "":
+        raise ConfigurationError("--records is empty. Give a SQLite file or a postgresql:// URL.")
+    if args.since and args.records_from is None:
+        raise ConfigurationError("--since chooses among records, so it needs --records.")
+    for name in ("questions", "label", "state", "first_level"):
+        if args.file is None and getattr(args, name) not in (None, []):
+            raise ConfigurationError(
+                f"{flag_of(name)} describes a FILE. Records have their own states, questions and labels."
+            )
+
+
+def _read_file(args: argparse.Namespace, columns: Columns, otherwise: Defaults | None) -> Labelled:
     questions, state = read_questions(args.questions) if args.questions else None, args.state
     with open_rows(args.file, read_options(args)) as rows:
         if otherwise and (questions is None or any(map(is_reference, questions.values()))):
             questions, state = otherwise(rows, questions)
-        labelled = read_examples(
-            rows,
-            Columns(questions, args.label, state, args.first_level, unlabelled, labels_optional),
-            args.limit,
-        )
-    for note in labelled.notes:
-        say(f"{labelled.name}: {note}")
-    return labelled
+        return read_examples(rows, replace(columns, questions=questions, state=state), args.limit)
 
 
 @contextmanager

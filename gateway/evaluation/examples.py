@@ -56,6 +56,8 @@ class Label:
     option: int
     # Drawn at random from the traffic, as a file's rows and audits are. Only such labels may certify anything.
     random: bool = True
+    # A model gave it, and not a person.
+    by_teacher: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,8 +155,8 @@ class _Reader:
             except ValueError as error:
                 raise row.error(f"question {shorten(name)!r}: {error}") from None
             if option is not None or self._columns.keeps_all:
-                random = not mark or name in mark.random
-                labels[name] = Label(question, key, NO_LABEL if option is None else option, random)
+                origin = (name in mark.random, name in mark.by_teacher) if mark else (True, False)
+                labels[name] = Label(question, key, NO_LABEL if option is None else option, *origin)
         return Example(row.line, request, labels, mark.id if mark else None)
 
     def _state_columns(self, rows: RowFile, labels: Sequence[str]) -> Sequence[str]:

@@ -12,13 +12,16 @@ class RecordMark(NamedTuple):
     id: str
     # The questions whose labels were drawn at random.
     random: frozenset[str]
+    by_teacher: frozenset[str]
 
 
 def mark_of(row: Row) -> RecordMark | None:
     """None for an ordinary row, which may have a `record` of another kind. A damaged mark is an error."""
     match row.fields().get(MARK):
-        case {"version": version, "id": str(decision), "random": dict(random)} if version == _VERSION:
-            return RecordMark(decision, frozenset(name for name, drawn in random.items() if drawn is True))
+        case {"version": version, "id": str(decision), "random": dict(random), **others} if (
+            version == _VERSION
+        ):
+            return RecordMark(decision, _true_in(random), _true_in(others.get("by_teacher")))
         case {"version": int(version), "random": _} if version > _VERSION:
             raise row.error(
                 f"a later release exported it (`{MARK}` has version {version}). Upgrade to read it."
@@ -28,3 +31,11 @@ def mark_of(row: Row) -> RecordMark | None:
                 f"its `{MARK}` is damaged, so it isn't known if it was drawn at random. Export it again."
             )
     return None
+
+
+def _true_in(flags: object) -> frozenset[str]:
+    return (
+        frozenset(name for name, flag in flags.items() if flag is True)
+        if isinstance(flags, dict)
+        else frozenset()
+    )

@@ -157,3 +157,30 @@ def test_rows_for_a_teacher_need_no_labels_and_show_none(tmp_path, name, text):
         ("first", NO_LABEL),
         ("second", NO_LABEL),
     ]
+
+
+def exported(**mark):
+    record = {
+        "version": 1,
+        "id": "dec_1",
+        "random": {"a": True, "b": False},
+        "by_teacher": {"a": True},
+    } | mark
+    return {"state": "s", "questions": {"a": MOOD, "b": MOOD}, "labels": {"a": 0, "b": 2}, "record": record}
+
+
+@pytest.mark.parametrize("questions", [None, {"a": MOOD, "b": MOOD}])
+def test_an_exported_row_keeps_its_mark_and_does_not_send_it(read, questions):
+    (example,) = read([exported()], questions, first_level=1).examples
+    assert [(one.option, one.random, one.by_teacher) for one in example.labels.values()] == [
+        (0, True, True),
+        (2, False, False),
+    ]
+    assert (example.record, example.random, set(example.request)) == ("dec_1", False, {"state", "questions"})
+
+
+def test_a_record_of_another_kind_is_no_mark_and_a_damaged_one_is_refused(read):
+    assert read([exported() | {"record": {"id": 7}}]).examples[0].random
+    for mark, reason in (({"version": 2}, "later release"), ({"random": None}, "damaged")):
+        with pytest.raises(FileError, match=reason):
+            read([exported(**mark)])
