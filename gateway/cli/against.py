@@ -5,18 +5,19 @@ import os
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gateway.api.gateway import LocalServer
+from gateway.api.gateway import AsyncGateway, LocalServer
 from gateway.cli.connection import connect, local_gateway
 from gateway.cli.flags import source_from
 from gateway.client.http import http_server
 from gateway.client.retrying import DEFAULT_MODEL
 from gateway.client.server import Server
 from gateway.config.settings import base_url
-from gateway.config.sources import UNNAMED
+from gateway.config.sources import UNNAMED, Config, ConfigSource
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.files.row import listed
 from gateway.profiles.format import read_profile
@@ -34,6 +35,18 @@ class Target(NamedTuple):
     remote: bool
     # Sent in place of the rows' own.
     model: str | None = None
+
+
+@dataclass(frozen=True)
+class _WithProfile(ConfigSource):
+    """Only the default model gets it: the others may be its stages."""
+
+    profile: str = ""
+
+    def load(self) -> Config:
+        config = super().load()
+        settings = config.models[config.default_model].model_copy(update={"profile": (self.profile,)})
+        return replace(config, models=config.models | {config.default_model: settings})
 
 
 def own_target(args: argparse.Namespace) -> Target:
@@ -72,17 +85,19 @@ def _server(address: str) -> Target:
 
 
 def _profile(args: argparse.Namespace, path: str) -> Target:
-    if read_profile(Path(path)).identity and args.url:
+    profile = read_profile(Path(path))
+    if args.url and (profile.identity or profile.stages):
         raise ConfigurationError(
             f"--against {path} needs its language model, and the server at --url can't load it for this run. "
             "Serve it, and give its URL or its model's name."
         )
     if args.url:
         args = _with(args, url=None, model=None, backend="none")
+    source = _WithProfile(**vars(local_gateway(args).source), profile=path)
 
     @asynccontextmanager
     async def serve(store: Store | None) -> AsyncIterator[Server]:
-        async with local_gateway(args, store, {"profile": (path,)}) as gateway:
+        async with AsyncGateway.from_source(source, cache=store) as gateway:
             yield LocalServer(gateway)
 
     return Target(path, serve, False, DEFAULT_MODEL)

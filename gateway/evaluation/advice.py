@@ -71,14 +71,19 @@ def _of_a_fit(fit: Json, accepted: Json, rows: int) -> Advice:
         reason = "The fit certified no threshold, so every answer will have x_review true."
         fix = "“What the fit found”, below, says why." if fit["bound"] else "Pass --max-error to certify one."
         return Advice(_NOT_YET, [f"{reason} {fix}"])
-    threshold = (
-        f"The certified threshold is a probability of {fit['threshold']:.6g}. " if fit["threshold"] else ""
+    if not fit["certified"]:
+        reason = "No cheaper stage could be certified. “What the fit found”, below, says why."
+        return Advice(f"The teacher, {fit['teacher']}, will answer every row.", [reason])
+    error = f"disagreement with {fit['teacher']}" if fit["teacher"] else "error"
+    thresholds = ", ".join(
+        f"{least:.6g} for {stage}" if stage else f"{least:.6g}" for stage, least in fit["thresholds"].items()
     )
     reasons = [
         f"That is {percent(accepted['share'])} of the {count(rows, 'row')} set aside, with "
-        f"{accepted['wrong']:,} of {accepted['rows']:,} wrong. Their error is certified to be {fit['bound']}, "
+        f"{accepted['wrong']:,} of {accepted['rows']:,} wrong. Their {error} is certified to be {fit['bound']}, "
         "as long as your traffic is like these rows.",
-        f"{threshold}{_NOT_A_THRESHOLD} It can also flag a state that is unlike these rows.",
+        f"The certified threshold is a top probability of {thresholds}. {_NOT_A_THRESHOLD} "
+        "It can also flag a state that is unlike these rows.",
     ]
     return Advice(_ACT_ON_REVIEW, reasons, True)
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
 
 from gateway.core.layers.calibration import question_key
 from gateway.dialects.shared.wire import text_of
@@ -13,26 +12,15 @@ from gateway.evaluation.groups import Group, Observation, Outcome
 from gateway.evaluation.metrics import Prediction
 from gateway.evaluation.report.page import render_fit
 from gateway.evaluation.summary import summarise_group
-from gateway.fitting.dataset import Dataset
+from gateway.fitting.dataset import Dataset, HeldOut
 from gateway.fitting.report import claim, without_rows
 from gateway.fitting.summary import describe_question
 from gateway.fitting.threshold import Budget
-from gateway.profiles.format import Profile
-
-
-class HeldOutAnswer(Protocol):
-    @property
-    def row(self) -> int: ...
-    @property
-    def probabilities(self) -> Sequence[float]: ...
-    @property
-    def review(self) -> bool: ...
-    @property
-    def answered_by(self) -> str | None: ...
+from gateway.profiles.format import Profile, ProfileQuestion
 
 
 def render_fit_report(
-    labelled: Labelled, profile: Profile, held_out: Sequence[tuple[Dataset, Sequence[HeldOutAnswer]]]
+    labelled: Labelled, profile: Profile, held_out: Sequence[tuple[Dataset, Sequence[HeldOut]]]
 ) -> str:
     """`held_out` is in the order of the profile's questions."""
     bound = None
@@ -44,12 +32,19 @@ def render_fit_report(
         names = group.options
         fit = {
             "bound": bound,
-            "threshold": question.threshold,
+            "certified": "unseen" in question.evidence,
+            "thresholds": _thresholds(question),
+            "teacher": profile.teacher and profile.teacher.name,
             "examples": Counter(names[case.label] for case in dataset.cases),
             "description": [line.removeprefix("  ") for line in describe_question(question, profile)[1:]],
         }
         fitted.append((summarise_group(group, None) | {"fit": fit}, group))
         notes += without_rows(dataset.options_without_rows)
+    if profile.teacher:
+        notes.append(
+            f"The labels are the answers of {profile.teacher.name}. On this page, right means that an answer "
+            "agrees with it, and its own mistakes don't show."
+        )
     about = (
         f"{labelled.name}: {count(len(labelled.examples), 'row')}. The figures come from answers to rows that the "
         "method was not trained on: those set aside to certify its threshold or, without one, cross-validation."
@@ -57,7 +52,13 @@ def render_fit_report(
     return render_fit(labelled.name, about, notes, fitted)
 
 
-def _group(dataset: Dataset, answers: Sequence[HeldOutAnswer], labelled: Labelled) -> Group:
+def _thresholds(question: ProfileQuestion) -> dict[str, float]:
+    """By stage. The only one has no name."""
+    stages = question.evidence.get("stages") or [{"name": "", "threshold": question.threshold}]
+    return {stage["name"]: stage["threshold"] for stage in stages if stage["threshold"] is not None}
+
+
+def _group(dataset: Dataset, answers: Sequence[HeldOut], labelled: Labelled) -> Group:
     key = question_key(dataset.question)
     # A case keeps only the text of its state, and the page shows a state's columns.
     sources = {

@@ -51,7 +51,7 @@ def render_report(summary: Json, groups: Sequence[Group], others: Sequence[Group
 
 
 def render_fit(file: str, about: str, notes: Sequence[str], fitted: Sequence[tuple[Json, Group]]) -> str:
-    """Each question's summary has a `fit`: its `bound`, `threshold`, `examples` and `description`."""
+    """Each question's summary has a `fit`: what was certified, and how `fit` describes it."""
     verdicts, sections = [], []
     for question, group in fitted:
         described = text("\n".join(question["fit"]["description"]))
@@ -168,7 +168,9 @@ def _thresholds(question: Json, group: Group) -> str:
     )
     if automation["rows"] < question["rows"]:
         about += f" They rest on the {count(automation['rows'], 'row')} drawn at random."
-    if "fit" in question and automation["profile"]["rows"]:
+    if question["stages"]:
+        about += " They apply to the final answer, and are not the stages' own thresholds."
+    if "fit" in question and question["fit"]["certified"]:
         about += " An interval is two-sided, so it can reach a little past the certified bound."
     chosen = automation["profile"] or automation["suggested"]
     chosen = chosen if chosen and chosen["rows"] else None
