@@ -7,6 +7,7 @@ import pytest
 
 from tests.evaluation.reports import Page
 from tests.support.labelled import TEAM, hinted_backend, run, ticket_rows, write_rows
+from tests.support.recording import recording, team_profile
 from tests.support.requests import score
 from tests.support.serving import served
 from tests.support.topics import topic_rows
@@ -33,13 +34,13 @@ def label(client, row, **fields):
 @pytest.fixture(scope="module")
 def records(hinted, tmp_path_factory):
     """Four rows were drawn at random and four complained of. The other four have no label."""
-    path = tmp_path_factory.mktemp("records") / "records.db"
+    folder, profile = tmp_path_factory.mktemp("records"), team_profile(hinted)
     for rate, rows in ((1, ROWS[:4]), (0, ROWS[4:])):
-        with served(upstream=hinted.url, records=str(path), audit_rate=rate) as client:
+        with recording(hinted, profile, folder, audit_rate=rate) as client:
             for row in rows:
                 labels = row["labels"] | {"mood": 2} if row in ROWS[:8] else None
                 label(client, row | {"questions": QUESTIONS, "labels": labels})
-    return path
+    return folder / "records.db"
 
 
 @pytest.fixture
@@ -72,6 +73,7 @@ def test_records_give_the_figures_of_their_labels_and_say_which_were_not_random(
 
 def test_an_exported_file_keeps_the_mark_and_counts_once_beside_its_records(evaluate, records):
     direct = figures(evaluate("--records", records))
+    assert [(rows, random) for _, rows, random, _ in direct] == [(8, 4), (8, 0)]
     assert run("records", "export", "--records", records, "--out", "export.jsonl") == 0
     assert figures(evaluate("export.jsonl")) == direct
     assert figures(evaluate("export.jsonl", "--records", records)) == direct
