@@ -17,7 +17,7 @@ class Card(NamedTuple):
     weight_bytes: int
     parameters: int
     vocabulary: int
-    # Of one slot.
+    # What a slot can use. The server calls a reply truncated if it takes the very last position.
     context: int
     slots: int
     build: str
@@ -61,7 +61,7 @@ async def read_card(client: Probes) -> Card:
             weight_bytes=_count(meta["size"]),
             parameters=_count(meta["n_params"]),
             vocabulary=_count(meta["n_vocab"]),
-            context=_count(props["default_generation_settings"]["n_ctx"]),
+            context=_count(props["default_generation_settings"]["n_ctx"]) - 1,
             slots=_count(props["total_slots"]),
             build=str(props.get("build_info", "version unknown")),
             chat_template=str(props.get("chat_template")),

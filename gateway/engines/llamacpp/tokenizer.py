@@ -17,6 +17,9 @@ from gateway.engines.tokenizer import BaseTokenizer
 # SentencePiece puts a space before any text, and no piece of a prompt may gain one. This goes first to take
 # that space. It is no character, so no vocabulary joins it to what follows.
 _GUARD = "\U0010ffff"
+# With some vocabularies, a word of thousands of characters overflows the server's stack, and kills it.
+_LONGEST_WORD = 2048
+_BETWEEN_WORDS = re.compile(r"(?<=\S) (?=\S)")
 
 
 class ServerTokenizer(BaseTokenizer):
@@ -40,6 +43,8 @@ class ServerTokenizer(BaseTokenizer):
     def encode(self, text: str) -> Tokens:
         if not text:
             return ()
+        if cuts := _cuts_in_long_words(text):
+            return self._encode_in_parts(text, cuts)
         tokens = self._encode_whole(text)
         found = self._control_texts.keys() & tokens
         if not found:
@@ -51,9 +56,7 @@ class ServerTokenizer(BaseTokenizer):
             raise InvalidRequestError(
                 (), "the model's tokenizer can't spell some of the text. Remove unusual characters."
             )
-        parts = [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
-        encoded = {part: self.encode(part) for part in set(parts)}
-        return tuple(token for part in parts for token in encoded[part])
+        return self._encode_in_parts(text, cuts)
 
     def decode(self, tokens: Tokens) -> str:
         return b"".join(map(self._pieces.__getitem__, tokens)).decode(errors="replace")
@@ -62,6 +65,11 @@ class ServerTokenizer(BaseTokenizer):
         """Whether the token holds whole characters only."""
         return self.decode((token,)).encode() == self._pieces[token]
 
+    def _encode_in_parts(self, text: str, cuts: Sequence[int]) -> Tokens:
+        parts = [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+        encoded = {part: self.encode(part) for part in set(parts)}
+        return tuple(token for part in parts for token in encoded[part])
+
     def _encode_whole(self, text: str) -> Tokens:
         if not self._guard:
             return self._ask(text)
@@ -69,6 +77,11 @@ class ServerTokenizer(BaseTokenizer):
         if tokens[: len(self._guard)] != self._guard:
             raise BackendError("The backend tokenizes the same text in different ways.")
         return tokens[len(self._guard) :]
+
+
+def _cuts_in_long_words(text: str) -> list[int]:
+    ends = [0, *(space.start() for space in _BETWEEN_WORDS.finditer(text)), len(text)]
+    return [cut for start, end in pairwise(ends) for cut in range(start + _LONGEST_WORD, end, _LONGEST_WORD)]
 
 
 def _is_markup(text: str) -> bool:

@@ -31,12 +31,17 @@ SAMPLING = ("--temp", 2, "--repeat-penalty", 1.5, "--mirostat", 2, "--ignore-eos
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    model = tmp_path_factory.mktemp("gguf") / "SmolLM2-135M-Instruct-F32.gguf"
-    convert(SMOLLM2, model)
-    with real_llamacpp(model, "-c", 1024, *SAMPLING) as server:
+def gguf(tmp_path_factory):
+    path = tmp_path_factory.mktemp("gguf") / "SmolLM2-135M-Instruct-F32.gguf"
+    convert(SMOLLM2, path)
+    yield path
+    path.unlink()
+
+
+@pytest.fixture(scope="module")
+def url(gguf):
+    with real_llamacpp(gguf, "-c", 1024, *SAMPLING) as server:
         yield server.url
-    model.unlink()
 
 
 async def test_it_agrees_with_the_embedded_engine(url):
@@ -61,6 +66,13 @@ async def test_a_thought_may_end_inside_a_character(url):
         assert not model.tokenizer.is_whole_text(thought.written[0])
         [reading] = await engine.run([Read(prompt, thought.written)], Call())
         assert reading.rows[0].top == thought.written[0]
+
+
+async def test_a_very_long_word_does_not_kill_the_server(gguf):
+    # The server splits text for gpt-oss with a regular expression that recurses at each character.
+    with real_llamacpp(gguf, "-c", 256, "--override-kv", "tokenizer.ggml.pre=str:gpt-4o") as server:
+        async with opened(upstream=server.url) as (_, model):
+            assert model.tokenizer.decode(await encode(model, "a" * 32_000)) == "a" * 32_000
 
 
 def test_one_salt_gets_nothing_from_anothers_cached_prompt(url):

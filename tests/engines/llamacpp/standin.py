@@ -127,7 +127,8 @@ class LlamaStandIn:
         prompt = tuple(body["prompt"])
         if len(prompt) >= self.context:
             return error(400, f"request ({len(prompt)} tokens) exceeds the available context size")
-        reply = {"tokens_evaluated": len(prompt), "truncated": False, "stop_type": "limit"}
+        full = len(prompt) + body["n_predict"] >= self.context
+        reply = {"tokens_evaluated": len(prompt), "truncated": full, "stop_type": "limit"}
         return reply | (self._scored(prompt, body) if body["n_probs"] else self._written(prompt, body))
 
     def _scored(self, prompt, body):

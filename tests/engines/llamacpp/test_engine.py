@@ -66,6 +66,19 @@ async def test_text_gains_no_space_and_no_added_token(server, prefix):
             model.tokenizer.encode("This would block the event loop.")
 
 
+async def test_only_a_very_long_word_is_tokenized_in_parts(server):
+    async with opened(upstream=server.url) as (_, model):
+        for text, longest in (
+            ("a" * 5000, 2048),
+            ("\n/" * 2500, 2048),
+            (" " * 5000, 2048),
+            ("yes " * 1250, 5000),
+        ):
+            server.calls.clear()
+            assert model.tokenizer.decode(await encode(model, text)) == text
+            assert max(len(body["content"]) for body in server.bodies("/tokenize")) == longest
+
+
 def in_row(**changes):
     def spoil(reply):
         [row] = reply["completion_probabilities"]
@@ -152,8 +165,13 @@ async def test_a_thought_ends_at_any_end_token_and_is_never_cut_in_silence(serve
         server.spoil["/completion"] = lambda reply, tokens=tokens: reply | {"tokens": tokens}
         with pytest.raises(BackendError):
             await engine.run([write], Call())
+
+
+async def test_the_longest_prompt_that_is_taken_can_be_read(server, engine):
+    longest = (300,) * (server.context - 2)
+    assert await engine.run([READ._replace(prompt=(longest,))], Call())
     with pytest.raises(PromptTooLongError):
-        await engine.run([write._replace(budget=server.context)], Call())
+        await engine.run([READ._replace(prompt=(longest, (300,)))], Call())
 
 
 @pytest.mark.parametrize(

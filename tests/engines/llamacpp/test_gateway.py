@@ -40,7 +40,7 @@ def test_callers_text_stays_text(server, client):
 def test_what_it_cannot_do_is_refused_by_name(server, client):
     assert "llamacpp backend does not support samples" in refusal(post(client, samples=2))
     assert "llamacpp backend does not support images" in refusal(post(client, images=[PNG_URL]))
-    assert "takes 2048 tokens" in refusal(post(client, state="x " * 500_000), 400)
+    assert "takes 2047 tokens" in refusal(post(client, state="x " * 500_000), 400)
     assert not server.bodies()
     assert sum(len(body["content"]) for body in server.bodies("/tokenize")) < 50_000
 
