@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+from gateway.client.identity_checks import IdentityChecks
 from gateway.client.retrying import DEFAULT_MODEL, RejectedError, RetryingClient, ServerFailedError
 from gateway.client.server import AccessDeniedError, RunStoppedError
 from gateway.concurrency import bounded_gather
@@ -38,6 +40,7 @@ class EvaluationRunner:
     def __init__(self, client: RetryingClient, cache: ReplyCache | None = None) -> None:
         self._client = client
         self._cache = cache
+        self._identity_checks = IdentityChecks(client)
         # By the name that is asked for. None where the server gives none.
         self.identities: dict[str, dict[str, Any] | None] = {}
         # By the name that was asked for, which may be an alias that has moved since the last run.
@@ -60,6 +63,8 @@ class EvaluationRunner:
 
         async def ask(index: int) -> Result:
             result = await self._ask(examples[index], requests[index])
+            if self._identity_checks.due():
+                await self._confirm_identities()
             advance()
             return result
 
@@ -72,14 +77,16 @@ class EvaluationRunner:
             first = results[0]
             assert isinstance(first, Failed)
             raise RunStoppedError(f"no row was answered. At {examples[0].place}: {first.message}")
-        for name, identity in self.identities.items():
-            if identity is not None and await self._identify(name) != identity:
-                if self._cache:
-                    self._cache.forget(identity, requests)
-                raise RunStoppedError(
-                    "the server's model, prompts or profile changed during the run. Run it again."
-                )
+        await self._confirm_identities()
         return results
+
+    async def _confirm_identities(self) -> None:
+        with self._cache.confirming() if self._cache else nullcontext():
+            for name, identity in self.identities.items():
+                if identity is not None and await self._identify(name) != identity:
+                    raise RunStoppedError(
+                        "the server's model, prompts or profile changed during the run. Run it again."
+                    )
 
     async def _identify(self, model: str) -> dict[str, Any] | None:
         try:

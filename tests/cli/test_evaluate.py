@@ -140,6 +140,14 @@ def test_a_server_with_other_defaults_shares_no_cached_replies(backend):
     assert identities[0]["styles"] != identities[1]["styles"]
 
 
+@pytest.mark.parametrize("where", ["--upstream", "--url"])
+def test_a_prompt_that_the_backend_always_fails_is_one_failed_row(evaluate, backend, gateway, where):
+    rows = [{"state": f"ticket {n}", "questions": THREE, "labels": LABELS} for n in range(4)]
+    backend.prompt_faults = {"ticket 2": "504"}
+    summary = evaluate(rows, where, backend.url if where == "--upstream" else gateway.url, status=1)
+    assert (len(summary["failures"]), summary["questions"][0]["rows"]) == (1, 3)
+
+
 class Other:
     """Another System One server, with no usage and perhaps no identity."""
 
@@ -179,3 +187,27 @@ async def test_replies_from_a_server_that_changed_midway_are_not_kept(tmp_path):
         await Other(["m"], [old, new]).requests_for_three_rows(tmp_path)
     for identity, requests in ((old, 3), (old, 0), (new, 3)):
         assert await Other(["m"], [identity]).requests_for_three_rows(tmp_path) == requests
+
+
+class Restarted(Other):
+    """Comes back with another profile after one row, and the user stops the run at the last."""
+
+    def __call__(self, request):
+        if request.method == "POST" and self.asked == 1:
+            self.asked, self.identities = 2, [{"profile": "other"}]
+            raise httpx.ConnectError("refused")
+        if request.method == "POST" and self.asked == 3:
+            raise InterruptedRunError
+        return super().__call__(request)
+
+
+class InterruptedRunError(Exception):
+    pass
+
+
+async def test_replies_from_a_restarted_server_are_not_kept_by_a_run_that_is_interrupted(tmp_path):
+    usual = {"profile": None}
+    with pytest.raises((RunStoppedError, InterruptedRunError)):
+        await Restarted(["m"], [usual]).requests_for_three_rows(tmp_path)
+    # Only the first row was answered by the usual server.
+    assert await Other(["m"], [usual]).requests_for_three_rows(tmp_path) >= 2

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,10 +48,6 @@ class Store:
             rows = [(key, json.dumps(value, separators=(",", ":"))) for key, value in entries.items()]
             with self._tolerating(), self._database:
                 self._database.executemany("REPLACE INTO entries VALUES (?, ?)", rows)
-
-    def delete(self, keys: Iterable[bytes]) -> None:
-        with self._tolerating(), self._database:
-            self._database.executemany("DELETE FROM entries WHERE key = ?", [(key,) for key in keys])
 
     def trim(self, max_bytes: int) -> None:
         """Drops the entries that were written first. Later ones reuse their pages."""
