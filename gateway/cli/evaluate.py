@@ -22,6 +22,7 @@ from gateway.cli.labelled import (
     whole_number,
 )
 from gateway.cli.profile_questions import from_profiles
+from gateway.client.replies import ignored_warning
 from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.client.server import RunStoppedError
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
@@ -46,6 +47,7 @@ from gateway.runtime.read_cache.store import Store
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 _GATE_FAILED = 3
+_IGNORED_LISTED = 20
 
 
 class _Run(NamedTuple):
@@ -195,5 +197,9 @@ async def _ask(
             results = await runner.ask_all(
                 examples, _fields_for(target, fields), concurrency, progress.advance
             )
+    if names := list(runner.ignored):
+        if len(names) > _IGNORED_LISTED:
+            names[_IGNORED_LISTED:] = [f"and {len(names) - _IGNORED_LISTED:,} more"]
+        warn(labelled, f"{target.name}: {ignored_warning(names)}" if target.name else ignored_warning(names))
     groups = group_answers(examples, results, labelled.first_level)
     return _Run(results, groups, next(iter(runner.identities.values())))

@@ -160,7 +160,8 @@ def whole_number(least: int, most: float = math.inf) -> Callable[[str], int]:
 def share(least: float, most: float) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
-            value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+            # Rounded, or 99.9% would be more than 999 in 1,000.
+            value = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)
         except ValueError:
             value = math.nan
         if not least <= value <= most:

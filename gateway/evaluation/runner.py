@@ -100,6 +100,7 @@ class EvaluationRunner:
         known = self.identities[asked] or self._models.get(asked)
         if self._cache and known and (entry := self._cache.get(known, body)):
             self._answered = True
+            self.ignored.update(dict.fromkeys(entry.get("ignored", ())))
             return Answered(entry["model"], entry["answers"], entry["tokens"], None)
         try:
             with tallied() as tally:
@@ -116,9 +117,15 @@ class EvaluationRunner:
             raise RunStoppedError(
                 f"the model changed from {first} to {reply.model} during the run. Run it again."
             )
+        self.ignored.update(dict.fromkeys(reply.ignored))
         tokens = _input_tokens(reply.body)
         if self._cache:
-            entry = {"model": reply.model, "answers": reply.answers, "tokens": tokens}
+            entry = {
+                "model": reply.model,
+                "answers": reply.answers,
+                "tokens": tokens,
+                "ignored": reply.ignored,
+            }
             self._cache.put(self.identities[asked] or reply.model, body, entry)
         return Answered(reply.model, reply.answers, tokens, None if tally.hits else reply.seconds)
 

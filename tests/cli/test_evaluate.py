@@ -6,6 +6,7 @@ import math
 import httpx
 import pytest
 
+from gateway.cli.labelled import share
 from gateway.client.http import HttpServer
 from gateway.client.retrying import RetryingClient
 from gateway.evaluation.examples import Example
@@ -14,7 +15,7 @@ from gateway.runtime.read_cache.replies import ReplyCache
 from gateway.runtime.read_cache.store import open_store
 from tests.evaluation.reports import Page
 from tests.support.labelled import row_reads, run, ticket_rows, write_rows
-from tests.support.requests import THREE, answers, choice, noul
+from tests.support.requests import THREE, answers, choice, noul, score
 from tests.support.serving import served
 
 LABELS = {"team": "sales", "urgent": False, "mood": 2}
@@ -101,6 +102,22 @@ def test_failed_and_skipped_rows_are_counted_apart(evaluate, backend):
     assert [failure["line"] for failure in summary["failures"]] == [2]
     counts = [(one["rows"], one["skipped"], one["failed"]) for one in summary["questions"]]
     assert sorted(counts) == [(0, 1, 1), (1, 0, 1), (1, 0, 1)]
+
+
+def test_warnings_reach_the_report_and_the_json_on_a_cached_run_too(evaluate, gateway, tmp_path):
+    questions = {"q": score("calm", "cross", "livid", examples=["a"])}
+    rows = [{"state": "s", "questions": questions, "labels": {"q": label}} for label in [1, 2] * 10 + [None]]
+    for _ in range(2):
+        notes = evaluate(rows, "--url", gateway.url, "--report", "r.html")["notes"]
+        page = Page((tmp_path / "r.html").read_text()).text
+        for warning in ("left out: 1", "pass --first-level 1", "no effect: questions.q.examples"):
+            assert warning in " ".join(notes) and warning in page
+    evaluate(rows, "--url", gateway.url, "--report", "r.html", "--first-level", "1")
+    assert "2: cross" in Page((tmp_path / "r.html").read_text()).text
+
+
+def test_a_percentage_is_the_share_that_it_spells():
+    assert share(0, 1)("99.9%") == 999 / 1000
 
 
 def test_a_run_that_every_row_fails_stops_with_the_reason(backend, tmp_path, capsys):
