@@ -32,7 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             return _run(sys.argv[1:] if arguments is None else arguments)
         finally:
-            sys.stdout.flush()
+            # None if the caller has closed it.
+            if sys.stdout:
+                sys.stdout.flush()
     except GatewayError as error:
         return _fail(error.message)
     except KeyboardInterrupt:
@@ -78,7 +80,7 @@ def _fail(message: str) -> int:
 
 def _drop_unwritten_output() -> None:
     """Python would try it again at exit, and replace our status with its own."""
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:

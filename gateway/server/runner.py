@@ -117,7 +117,6 @@ async def _refuse_early(gateway: AsyncGateway) -> None:
 
 def _options(gateway: AsyncGateway) -> dict[str, Any]:
     settings = gateway.settings
-    longest = max(model.timeout for model in gateway.registry.config.models.values())
     return {
         "ws": "none",
         "lifespan": "on",
@@ -127,7 +126,7 @@ def _options(gateway: AsyncGateway) -> dict[str, Any]:
         "proxy_headers": False,
         "backlog": 4096,
         "timeout_keep_alive": settings.keep_alive,
-        "timeout_graceful_shutdown": settings.upload_timeout + longest,
+        "timeout_graceful_shutdown": settings.upload_timeout + gateway.longest_timeout(),
         "ssl_certfile": settings.tls_cert,
         "ssl_keyfile": settings.tls_key,
     }
