@@ -93,7 +93,8 @@ async def run_checks(runtime: Runtime) -> AsyncIterator[Check]:
         "independence",
         gap <= _NOISE,
         f"other questions moved an answer by {gap:.4f}",
-        "Try VLLM_BATCH_INVARIANT=1 on the backend, or --scores top-k if it speculates.",
+        "With vLLM, try VLLM_BATCH_INVARIANT=1, or --scores top-k if it speculates. "
+        "With llama-server, try --no-cache-prompt, or a file with more bits.",
     )
     if masses := [answer.label_mass for answer in together if answer.label_mass is not None]:
         mean = sum(masses) / len(masses)

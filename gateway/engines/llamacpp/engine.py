@@ -14,7 +14,7 @@ from gateway.engines.base import Call
 from gateway.engines.http.client import Client, read_reply
 from gateway.engines.http.probes import Probes, failures_as_outages
 from gateway.engines.llamacpp.capabilities import Capabilities, probe_capabilities
-from gateway.engines.llamacpp.discovery import read_card
+from gateway.engines.llamacpp.discovery import Card, read_card
 from gateway.engines.llamacpp.errors import CHANGED, raise_for_status
 from gateway.engines.llamacpp.replies import Body
 from gateway.engines.llamacpp.salts import Salts
@@ -42,20 +42,14 @@ class LlamaCppEngine:
         return self._found.model
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
-        readings = await self._require_open().reader.run(steps, call)
+        found = self._require_open()
+        readings = await found.reader.run(steps, call)
         # No reply says who made it, and a server can restart with another model between two health checks.
-        await self.check()
+        await self._require_same(found.card)
         return readings
 
     async def check(self) -> None:
-        """These routes don't wait for the model, and don't wake a server that sleeps."""
-        card = self._require_open().card
-        try:
-            with failures_as_outages():
-                if await read_card(self._probes) != card:
-                    raise BackendUnavailableError(CHANGED)
-        except ConfigurationError as error:
-            raise BackendUnavailableError(error.message) from None
+        await self._require_same(self._require_open().card)
 
     async def relay(self, body: bytes, call: Call) -> httpx.Response:
         """The caller closes the response, whatever its status."""
@@ -70,6 +64,15 @@ class LlamaCppEngine:
     async def close(self) -> None:
         self._forget()
         await self._client.close()
+
+    async def _require_same(self, card: Card) -> None:
+        """These routes don't wait for the model, and don't wake a server that sleeps."""
+        try:
+            with failures_as_outages():
+                if await read_card(self._probes) != card:
+                    raise BackendUnavailableError(CHANGED)
+        except ConfigurationError as error:
+            raise BackendUnavailableError(error.message) from None
 
     def _forget(self) -> None:
         if self._tokenize:

@@ -186,6 +186,19 @@ async def test_a_restart_is_noticed_before_any_reading_is_given(server, engine, 
         await engine.check()
 
 
+async def test_a_read_that_spans_a_restart_fails_even_once_the_new_model_is_probed(server, engine):
+    server.stalled.add("/completion")
+    reading = asyncio.ensure_future(engine.run([READ], Call()))
+    await asyncio.to_thread(wait_until, lambda: server.in_flight)
+    server.marker = "second"
+    reopening = asyncio.ensure_future(engine.open())
+    await asyncio.to_thread(wait_until, lambda: server.in_flight == 2)
+    server.stalled.clear()
+    await reopening
+    with pytest.raises(BackendUnavailableError, match="changed"):
+        await reading
+
+
 @pytest.mark.parametrize(
     ("change", "settings", "message"),
     [
