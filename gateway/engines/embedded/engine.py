@@ -1,6 +1,7 @@
 """Runs a Hugging Face chat model in this process. Only `open` imports torch."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -36,7 +37,9 @@ class EmbeddedEngine:
         loaded = worker.loaded.result()
         for step in steps:
             _require_runnable(step, loaded.model)
-        job = Job(steps, call, loaded.ends, loaded.model.context_limit)
+        # Work with no deadline queues as a new request would, or it would wait for ever under load.
+        due = min(call.deadline, time.monotonic() + self._settings.timeout)
+        job = Job(steps, call, loaded.ends, loaded.model.context_limit, due)
         worker.submit(job)
         # Cancelling this cancels the job's future, which the worker watches.
         return await asyncio.wrap_future(job.future)

@@ -1,99 +1,98 @@
-"""Chooses the tokens of the next forward: an even share for each job, and each prefix once."""
+"""Chooses the tokens of the next forward, with each prefix once."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
 
-from gateway.core.reads import Tokens, TokenSegments, flatten
+from gateway.core.reads import Tokens
 from gateway.engines.embedded.jobs import Job, SequenceState
-from gateway.engines.embedded.prefix_tree import Node, PrefixTree
+from gateway.engines.embedded.prefix_tree import Node, PrefixTree, with_ancestors
+from gateway.engines.embedded.scheduling import passing
 
-
-class Block(NamedTuple):
-    """A canvas after its prompt. Its keys and values have seen later tokens, so it stays out of the tree."""
-
-    after: Node
-    tokens: Tokens
+# Each scored row takes a float for every token of the vocabulary.
+MOST_ROWS = 256
 
 
 class ForwardBatch:
-    def __init__(self, tree: PrefixTree, jobs: Sequence[Job], size: int, room: int) -> None:
+    def __init__(
+        self,
+        tree: PrefixTree,
+        oldest_first: Sequence[Job],
+        size: int,
+        room: int,
+        running: Collection[SequenceState] = (),
+    ) -> None:
+        """`running` are the sequences that an earlier forward is about to score."""
         self._tree = tree
-        # The tokens to compute. True for a new one, False for a cached one that is run again for its scores.
-        self.queries: dict[Node, bool] = {}
-        # These follow the queries in the forward. For each, how many canvas tokens come before it.
-        self.blocks: dict[Block, int] = {}
-        self._canvas_tokens = 0
-        # The tasks that get scores, each with its prompt's last token.
-        self.reads: list[tuple[Job, SequenceState, Node]] = []
-        # Where unfinished work stands. Evicting these paths would undo it.
-        self.held: list[Node] = []
-        turns = [self._advance(job, room) for job in jobs]
-        while turns and len(self) < size:
-            turns = [turn for turn in turns if len(self) < size and next(turn, False)]
-        self.held += [job.latest.node for job in jobs if job.latest and job.latest.node]
+        self._room = room
+        self._running = running
+        self._rows = 0
+        self._grown: list[Node] = []
+        self._visited: list[Node] = []
+        self.tokens = 0
+        # The sequences that get scores, each with the node that ends its prompt, or with its canvas.
+        self.reads: dict[SequenceState, tuple[Job, Node]] = {}
+        # Cached nodes whose last token is run again, for its scores.
+        self.repeated: set[Node] = set()
+        # A canvas's keys and values have seen later tokens, so its parent doesn't list it as a child.
+        self.canvases: dict[tuple[Node | None, Tokens], Node] = {}
 
-    def __len__(self) -> int:
-        return len(self.queries) + self._canvas_tokens
+        if short := passing(oldest_first):
+            self._add_job(oldest_first[0], size // 2)
+        # Whether work was left for the next forward.
+        self.full = not all(self._add_job(job, size) for job in (*short, *oldest_first))
+        # All that the forward's tokens attend to, parents first.
+        self.nodes = with_ancestors([*self._grown, *(node for _, node in self.reads.values())])
+        # The tree's nodes that have no keys and values yet.
+        self.new = [node for node in self.nodes if not node.slots and not self.is_canvas(node)]
+        # Evicting the path on which a job stands would undo its work.
+        self._visited += [job.latest for job in oldest_first if job.latest]
 
-    def places(self) -> list[list[int]]:
-        """For each read, where in the forward its rows are."""
-        place = {node: index for index, node in enumerate(self.queries)}
-        return [
-            [place[node]]
-            if sequence.canvas is None
-            else [
-                len(place) + self.blocks[Block(node, sequence.canvas.tokens)] + slot
-                for slot in sequence.canvas.slots
-            ]
-            for _, sequence, node in self.reads
-        ]
+    def is_canvas(self, node: Node) -> bool:
+        return self.canvases.get((node.parent, node.tokens)) is node
 
-    def _advance(self, job: Job, room: int) -> Iterator[bool]:
-        """Yields after each token that it adds."""
-        parallel_writes = job.parallel_writes(room)
+    def take_slots(self, capacity: int) -> None:
+        canvas_tokens = sum(len(canvas.tokens) for canvas in self.canvases.values())
+        self._tree.settle(self._visited, capacity - canvas_tokens)
+        spare = self._tree.spare_slots(canvas_tokens)
+        for canvas in self.canvases.values():
+            canvas.slots = spare[-len(canvas.tokens) :]
+            del spare[-len(canvas.tokens) :]
+
+    def _add_job(self, job: Job, limit: int) -> bool:
+        """False if the forward reached `limit` tokens first."""
+        parallel_writes = job.parallel_writes(self._room)
         for sequence in job.pending:
             if sequence.budget is not None:
                 if not parallel_writes:
                     continue
                 parallel_writes -= 1
-            node = sequence.node = self._resume(job, sequence)
-            job.latest = sequence
-            tokens = flatten(sequence.segments)
-            for position in range(node.depth, len(tokens)):
-                child = self._tree.child(node, tokens[position], job.call.salt)
-                node = sequence.node = child or self._tree.grow(node, tokens[position], job.call.salt)
-                if child is None:
-                    self.queries[node] = True
-                    if position + 1 < len(tokens):
-                        yield True
-            self.reads.append((job, sequence, node))
-            if sequence.canvas is None:
-                self.queries.setdefault(node, False)
-            elif (block := Block(node, sequence.canvas.tokens)) not in self.blocks:
-                # It goes in whole, even past the batch's size, and the job then sits out as many turns.
-                self.blocks[block] = self._canvas_tokens
-                self._canvas_tokens += len(block.tokens)
-                yield from repeat(True, len(block.tokens))
-            yield True
+            if sequence in self.reads or sequence in self._running:
+                continue
+            if self.tokens >= limit or self._rows >= MOST_ROWS or not self._add(job, sequence, limit):
+                return False
+        return True
 
-    def _resume(self, job: Job, sequence: SequenceState) -> Node:
-        """The deepest known node on the task's path, so that a long state isn't walked for every read."""
-        if sequence.node is not None and sequence.node.parent is not None:
-            return sequence.node
-        if job.latest is None or job.latest.node is None or job.latest.node.parent is None:
-            return self._tree.root
-        node = job.latest.node
-        shared = _shared_length(job.latest.prompt, sequence.prompt)
-        while node.depth > shared and node.parent is not None:
-            node = node.parent
-        return node
-
-
-def _shared_length(first: TokenSegments, second: TokenSegments) -> int:
-    length = 0
-    for one, other in zip(first, second, strict=False):
-        if one is not other and one != other:
-            break
-        length += len(one)
-    return length
+    def _add(self, job: Job, sequence: SequenceState, limit: int) -> bool:
+        tokens = sequence.tokens
+        node = self._tree.follow(tokens, job.call.salt)
+        if unknown := tokens[node.depth : node.depth + limit - self.tokens]:
+            node = self._tree.grow(node, unknown, job.call.salt)
+            self._grown.append(node)
+            self.tokens += len(unknown)
+        job.latest = node
+        self._visited.append(node)
+        if node.depth < len(tokens):
+            return False
+        if canvas := sequence.canvas:
+            if (node, canvas.tokens) not in self.canvases:
+                # It can't be split. One that is wider than the limit has a forward to itself.
+                if self.tokens and self.tokens + len(canvas.tokens) > limit:
+                    return False
+                self.canvases[node, canvas.tokens] = Node(node, canvas.tokens)
+                self.tokens += len(canvas.tokens)
+            node = self.canvases[node, canvas.tokens]
+        elif node.slots and node not in self.repeated:
+            self.repeated.add(node)
+            self.tokens += 1
+        self.reads[sequence] = job, node
+        self._rows += sequence.rows
+        return True

@@ -1,10 +1,11 @@
 """A caller's batch of steps, and how far each has come."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from gateway.core.reads import Canvas, Read, Reading, Row, Step, Tokens, TokenSegments, prompt_size
@@ -24,19 +25,25 @@ class SequenceState:
     budget: int | None = None
     stop: frozenset[int] = frozenset()
     written: list[int] = field(default_factory=list)
-    # How far the prefix tree holds this task's tokens.
-    node: Node | None = None
     # The model's own cache, where there is no prefix tree.
     memory: Any = None
 
     @property
-    def segments(self) -> TokenSegments:
-        return (*self.prompt, tuple(self.written)) if self.written else self.prompt
+    def tokens(self) -> Tokens:
+        return tuple(chain(*self.prompt, self.written))
+
+    @property
+    def rows(self) -> int:
+        return len(self.canvas.slots) if self.canvas else 1
 
 
 class Job:
-    def __init__(self, steps: Sequence[Step], call: Call, ends: frozenset[int], context_limit: int) -> None:
+    def __init__(
+        self, steps: Sequence[Step], call: Call, ends: frozenset[int], context_limit: int, due: float = 0.0
+    ) -> None:
         self.call = call
+        # Its place in the queue. A request's later rounds keep the place of its first.
+        self.due = due
         # Left pending while the job runs, so that the caller can cancel it at any time.
         self.future: Future[list[Reading]] = Future()
         self._readings: dict[int, Reading] = {}
@@ -46,8 +53,9 @@ class Job:
         self.pending = dict.fromkeys(sorted(sequences, key=lambda sequence: sequence.prompt))
         self.longest = max(prompt_size(sequence.prompt) + (sequence.budget or 0) for sequence in sequences)
         self.writes = sum(sequence.budget is not None for sequence in sequences)
-        # The task that was last advanced, whose prefix the next one is likely to share.
-        self.latest: SequenceState | None = None
+        self.size = _size(self.pending)
+        # Where the sequence that was last advanced stands. The next one is likely to share its prefix.
+        self.latest: Node | None = None
         # Was in a forward that failed, and now runs by itself to show whether it was the cause.
         self.suspect = False
         for sequence in sequences:
@@ -90,3 +98,18 @@ def _sequence(index: int, step: Step, ends: frozenset[int], context_limit: int) 
         return SequenceState(index, prompt, step.candidates, step.canvas)
     budget = max(0, min(step.budget, context_limit - prompt_size(prompt)))
     return SequenceState(index, prompt, budget=budget, stop=ends.union(step.stop))
+
+
+def _size(sorted_sequences: Iterable[SequenceState]) -> int:
+    """About how many tokens they take to compute, if nothing is cached."""
+    size = 0
+    previous: TokenSegments = ()
+    for sequence in sorted_sequences:
+        size += prompt_size(sequence.prompt) + (sequence.budget or 0)
+        size += len(sequence.canvas.tokens) if sequence.canvas else 0
+        for segment, other in zip(sequence.prompt, previous, strict=False):
+            if segment is not other and segment != other:
+                break
+            size -= len(segment)
+        previous = sequence.prompt
+    return size

@@ -28,6 +28,9 @@ def load(settings: Settings) -> Loaded:
     name = settings.model or DEFAULT_EMBEDDED_MODEL
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     device = _device(settings.device)
+    if device.type == "cuda":
+        # For this thread, which is the model's own. Triton and graphs use the current device.
+        torch.cuda.set_device(device.index or 0)
     dtype = _dtype(settings.dtype, device)
     precision = str(dtype).removeprefix("torch.")
     logger.info("Loading %s on %s in %s.", name, device, precision)
@@ -41,7 +44,10 @@ def load(settings: Settings) -> Loaded:
         )
         tokenizer, chat_templates = load_template(settings, source)
         module = _weights(source, config, dtype, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
-        network = Network(module.to(device), nemotron.mask if nemotron and nemotron.width else None)
+        module = module.to(device)
+        network = (
+            Network(module, nemotron.mask, nemotron.width) if nemotron and nemotron.width else Network(module)
+        )
         if not all(map(tokenizer.is_control, range(network.vocabulary, tokenizer.size))):
             raise ConfigurationError(
                 f"The tokenizer has {tokenizer.size} tokens and {name} has {network.vocabulary}. "

@@ -1,10 +1,13 @@
 """A transformers model, behind the few calls that the runners make."""
 
 import inspect
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from gateway.core.errors import BackendError
@@ -15,10 +18,11 @@ _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 
 
 class Network:
-    def __init__(self, module: Any, mask_token: int | None = None) -> None:
+    def __init__(self, module: Any, mask_token: int | None = None, canvas_width: int = 0) -> None:
         self.module = module
         # Set for a model that fills canvases.
         self.mask_token = mask_token
+        self.canvas_width = canvas_width
         self.config = module.config.get_text_config()
         self.device: torch.device = module.device
         self.dtype: torch.dtype = module.dtype
@@ -28,13 +32,20 @@ class Network:
         self._picks_rows = "logits_to_keep" in parameters
 
     def indices(self, values: Sequence[int]) -> Tensor:
-        return torch.tensor(values, dtype=torch.long, device=self.device)
+        return self.upload(numpy.array(values, dtype=numpy.int64))
+
+    def upload(self, array: NDArray[Any]) -> Tensor:
+        tensor = torch.from_numpy(array)
+        # From memory that isn't pinned, the copy would wait for all that the GPU has queued.
+        return (
+            tensor.pin_memory().to(self.device, non_blocking=True) if self.device.type == "cuda" else tensor
+        )
 
     def forward(
         self, tokens: Sequence[int], rows: Sequence[int], cache: Any = None, **inputs: Any
     ) -> tuple[Tensor, Any]:
         """Logprobs at each of `rows`, and the model's cache if `use_cache` asked for one."""
-        self._require_known(tokens)
+        self.require_known(tokens)
         picked = self.indices(rows)
         inputs.setdefault("use_cache", cache is not None)
         if cache is not None and self._cache_name:
@@ -42,15 +53,16 @@ class Network:
         if self._picks_rows:
             inputs["logits_to_keep"] = picked
         output = self.module(input_ids=self.indices(tokens)[None], **inputs)
-        logits = output.logits[0] if self._picks_rows else output.logits[0, picked]
+        logprobs = self.logprobs(output.logits[0] if self._picks_rows else output.logits[0, picked])
+        if logprobs.isnan().any():
+            raise _not_numbers(self.dtype)
+        return logprobs, getattr(output, self._cache_name, None) if self._cache_name else None
+
+    def logprobs(self, logits: Tensor) -> Tensor:
         if self.mask_token is not None:
             # As in vLLM: a slot can't stay masked, so the mask has no share.
-            logits[:, self.mask_token] = -torch.inf
-        logprobs = logits.float().log_softmax(-1)
-        if logprobs.isnan().any():
-            fix = " Try --dtype bfloat16 or float32." if self.dtype == torch.float16 else ""
-            raise BackendError(f"The model's scores are not numbers.{fix}")
-        return logprobs, getattr(output, self._cache_name, None) if self._cache_name else None
+            logits[:, self.mask_token].fill_(-torch.inf)
+        return logits.log_softmax(-1, dtype=torch.float32)
 
     def forward_canvas(self, prompt: Sequence[int], canvas: Canvas) -> Tensor:
         """Logprobs at each slot, with no cache. The prompt is causal, and the canvas sees everything."""
@@ -65,16 +77,47 @@ class Network:
         mask = torch.full_like(visible, torch.finfo(self.dtype).min, dtype=self.dtype)
         return mask.masked_fill_(visible, 0)[None, None]
 
-    def score(self, logprobs: Tensor, wanted: Sequence[tuple[int, Tokens]]) -> list[Row]:
+    def score(self, logprobs: Tensor, wanted: Sequence[tuple[int, Tokens]]) -> "Scores":
         """For each (row, candidates). All in one gather, because each costs a GPU a round trip."""
-        rows = [row for row, candidates in wanted for _ in candidates]
-        tokens = [token for _, candidates in wanted for token in candidates]
-        self._require_known(tokens)
-        scores = iter(logprobs[self.indices(rows), self.indices(tokens)].tolist())
-        tops = logprobs.argmax(-1).tolist()
-        return [Row({token: next(scores) for token in candidates}, tops[row]) for row, candidates in wanted]
+        self.require_known([token for _, candidates in wanted for token in candidates])
+        width = logprobs.shape[1]
+        places = [row * width + token for row, candidates in wanted for token in candidates]
+        return Scores(wanted, logprobs.take(self.indices(places)), *logprobs.max(-1), self.dtype)
 
-    def _require_known(self, tokens: Sequence[int]) -> None:
+    def require_known(self, tokens: Sequence[int]) -> None:
         # On CUDA an index out of range breaks every later forward too.
         if tokens and not 0 <= min(tokens) <= max(tokens) < self.vocabulary:
             raise BackendError("A token is outside the model's vocabulary. Check --tokenizer.")
+
+
+class Scores:
+    """On their way from the device. Only `rows` waits for it."""
+
+    def __init__(
+        self,
+        wanted: Sequence[tuple[int, Tokens]],
+        scores: Tensor,
+        best: Tensor,
+        tops: Tensor,
+        dtype: torch.dtype,
+    ) -> None:
+        self._wanted = wanted
+        self._dtype = dtype
+        self._parts = [part.to("cpu", non_blocking=True) for part in (scores, best, tops)]
+        self._copied = torch.cuda.current_stream(scores.device).record_event() if scores.is_cuda else None
+
+    def rows(self) -> list[Row]:
+        if self._copied:
+            self._copied.synchronize()
+        scores, best, tops = (part.tolist() for part in self._parts)
+        if any(map(math.isnan, best)):
+            raise _not_numbers(self._dtype)
+        score = iter(scores)
+        return [
+            Row(dict(zip(candidates, score, strict=False)), tops[row]) for row, candidates in self._wanted
+        ]
+
+
+def _not_numbers(dtype: torch.dtype) -> BackendError:
+    fix = " Try --dtype bfloat16 or float32." if dtype == torch.float16 else ""
+    return BackendError(f"The model's scores are not numbers.{fix}")

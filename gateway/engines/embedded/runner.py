@@ -11,10 +11,13 @@ class Runner(Protocol):
     capacity: int
 
     def choose(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        """Which of these jobs share the next forward."""
+        """Which of these jobs, the oldest first, share the next forward."""
 
     def advance(self, jobs: Sequence[Job], room: int) -> None:
-        """Runs one forward, and gives the jobs their rows. If it raises, nothing of it stays cached."""
+        """Runs one forward, and gives the jobs their rows, now or in the next call.
+
+        If it raises, one of these jobs is at fault, and nothing of the forward stays cached.
+        """
 
     def trim(self) -> None:
         """Gives back memory that work in progress took beyond the cache's size."""

@@ -1,25 +1,29 @@
 """Picks the fastest way to run a model that gives the same scores as its ordinary forward."""
 
 import logging
+import time
 
 import torch
 from torch import Tensor
 
-from gateway.core.errors import ConfigurationError
+from gateway.core.errors import ConfigurationError, cause_of
 from gateway.core.reads import Canvas, Read, Tokens
 from gateway.engines.base import Call
+from gateway.engines.embedded.fused.forward import FusedForward
 from gateway.engines.embedded.jobs import Job
+from gateway.engines.embedded.masked_forward import MaskedForward
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.plain_runner import PlainRunner
 from gateway.engines.embedded.prepacked import can_prepack, prepack, unpack
 from gateway.engines.embedded.runner import Runner
-from gateway.engines.embedded.tree_runner import TreeRunner
+from gateway.engines.embedded.tree_runner import TreeForward, TreeRunner
 
 logger = logging.getLogger(__name__)
 
 # Short, because each start-up pays for them. They branch, so that a token which sees a sibling shows.
 PROBE_TEXTS = ("The capital of France is", " not Rome, but", " the city of")
 _COMPARED_TOKENS = 32
+_FAST_PATH_DEVICES = ("cuda",)
 # In mean logprob. Half precision rounds differently whenever the shapes differ.
 _TOLERANCE = {torch.float32: 2e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
 
@@ -35,20 +39,38 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
     if network.mask_token is not None:
         expected |= _canvas_reads(network, stem, branches, network.mask_token)
 
+    def verified(forward: TreeForward) -> TreeRunner:
+        tree = TreeRunner(network, forward)
+        # First with fewer tokens than the probe has, so that a second forward has to use the cache.
+        for batch_tokens in (sum(map(len, probe)) - 1, forward.batch_tokens):
+            tree.batch_tokens = batch_tokens
+            _verify(tree, network, expected)
+        tree.size_cache(cache_bytes)
+        return tree
+
+    findings = {}
+    if network.device.type in _FAST_PATH_DEVICES:
+        started = time.perf_counter()
+        try:
+            fast = verified(FusedForward(network))
+            fast.allocate_cache()
+            findings["fast path"] = f"on, after {time.perf_counter() - started:.0f} s of warm-up"
+            return fast, findings | _tree_findings(fast)
+        except Exception as error:
+            # No caller's text has been seen yet, so the error's own words can be told.
+            reason = str(error) if isinstance(error, NotImplementedError) else cause_of(error)
+            logger.warning("The GPU's fast path is off (%s), so decisions take a few times as long.", reason)
+            findings["fast path"] = f"off ({reason})"
+
     runner: Runner
     try:
-        runner = tree = TreeRunner(network)
-        # Fewer tokens than the probe has, so that a second forward has to use the cache.
-        usual, tree.batch_tokens = tree.batch_tokens, sum(map(len, probe)) - 1
-        _verify(tree, network, expected)
-        tree.batch_tokens = usual
-        tree.size_cache(cache_bytes)
-        findings = {"forward": "tree", "prefix cache": f"{tree.capacity} tokens"}
+        runner = tree = verified(MaskedForward(network))
+        findings |= _tree_findings(tree)
     except Exception as error:
         reason = str(error) if isinstance(error, NotImplementedError) else type(error).__name__
         logger.warning("This model can't share prefixes (%s), so each read takes a whole forward.", reason)
         runner = PlainRunner(network)
-        findings = {"forward": f"plain, one for each read ({reason})", "prefix cache": "none"}
+        findings |= {"forward": f"plain, one for each read ({reason})", "prefix cache": "none"}
 
     findings["linear layers"] = "torch"
     if can_prepack(network.device, network.dtype):
@@ -62,6 +84,10 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
     if isinstance(runner, TreeRunner):
         runner.clear()
     return runner, findings
+
+
+def _tree_findings(runner: TreeRunner) -> dict[str, str]:
+    return {"forward": "tree", "prefix cache": f"{runner.capacity} tokens"}
 
 
 def _canvas_reads(network: Network, stem: Tokens, branches: list[Tokens], mask: int) -> dict[Read, Tensor]:

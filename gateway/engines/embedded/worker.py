@@ -10,6 +10,7 @@ from gateway.core.errors import BackendError, BackendUnavailableError
 from gateway.core.model import Model
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.runner import Runner
+from gateway.engines.embedded.scheduling import admit
 
 logger = logging.getLogger(__name__)
 
@@ -96,20 +97,6 @@ class Worker:
     def _wait(self, seconds: float | None) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: bool(self._jobs) or self._stopped, seconds)
-
-
-def admit(oldest_first: Sequence[Job], room: int) -> list[Job]:
-    """The oldest job whatever its size, so that none starves, and as many others as fit in `room` tokens."""
-    jobs = [job for job in oldest_first if not job.call.low_priority] or oldest_first
-    if suspect := next((job for job in jobs if job.suspect), None):
-        return [suspect]
-    admitted, left = [jobs[0]], room
-    for job in jobs[1:]:
-        need = job.longest * job.parallel_writes(room)
-        if need <= left:
-            admitted.append(job)
-            left -= need
-    return admitted
 
 
 def _blame(jobs: Sequence[Job], error: Exception) -> None:

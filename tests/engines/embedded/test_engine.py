@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -27,7 +28,7 @@ from gateway.core.errors import (
 )
 from gateway.core.reads import Canvas, Chat, Read, Reading, Step, Tokens, Write, flatten
 from gateway.engines.base import Call
-from gateway.engines.embedded import prepacked, tree_runner, worker
+from gateway.engines.embedded import masked_forward, prepacked, selection, worker
 from gateway.engines.embedded.engine import EmbeddedEngine
 from gateway.engines.embedded.network import Network
 from tests.support import ROOT
@@ -79,8 +80,15 @@ def folders(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]:
     def build(architecture: str) -> Path:
         folder = tmp_path_factory.mktemp(architecture)
         torch.manual_seed(0)
-        config = transformers.AutoConfig.for_model(architecture, **SIZES, **ARCHITECTURES[architecture])
-        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        config = transformers.AutoConfig.for_model(
+            architecture, **SIZES, **ARCHITECTURES.get(architecture, {})
+        )
+        model = transformers.AutoModelForCausalLM.from_config(config)
+        # Norms start as ones and biases as zeros, and a forward that left them out would pass.
+        for parameter in model.parameters():
+            if parameter.dim() == 1:
+                parameter.data += 0.2 * torch.randn_like(parameter)
+        model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return folder
 
@@ -95,8 +103,9 @@ def copy(folders: Callable[[str], Path], tmp_path: Path) -> Path:
 @pytest.fixture
 async def opened(folders: Callable[[str], Path], monkeypatch: pytest.MonkeyPatch) -> AsyncIterator[Opener]:
     """The engine runs on CUDA where there is one, and the reference always on the CPU."""
-    monkeypatch.setattr(tree_runner, "_CPU_BATCH_TOKENS", BATCH)
-    monkeypatch.setattr(tree_runner, "_GPU_BATCH_TOKENS", BATCH)
+    monkeypatch.setattr(masked_forward, "_CPU_BATCH_TOKENS", BATCH)
+    monkeypatch.setattr(masked_forward, "_GPU_BATCH_TOKENS", BATCH)
+    monkeypatch.setattr(selection, "_FAST_PATH_DEVICES", ())
     engines = []
 
     async def open_one(architecture: str = "llama", **settings: Any) -> EmbeddedEngine:
@@ -366,23 +375,51 @@ async def test_a_crowd_with_a_small_cache_and_cancellations(opened, folders, mon
     await asyncio.gather(*map(caller, range(6)))
 
 
-async def test_waiting_jobs_share_forwards_evenly_and_low_priority_goes_last(opened, monkeypatch):
-    engine = await opened()
-    spy = Spy(monkeypatch)
-    tasks = await spy.hold(engine, alone(1, 300), alone(2, 40, low_priority=True), alone(3, 40), alone(4, 4))
+async def finishing_order(spy: Spy, engine: EmbeddedEngine, *jobs: Any) -> list[int]:
+    """Of jobs that all wait behind one forward, by their index."""
+    first, *tasks = await spy.hold(engine, alone(99, 1), *jobs)
+    order: list[int] = []
+    for index, task in enumerate(tasks):
+        task.add_done_callback(lambda _, index=index: order.append(index))
     spy.release()
-    await asyncio.gather(*tasks)
-    assert [spy.forwards[1].count(token) for token in (1, 2, 3, 4)] == [14, 0, 14, 4]
-    assert spy.forwards[-2:] == [[2] * BATCH, [2] * (40 - BATCH)]
+    await asyncio.gather(first, *tasks)
+    return order
 
 
-async def test_plain_forwards_take_turns(opened, monkeypatch):
-    engine = await opened(HYBRID)
+@pytest.mark.parametrize("architecture", ["llama", HYBRID])
+async def test_jobs_of_like_size_finish_one_by_one_in_their_order(opened, monkeypatch, architecture):
+    engine = await opened(architecture)
     spy = Spy(monkeypatch)
-    tasks = await spy.hold(engine, (questions(text(1, 10), 10), Call()), alone(3, 4))
-    spy.release()
-    await asyncio.gather(*tasks)
-    assert [3] * 4 in spy.forwards[:3]
+    jobs = [(questions((number,) * (100 - 10 * number), 3), Call()) for number in range(4)]
+    assert await finishing_order(spy, engine, *jobs) == [0, 1, 2, 3]
+    started = [min(at for at, tokens in enumerate(spy.forwards) if tokens.count(n) > 3) for n in range(4)]
+    assert started == sorted(set(started))
+
+
+async def test_a_requests_later_round_keeps_its_place_and_low_priority_goes_last(opened, monkeypatch):
+    engine = await opened(timeout=100)
+    now = time.monotonic()
+    jobs = [
+        alone(1, 40, deadline=now + 1, low_priority=True),
+        alone(2, 40, deadline=now + 1000),
+        alone(3, 40),
+        alone(4, 40, deadline=now + 50),
+    ]
+    assert await finishing_order(Spy(monkeypatch), engine, *jobs) == [3, 1, 2, 0]
+
+
+@pytest.mark.parametrize("architecture", ["llama", HYBRID])
+async def test_short_jobs_pass_long_ones_but_get_only_half_of_the_time(opened, monkeypatch, architecture):
+    # The long jobs alone would fill the room.
+    monkeypatch.setattr(worker, "LEAST_ROOM", 80)
+    engine = await opened(architecture, prefix_cache_mb=0)
+    long = [([Read((text(10 * job + n, 40),), CANDIDATES) for n in range(4)], Call()) for job in range(3)]
+    short = [alone(100 + number, 8) for number in range(60)]
+    order = await finishing_order(Spy(monkeypatch), engine, *long, *short)
+    assert order[0] == len(long)
+    # A long job has the tokens of 20 short ones.
+    assert 15 <= order.index(0) <= 21
+    assert 35 <= order.index(1) <= 42
 
 
 async def test_cancelling_stops_the_forward_and_keeps_the_cache(opened, folders, monkeypatch):
@@ -457,8 +494,8 @@ async def test_closing_fails_what_waits_and_it_opens_again(opened, monkeypatch):
 
 
 async def test_a_tree_that_changes_the_scores_is_not_used(opened, folders, monkeypatch):
-    masks = tree_runner.TreeRunner._masks
-    monkeypatch.setattr(tree_runner.TreeRunner, "_masks", lambda *args: masks(*args).zero_())
+    masks = masked_forward.MaskedForward._masks
+    monkeypatch.setattr(masked_forward.MaskedForward, "_masks", lambda *args: masks(*args).zero_())
     engine = await opened()
     assert "scores change" in dict((await engine.open()).findings)["forward"]
     reads = questions(text(1, 20), 2)

@@ -16,7 +16,7 @@ from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError, PromptTooLongError, UnsupportedError
 from gateway.core.reads import Canvas, Read, Reading, Tokens, flatten
 from gateway.engines.base import Call
-from gateway.engines.embedded import tree_runner, worker
+from gateway.engines.embedded import masked_forward, selection, worker
 from gateway.engines.embedded.network import Network
 from gateway.runtime.engines import build_engine
 from tests.e2e.live.decisions import assert_answers_over_http, decide, probabilities
@@ -42,8 +42,9 @@ def copy(folder: Path, tmp_path: Path) -> Path:
 
 @pytest.fixture
 async def opened(folder: Path, monkeypatch: pytest.MonkeyPatch) -> AsyncIterator[Opener]:
-    monkeypatch.setattr(tree_runner, "_CPU_BATCH_TOKENS", BATCH)
-    monkeypatch.setattr(tree_runner, "_GPU_BATCH_TOKENS", BATCH)
+    monkeypatch.setattr(masked_forward, "_CPU_BATCH_TOKENS", BATCH)
+    monkeypatch.setattr(masked_forward, "_GPU_BATCH_TOKENS", BATCH)
+    monkeypatch.setattr(selection, "_FAST_PATH_DEVICES", ())
     engines = []
 
     async def open_one(**settings: Any) -> Any:
@@ -180,7 +181,7 @@ async def test_prompts_and_canvases_share_one_forward_and_only_prompts_are_cache
     for computed in (20 + 3 * (5 + 8), 3 * 8):
         assert gap(folder, reads, await engine.run(reads, Call())) < TOLERANCE
         assert [len(tokens) for tokens in spy.forwards] == [computed]
-        assert len(runner_of(engine).tree) == runner_of(engine).tree.extent == 20 + 3 * 5
+        assert len(runner_of(engine).tree) == 20 + 3 * 5
         spy.forwards.clear()
 
 
@@ -207,10 +208,10 @@ async def test_a_prompt_that_continues_a_canvas_is_causal(opened, folder, togeth
 @pytest.mark.parametrize(
     ("length", "width", "forwards"),
     [
-        (BATCH - 1, WIDTH, [BATCH - 1 + WIDTH]),
-        (BATCH, WIDTH, [BATCH + WIDTH]),
+        (BATCH - WIDTH, WIDTH, [BATCH]),
+        (BATCH - WIDTH + 1, WIDTH, [BATCH - WIDTH + 1, WIDTH]),
         (BATCH + 1, WIDTH, [BATCH, 1 + WIDTH]),
-        (3, 2 * BATCH, [3 + 2 * BATCH]),
+        (3, 2 * BATCH, [3, 2 * BATCH]),
     ],
 )
 async def test_a_canvas_is_never_split(opened, folder, monkeypatch, length, width, forwards):
@@ -230,12 +231,12 @@ async def test_callers_share_forwards_and_a_canvas_counts_against_its_callers_sh
     spy.release()
     await asyncio.gather(*tasks)
     assert (spy.forwards[1].count(1), spy.forwards[1].count(2)) == (1, 20)
-    assert max(map(len, spy.forwards)) < BATCH + 16
+    assert max(map(len, spy.forwards)) <= BATCH
 
 
 async def test_an_evicted_prompt_is_computed_again(opened, folder, monkeypatch):
     engine = await opened()
-    runner_of(engine).capacity = 100
+    runner_of(engine).capacity = 100 + 8
     spy = Spy(monkeypatch)
     computed = []
     for seed in (1, 2, 1, 3, 1, 2):
@@ -284,10 +285,19 @@ async def test_cancelling_stops_the_forward(opened, folder, monkeypatch, prompt)
     assert len(spy.forwards[0]) == len(spy.forwards[1])
 
 
-@pytest.mark.parametrize("damage", [torch.ones_like, lambda mask: mask.tril(mask.shape[1] - mask.shape[0])])
-async def test_a_tree_that_gets_canvases_wrong_is_not_used(opened, folder, monkeypatch, damage):
-    right = tree_runner.TreeRunner._same_canvas
-    monkeypatch.setattr(tree_runner.TreeRunner, "_same_canvas", lambda *args: damage(right(*args)))
+@pytest.mark.parametrize("mistake", ["causal", "shared"])
+async def test_a_tree_that_gets_canvases_wrong_is_not_used(opened, folder, monkeypatch, mistake):
+    right = masked_forward.MaskedForward._masks
+
+    def wrong(forward: Any, layout: Any) -> Any:
+        if mistake == "causal":
+            layout.viewpoints = [layout.slots.index(slot) for slot in layout.written_slots]
+        else:
+            ends = {point + 1 for point in layout.viewpoints if layout.viewpoints.count(point) > 1}
+            layout.stops = [len(layout.stops) if stop in ends else stop for stop in layout.stops]
+        return right(forward, layout)
+
+    monkeypatch.setattr(masked_forward.MaskedForward, "_masks", wrong)
     engine = await opened()
     assert "scores change" in dict((await engine.open()).findings)["forward"]
     reads = [read(text(1, 300)), read(text(2, 5), width=WIDTH)]
