@@ -4,6 +4,8 @@ from types import TracebackType
 
 from gateway.config.settings import Settings
 from gateway.core.errors import OverloadedError
+from gateway.engines.base import Call
+from gateway.runtime.backlog import Backlog, Ticket
 from gateway.runtime.priority_limiter import PriorityLimiter
 
 # Large requests and batch traffic leave this much room, so that they can't lock small live ones out.
@@ -67,7 +69,12 @@ class Admission:
         self.reads = Quota(settings.max_pending_reads, "reads")
         self.body_bytes = Quota(settings.max_pending_bytes, "bytes of request bodies")
         self.limiter = PriorityLimiter(settings.max_backend_reads)
+        self.backlog = Backlog()
 
     def request(self, low_priority: bool) -> _Holding:
         """One request's place, whatever answers it."""
         return self.requests.holding(1, share_for(0, low_priority))
+
+    def in_time(self, characters: int, call: Call) -> Ticket:
+        """Around work at the backend. Raises OverloadedError as soon as the deadline is out of reach."""
+        return Ticket(self.backlog, max(1, characters), call.deadline, call.low_priority)

@@ -89,9 +89,12 @@ class ModelRuntime(Runtime):
         )
         plan = await compute_for(size, prepare, threads)
         size = max(size, plan.most_reads * READ_CHARACTERS)
-        rounds = Rounds(self.supervisor, session, self.admission.limiter, call, usage)
         with self.admission.reads.holding(plan.most_reads, share_for(plan.most_reads, call.low_priority)):
-            answers = await drive(plan, rounds.run, heavy=size > HEAVY_CHARACTERS, size=size, threads=threads)
+            async with self.admission.in_time(size, call) as ticket:
+                rounds = Rounds(self.supervisor, session, self.admission.limiter, call, usage, ticket)
+                answers = await drive(
+                    plan, rounds.run, heavy=size > HEAVY_CHARACTERS, size=size, threads=threads
+                )
         views = (
             await compute_for(size, lambda: tuple(view_of(one, model) for one in answers))
             if show_prompts

@@ -107,7 +107,7 @@ class RemoteRuntime(Runtime):
                 reads: dict[int, Estimate] = {}
                 if asked:
                     items = await compute_for(size, partial(standing_alone, asked))
-                    reads.update(zip(asked, await self._ask(decision, items, call, usage), strict=True))
+                    reads.update(zip(asked, await self._ask(decision, items, call, usage, size), strict=True))
                     groups.append(tuple(asked))
                 for index in due:
                     item = decision.items[index]
@@ -118,17 +118,19 @@ class RemoteRuntime(Runtime):
         return Outcome(self.name, self.backend, in_order, stages, tuple(groups), usage, engine=self.backend)
 
     async def _ask(
-        self, decision: Decision, items: Sequence[Item], call: Call, usage: Usage
+        self, decision: Decision, items: Sequence[Item], call: Call, usage: Usage, size: int
     ) -> list[Estimate]:
         """Each question counts as one read."""
         limiter, queued = self.admission.limiter, perf_counter()
         places = min(len(items), limiter.capacity)
-        await limiter.enter(places, call.low_priority)
-        entered = perf_counter()
-        try:
-            answered = await self.supervisor.ask(decision, items, call)
-        finally:
-            limiter.leave(places, call.low_priority)
+        async with self.admission.in_time(size, call) as ticket:
+            await limiter.enter(places, call.low_priority)
+            entered = perf_counter()
+            try:
+                answered = await self.supervisor.ask(decision, items, call)
+            finally:
+                limiter.leave(places, call.low_priority)
+            ticket.advance(1)
         # It may have been probed again meanwhile, and be another model than the profiles'.
         self.require_ready()
         usage.add(

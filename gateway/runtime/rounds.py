@@ -7,6 +7,7 @@ from time import perf_counter
 from gateway.core.decision import Usage
 from gateway.core.reads import Read, Reading, Step
 from gateway.engines.base import Call
+from gateway.runtime.backlog import Ticket
 from gateway.runtime.priority_limiter import SLICE_READS, PriorityLimiter, slices
 from gateway.runtime.supervisor import Session, Supervisor
 
@@ -18,6 +19,7 @@ class Rounds:
     limiter: PriorityLimiter
     call: Call
     usage: Usage
+    ticket: Ticket
     _queue_seconds: float = 0.0
 
     async def run(self, steps: Sequence[Step]) -> list[Reading]:
@@ -25,6 +27,7 @@ class Rounds:
         for part in slices(steps, min(SLICE_READS, self.limiter.capacity)):
             started, self._queue_seconds = perf_counter(), 0.0
             readings += await self.session.single_flight.run(part, self.call, self._send)
+            self.ticket.advance(len(part) / len(steps))
             self.usage.queue_seconds += self._queue_seconds
             self.usage.backend_seconds += perf_counter() - started - self._queue_seconds
         _count(self.usage, steps, readings)
