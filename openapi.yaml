@@ -724,6 +724,652 @@ paths:
       security:
       - bearer: []
       - {}
+  /v1/records/{decision_id}:
+    get:
+      tags:
+      - records
+      summary: Get Record
+      description: Look up a decision
+      operationId: get_record
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DecisionRecord'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+      security:
+      - bearer: []
+      - {}
+      parameters:
+      - name: decision_id
+        in: path
+        required: true
+        description: A reply's `x_decision_id`.
+        schema:
+          type: string
+        example: dec_019b565c8a3b7e1f04c29d6b5a8c3e70
+    delete:
+      tags:
+      - records
+      summary: Delete Record
+      description: Erase a decision and its labels
+      operationId: delete_record
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+      security:
+      - bearer: []
+      - {}
+      parameters:
+      - name: decision_id
+        in: path
+        required: true
+        description: A reply's `x_decision_id`.
+        schema:
+          type: string
+        example: dec_019b565c8a3b7e1f04c29d6b5a8c3e70
+  /v1/feedback:
+    post:
+      tags:
+      - records
+      summary: Give Feedback
+      description: Label a decision
+      operationId: give_feedback
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FeedbackRequest'
+            example:
+              decision_id: dec_019b565c8a3b7e1f04c29d6b5a8c3e70
+              labels:
+                team: billing
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FeedbackResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/review/next:
+    post:
+      tags:
+      - records
+      summary: Next Review Item
+      description: Lease the next item of the review queue, or renew the lease on the one held
+      operationId: next_review_item
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NextItemRequest'
+            example: {}
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReviewResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/review/label:
+    post:
+      tags:
+      - records
+      summary: Label Review Item
+      description: Label an item, and lease the next
+      operationId: label_review_item
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LabelItemRequest'
+            example:
+              session: ses_5f0c2a9e41b7d3861c0e7a42
+              decision_id: dec_019b565c8a3b7e1f04c29d6b5a8c3e70
+              labels:
+                team: billing
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReviewResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '409':
+          description: Another reviewer has the item, or has labelled it.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/review/skip:
+    post:
+      tags:
+      - records
+      summary: Skip Review Item
+      description: Send an item to the back of the queue, and lease the next
+      operationId: skip_review_item
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ItemRequest'
+            example:
+              session: ses_5f0c2a9e41b7d3861c0e7a42
+              decision_id: dec_019b565c8a3b7e1f04c29d6b5a8c3e70
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReviewResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/review/undo:
+    post:
+      tags:
+      - records
+      summary: Undo Review Item
+      description: Take back this session's labels on an item, and lease it again
+      operationId: undo_review_item
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ItemRequest'
+            example:
+              session: ses_5f0c2a9e41b7d3861c0e7a42
+              decision_id: dec_019b565c8a3b7e1f04c29d6b5a8c3e70
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReviewResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '409':
+          description: Another reviewer has the item, or has labelled it.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/quality:
+    get:
+      tags:
+      - records
+      summary: Get Quality
+      description: Give each question's volume, audited error and drift
+      operationId: get_quality
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Quality'
+        '400':
+          description: '`hours` is out of range.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+      security:
+      - bearer: []
+      - {}
+      parameters:
+      - name: hours
+        in: query
+        description: The period that the counts cover.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 8760
+          default: 168
   /v1/models:
     get:
       tags:
@@ -813,6 +1459,18 @@ paths:
                 type: string
 components:
   schemas:
+    Alarm:
+      properties:
+        time:
+          description: In UTC, as ISO 8601.
+          type: string
+        reason:
+          type: string
+      required:
+      - time
+      - reason
+      title: Alarm
+      type: object
     Answer:
       discriminator:
         mapping:
@@ -1664,6 +2322,50 @@ components:
       - $ref: '#/components/schemas/PredicateDecisionQuestion'
       - $ref: '#/components/schemas/ChoiceDecisionQuestion'
       - $ref: '#/components/schemas/ScoreDecisionQuestion'
+    DecisionRecord:
+      properties:
+        decision_id:
+          type: string
+        time:
+          description: In UTC, as ISO 8601.
+          type: string
+        model:
+          type: string
+        state:
+          $ref: '#/components/schemas/OptionalContent'
+          description: Null under `--records-state none`.
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The context that every question was shown.
+        media:
+          description: How many images and recordings it had. They are not kept.
+          type: integer
+        profile:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Each loaded profile's file name, and when it was fitted.
+        questions:
+          $ref: '#/components/schemas/RecordedQuestions'
+        answers:
+          $ref: '#/components/schemas/RecordedAnswers'
+        labels:
+          $ref: '#/components/schemas/Labels'
+      required:
+      - decision_id
+      - time
+      - model
+      - state
+      - instructions
+      - media
+      - profile
+      - questions
+      - answers
+      - labels
+      title: DecisionRecord
+      type: object
     DecisionsRequest:
       properties:
         images:
@@ -1906,6 +2608,18 @@ components:
       - questions
       title: Diagnostics
       type: object
+    Erasure:
+      properties:
+        decision_id:
+          type: string
+        deleted:
+          const: true
+          type: boolean
+      required:
+      - decision_id
+      - deleted
+      title: Erasure
+      type: object
     ErrorDetail:
       properties:
         error_type:
@@ -1949,6 +2663,44 @@ components:
       - detail
       - error
       title: ErrorResponse
+      type: object
+    FeedbackLabels:
+      additionalProperties:
+        anyOf:
+        - $ref: '#/components/schemas/Label'
+          description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+        - type: 'null'
+      minProperties: 1
+      type: object
+    FeedbackRequest:
+      additionalProperties: false
+      properties:
+        decision_id:
+          description: A reply's `x_decision_id`.
+          type: string
+        labels:
+          $ref: '#/components/schemas/FeedbackLabels'
+          description: By question id. Null takes a label back.
+        complaint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: It is sent only because the answer looked wrong, so it can't settle an audit.
+      required:
+      - decision_id
+      - labels
+      title: FeedbackRequest
+      type: object
+    FeedbackResponse:
+      properties:
+        decision_id:
+          type: string
+        labels:
+          $ref: '#/components/schemas/Labels'
+      required:
+      - decision_id
+      - labels
+      title: FeedbackResponse
       type: object
     FieldProbabilities:
       additionalProperties:
@@ -2012,8 +2764,50 @@ components:
       - base64
       title: InlineFile
       type: object
+    ItemRequest:
+      additionalProperties: false
+      properties:
+        session:
+          description: From the first reply of `/v1/review/next`.
+          pattern: ^[A-Za-z0-9_-]{8,64}$
+          type: string
+        decision_id:
+          type: string
+      required:
+      - session
+      - decision_id
+      title: ItemRequest
+      type: object
     JsonObject:
       additionalProperties: true
+      type: object
+    Label:
+      anyOf:
+      - type: string
+      - type: boolean
+      - type: integer
+    LabelItemRequest:
+      additionalProperties: false
+      properties:
+        session:
+          description: From the first reply of `/v1/review/next`.
+          pattern: ^[A-Za-z0-9_-]{8,64}$
+          type: string
+        decision_id:
+          type: string
+        labels:
+          $ref: '#/components/schemas/ReviewLabels'
+          description: By question id. Questions that are left out go on waiting.
+      required:
+      - session
+      - decision_id
+      - labels
+      title: LabelItemRequest
+      type: object
+    Labels:
+      additionalProperties:
+        $ref: '#/components/schemas/Label'
+        description: A Choice's option, a Noul's true or false, or a Score's level from 0.
       type: object
     Layout:
       enum:
@@ -2107,6 +2901,17 @@ components:
       - answer
       - similarity
       title: NearestExample
+      type: object
+    NextItemRequest:
+      additionalProperties: false
+      properties:
+        session:
+          anyOf:
+          - description: From the first reply of `/v1/review/next`.
+            pattern: ^[A-Za-z0-9_-]{8,64}$
+            type: string
+          - type: 'null'
+      title: NextItemRequest
       type: object
     NoulAnswer:
       properties:
@@ -2575,6 +3380,27 @@ components:
       - state
       title: ProfileListing
       type: object
+    Quality:
+      properties:
+        hours:
+          type: integer
+        waiting:
+          description: Items in the review queue.
+          type: integer
+        omitted:
+          description: Questions with no guarantee that are too rare to be listed.
+          type: integer
+        questions:
+          items:
+            $ref: '#/components/schemas/QuestionQuality'
+          type: array
+      required:
+      - hours
+      - waiting
+      - omitted
+      - questions
+      title: Quality
+      type: object
     Question:
       discriminator:
         mapping:
@@ -2638,6 +3464,96 @@ components:
       - samples
       title: QuestionDiagnostics
       type: object
+    QuestionQuality:
+      properties:
+        id:
+          type: string
+        model:
+          type: string
+        type:
+          anyOf:
+          - $ref: '#/components/schemas/QuestionType'
+          - type: 'null'
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        volume:
+          description: Its answers in the period, under the fit that is loaded now.
+          type: integer
+        automated:
+          type: integer
+        share_automated:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+        max_error:
+          anyOf:
+          - type: number
+          - type: 'null'
+        teacher:
+          anyOf:
+          - type: string
+          - type: 'null'
+        audits:
+          type: integer
+        audit_errors:
+          type: integer
+        audited_error:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+        audited_error_interval:
+          anyOf:
+          - items:
+              maximum: 1
+              minimum: 0
+              type: number
+            type: array
+          - type: 'null'
+          description: Its low and high end, at 95%.
+        mix:
+          anyOf:
+          - $ref: '#/components/schemas/Probabilities'
+          - type: 'null'
+          description: Each option's share of the answers.
+        mix_at_fit:
+          anyOf:
+          - $ref: '#/components/schemas/Probabilities'
+          - type: 'null'
+        mix_shift:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: The total variation distance between the two, from 0 to 1.
+        alarm:
+          anyOf:
+          - $ref: '#/components/schemas/Alarm'
+          - type: 'null'
+      required:
+      - id
+      - model
+      - type
+      - instructions
+      - volume
+      - automated
+      - share_automated
+      - max_error
+      - teacher
+      - audits
+      - audit_errors
+      - audited_error
+      - audited_error_interval
+      - mix
+      - mix_at_fit
+      - mix_shift
+      - alarm
+      title: QuestionQuality
+      type: object
     QuestionReference:
       properties:
         use:
@@ -2645,6 +3561,12 @@ components:
       required:
       - use
       type: object
+    QuestionType:
+      enum:
+      - choice
+      - noul
+      - score
+      type: string
     Questions:
       additionalProperties:
         anyOf:
@@ -2673,6 +3595,176 @@ components:
       - model
       - backend
       title: Readiness
+      type: object
+    RecordedAnswer:
+      properties:
+        answer:
+          $ref: '#/components/schemas/Label'
+          description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+        probabilities:
+          $ref: '#/components/schemas/Probabilities'
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage that answered.'
+        review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+        audit:
+          type: boolean
+        fit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A digest of the fit whose guarantee it had.
+      required:
+      - answer
+      - probabilities
+      - stage
+      - review
+      - review_reason
+      - audit
+      - fit
+      title: RecordedAnswer
+      type: object
+    RecordedAnswers:
+      additionalProperties:
+        $ref: '#/components/schemas/RecordedAnswer'
+      type: object
+    RecordedQuestions:
+      additionalProperties:
+        $ref: '#/components/schemas/Question'
+      minProperties: 1
+      type: object
+    ReviewItem:
+      properties:
+        decision_id:
+          type: string
+        time:
+          description: In UTC, as ISO 8601.
+          type: string
+        model:
+          type: string
+        state:
+          $ref: '#/components/schemas/OptionalContent'
+          description: Null under `--records-state none`.
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The context that every question was shown.
+        media:
+          description: How many images and recordings it had. They are not kept.
+          type: integer
+        blind:
+          description: It was drawn at random, and comes with no suggestion.
+          type: boolean
+        questions:
+          items:
+            $ref: '#/components/schemas/ReviewQuestion'
+          type: array
+      required:
+      - decision_id
+      - time
+      - model
+      - state
+      - instructions
+      - media
+      - blind
+      - questions
+      title: ReviewItem
+      type: object
+    ReviewLabels:
+      additionalProperties:
+        $ref: '#/components/schemas/Label'
+        description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+      minProperties: 1
+      type: object
+    ReviewOption:
+      properties:
+        label:
+          $ref: '#/components/schemas/Label'
+          description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+        name:
+          type: string
+        description:
+          anyOf:
+          - type: string
+          - type: 'null'
+        probability:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+      required:
+      - label
+      - name
+      - description
+      - probability
+      title: ReviewOption
+      type: object
+    ReviewQuestion:
+      properties:
+        id:
+          type: string
+        type:
+          $ref: '#/components/schemas/QuestionType'
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+        options:
+          items:
+            $ref: '#/components/schemas/ReviewOption'
+          type: array
+        suggestion:
+          anyOf:
+          - $ref: '#/components/schemas/Label'
+            description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+          - type: 'null'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - id
+      - type
+      - instructions
+      - options
+      - suggestion
+      - reason
+      title: ReviewQuestion
+      type: object
+    ReviewResponse:
+      properties:
+        session:
+          description: From the first reply of `/v1/review/next`.
+          pattern: ^[A-Za-z0-9_-]{8,64}$
+          type: string
+        waiting:
+          description: Items in the queue, this one included.
+          type: integer
+        lease_seconds:
+          description: How long the item is this session's alone.
+          type: integer
+        item:
+          anyOf:
+          - $ref: '#/components/schemas/ReviewItem'
+          - type: 'null'
+          description: Null if none is free.
+      required:
+      - session
+      - waiting
+      - lease_seconds
+      - item
+      title: ReviewResponse
       type: object
     ScoreAnswer:
       properties:

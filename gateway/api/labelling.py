@@ -28,20 +28,20 @@ async def label_rows(
     state = state if any(isinstance(record, Mapping) for record in records) else None
     columns = _state_columns(records, [state] if isinstance(state, str) else state or ())
 
-    added = AnswerColumns(request["questions"])
-    names = [*added.names, *ERROR_COLUMNS]
     cells: dict[int, list[Any]] = {}
     with Progress("Labelling", len(records), stream=None if progress else io.StringIO()) as observer:
         labeller = Labeller(server, request, columns, observer)
+        await labeller.start()
+        added = AnswerColumns(request["questions"], labeller.is_cascade)
 
         async def answer(row: Row) -> Record:
             result = await labeller.label(row)
             cells[row.number] = [*added.cells(result), *error_cells(result)]
             return Record(b"", None)
 
-        await labeller.start()
         numbered = (_row(number, record, columns) for number, record in enumerate(records, 1))
         await in_order(numbered, answer, lambda _: labeller.check_server(), labeller.concurrency)
+    names = [*added.names, *ERROR_COLUMNS]
     table = [cells[number] for number in range(1, len(records) + 1)]
 
     if pandas and frame is not None:

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
-from gateway.client.replies import CheckedReply
+from gateway.client.replies import CheckedReply, ignored_warning
 from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.files.documents import parse_document, read_named
 from gateway.files.errors import FileError
@@ -58,6 +58,8 @@ async def _ask(args: argparse.Namespace, request: dict[str, Any]) -> CheckedRepl
 
 
 def show(reply: CheckedReply, console: Console) -> None:
+    if reply.ignored:
+        console.print(Text(printable(ignored_warning(reply.ignored))))
     for key, answer in reply.answers.items():
         summary, outcomes = _describe(answer)
         if answer.get("x_answered_by"):

@@ -180,8 +180,8 @@ class ServerSettings(_Group):
 
 class KeySettings(_Group):
     api_key: str | None = _secret("one key, named default; also read from API_KEY")
-    api_keys: str | None = _secret("name:key[:requests a minute], comma-separated")
-    api_keys_file: _Path | None = _setting(None, "a file of name:key[:requests a minute] lines")
+    api_keys: str | None = _secret("name:key[:requests a minute][:reviewer], comma-separated")
+    api_keys_file: _Path | None = _setting(None, "a file of name:key[:requests a minute][:reviewer] lines")
     rate_limit: int | None = _setting(None, "requests a minute for keys that state none", ge=1)
 
 

@@ -102,16 +102,16 @@ def fit_cascade(
         return stages[stage].observe(some)
 
     observed = [stage.observe(numpy.array(sample)) for stage in stages]
-    steps = plan(observed, prices, budget, len(certifying))
+    sequence = plan(observed, prices, budget, len(certifying))
     evidence: dict[str, Any] = {"near_copies": near_copies(rows), "fitting_rows": len(learning)}
     if read:
+        asked = route(sequence[0], numpy.array(sample), observe).asked
         # Fixed before any of them is looked at, so that the test stays exact.
-        most = most_certifying_rows(options.model_rows, max(steps[0].asked[head is not None :]) / len(sample))
+        most = most_certifying_rows(options.model_rows, max(asked[head is not None :]) / len(sample))
         if len(certifying) > most:
             evidence["certifying_rows_unread"] = len(certifying) - most
             certifying = certifying[:most]
-            steps = plan(observed, prices, budget, most)
-    sequence = [step.thresholds for step in steps]
+            sequence = plan(observed, prices, budget, most)
     if teacher:
         sequence = [(*thresholds[:-1], 0.0) for thresholds in sequence]
     found = certify(sequence, certifying, observe, budget, range(head is not None, len(stages) - 1))

@@ -5,7 +5,9 @@ until one fails. Each test takes its rows through the whole cascade, so a stage 
 ones pass on, however their errors are related.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy
@@ -23,8 +25,12 @@ Thresholds = tuple[float | None, ...]
 # A person's review, as a multiple of what all the stages cost. So automating comes first, and saving second.
 _REVIEW_COST = 20.0
 # What one error costs, in the same unit. Each price gives one step of the sequence.
-_ERROR_PRICES = numpy.geomspace(20_000, 0.3, 70)
+_ERROR_PRICES = numpy.geomspace(20_000, 0.003, 32)
 _PASSES = 3
+# A chance to pass.
+_SAFE = 0.995
+# As a share of the rows.
+_LARGEST_STEP = 0.05
 
 
 class Observed(NamedTuple):
@@ -81,26 +87,28 @@ def route(thresholds: Thresholds, rows: Indices, observe: Observe) -> Routing:
 
 def plan(
     observed: Sequence[Observed], costs: Sequence[float], budget: Budget, testing_rows: int
-) -> list[Routing]:
-    """The sequence to test, as it routes the fitting rows. It starts with the step most likely to pass."""
+) -> list[Thresholds]:
+    """The sequence to test. It starts with the step most likely to pass."""
     rows = numpy.arange(len(observed[0].wrong))
     risks = list(map(_risk, observed))
     shares = [cost / (sum(costs) or 1) for cost in costs]
-    found = dict.fromkeys(
+    cheapest = dict.fromkeys(
         _cheapest(observed, [price * (risk - budget.max_error) for risk in risks], shares)
         for price in _ERROR_PRICES
     )
-    steps = [route(thresholds, rows, lambda stage, some: observed[stage].of(some)) for thresholds in found]
-
-    def promise(place: int) -> tuple[float, int]:
-        step = steps[place]
+    sequence = list(dict.fromkeys(_in_small_steps(list(cheapest), observed)))
+    chances = []
+    for thresholds in sequence:
+        step = route(thresholds, rows, lambda stage, some: observed[stage].of(some))
         errors = sum(float(risk[step.stages == stage].sum()) for stage, risk in enumerate(risks))
-        chance = chance_to_pass(
-            step.automated / len(rows), errors / max(1, step.automated), testing_rows, budget
+        error, coverage = errors / max(1, step.automated), step.automated / len(rows)
+        chances.append(
+            chance_to_pass(coverage, error, testing_rows, budget) if error < budget.max_error else -error
         )
-        return round(chance, 3), place
-
-    return steps[max(range(len(steps)), key=promise) :]
+        # Among the safe ones the strictest, since the rows that planned them flatter the bold ones most.
+        if chances[-1] >= _SAFE:
+            break
+    return sequence[chances.index(max(chances)) :]
 
 
 def certify(
@@ -126,6 +134,28 @@ def certify(
 
     used = [stage for stage in may_fail if passed[-1].thresholds[stage] is not None]
     return Certified(passed[-1], True, tuple(filter(holds_without, used)))
+
+
+def _in_small_steps(sequence: Sequence[Thresholds], observed: Sequence[Observed]) -> Iterator[Thresholds]:
+    """Where many rows are equally risky, one price lets them all stand at once. The budget may hold for a part."""
+    ranked = [numpy.sort(stage.confidence[stage.confidence >= 0])[::-1] for stage in observed]
+
+    def standing(thresholds: Thresholds) -> Floats:
+        pairs = zip(ranked, thresholds, strict=True)
+        return numpy.array(
+            [0 if cut is None else (confidences >= cut).sum() for confidences, cut in pairs], float
+        )
+
+    yield sequence[0]
+    for earlier, later in pairwise(sequence):
+        start, end = standing(earlier), standing(later)
+        steps = math.ceil(abs(end - start).max() / (_LARGEST_STEP * len(observed[0].wrong)))
+        for counts in numpy.linspace(start, end, steps + 1)[1:-1].round().astype(int):
+            yield tuple(
+                cut if cut == next_cut else float(confidences[count - 1]) if count else None
+                for confidences, count, cut, next_cut in zip(ranked, counts, earlier, later, strict=True)
+            )
+        yield later
 
 
 def _risk(observed: Observed) -> Floats:

@@ -22,6 +22,7 @@ from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission
 from gateway.runtime.base import Runtime
 from gateway.runtime.identity import Identity, cascade_identity
+from gateway.runtime.remote import RemoteRuntime
 
 # Of the time that is left. A stalled stage must leave some for the others, or at least for the reply.
 _SHARE_OF_TIME = 0.5
@@ -162,8 +163,10 @@ class _Run:
         part = narrowed(self._decision, items, self.answers)
         started = monotonic()
         call = self._call.due_by(started + share * (self._call.deadline - started))
+        # Another server has no prompts to show, and asking for them must not change who answers.
+        show_prompts = self._show_prompts and not isinstance(stage, RemoteRuntime)
         try:
-            outcome = await stage.decide(part, call, show_prompts=self._show_prompts)
+            outcome = await stage.decide(part, call, show_prompts=show_prompts)
         except GatewayError as error:
             if isinstance(error, OverloadedError) and self._call.low_priority:
                 # Such a caller waits and asks again, and would sooner do that than keep a worse answer.

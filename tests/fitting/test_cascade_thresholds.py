@@ -29,7 +29,7 @@ def observer(stages):
 def fitted(seed, budget, costs=COSTS, planning=300, testing=800, **kind):
     steps = plan(population(planning, (seed, 0), **kind), costs, budget, testing)
     observe = observer(population(testing, (seed, 1), **kind))
-    return certify([step.thresholds for step in steps], numpy.arange(testing), observe, budget, [1])
+    return certify(steps, numpy.arange(testing), observe, budget, [1])
 
 
 def in_truth(thresholds, truth):
@@ -73,3 +73,16 @@ def test_a_looser_budget_costs_less():
 
 def test_nothing_is_certified_for_stages_that_guess():
     assert not fitted(2, Budget(0.02, 0.1), skills=(-2, -2, -2)).passed
+
+
+def test_a_part_of_equally_risky_rows_can_stand():
+    chance = numpy.random.default_rng(0)
+
+    def head_and_teacher():
+        head = Observed(chance.uniform(0.899, 0.901, 2000), chance.random(2000) < 0.1)
+        return [head, Observed(numpy.ones(2000), numpy.zeros(2000, bool))]
+
+    budget = Budget(0.05, 0.05)
+    sequence = plan(head_and_teacher(), (0, 1), budget, 2000)
+    found = certify(sequence, numpy.arange(2000), observer(head_and_teacher()), budget)
+    assert 0.3 < (found.routing.stages == 0).mean() < 0.5

@@ -62,6 +62,7 @@ def test_only_doubtful_questions_go_on(trio):
     assert (fast.asked, strong.asked) == (["Easy?", "Hard?"], ["Hard?"])
     reply = decide(client, {"hard": HARD}, model="auto")
     assert (reply["model"], reply["usage"]["input_tokens"]) == ("auto", 20)
+    assert picks(client, {"hard": HARD}, show_prompts=True) == {"hard": ("b", "strong", None)}
     assert "x_answered_by" not in answers(client, {"hard": HARD}, model="fast")["hard"]
 
 

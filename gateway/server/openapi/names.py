@@ -37,6 +37,13 @@ _PLACES: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "FieldProbabilities": ("ChatResponse", "x_probabilities", *_FIRST),
     "FieldReviews": ("ChatResponse", "x_review", *_FIRST),
     "FieldTexts": ("ChatResponse", "x_source", *_FIRST),
+    "Label": ("RecordedAnswer", "answer"),
+    "Labels": ("FeedbackResponse", "labels"),
+    "QuestionType": ("ReviewQuestion", "type"),
+    "RecordedAnswers": ("DecisionRecord", "answers"),
+    "FeedbackLabels": ("FeedbackRequest", "labels"),
+    "ReviewLabels": ("LabelItemRequest", "labels"),
+    "RecordedQuestions": ("DecisionRecord", "questions"),
 }
 
 
