@@ -78,12 +78,12 @@ def _of_a_fit(fit: Json, accepted: Json, rows: int) -> Advice:
     thresholds = ", ".join(
         f"{least:.6g} for {stage}" if stage else f"{least:.6g}" for stage, least in fit["thresholds"].items()
     )
+    unfamiliar = " It also flags a state that is unlike these rows." if fit["flags_unfamiliar"] else ""
     reasons = [
         f"That is {percent(accepted['share'])} of the {count(rows, 'row')} set aside, with "
         f"{accepted['wrong']:,} of {accepted['rows']:,} wrong. Their {error} is certified to be {fit['bound']}, "
         "as long as your traffic is like these rows.",
-        f"The certified threshold is a top probability of {thresholds}. {_NOT_A_THRESHOLD} "
-        "It can also flag a state that is unlike these rows.",
+        f"The certified threshold is a top probability of {thresholds}. {_NOT_A_THRESHOLD}{unfamiliar}",
     ]
     return Advice(_ACT_ON_REVIEW, reasons, True)
 
@@ -120,7 +120,8 @@ def _of_a_threshold(question: Json, found: Json, rows: str) -> Advice:
         )
         return Advice(headline, [_seen(suggested, rows), caution], True)
     reason = f"No threshold keeps the errors clearly under {budget(max_error)} on {rows}."
-    if metrics.wilson_interval(0, found["rows"])[1] > max_error:
+    too_few = metrics.wilson_interval(0, found["rows"])[1] > max_error
+    if too_few and found["thresholds"][-1]["error_interval"][0] <= max_error:
         fix = "So few couldn't show that even with no mistake. Label more."
     elif any(one["error"] <= max_error for one in found["thresholds"]):
         fix = "The surest answers look good enough, but are too few to tell. Label more rows."

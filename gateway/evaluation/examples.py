@@ -137,8 +137,8 @@ class _Reader:
     def example(self, row: Row) -> Example:
         mark = mark_of(row)
         request = {"state": row.state(self.state)} if self.state else _request(row)
-        if mark:
-            request.pop(MARK, None)
+        for name in matching_names(MARK, request) if mark else ():
+            del request[name]
         questions = self._columns.questions or request.get("questions")
         if not isinstance(questions, Mapping):
             raise row.error(f"it has no map of `questions`. {_ROW_SHAPE}; or pass --questions.")

@@ -162,8 +162,9 @@ def budget(max_error: float) -> str:
 
 
 def probability(value: float) -> str:
-    """With enough places to tell it from 1."""
-    return next((text for places in range(3, 13) if float(text := f"{value:.{places}f}") < 1), "1")
+    """Rounded down, so that it never seems to reach a threshold, and to the first digit after its nines."""
+    places = next((places for places in range(3, 13) if value < 1 - 10**-places), None)
+    return f"{round_down(value, places):.{places}f}" if places else "1"
 
 
 def _interval(bounds: Sequence[float], sign: str = "") -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gateway.files import Row
+from gateway.files.row import matching_names
 
 MARK = "record"
 _VERSION = 1
@@ -17,7 +18,7 @@ class RecordMark(NamedTuple):
 
 def mark_of(row: Row) -> RecordMark | None:
     """None for an ordinary row, which may have a `record` of another kind. A damaged mark is an error."""
-    match row.fields().get(MARK):
+    match next((row.data[name] for name in matching_names(MARK, row.fields())), None):
         case {"version": version, "id": str(decision), "random": dict(random), **others} if (
             version == _VERSION
         ):

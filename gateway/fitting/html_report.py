@@ -34,6 +34,7 @@ def render_fit_report(
             "bound": bound,
             "certified": "unseen" in question.evidence,
             "thresholds": _thresholds(question),
+            "flags_unfamiliar": question.method in ("head", "both"),
             "teacher": profile.teacher and profile.teacher.name,
             "examples": Counter(names[case.label] for case in dataset.cases),
             "description": [line.removeprefix("  ") for line in describe_question(question, profile)[1:]],

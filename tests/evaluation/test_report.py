@@ -36,6 +36,7 @@ def test_a_threshold_is_suggested_as_an_estimate_with_its_interval():
         ([row(0, 0)] * 20, "even with no mistake"),
         ([row(0, 0, 0.99)] * 50 + [row(1, 0)] * 50, "too few to tell"),
         ([row(n % 2, 0) for n in range(100)], "too often wrong"),
+        ([row(n % 2, 0) for n in range(20)], "too often wrong"),
     ],
 )
 def test_nothing_is_suggested_that_the_rows_do_not_show(rows, reason):
@@ -160,4 +161,4 @@ def test_each_stage_has_its_share_and_accuracy():
 
 def test_rounding_never_claims_none_or_all():
     assert list(map(percent, (0, 0.0001, 0.5, 0.9999, 1))) == ["0%", "0.01%", "50.0%", "99.99%", "100%"]
-    assert list(map(probability, (0.5, 0.99996, 1))) == ["0.500", "0.99996", "1"]
+    assert list(map(probability, (0.5, 0.99979, 0.99996, 1))) == ["0.500", "0.9997", "0.99996", "1"]

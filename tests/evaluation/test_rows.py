@@ -179,6 +179,11 @@ def test_an_exported_row_keeps_its_mark_and_does_not_send_it(read, questions):
     assert (example.record, example.random, set(example.request)) == ("dec_1", False, {"state", "questions"})
 
 
+def test_the_mark_is_found_in_any_case_like_the_other_keys(read):
+    (example,) = read([{name.title(): value for name, value in exported().items()}]).examples
+    assert (example.random, set(example.request)) == (False, {"state", "questions"})
+
+
 def test_a_record_of_another_kind_is_no_mark_and_a_damaged_one_is_refused(read):
     assert read([exported() | {"record": {"id": 7}}]).examples[0].random
     for mark, reason in (({"version": 2}, "later release"), ({"random": None}, "damaged")):

@@ -35,7 +35,7 @@ def risk_coverage_curve(predictions: Sequence[Prediction], chosen: Json | None) 
     least = min(max(_FEWEST_ROWS, _LEAST_SHARE * rows), rows / 2)
     cuts = [cut for cut in metrics.risk_coverage(predictions) if cut.rows >= least]
     cuts = cuts[:: -(1 + len(cuts) // _MOST_POINTS)][::-1]
-    worst = max(chosen["error"] if chosen else 0, *(cut.error for cut in cuts))
+    worst = max(chosen["error"] if chosen else 0, cuts[-1].interval[1], *(cut.error for cut in cuts))
     top = next(top for top in (0.04, 0.08, 0.2, 0.4, 0.6, 0.8, 1) if worst <= top)
     lower, upper = ([(cut.rows / rows, min(1, cut.interval[end] / top)) for cut in cuts] for end in (0, 1))
     marks = [

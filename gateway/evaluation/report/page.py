@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import groupby
 
 from gateway.core.errors import shorten
 from gateway.dialects.shared.requests import Json
@@ -54,11 +55,19 @@ def render_fit(file: str, about: str, notes: Sequence[str], fitted: Sequence[tup
     """Each question's summary has a `fit`: what was certified, and how `fit` describes it."""
     verdicts, sections = [], []
     for question, group in fitted:
-        described = text("\n".join(question["fit"]["description"]))
-        start = f"{_figures(figures.figures_of(question))}<h3>What the fit found</h3><pre>{described}</pre>"
+        described = _as_printed(question["fit"]["description"])
+        start = f"{_figures(figures.figures_of(question))}<h3>What the fit found</h3>{described}"
         verdicts.append(_verdict(question, [on_automation(question)]))
         sections.append(_section(question, group, start))
     return _page("Fit", file, paragraphs([about], "soft") + _warnings(notes), verdicts, sections)
+
+
+def _as_printed(lines: Sequence[str]) -> str:
+    """Sentences may wrap, but lines with aligned columns may not."""
+    return "".join(
+        "<pre>" + text("\n".join(run)) + "</pre>" if aligned else paragraphs(run)
+        for aligned, run in groupby(lines, lambda line: "  " in line)
+    )
 
 
 def _page(title: str, file: str, top: str, verdicts: Sequence[str], sections: Sequence[str]) -> str:
