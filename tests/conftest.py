@@ -14,7 +14,18 @@ def pytest_addoption(parser):
     )
 
 
+def _group_of(item):
+    """Tests that share servers or installed programs run in one process."""
+    path = item.nodeid.partition("::")[0]
+    return path.rpartition("/")[0] if path.startswith("tests/e2e/") else path
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_group_of(item)))
+    # The longest group starts first, so that no process is left with it at the end.
+    items.sort(key=lambda item: _group_of(item) != "tests/e2e/live")
     if not config.getoption("--live"):
         live = [item for item in items if item.get_closest_marker("live")]
         config.hook.pytest_deselected(items=live)
