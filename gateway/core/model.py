@@ -146,6 +146,8 @@ class Model:
     adapter: str | None = None
     # Set where encoding waits for a server. Whatever may encode then runs here, never on the event loop.
     planning_threads: Executor | None = None
+    # Names with up to this many forks are read at once, since a second round costs more than pruning saves.
+    one_round_forks: int = 6
     # What probing found, for `doctor`.
     findings: tuple[tuple[str, str], ...] = ()
 

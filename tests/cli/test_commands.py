@@ -13,7 +13,7 @@ from gateway.cli.ask import show
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
 from gateway.cli.main import main
 from gateway.client.replies import CheckedReply
-from gateway.config.settings import Settings
+from gateway.config.settings import CascadeSettings, Settings
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.engines.families import FAMILIES
 from gateway.evaluation.smoke_test import CASES
@@ -49,9 +49,9 @@ def test_settings_offer_what_exists_and_are_documented():
     assert set(get_args(get_args(fields["family"].annotation)[0])) == set(FAMILIES)
     assert set(get_args(fields["prompt_version"].annotation)) == set(PROMPT_TEMPLATES)
     manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
-    assert [
-        name for name in fields if f"--{name.replace('_', '-')}" not in manual and name.upper() not in manual
-    ] == []
+    spellings = {name: (f"--{name.replace('_', '-')}", name.upper()) for name in fields}
+    spellings |= {name: (f"`{name}`",) for name in CascadeSettings.model_fields}
+    assert [name for name, forms in spellings.items() if not any(form in manual for form in forms)] == []
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,8 @@ def command(text, start):
 
 def test_the_fit_example_certifies_and_answers(clone, capsys):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    tutorial = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    # tests/records/test_story.py runs the last chapter.
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8").partition("## Keep the promise")[0]
     fit, serve = command(readme, "fit"), command(readme, "serve --backend")
     assert (fit, serve) == (command(tutorial, "fit"), command(tutorial, "serve"))
     assert run(*fit) == 0

@@ -11,8 +11,6 @@ from gateway.core.trie import Fork
 
 # No probability moves by more than this for the branches that are left unread.
 PRUNING_TOLERANCE = 0.001
-# Up to this many forks, a second round costs more than pruning saves.
-_ONE_ROUND_FORKS = 6
 
 Branch = tuple[Fork, float]
 
@@ -32,7 +30,7 @@ def read_name(builder: PromptBuilder, prompt_context: PromptContext, task: Task)
         return Chat(prompt.media, prompt.text, *prefills[fork.path])
 
     root = trie.forks[0]
-    prune = not task.exact and len(trie.forks) > _ONE_ROUND_FORKS
+    prune = not task.exact and len(trie.forks) > builder.model.one_round_forks
     due: Sequence[Fork] = [root] if prune else trie.forks
     splits: dict[Fork, Sequence[float]] = {}
     while due:

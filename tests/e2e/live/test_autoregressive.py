@@ -12,6 +12,7 @@ from gateway.core.decision import Outcome, ScoringOverrides
 from gateway.core.reads import Chat, Read, Reading
 from tests.e2e.live.decisions import CALL, decide, probabilities
 from tests.e2e.live.real_vllm import SMOLLM2, real_vllm
+from tests.engines.contract import check_contract
 from tests.support.standin.connect import opened
 
 pytestmark = pytest.mark.live
@@ -48,6 +49,8 @@ def assert_agree(ours: list[Outcome], theirs: list[Outcome]) -> None:
 @pytest.fixture(scope="module")
 def plain():
     with real_vllm(SMOLLM2, *FLAGS) as url:
+        # Here, since a server of its own would take a minute to start.
+        asyncio.run(check_contract(upstream=url))
         return asyncio.run(answers_of(url, THINKING))
 
 
