@@ -1,4 +1,4 @@
-"""The playground, the interactive API page and the OpenAPI document. Every link in them is relative."""
+"""The playground, the review page, the interactive API page and the OpenAPI document. Every link in them is relative."""
 
 import asyncio
 from functools import cache, partial
@@ -25,6 +25,11 @@ _STATIC = files("gateway.server") / "static"
 @_page("/")
 async def playground() -> Response:
     return _file("index.html")
+
+
+@_page("/review")
+async def review() -> Response:
+    return _file("review.html")
 
 
 @_page("/docs")

@@ -35,12 +35,18 @@ export function drawReply(request, { reply, text, milliseconds }) {
       ["Reads", String(diagnostics.reads)],
       ["Input tokens", count(reply.usage.input_tokens)],
     ]),
-    reply.x_ignored && caution(`The gateway doesn't know these fields, and ignored them: ${reply.x_ignored.join(", ")}.`),
+    reply.x_ignored &&
+      caution(`These fields were ignored, and had no effect on the answers: ${reply.x_ignored.join(", ")}.`),
     ...cards,
     el(
       "div",
       { class: "foot" },
-      el("p", {}, `Model: ${reply.model}.`, !calibrated && " No profile covers these questions, so none has a review flag."),
+      el(
+        "p",
+        {},
+        `Model: ${reply.model}.`,
+        !calibrated && " No profile covers these questions, so none has a review flag.",
+      ),
       lazyDetails("reply", "The reply as JSON", () => [el("pre", { tabindex: "0" }, format(exact))]),
     ),
   ];
@@ -58,6 +64,7 @@ function answerParts(id, question, reply, exact) {
     bars(rows, best, answer.type === "choice"),
     cautions(question, answer, mass).filter(Boolean).map(caution),
     stage(answer),
+    answer.x_audit && el("p", { class: "stage" }, "Picked at random for a spot check."),
     facts("facts", [
       answer.confidence !== undefined && ["Confidence", answer.confidence.toFixed(2)],
       mass !== null && ["Label mass", percent(mass)],
@@ -70,7 +77,10 @@ function answerParts(id, question, reply, exact) {
 
 function outcomeOf(answer, exact) {
   if (answer.type === "noul") {
-    const rows = [["yes", answer.noul], ["no", 1 - answer.noul]];
+    const rows = [
+      ["yes", answer.noul],
+      ["no", 1 - answer.noul],
+    ];
     const best = rows[answer.noul >= 0.5 ? 0 : 1];
     return { rows, best, verdict: best[0] };
   }
@@ -86,7 +96,8 @@ function outcomeOf(answer, exact) {
 }
 
 function cautions(question, answer, mass) {
-  const unwritten = answer.type !== "noul" && !question.has("use") && !asText(question.get("instructions") ?? "").trim();
+  const unwritten =
+    answer.type !== "noul" && !question.has("use") && !asText(question.get("instructions") ?? "").trim();
   return [
     answer.x_review_reason,
     answer.x_near_miss !== undefined &&
@@ -102,7 +113,8 @@ function cautions(question, answer, mass) {
 const caution = (text) => el("p", { class: "caution" }, text);
 
 function stage({ x_answered_by: name, x_source: source }) {
-  const parts = [name !== undefined && `the stage “${name}”`, SOURCES[source]].filter(Boolean);
+  if (name === "head") [name, source] = [undefined, "head"];
+  const parts = [name && `the stage “${name}”`, SOURCES[source]].filter(Boolean);
   return parts.length > 0 && el("p", { class: "stage" }, `Answered by ${parts.join(", with ")}.`);
 }
 

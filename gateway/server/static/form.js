@@ -27,7 +27,12 @@ export class Form {
     this.draft = draft;
     this.#controls = new Map();
     const { state, questions, others } = draft;
-    const add = this.#adder("Add a question", questions, () => blankQuestion(this.#freshId()), (one) => one.id);
+    const add = this.#adder(
+      "Add a question",
+      questions,
+      () => blankQuestion(this.#freshId()),
+      (one) => one.id,
+    );
     this.#root.replaceChildren(
       this.#state(state),
       ...questions.map((question, index) => this.#question(question, index)),
@@ -38,7 +43,8 @@ export class Form {
 
   #hint() {
     for (const note of this.#root.querySelectorAll(".hint")) note.remove();
-    for (const [part, text] of hintsFor(this.draft)) describe(this.#controls.get(part), el("p", { class: "hint" }, text));
+    for (const [part, text] of hintsFor(this.draft))
+      describe(this.#controls.get(part), el("p", { class: "hint" }, text));
   }
 
   /** The control at fault, if the form has one. */

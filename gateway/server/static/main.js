@@ -11,8 +11,6 @@ import { LANGUAGES, snippet } from "./snippets.js";
 import { Workspace } from "./workspace.js";
 
 const ENDPOINT = "v1/systemone";
-// The gateway shows the prompts of no more questions than this.
-const MOST_SHOWN_PROMPTS = 64;
 
 // Counts changes, so that a reply can tell whether it still answers what is on the page.
 let revision = 0;
@@ -60,11 +58,17 @@ function attempt(action) {
   }
 }
 
-async function decide(request, signal) {
+async function decide(request, signal, showPrompts = !request.has("show_prompts")) {
   const body = new Map(request).set("diagnostics", true);
-  if (!body.has("show_prompts") && body.get("questions")?.size <= MOST_SHOWN_PROMPTS) body.set("show_prompts", true);
+  if (showPrompts) body.set("show_prompts", true);
   const started = performance.now();
-  return { ...(await call(ENDPOINT, { body, signal })), milliseconds: performance.now() - started };
+  try {
+    return { ...(await call(ENDPOINT, { body, signal })), milliseconds: performance.now() - started };
+  } catch (error) {
+    // Another System One server has no prompts to show, and those of very many questions are too large.
+    if (showPrompts && error.fields?.[0]?.loc[1] === "show_prompts") return decide(request, signal, false);
+    throw error;
+  }
 }
 
 async function run() {
@@ -123,7 +127,10 @@ function showModelNews() {
   shownProfile = names;
   byId("fitted").hidden = !presets.length;
   const current = (index) => profilePresets(models.profile)[index];
-  fill(byId("fitted-presets"), presets.map(({ name }, index) => button(name, () => loadPreset(current(index)))));
+  fill(
+    byId("fitted-presets"),
+    presets.map(({ name }, index) => button(name, () => loadPreset(current(index)))),
+  );
 }
 
 function loadPreset(preset) {
@@ -149,8 +156,12 @@ async function copy(language, request) {
 
 const button = (label, action) => el("button", { onclick: () => attempt(action) }, label);
 
-fill(byId("presets"), PRESETS.map((preset) => button(preset.name, () => loadPreset(preset))));
-for (const language of Object.keys(LANGUAGES)) byId("copy").append(button(language, () => copy(language, editor.read())));
+fill(
+  byId("presets"),
+  PRESETS.map((preset) => button(preset.name, () => loadPreset(preset))),
+);
+for (const language of Object.keys(LANGUAGES))
+  byId("copy").append(button(language, () => copy(language, editor.read())));
 for (const view of ["form", "json"]) byId(`show-${view}`).onclick = () => attempt(() => workspace.switchTo(view));
 byId("model").onchange = ({ target }) => {
   attempt(() => workspace.chooseModel(target.value));

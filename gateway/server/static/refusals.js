@@ -56,7 +56,9 @@ function tooLong(request, reason) {
   const bytes = (value) => new Blob([asText(value ?? "")]).size;
   const parts = [...textsOf(request)].map(([noun, path, value]) => ({ noun, path, size: bytes(value) }));
   const { noun, path } = parts.reduce((longest, part) => (part.size > longest.size ? part : longest));
-  return new Problems([{ path, message: `The request is too long ${reason}. Its longest part is ${noun}. Shorten it.` }]);
+  return new Problems([
+    { path, message: `The request is too long ${reason}. Its longest part is ${noun}. Shorten it.` },
+  ]);
 }
 
 function* textsOf(request) {

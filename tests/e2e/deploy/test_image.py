@@ -69,7 +69,7 @@ def assert_whole_and_light(client, home: Path, context: Path) -> None:
     assert client.post("/v1/systemone", json=request).status_code == 401
     answers = client.post("/v1/systemone", json=request, headers=KEY).json()["answers"]
     assert answers.keys() == request["questions"].keys()
-    pages = {"index.html": "/", "docs.html": "/docs"}
+    pages = {"index.html": "/", "review.html": "/review", "docs.html": "/docs"}
     for path in (context / "gateway/server/static").iterdir():
         assert client.get(pages.get(path.name, f"/static/{path.name}")).content == path.read_bytes()
     assert client.get("/static/swagger-ui-bundle.js").status_code == 200

@@ -24,11 +24,13 @@ def type_json(page, request):
 
 
 def submit(page, state="done"):
-    """Returns the response."""
-    with page.expect_response("**/v1/systemone") as exchange:
+    """Returns the last response."""
+    responses = []
+    page.on("response", lambda response: responses.append(response))
+    with page.expect_response("**/v1/systemone"):
         page.click("#run")
     expect(page.locator("#reply")).to_have_attribute("data-state", state)
-    return exchange.value
+    return [one for one in responses if one.url.endswith("/v1/systemone")][-1]
 
 
 def problem_at(control):

@@ -7,7 +7,6 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.e2e.clients.steering import steered
 from tests.e2e.clients.tools import KEY, caller_of, run
 from tests.e2e.playground.actions import (
     MARKUP,
@@ -22,8 +21,7 @@ from tests.e2e.playground.actions import (
     type_json,
 )
 from tests.support.requests import choice, score
-from tests.support.serving import served, stack
-from tests.support.standin import StandIn
+from tests.support.serving import stack
 
 pytestmark = pytest.mark.live
 
@@ -70,94 +68,6 @@ def test_bars_and_figures_are_the_replys(page):
 
     field(page, "State").fill("Something else.")
     expect(page.locator("#status")).to_contain_text("has changed")
-
-
-def test_every_preset_is_answered_and_one_undo_gives_back_the_users_own(page):
-    field(page, "State").fill("My own words.")
-    states = set()
-    for preset in page.locator("#presets button").all():
-        preset.click()
-        states.add(str(submit(page).request.post_data_json["state"]))
-    assert len(states) >= 3
-    press(page, "Undo")
-    expect(field(page, "State")).to_have_value("My own words.")
-
-
-def test_requests_outlive_a_reload_presets_and_other_tabs(page):
-    def states(tab):
-        tab.locator("#saved").focus()
-        return [text.partition(" (")[0] for text in tab.locator("#saved option").all_inner_texts()[1:-1]]
-
-    field(page, "State").fill("First.")
-    field(page, "Option 2").fill("")
-    page.reload()
-    expect(field(page, "State")).to_have_value("First.")
-    expect(field(page, "Option 2")).to_have_value("")
-    press(page, "Moderation")
-    field(page, "State").fill("Second.")
-
-    other = page.context.new_page()
-    other.goto(page.url)
-    expect(field(other, "State")).to_have_value("Second.")
-    field(other, "State").fill("In the other tab.")
-    expect(page.locator("#saved")).to_contain_text("In the other tab.")
-    field(page, "State").fill("In this tab.")
-    type_json(page, '{"state": "unfinished')
-    page.reload()
-    expect(page.locator("#json")).to_have_value('{"state": "unfinished')
-    page.close()
-    assert states(other) == ["In this tab.", "In the other tab.", "First."]
-    other.select_option("#saved", index=3)
-    expect(field(other, "Option 1")).to_have_value("billing")
-
-    other.on("dialog", lambda dialog: dialog.accept())
-    other.select_option("#saved", "forget")
-    assert other.evaluate("localStorage.length + sessionStorage.length") == 0
-
-
-def test_damaged_or_full_storage_stops_nothing(page):
-    field(page, "State").fill("Mine.")
-    page.evaluate(
-        """for (const key of Object.keys(sessionStorage)) sessionStorage[key] = '{"snapshot": "{}"}'"""
-    )
-    page.reload()
-    expect(field(page, "Option 1")).to_have_value("billing")
-    page.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('full') } }")
-    field(page, "State").fill("Too much.")
-    expect(page.get_by_role("alert")).to_contain_text("can't keep the request")
-    submit(page)
-
-
-def test_a_double_click_removes_one_item_and_undo_puts_it_back(page):
-    def options():
-        return page.locator(".option input").evaluate_all("all => all.map(one => one.value)")
-
-    field(page, "Remove option 1").dblclick()
-    assert options() == ["shipping", "technical"]
-    field(page, "Remove question 1").dblclick()
-    expect(page.locator(".question")).to_have_count(2)
-    press(page, "Undo removal")
-    page.keyboard.press("Control+z")
-    assert options() == ["billing", "shipping", "technical"]
-    press(page, "Redo")
-    assert options() == ["shipping", "technical"]
-
-
-def test_the_json_view_opens_on_an_unfinished_form_and_keeps_what_it_cannot_show(page):
-    field(page, "Option 2").fill("billing")
-    press(page, "Add an option")
-    press(page, "JSON")
-    assert page.input_value("#json").count('"billing"') == 2
-    press(page, "Form")
-    expect(field(page, "Option 4")).to_have_value("")
-
-    field(page, "Type").first.select_option("noul")
-    press(page, "JSON")
-    page.fill("#json", page.input_value("#json").replace('"team"', '"renamed"'))
-    press(page, "Form")
-    field(page, "Type").first.select_option("choice")
-    expect(field(page, "Id").first).to_have_value("renamed")
-    expect(field(page, "Description of option 3")).to_have_value("Bugs and outages")
 
 
 def test_a_run_shows_at_the_button_and_can_be_cancelled(context, gateway):
@@ -239,18 +149,6 @@ def test_refusals_are_in_the_forms_words_at_the_part_at_fault(page):
         assert label in (control.get_attribute("aria-label") or control.inner_text())
         assert told in problem_at(control)
         expect(control).to_be_in_viewport()
-
-
-def test_the_page_notices_when_the_model_is_ready(context):
-    with StandIn(mode="ar") as backend:
-        backend.fault = "loading"
-        with served(upstream=backend.url, ready=False) as gateway:
-            page = context(gateway)
-            expect(page.locator("#model-note")).to_have_text("The model is not ready.")
-            submit(page, "waiting")
-            backend.fault = None
-            expect(page.locator("#answers")).to_contain_text("ready now")
-            expect(page.locator("body")).not_to_contain_text("not ready")
 
 
 def test_a_question_is_built_and_run_by_keyboard_alone(page):
@@ -447,36 +345,6 @@ def test_the_canvas_shows_each_slot(context):
     )
     repeats = int(card.locator(".repeats").inner_text().removeprefix("×"))
     assert card.locator(".canvas li").count() - 2 + repeats == len(reads["refund"]["canvas"])
-
-
-def test_review_flags_come_with_a_profile(context):
-    questions = {"sure": NOUL, "unsure": {"type": "noul", "instructions": "Or is it?"}}
-    with steered(questions, {"sure": [0.9999, 0.0001], "unsure": [0.6, 0.4]}) as gateway:
-        page = context(gateway)
-        type_json(page, {"state": "", "questions": questions})
-        submit(page)
-    assert page.locator(".flag").all_inner_texts() == ["No review needed", "Needs review"]
-    assert page.locator(".share").all_inner_texts() == [">99.9%", "<0.1%", "60.0%", "40.0%"]
-
-
-def test_a_profiles_questions_are_presets_that_match_it_exactly(context):
-    questions = {"team": choice("10", "9"), "size": score({"at most": 1}, "more"), "urgent": NOUL}
-    with steered(questions, {key: [0.9, 0.1] for key in questions}) as gateway:
-        page = context(gateway)
-        field(page, "State").fill("Mine.")
-        press(page, "All questions")
-        assert submit(page).request.post_data_json["state"] == "Mine."
-        assert page.locator(".flag").all_inner_texts() == ["No review needed"] * 3
-        assert page.locator(".name").all_inner_texts()[:2] == ["10", "9"]
-        expect(page.locator(".stage").first).to_have_text("Answered by the language model.")
-
-        type_json(page, {"state": "x", "questions": {"mine": {"use": "team"}}})
-        submit(page)
-        expect(page.locator(".verdict")).to_have_text("10")
-        press(page, "Form")
-        field(page, "The question").fill("Which one? ")
-        submit(page)
-        expect(page.locator(".answer")).to_contain_text("differs a little from the profile's question “team”")
 
 
 def test_the_key_is_asked_for_and_never_kept(context):

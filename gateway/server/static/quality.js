@@ -1,0 +1,126 @@
+// The quality view: how each question is doing.
+
+import { ApiError, call } from "./api.js";
+import { byId, el, fill } from "./dom.js";
+import { count, dateAndTime, facts, percent } from "./figures.js";
+import { obstacle, panel } from "./obstacles.js";
+
+const MOST_ROWS = 5;
+const REFRESH_MILLISECONDS = 60_000;
+
+let asking;
+let shown;
+
+setInterval(() => document.hidden || byId("quality-view").hidden || !shown || showQuality(), REFRESH_MILLISECONDS);
+
+export async function showQuality() {
+  asking?.abort();
+  const { signal } = (asking = new AbortController());
+  try {
+    const { reply, text } = await call(`v1/quality?hours=${byId("hours").value}`, { signal });
+    if (text !== shown) fill(byId("reports"), reports(reply));
+    shown = text;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    if (signal.aborted) return;
+    // Old figures would hide a new alarm.
+    fill(byId("reports"), obstacle(error));
+    shown &&= "nothing";
+  }
+}
+
+function reports({ questions, omitted }) {
+  if (!questions.length) return panel("Nothing to show yet", "No question was answered in this period.");
+  const alarmsFirst = questions.toSorted((one, other) => Boolean(other.alarm) - Boolean(one.alarm));
+  return [
+    ...alarmsFirst.map(report),
+    omitted > 0 && el("p", { class: "aside" }, `${count(omitted)} more questions are not shown.`),
+  ];
+}
+
+function report(question) {
+  const { id, model, instructions, volume, alarm } = question;
+  const known = (share) => (share === null ? "–" : percent(share));
+  return el(
+    "article",
+    { class: "card report", "aria-label": id },
+    el(
+      "div",
+      { class: "line" },
+      el("h3", { dir: "auto" }, id),
+      el("span", { class: "kind" }, model),
+      alarm && el("span", { class: "flag alarm" }, "Alarm"),
+    ),
+    instructions && el("p", { class: "text", dir: "auto" }, instructions),
+    alarm && el("p", { class: "caution alarm" }, `Automation stopped on ${dateAndTime(alarm.time)}. ${alarm.reason}`),
+    facts("totals", [
+      ["Answers", count(volume)],
+      ["Automated", known(question.share_automated)],
+      [question.teacher ? "Differ in spot checks" : "Wrong in spot checks", known(question.audited_error)],
+      ["Change in the mix", known(question.mix_shift)],
+    ]),
+    el("p", {}, auditSentences(question)),
+    mix(question),
+  );
+}
+
+function auditSentences({ audits, audit_errors: errors, audited_error_interval: interval, max_error: limit, teacher }) {
+  if (limit === null) return "No profile sets an error limit for this question.";
+  const allowed = `The limit is ${percent(limit)}.`;
+  if (!interval) return `No automated answer has been spot-checked yet. ${allowed}`;
+  const [low, high] = interval;
+  const fault = teacher ? `differed from the model “${teacher}”` : errors === 1 ? "was wrong" : "were wrong";
+  const verdict =
+    high <= limit
+      ? "It is being kept."
+      : low > limit
+        ? "The share is above it."
+        : "More checks are needed to tell whether it is kept.";
+  return (
+    `Of ${count(audits)} automated ${audits === 1 ? "answer" : "answers"} checked at random, ${count(errors)} ${fault}. ` +
+    `The true share is likely between ${percent(low)} and ${percent(high)} (95% confidence). ${allowed} ${verdict}`
+  );
+}
+
+function mix({ mix: now, mix_at_fit: before, mix_shift: shift, volume }) {
+  if (shift === null) return null;
+  const [current, fitted] = [now, before].map((shares) => new Map(Object.entries(shares)));
+  const rows = [...new Set([...fitted.keys(), ...current.keys()])].map((name) => {
+    const [then, today] = [fitted.get(name) ?? 0, current.get(name) ?? 0];
+    return { name, then, today, change: today - then };
+  });
+  rows.sort((one, other) => Math.abs(other.change) - Math.abs(one.change));
+  // The distance that sampling alone gives on average, by the normal approximation.
+  const noise = rows.reduce((sum, { then }) => sum + Math.sqrt((then * (1 - then)) / (2 * Math.PI * volume)), 0);
+  const rest = rows.splice(rows.length > MOST_ROWS + 1 ? MOST_ROWS : rows.length);
+  return [
+    el(
+      "p",
+      {},
+      `${percent(shift)} of the answers would have to change for the mix to be as it was when the profile was fitted.`,
+      shift > 0 && shift < 2 * noise && " With this few answers, that may be chance.",
+    ),
+    mixTable(rows),
+    rest.length > 0 && el("details", { class: "more" }, el("summary", {}, `${rest.length} more`), mixTable(rest)),
+  ];
+}
+
+function mixTable(rows) {
+  const points = new Intl.NumberFormat("en", {
+    signDisplay: "exceptZero",
+    minimumFractionDigits: 1,
+    maximumFractionDigits: 1,
+  });
+  const headings = ["Answer", "When fitted", "Now", "Change, in points"].map((text) =>
+    el("th", { scope: "col" }, text),
+  );
+  const body = rows.map(({ name, then, today, change }) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, el("bdi", {}, name)),
+      [percent(then), percent(today), points.format(change * 100)].map((text) => el("td", {}, text)),
+    ),
+  );
+  return el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, body));
+}
