@@ -1,4 +1,4 @@
-"""The playground, the review page, the interactive API page and the OpenAPI document. Every link in them is relative."""
+"""The pages, and the OpenAPI document. Every link in them is relative."""
 
 import asyncio
 from functools import cache, partial

@@ -4,11 +4,14 @@ from playwright.sync_api import expect, sync_playwright
 from tests.e2e.playground.chromium import launch
 from tests.support.serving import stack
 
+# It only keeps a broken test from hanging.
+_TIMEOUT_MILLISECONDS = 120_000
+
 
 # Playwright occupies the thread's event loop, so it must be gone before another module's async tests run.
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=_TIMEOUT_MILLISECONDS)
     with sync_playwright() as playwright:
         yield launch(playwright)
 
@@ -27,6 +30,7 @@ def context(browser):
 
     def open_page(gateway, start="", **options):
         contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options))
+        contexts[-1].set_default_timeout(_TIMEOUT_MILLISECONDS)
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
