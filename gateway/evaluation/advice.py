@@ -100,7 +100,7 @@ def _of_a_profile(accepted: Json, max_error: float | None, rows: str) -> Advice:
         headline = f"The profile's automated answers are wrong more than {budget(max_error)} of the time."
         return Advice(headline, [seen, "Fit it again, on recent rows."])
     caution = (
-        "Fit again if that is above the bound that the profile was fitted for. Rows that it learned from "
+        "Fit again if the error is above the bound that the profile was fitted for. Rows that it learned from "
         "make it look better than it is."
     )
     return Advice(_ACT_ON_REVIEW, [seen, f"{_NOT_A_THRESHOLD} {caution}"], True)
