@@ -23,6 +23,8 @@ from gateway.runtime.read_cache.store import Store, open_store
 from tests.support.configs import write_config
 from tests.support.system_one import hosted
 
+WARM_UP = "Warm up."
+
 
 def read_csv(path: Path) -> list[tuple[str, str]]:
     with open(path, newline="") as file:
@@ -42,7 +44,7 @@ async def answer_all(config: Path, store: Store | None, texts: list[str], questi
     source = ConfigSource({}, str(config))
     async with AsyncGateway.from_source(source, cache=store) as gateway:
         for model in ("auto", "strong"):
-            await gateway.decide("Warm up.", questions, model="strong")
+            await gateway.decide(WARM_UP, questions, model="strong")
             # Marked for the second model when timed, or the engine would have the first's prompts cached.
             states = texts if store or model == "auto" else [f"- {text}" for text in texts]
             started = time.process_time()
@@ -59,7 +61,7 @@ def measure(args: argparse.Namespace, folder: Path, running: contextlib.ExitStac
     else:
         fitting = rows[: args.fit or -args.new]
         new = rows[len(fitting) :][: args.new]
-    known = dict(fitting + new)
+    known = dict([*fitting, *new, (WARM_UP, rows[0][1])])
     questions = {"q": {"type": "choice", "criteria": dict.fromkeys(sorted(set(known.values())))}}
     if args.questions:
         questions = json.loads(args.questions.read_text())

@@ -91,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         check_output(args.report, [*inputs_of(args), args.against])
     own, other = own_target(args), None if args.against is None else other_target(args)
-    labelled = read_labelled(args, partial(_defaults, args), labels_optional=bool(other), plain_only=False)
+    labelled = read_labelled(args, partial(_defaults, args), labels_optional=bool(other))
     least = _gate_of(args, labelled)
     fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:

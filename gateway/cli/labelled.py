@@ -78,14 +78,12 @@ def read_labelled(
     otherwise: Defaults | None = None,
     unlabelled: bool = False,
     labels_optional: bool = False,
-    plain_only: bool = True,
 ) -> Labelled:
-    """`plain_only` leaves out the records that no profile could cover."""
     _check_sources(args)
     columns = Columns(None, args.label, args.state, args.first_level, unlabelled, labels_optional)
     sources = [] if args.file is None else [_read_file(args, columns, otherwise)]
     if args.records_from is not None:
-        sources.append(recorded := read_recorded(args, columns, plain_only))
+        sources.append(recorded := read_recorded(args, columns))
         if not recorded.examples:
             absent = f"there is no {'' if columns.keeps_all else 'labelled '}record to use"
             recorded.notes.insert(0, f"{absent}{' in that period' if args.since else ''}.")

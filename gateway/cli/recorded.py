@@ -26,19 +26,14 @@ def add_records_flags(group: argparse._ArgumentGroup) -> None:
     )
 
 
-def read_recorded(args: argparse.Namespace, columns: Columns, plain_only: bool) -> Labelled:
+def read_recorded(args: argparse.Namespace, columns: Columns) -> Labelled:
     with needing_extra("--records"):
         from gateway.records.reader import read_records
 
     found = read_records(
         args.records_from, labelled_only=not columns.keeps_all, since=args.since, limit=args.limit
     )
-    rows = [row for row in found.rows if row.plain or not plain_only]
-    if others := len(found.rows) - len(rows):
-        found.notes.append(
-            f"Records with fields that a profile doesn't cover, such as `think`, are left out: {others:,}."
-        )
-    examples = (_example(row, columns) for row in rows)
+    examples = (_example(row, columns) for row in found.rows)
     return Labelled(found.name, [example for example in examples if example.labels], found.notes)
 
 

@@ -32,6 +32,8 @@ class Case(NamedTuple):
     random: bool = True
     # Where a teacher gave the label: its probabilities.
     taught: tuple[float, ...] = ()
+    # The decision's id, for a row that comes from the records.
+    record: str | None = None
 
 
 class HeldOut(NamedTuple):
@@ -74,6 +76,9 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
     # Of a state that is repeated, a row that may certify is the one to keep.
     for example in sorted(labelled.examples, key=lambda example: not example.random):
         if changed := _field_changing_the_read(example.request):
+            if example.record:
+                notes[f"Records with `{changed}`, which a profile doesn't cover."] = None
+                continue
             reason = f"a profile doesn't cover requests with `{changed}`. Remove it from the rows."
             raise FileError(labelled.name, reason, example.line)
         state = text_of(example.request["state"])
@@ -92,6 +97,7 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
                 state,
                 label.option if label.option == NO_LABEL else order.index(label.option),
                 label.random,
+                record=example.record,
             )
             first = seen.setdefault((label.key, fingerprint(state)), case)
             if first is case:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gateway.core.decision import Decision, Estimate, Item, Neighbour, Question, ScoringConfig
 from gateway.core.errors import GatewayError, InvalidRequestError, OverloadedError, PromptTooLongError
 from gateway.engines.base import Call
+from gateway.evaluation.examples import place_of
 from gateway.fitting.dataset import Case
 from gateway.runtime.base import Runtime
 
@@ -17,7 +18,7 @@ _PATIENCE_SECONDS = 3600.0
 
 class UnreadableRowError(GatewayError):
     def __init__(self, case: Case, cause: GatewayError) -> None:
-        super().__init__(f"the row on line {case.line} can't be read: {cause.message}")
+        super().__init__(f"the row at {place_of(case.line, case.record)} can't be read: {cause.message}")
 
 
 async def answer_case(
