@@ -64,7 +64,7 @@ function answerParts(id, question, reply, exact) {
     bars(rows, best, answer.type === "choice"),
     cautions(question, answer, mass).filter(Boolean).map(caution),
     stage(answer),
-    answer.x_audit && el("p", { class: "stage" }, "Picked at random for a spot check."),
+    answer.x_audit && el("p", { class: "stage" }, "Picked at random for an audit."),
     facts("facts", [
       answer.confidence !== undefined && ["Confidence", answer.confidence.toFixed(2)],
       mass !== null && ["Label mass", percent(mass)],

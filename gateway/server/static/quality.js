@@ -52,11 +52,11 @@ function report(question) {
       alarm && el("span", { class: "flag alarm" }, "Alarm"),
     ),
     instructions && el("p", { class: "text", dir: "auto" }, instructions),
-    alarm && el("p", { class: "caution alarm" }, `Automation stopped on ${dateAndTime(alarm.time)}. ${alarm.reason}`),
+    alarm && el("p", { class: "caution alarm" }, `Since ${dateAndTime(alarm.time)}: ${alarm.reason}`),
     facts("totals", [
       ["Answers", count(volume)],
       ["Automated", known(question.share_automated)],
-      [question.teacher ? "Differ in spot checks" : "Wrong in spot checks", known(question.audited_error)],
+      [question.teacher ? "Differ in audits" : "Wrong in audits", known(question.audited_error)],
       ["Change in the mix", known(question.mix_shift)],
     ]),
     el("p", {}, auditSentences(question)),
@@ -67,7 +67,7 @@ function report(question) {
 function auditSentences({ audits, audit_errors: errors, audited_error_interval: interval, max_error: limit, teacher }) {
   if (limit === null) return "No profile sets an error limit for this question.";
   const allowed = `The limit is ${percent(limit)}.`;
-  if (!interval) return `No automated answer has been spot-checked yet. ${allowed}`;
+  if (!interval) return `No automated answer has been audited yet. ${allowed}`;
   const [low, high] = interval;
   const fault = teacher ? `differed from the model “${teacher}”` : errors === 1 ? "was wrong" : "were wrong";
   const verdict =
@@ -75,9 +75,9 @@ function auditSentences({ audits, audit_errors: errors, audited_error_interval: 
       ? "It is being kept."
       : low > limit
         ? "The share is above it."
-        : "More checks are needed to tell whether it is kept.";
+        : "More audits are needed to tell whether it is kept.";
   return (
-    `Of ${count(audits)} automated ${audits === 1 ? "answer" : "answers"} checked at random, ${count(errors)} ${fault}. ` +
+    `Of ${count(audits)} automated ${audits === 1 ? "answer" : "answers"} audited at random, ${count(errors)} ${fault}. ` +
     `The true share is likely between ${percent(low)} and ${percent(high)} (95% confidence). ${allowed} ${verdict}`
   );
 }

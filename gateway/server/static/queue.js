@@ -234,7 +234,7 @@ export class Queue {
     const question = questions[picks.length];
     const card = questionCard(question, {
       heading: questions.length > 1 && `Question ${picks.length + 1} of ${questions.length}`,
-      note: blind && "This is a spot check, picked at random. No suggestion is shown, so that the answer is your own.",
+      note: blind && "This item was picked at random. No suggestion is shown, so that the answer is your own.",
       onPick: (label, name) => this.#act(() => this.#pick({ question: question.id, label, name })),
     });
     const answered = picks.map((pick, index) =>

@@ -315,7 +315,7 @@ def test_quality_shows_how_the_mix_has_moved(context, tmp_path):
                 answer(gateway, "billing")
             page = context(gateway, "/review#quality")
             expect(page.locator(".report dd")).to_have_text(["4", "75.0%", "–", "75.0%"])
-            expect(page.locator(".report")).to_contain_text("No automated answer has been spot-checked yet")
+            expect(page.locator(".report")).to_contain_text("No automated answer has been audited yet")
             expect(page.locator("tbody tr").first.locator("> *")).to_have_text(
                 ["billing", "25.0%", "100.0%", "+75.0"]
             )
