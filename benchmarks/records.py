@@ -23,9 +23,11 @@ import aiohttp
 import psutil
 
 from benchmarks import workload
-from gateway.records import queue, store
+from gateway.records import store
 from gateway.records.database import Database
+from gateway.records.inserter import Inserter
 from gateway.records.times import new_id
+from gateway.records.writer import insert
 from tests.support.audit_streams import delays, false_alarms
 from tests.support.labelled import TEAM, hinted_backend
 from tests.support.postgres import running_postgres
@@ -77,14 +79,15 @@ def measure_lookup(flags: list, location: str, count: int) -> None:
     with gateway_process(*flags, "--records", location) as client:
         real = [ok(client.post("/v1/systemone", json=body))["x_decision_id"] for body in BODIES]
     ids = []
-    with contextlib.closing(Database(location)) as database:
+    with (
+        contextlib.closing(Database(location)) as database,
+        contextlib.closing(Inserter(database)) as inserter,
+    ):
         with database.reading() as connection:
             originals = [store.find(connection, one, None) for one in real]
         while len(ids) < count:
             copies = [dataclasses.replace(one, id=new_id()) for one in originals * 2500]
-            with database.writing() as connection:
-                store.insert_records(connection, copies)
-                queue.enqueue(connection, copies)
+            insert(inserter, copies)
             ids += [one.id for one in copies]
     with gateway_process(*flags, "--records", location) as client:
 

@@ -30,10 +30,11 @@ class RecordsUnavailableError(GatewayError):
 class Database:
     def __init__(self, location: str, *, read_only: bool = False) -> None:
         self._engine, self.name = engine_for(location, read_only=read_only)
-        self._is_sqlite = self._engine.dialect.name == "sqlite"
+        self.is_sqlite = self._engine.dialect.name == "sqlite"
+        self._faults: tuple[type[Exception], ...] = (SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error)
         self._prepared = read_only
         # SQLite's own wait for its lock polls, so a busy writer would starve the other threads.
-        self._one_writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
+        self.one_writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
 
     def prepare(self) -> None:
         """Raises ConfigurationError for what the operator must fix, and RecordsUnavailableError for an outage."""
@@ -42,7 +43,7 @@ class Database:
                 if stored_version(connection, self.name) != newest_version():
                     with self._transaction() as migrating:
                         migrate(migrating, self.name)
-                if self._is_sqlite:
+                if self.is_sqlite:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         except SQLAlchemyError as error:
             if self._may_pass(error):
@@ -54,18 +55,39 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._guarded(), self._engine.connect() as connection:
+        with self.guarded(), self._engine.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._guarded(), self._transaction() as connection:
+        with self.guarded(), self._transaction() as connection:
             yield connection
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Prepares the schema if an outage had kept it from that, and gives every fault one type."""
+        try:
+            if not self._prepared:
+                self.prepare()
+            yield
+        except ConfigurationError as error:
+            raise RecordsUnavailableError(error.message) from None
+        except self._faults as error:
+            raise RecordsUnavailableError(reason_of(error)) from None
+
+    def driver_connection(self) -> Any:
+        """One outside the pool, that commits each statement unless told to BEGIN. The caller closes it."""
+        pooled = self._engine.raw_connection()
+        connection: Any = pooled.driver_connection
+        pooled.detach()
+        if not self.is_sqlite:
+            connection.autocommit = True
+        return connection
 
     def overwrite_erased(self) -> None:
         """SQLite's write-ahead log would go on holding the erased text."""
-        if self._is_sqlite:
-            with self._one_writer, self.reading() as connection:
+        if self.is_sqlite:
+            with self.one_writer, self.reading() as connection:
                 # This holds up other writers while it waits for readers, so it waits only briefly.
                 usual = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
                 connection.exec_driver_sql("PRAGMA busy_timeout = 200")
@@ -79,26 +101,15 @@ class Database:
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
-        with self._one_writer, self._engine.begin() as connection:
-            if self._is_sqlite:
+        with self.one_writer, self._engine.begin() as connection:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            if not self._prepared:
-                self.prepare()
-            yield
-        except ConfigurationError as error:
-            raise RecordsUnavailableError(error.message) from None
-        except SQLAlchemyError as error:
-            raise RecordsUnavailableError(reason_of(error)) from error
 
     def _may_pass(self, error: SQLAlchemyError) -> bool:
         if not isinstance(error, OperationalError):
             return False
-        return not self._is_sqlite or getattr(error.orig, "sqlite_errorname", "").startswith(
+        return not self.is_sqlite or getattr(error.orig, "sqlite_errorname", "").startswith(
             _PASSING_SQLITE_FAULTS
         )
 
@@ -108,6 +119,6 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def reason_of(error: SQLAlchemyError) -> str:
+def reason_of(error: Exception) -> str:
     """Only the first line, since later ones can quote a row."""
     return shorten(str(getattr(error, "orig", error)).strip().partition("\n")[0], 300).rstrip(".")

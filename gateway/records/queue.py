@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -17,16 +16,13 @@ LEASE_SECONDS = 300
 # Random draws come first: the alarm and the next fit rest on them, and they must not wait behind a backlog.
 _DRAWN, _FLAGGED, _SKIPPED = range(3)
 _FREE = {"session": None, "leased_until": 0.0}
-_INSERT = queue.insert()
 
 
-def enqueue(connection: Connection, records: Sequence[Record]) -> None:
-    """New records, of which it takes those that need a person."""
-    rows = [
+def new_rows(records: Sequence[Record]) -> list[tuple[object, ...]]:
+    """For those that need a person."""
+    return [
         _row(one) for one in records if any(answer and answer.needs_person for answer in one.content.answers)
     ]
-    if rows:
-        connection.execute(_INSERT, rows)
 
 
 def set_waiting(connection: Connection, record: Record, waiting: bool) -> None:
@@ -77,7 +73,13 @@ def _open_to(decision_id: str, session: str) -> ColumnElement[bool]:
     )
 
 
-def _row(record: Record) -> dict[str, Any]:
+def _row(record: Record) -> tuple[object, ...]:
     drawn = any(answer and answer.drawn and answer.needs_person for answer in record.content.answers)
-    place = {"priority": _DRAWN if drawn else _FLAGGED, "since": seconds_of(record.id)}
-    return {"decision_id": record.id, "owner": record.owner, "drawn": drawn, **place, **_FREE}
+    return (
+        record.id,
+        record.owner,
+        drawn,
+        _DRAWN if drawn else _FLAGGED,
+        seconds_of(record.id),
+        *_FREE.values(),
+    )

@@ -1,36 +1,15 @@
 """Stores, finds and erases records. An `owner` of None stands for a reviewer, who may see them all."""
 
-from collections.abc import Collection, Sequence
-
 from sqlalchemy import ColumnElement, Connection, Table, exists, select, true
 
 from gateway.core.errors import HttpError
-from gateway.records.database import upsert
 from gateway.records.record import Content, QuestionSet, Record
 from gateway.records.schema import decisions, question_sets
 from gateway.records.times import DECISION_ID
 
-_INSERT = decisions.insert()
 
-
-def insert_question_sets(connection: Connection, sets: Collection[QuestionSet]) -> None:
-    # In one order everywhere, so that two gateways can't deadlock.
-    rows = [{"digest": one.digest, "questions": one.text} for one in sorted(sets, key=lambda one: one.digest)]
-    connection.execute(upsert(connection, question_sets).on_conflict_do_nothing(), rows)
-
-
-def insert_records(connection: Connection, records: Sequence[Record]) -> None:
-    rows = [
-        {
-            "id": record.id,
-            "owner": record.owner,
-            "model": record.model,
-            "question_set": record.questions.digest,
-            "content": record.content.text(),
-        }
-        for record in records
-    ]
-    connection.execute(_INSERT, rows)
+def row_of(record: Record) -> tuple[object, ...]:
+    return record.id, record.owner, record.model, record.questions.digest, record.content.text()
 
 
 def find(connection: Connection, decision_id: str, owner: str | None, *, lock: bool = False) -> Record:

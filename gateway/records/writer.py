@@ -3,14 +3,15 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
-
-from sqlalchemy.exc import IntegrityError
+from collections.abc import Collection, Sequence
+from contextlib import closing, suppress
+from queue import SimpleQueue
 
 from gateway.records import queue, store
 from gateway.records.database import Database, RecordsUnavailableError
+from gateway.records.inserter import Inserter
 from gateway.records.record import Record
+from gateway.records.schema import decisions, question_sets, review_queue
 
 log = logging.getLogger("gateway")
 
@@ -23,10 +24,11 @@ _MOST_REMEMBERED_SETS = 10_000
 class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._changed = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
         self._waiting: dict[asyncio.Future[bool], Record] = {}
         self._busy = False
-        self._thread: threading.Thread | None = None
+        # The thread's: True wakes it, and False ends it.
+        self._calls: SimpleQueue[bool] | None = None
         self._stored_sets: set[str] = set()
         # Why the last write failed, until one succeeds.
         self.problem: str | None = None
@@ -35,57 +37,60 @@ class Writer:
         """True once the record is committed. False if it may not be."""
         loop = asyncio.get_running_loop()
         stored: asyncio.Future[bool] = loop.create_future()
-        with self._changed:
+        with self._lock:
             # During an outage one request at a time tries the database, and the rest don't wait for it.
             if self.problem and (self._busy or self._waiting):
                 return False
+            if not self._waiting:
+                # After the other requests of this turn of the loop, so that they join the group.
+                loop.call_soon(self._wake)
             self._waiting[stored] = record
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._run, name="records-writer", daemon=True)
-                self._thread.start()
-            self._changed.notify()
         timer = loop.call_later(WAIT_SECONDS, self._give_up, stored)
         try:
             return await stored
         finally:
             timer.cancel()
-            with self._changed:
+            with self._lock:
                 self._waiting.pop(stored, None)
 
     def close(self) -> None:
         """A later write starts a new thread."""
-        with self._changed:
-            self._thread = None
-            self._changed.notify_all()
+        calls, self._calls = self._calls, None
+        if calls:
+            calls.put(False)
+
+    def _wake(self) -> None:
+        if self._calls is None:
+            self._calls = SimpleQueue()
+            threading.Thread(target=self._run, args=[self._calls], name="records-writer", daemon=True).start()
+        self._calls.put(True)
 
     def _give_up(self, stored: "asyncio.Future[bool]") -> None:
-        with self._changed:
+        with self._lock:
             # If the thread is idle, it was this loop that stalled, and the result is on its way.
             if stored.done() or not (self._busy or stored in self._waiting):
                 return
             self._set_problem(f"it took over {WAIT_SECONDS:g} s to store a record")
         stored.set_result(False)
 
-    def _run(self) -> None:
-        while self._write_next_group():
-            pass
+    def _run(self, calls: "SimpleQueue[bool]") -> None:
+        with closing(Inserter(self._database)) as inserter:
+            while calls.get():
+                if self._waiting:
+                    self._write_group(inserter)
 
-    def _write_next_group(self) -> bool:
-        with self._changed:
-            while not self._waiting:
-                if self._thread is not threading.current_thread():
-                    return False
-                self._changed.wait()
+    def _write_group(self, inserter: Inserter) -> None:
+        with self._lock:
             group, self._waiting, self._busy = self._waiting, {}, True
         problem = None
         try:
-            self._store(list(group.values()))
+            self._store(inserter, list(group.values()))
         except RecordsUnavailableError as error:
             problem = error.reason
         except Exception as error:
             # Its message may quote a caller.
             problem = type(error).__name__
-        with self._changed:
+        with self._lock:
             self._busy = False
             self._set_problem(problem)
         for loop in {stored.get_loop() for stored in group}:
@@ -93,33 +98,17 @@ class Writer:
             # The loop may have closed.
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(_resolve, own, problem is None)
-        return True
 
-    def _store(self, records: Sequence[Record]) -> None:
-        try:
-            self._commit(records)
-        except RecordsUnavailableError as error:
-            # Questions are erased with their last record, and a connection dies when its server restarts.
-            cause = error.__cause__
-            if not isinstance(cause, IntegrityError) and not getattr(cause, "connection_invalidated", False):
-                raise
-            self._stored_sets.clear()
-            self._commit(records)
-
-    def _commit(self, records: Sequence[Record]) -> None:
-        new = {
-            one.questions.digest: one.questions
-            for one in records
-            if one.questions.digest not in self._stored_sets
-        }
-        with self._database.writing() as connection:
-            if new:
-                store.insert_question_sets(connection, new.values())
-            store.insert_records(connection, records)
-            queue.enqueue(connection, records)
+    def _store(self, inserter: Inserter, records: Sequence[Record]) -> None:
         if len(self._stored_sets) > _MOST_REMEMBERED_SETS:
             self._stored_sets.clear()
-        self._stored_sets.update(new)
+        try:
+            insert(inserter, records, self._stored_sets)
+        except RecordsUnavailableError:
+            # Questions are erased with their last record, and a connection dies when its server restarts.
+            self._stored_sets.clear()
+            insert(inserter, records)
+        self._stored_sets.update(record.questions.digest for record in records)
 
     def _set_problem(self, problem: str | None) -> None:
         if problem and not self.problem:
@@ -127,6 +116,20 @@ class Writer:
         elif self.problem and not problem:
             log.warning("decisions are being recorded again")
         self.problem = problem
+
+
+def insert(inserter: Inserter, records: Sequence[Record], stored_sets: Collection[str] = ()) -> None:
+    sets = {
+        (one.questions.digest, one.questions.text)
+        for one in records
+        if one.questions.digest not in stored_sets
+    }
+    inserter.insert(
+        # In one order everywhere, so that two gateways can't deadlock.
+        (question_sets, sorted(sets)),
+        (decisions, [store.row_of(record) for record in records]),
+        (review_queue, queue.new_rows(records)),
+    )
 
 
 def _resolve(futures: list["asyncio.Future[bool]"], stored: bool) -> None:

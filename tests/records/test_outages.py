@@ -1,17 +1,17 @@
 """Decisions are answered whatever becomes of the database, and an id is never given for a lost record."""
 
 import contextlib
+import functools
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from sqlalchemy import Engine, event
 
 from gateway import AsyncGateway, create_app
 from gateway.core.errors import ConfigurationError
-from gateway.records import store, writer
+from gateway.records import writer
 from gateway.records.reader import read_records
 from tests.support.labelled import TEAM
 from tests.support.postgres import PASSWORD
@@ -80,19 +80,19 @@ def test_every_id_that_was_given_survives_a_sigkill(backend, location):
 
 @on_sqlite
 def test_replies_wait_for_the_commit_and_share_one(serve, monkeypatch):
-    groups, gate, insert = [], threading.Event(), store.insert_records
+    groups, gate, insert = [], threading.Event(), writer.insert
     writers, write = [], writer.Writer.write
 
-    def held(connection, records):
+    def held(inserter, records, stored_sets):
         groups.append(len(records))
         gate.wait(60)
-        insert(connection, records)
+        insert(inserter, records, stored_sets)
 
     def watched(self, record):
         writers.append(self)
         return write(self, record)
 
-    monkeypatch.setattr(store, "insert_records", held)
+    monkeypatch.setattr(writer, "insert", held)
     monkeypatch.setattr(writer.Writer, "write", watched)
     monkeypatch.setattr(writer, "WAIT_SECONDS", 60)
     with serve() as client, ThreadPoolExecutor(6) as pool:
@@ -120,26 +120,26 @@ def test_a_locked_file(serve, location, impatient, caplog):
 
 
 @on_sqlite
-def test_a_full_file(serve, quick_upkeep, caplog):
-    pages = [10**9]
+def test_a_full_file(serve, quick_upkeep, monkeypatch, caplog):
+    full, connect = threading.Event(), sqlite3.connect
 
-    def limit(connection, *_):
-        connection.execute(f"PRAGMA max_page_count = {pages[0]}")
+    class Limited(sqlite3.Connection):
+        def execute(self, *statement):
+            # The limit is never taken below the pages in use.
+            super().execute(f"PRAGMA max_page_count = {1 if full.is_set() else 10**9}")
+            return super().execute(*statement)
 
-    event.listen(Engine, "checkout", limit)
-    try:
-        with serve(audit_rate=1) as client:
-            reply = sure(client)
-            pages[0] = 1
-            wait_until(lambda: not is_recorded(client))
-            assert_answered_without_records(client, caplog, "database or disk is full")
-            wait_until(lambda: metric(client, "records_down") == 1)
-            ok(client.get(f"/v1/records/{reply['x_decision_id']}"))
-            pages[0] = 10**9
-            assert is_recorded(client)
-            wait_until(lambda: metric(client, "records_down") == 0)
-    finally:
-        event.remove(Engine, "checkout", limit)
+    monkeypatch.setattr(sqlite3, "connect", functools.partial(connect, factory=Limited))
+    with serve(audit_rate=1) as client:
+        reply = sure(client)
+        full.set()
+        wait_until(lambda: not is_recorded(client))
+        assert_answered_without_records(client, caplog, "database or disk is full")
+        wait_until(lambda: metric(client, "records_down") == 1)
+        ok(client.get(f"/v1/records/{reply['x_decision_id']}"))
+        full.clear()
+        assert is_recorded(client)
+        wait_until(lambda: metric(client, "records_down") == 0)
 
 
 @on_postgres
