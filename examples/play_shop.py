@@ -1,6 +1,6 @@
 """Plays the tutorial's shop: its customers send tickets, and its staff label whatever waits for review.
 
-python examples/play_shop.py 600 --move returns shipping
+python examples/play_shop.py 400 --merged
 """
 
 import argparse
@@ -11,17 +11,15 @@ import httpx
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("count", type=int, help="how many tickets to send")
-parser.add_argument(
-    "--move", nargs=2, metavar=("OLD", "NEW"), help="one team's tickets now belong to another"
-)
+parser.add_argument("--merged", action="store_true", help="the five teams have become three")
 parser.add_argument("--url", default="http://127.0.0.1:8011")
 args = parser.parse_args()
 
 with Path(__file__).with_name("tickets.csv").open(encoding="utf-8", newline="") as file:
     team_of = {row["text"]: row["label"] for row in csv.DictReader(file)}
-if args.move:
-    old, new = args.move
-    team_of = {text: new if team == old else team for text, team in team_of.items()}
+if args.merged:
+    merges = {"returns": "shipping", "account": "technical"}
+    team_of = {text: merges.get(team, team) for text, team in team_of.items()}
 
 gateway = httpx.Client(base_url=args.url)
 
