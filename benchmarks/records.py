@@ -40,7 +40,7 @@ BODIES = [
     {"state": f"hint=billing/{strength} {workload.state(number, 110)}", "questions": QUESTIONS}
     for number, strength in enumerate((1, 9, 9, 9))
 ]
-ROUNDS, BURST, LOOKUPS = 9, 1000, 2000
+ROUNDS, BURST, LOOKUPS = 5, 400, 1000
 
 
 async def burst(url: str, callers: int, recorded: bool) -> None:

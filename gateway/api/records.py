@@ -19,6 +19,7 @@ from gateway.api.requests import Submission
 from gateway.api.teacher_audits import TeacherAudits
 from gateway.concurrency import compute
 from gateway.core.decision import Decision, Estimate, Outcome
+from gateway.core.errors import HttpError
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
 from gateway.records import queue, review, store
@@ -151,12 +152,20 @@ class Records:
             if answer and answer.drawn:
                 submission.outcome = outcome = _with_audit(outcome, position) if answer.is_audit else outcome
                 if answer.teacher is not None:
-                    audit = partial(self._audit, runtime, record, position, decision.state, call.salt)
+                    audit = partial(
+                        self._audit, runtime.config_name, record, position, decision.state, call.salt
+                    )
                     self._teacher_audits.add(audit, len(decision.state))
         return record.id
 
-    async def _audit(self, runtime: Runtime, record: Record, position: int, state: str, salt: str) -> None:
-        question, teacher = record.questions.items[position].question, record.answers[position].teacher or ""
+    async def _audit(self, model: str, record: Record, position: int, state: str, salt: str) -> None:
+        question, answer = record.questions.items[position].question, record.answers[position]
+        # Looked up now, since a reload may have closed the runtime that answered.
+        runtime = self._gateway.registry.select(model)
+        guarantee = runtime.guarantees.get(record.questions.keys[position])
+        if guarantee is None or guarantee.teacher is None or guarantee.key != answer.guarantee:
+            raise HttpError(409, "profile_replaced", "Its profile is no longer loaded.")
+        teacher = guarantee.teacher
         call = Call(salt, record.id, low_priority=True)
         estimate = await self._gateway.registry.ask_teacher(runtime, state, question, call)
         await self._relabel(

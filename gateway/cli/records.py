@@ -3,15 +3,14 @@
 import argparse
 import os
 import sys
-from datetime import datetime
 from pathlib import Path
 
 from gateway.cli.labelled import say
+from gateway.cli.recorded import moment
 from gateway.config.sources import ENVIRONMENT_PREFIX
 from gateway.files import FileError
 from gateway.files.output import check_output, write_output
 from gateway.records import needing_extra
-from gateway.records.times import parse_since
 from gateway.strict_json import encode
 
 
@@ -48,10 +47,3 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()
     return 0
-
-
-def moment(text: str) -> datetime:
-    try:
-        return parse_since(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None

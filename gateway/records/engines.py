@@ -1,7 +1,7 @@
 """Turns the value of --records into a SQLAlchemy engine."""
 
-import os
 import sqlite3
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -41,8 +41,12 @@ def engine_for(location: str, *, read_only: bool) -> tuple[Engine, str]:
 
 def _sqlite(path: Path, read_only: bool) -> Engine:
     try:
-        # SQLite would let every user read a new file.
-        os.close(os.open(path, os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT, 0o600))
+        # One that exists is not opened here, since closing it would drop the locks that this process has on it.
+        if not read_only and not path.exists():
+            # SQLite would let every user read it.
+            path.touch(0o600)
+        if stat.S_ISDIR(path.stat().st_mode):
+            raise ConfigurationError(f"{path} is a folder. Name a file for the records.")
     except OSError as error:
         raise ConfigurationError(f"The records in {path} can't be opened: {error.strerror}.") from None
     uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"

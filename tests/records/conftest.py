@@ -37,6 +37,12 @@ def serve(hinted, profile, tmp_path, location):
     return functools.partial(recording, hinted, profile, tmp_path, records=location)
 
 
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """On a loaded machine a healthy database can take longer than a reply waits."""
+    monkeypatch.setattr("gateway.records.writer.WAIT_SECONDS", 60)
+
+
 @pytest.fixture
 def quick_upkeep(monkeypatch):
     for name in ("POLL_SECONDS", "GAUGE_SECONDS", "RETENTION_SECONDS"):

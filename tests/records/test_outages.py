@@ -94,7 +94,6 @@ def test_replies_wait_for_the_commit_and_share_one(serve, monkeypatch):
 
     monkeypatch.setattr(writer, "insert", held)
     monkeypatch.setattr(writer.Writer, "write", watched)
-    monkeypatch.setattr(writer, "WAIT_SECONDS", 60)
     with serve() as client, ThreadPoolExecutor(6) as pool:
         replies = [pool.submit(sure, client)]
         wait_until(lambda: groups)
@@ -184,7 +183,7 @@ def test_a_gateway_that_starts_in_an_outage_automates_nothing_until_it_has_read_
     ("name", "message"),
     [
         ("missing/records.db", "No such file or directory"),
-        (".", "Is a directory"),
+        (".", "is a folder"),
         ("notes.txt", "file is not a database"),
         ("other.db", "another program's database"),
         (":memory:", "takes a SQLite file"),

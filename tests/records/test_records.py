@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
+import schemathesis
 from sqlalchemy import func, select
 
 from gateway.records import retention, schema
@@ -91,6 +92,24 @@ def test_every_dialect_is_recorded(serve):
             assert "charged twice" in str(ok(record_of(client, reply))["state"])
             assert ok(feedback(client, reply, **labels))["labels"] == labels
         assert '"x_decision_id":"dec_' in client.post(path, json=body | {"stream": True}).text
+
+
+@on_sqlite
+def test_replies_are_as_documented(serve):
+    with serve(audit_rate=1) as client:
+        reply = decide(client, THREE | {"team": TEAM}, {"text": "hint=billing/9"})
+        item = client.post("/v1/review/next", json={})
+        replies = {
+            ("/v1/review/next", "POST"): item,
+            ("/v1/feedback", "POST"): feedback(client, reply, team="sales", urgent=True, mood=1),
+            ("/v1/quality", "GET"): client.get("/v1/quality"),
+            ("/v1/records/{decision_id}", "GET"): record_of(client, reply),
+            ("/v1/records/{decision_id}", "DELETE"): client.delete(f"/v1/records/{reply['x_decision_id']}"),
+        }
+        document = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
+    for (path, method), response in replies.items():
+        ok(response)
+        document[path][method].validate_response(response)
 
 
 def test_concurrent_requests_each_get_their_own_record(serve):

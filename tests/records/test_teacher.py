@@ -1,0 +1,111 @@
+"""Audits by a teacher, with a cascade of two stand-ins for System One servers."""
+
+import pytest
+
+from gateway.api import teacher_audits
+from gateway.records.reader import RecordedLabel, read_records
+from tests.support.configs import write_config
+from tests.support.labelled import run, write_rows
+from tests.support.recording import Reviewer, feedback, metric, ok
+from tests.support.requests import choice, decide
+from tests.support.serving import served, wait_until
+from tests.support.system_one import failure, hosted
+from tests.support.topics import topic_rows
+
+QUESTIONS = {"team": choice("billing", "sales")}
+
+
+def small(state, question, outcomes):
+    return state.split()[0], 0.95
+
+
+def large(state, question, outcomes):
+    return "sales" if "changed" in state else state.split()[0], 0.99
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("taught")
+    with hosted(small, "small") as fast, hosted(large, "large") as strong:
+        models = {
+            "fast": fast.as_model(cost=1),
+            "strong": strong.as_model(cost=10),
+            "auto": {"cascade": ["fast", "strong"], "profile": "auto.profile"},
+        }
+        config = write_config(folder / "gateway.yaml", models)
+        rows = [
+            {"state": f"{team} {row['state']}", "questions": QUESTIONS}
+            for team, row in zip(["billing", "sales"] * 40, topic_rows(80), strict=True)
+        ]
+        flags = [
+            "--model",
+            "auto",
+            "--teacher",
+            "strong",
+            "--method",
+            "model",
+            "--max-error",
+            "0.1",
+            "--no-cache",
+        ]
+        rows = write_rows(folder / "rows.jsonl", rows)
+        assert run("fit", rows, "--config", config, *flags, "--out", folder / "auto.profile") == 0
+        yield config, strong
+
+
+@pytest.fixture
+def audited(taught, tmp_path, monkeypatch):
+    monkeypatch.setattr(teacher_audits, "RETRY_SECONDS", (0, 0))
+    config, teacher = taught
+    teacher.reset()
+    with served(config=config, model="auto", records=tmp_path / "records.db", audit_rate=1) as client:
+        yield client, teacher
+
+
+def ask(client, state):
+    return decide(client, QUESTIONS, state, model="auto")
+
+
+def report(client):
+    [question] = [one for one in ok(client.get("/v1/quality"))["questions"] if one["model"] == "auto"]
+    return question
+
+
+def test_the_teacher_audits_in_the_background_and_takes_over_when_the_bound_breaks(audited, tmp_path):
+    client, teacher = audited
+    teacher.stalled = True
+    reply = ask(client, "billing one")
+    assert (reply["answers"]["team"]["x_answered_by"], reply["answers"]["team"]["x_audit"]) == ("fast", True)
+    assert ok(client.get(f"/v1/records/{reply['x_decision_id']}"))["answers"]["team"]["stage"] == "fast"
+    assert Reviewer(client).waiting == 0
+    teacher.stalled = False
+    wait_until(lambda: report(client)["audits"] == 1)
+    assert [headers["x-priority"] for headers in teacher.headers] == ["low"]
+    assert read_records(str(tmp_path / "records.db")).rows[0].labels == {"team": RecordedLabel(0, True, True)}
+
+    # The bound is on disagreement with the teacher, whatever people say.
+    ok(feedback(client, reply, team="sales"))
+    assert (report(client)["teacher"], report(client)["audit_errors"]) == ("strong", 0)
+    assert (report(client)["mix_at_fit"]["billing"], report(client)["mix"]["billing"]) == (
+        pytest.approx(0.5, abs=0.15),
+        1,
+    )
+    assert report(client)["mix_shift"] == pytest.approx(report(client)["mix_at_fit"]["sales"], abs=1e-5)
+
+    for number in range(12):
+        ask(client, f"billing changed {number}")
+    wait_until(lambda: ask(client, "billing changed")["answers"]["team"]["x_answered_by"] == "strong")
+    assert report(client)["alarm"]
+    assert ask(client, "billing changed")["answers"]["team"]["choice"] == "sales"
+
+
+def test_a_busy_teacher_is_asked_again_and_a_failing_one_costs_only_its_audits(audited, caplog):
+    client, teacher = audited
+    teacher.script = [failure(429)]
+    ask(client, "billing one")
+    wait_until(lambda: metric(client, 'teacher_audits_total{result="done"}') == 1)
+    teacher.always = failure(500)
+    assert "x_decision_id" in ask(client, "billing two")
+    wait_until(lambda: metric(client, 'teacher_audits_total{result="dropped"}') == 1)
+    assert report(client)["audits"] == 1
+    assert "audits are being dropped" in caplog.text
