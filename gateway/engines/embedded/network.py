@@ -2,12 +2,11 @@
 
 import inspect
 import math
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
-import numpy
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from gateway.core.errors import BackendError
@@ -32,14 +31,16 @@ class Network:
         self._picks_rows = "logits_to_keep" in parameters
 
     def indices(self, values: Sequence[int]) -> Tensor:
-        return self.upload(numpy.array(values, dtype=numpy.int64))
+        return self.upload(array("q", values))
 
-    def upload(self, array: NDArray[Any]) -> Tensor:
-        tensor = torch.from_numpy(array)
-        # From memory that isn't pinned, the copy would wait for all that the GPU has queued.
-        return (
-            tensor.pin_memory().to(self.device, non_blocking=True) if self.device.type == "cuda" else tensor
-        )
+    def upload(self, values: "array[int]") -> Tensor:
+        return self.staged(values).to(self.device, non_blocking=True)
+
+    def staged(self, values: "array[int]") -> Tensor:
+        """In host memory from which a copy needn't wait for all that the GPU has queued."""
+        dtype = torch.int64 if values.itemsize == 8 else torch.int32
+        tensor = torch.frombuffer(values, dtype=dtype) if values else torch.empty(0, dtype=dtype)
+        return tensor.pin_memory() if self.device.type == "cuda" else tensor
 
     def forward(
         self, tokens: Sequence[int], rows: Sequence[int], cache: Any = None, **inputs: Any

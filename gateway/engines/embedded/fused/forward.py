@@ -19,7 +19,7 @@ from gateway.engines.embedded.pool import Pool
 # Matrix products gain nothing past this, and a newcomer waits for the forwards that are queued.
 _BATCH_TOKENS = 2048
 # A forward is padded to the next of these.
-_SIZES = (16, *range(32, 512, 32), *range(512, _BATCH_TOKENS, 64))
+_SIZES = (*range(16, 512, 16), *range(512, _BATCH_TOKENS, 32))
 _LEAST_ROWS = 8
 # Several models may start at once, and torch allows one capture at a time.
 _CAPTURING = threading.Lock()

@@ -1,10 +1,11 @@
 """One forward's inputs, padded, in memory that stays where it is so that a CUDA graph can read it."""
 
+import math
+from array import array
 from collections.abc import Sequence
+from itertools import accumulate
 
-import numpy
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from gateway.engines.embedded.layout import Layout
@@ -21,10 +22,12 @@ class Inputs:
 
     def __init__(self, network: Network, most_tokens: int, layers: int) -> None:
         self._network = network
-        lengths = [most_tokens] * 4 + [_blocks(most_tokens) + 1, 1 + 2 * layers]
-        self._blank = numpy.repeat(numpy.array([0, 0, PADDING, PADDING, 0, 0], numpy.int64), lengths)
-        self._starts = numpy.cumsum([0, *lengths[:-1]]).tolist()
-        self._buffer = torch.tensor(self._blank, device=network.device)
+        lengths = [most_tokens] * 4 + [math.ceil(most_tokens / BLOCK) + 1, 1 + 2 * layers]
+        self._blank = array("q")
+        for length, value in zip(lengths, (0, 0, PADDING, PADDING, 0, 0), strict=True):
+            self._blank.fromlist([value] * length)
+        self._starts = list(accumulate(lengths[:-1], initial=0))
+        self._buffer = torch.tensor(self._blank, dtype=torch.int64, device=network.device)
         (
             self.tokens,
             self.positions,
@@ -41,48 +44,34 @@ class Inputs:
         self.cache: Sequence[Tensor] = ()
 
     def load(self, layout: Layout, cache: Sequence[Tensor]) -> None:
-        viewpoints = numpy.array(layout.viewpoints)
         # A stop of 0 hides a column. Its slot is one in use, since another may hold a NaN from long ago.
-        slots, stops = _in_blocks(layout.slots, layout.slots[0]), _in_blocks(layout.stops, 0)
-        visits = _visits(viewpoints, stops)
-        table = numpy.concatenate((slots, stops), axis=1).ravel()
-        self.columns = self._network.upload(
-            numpy.concatenate((table, visits.nonzero()[1]), dtype=numpy.int32)
-        )
-        self.cache = cache
+        padding = -len(layout.slots) % BLOCK
+        slots, stops = layout.slots + layout.slots[:1] * padding, layout.stops + [0] * padding
+        columns, furthest = array("i"), []
+        for first in range(0, len(slots), BLOCK):
+            block_stops = stops[first : first + BLOCK]
+            columns.fromlist(slots[first : first + BLOCK] + block_stops)
+            furthest.append(max(block_stops))
+        list_starts = [len(columns)]
+        for first in range(0, len(layout.viewpoints), BLOCK):
+            # Viewpoints never fall from one query to the next.
+            seen_from = layout.viewpoints[first : first + BLOCK]
+            reached = range(seen_from[-1] // BLOCK + 1)
+            columns.fromlist([block for block in reached if seen_from[0] < furthest[block]])
+            list_starts.append(len(columns))
+        list_starts += list_starts[-1:] * (len(self.list_starts) - len(list_starts))
+        self.columns, self.cache = self._network.upload(columns), cache
 
-        list_lengths = numpy.zeros(len(self.list_starts), numpy.int64)
-        list_lengths[1 : 1 + len(visits)] = visits.sum(axis=1)
+        addresses = [tensor.data_ptr() for tensor in (self.columns, *cache)]
         parts = (
             layout.tokens,
             layout.positions,
             layout.written_slots,
-            viewpoints,
-            len(table) + list_lengths.cumsum(),
-            [tensor.data_ptr() for tensor in (self.columns, *cache)],
+            layout.viewpoints,
+            list_starts,
+            addresses,
         )
-        values = self._blank.copy()
+        values = self._blank[:]
         for start, part in zip(self._starts, parts, strict=True):
-            values[start : start + len(part)] = part
-        self._buffer.copy_(self._network.upload(values))
-
-
-def _blocks(length: int) -> int:
-    return -(-length // BLOCK)
-
-
-def _in_blocks(values: Sequence[int], padding: int) -> NDArray[numpy.int32]:
-    padded = numpy.full(_blocks(len(values)) * BLOCK, padding, numpy.int32)
-    padded[: len(values)] = values
-    return padded.reshape(-1, BLOCK)
-
-
-def _visits(viewpoints: NDArray[numpy.int64], stops: NDArray[numpy.int32]) -> NDArray[numpy.bool_]:
-    """For each block of queries and each block of columns, whether any of the one may see any of the other."""
-    firsts = numpy.arange(0, len(viewpoints), BLOCK)
-    lowest = numpy.minimum.reduceat(viewpoints, firsts)[:, None]
-    highest = numpy.maximum.reduceat(viewpoints, firsts)[:, None]
-    visits: NDArray[numpy.bool_] = (numpy.arange(len(stops)) * BLOCK <= highest) & (
-        lowest < stops.max(axis=1)
-    )
-    return visits
+            values[start : start + len(part)] = array("q", part)
+        self._buffer.copy_(self._network.staged(values), non_blocking=True)

@@ -13,7 +13,7 @@ from gateway.engines.embedded.fused.kernels import Kernels, Norm, Rotation
 
 _GATE_BLOCK = 2048
 _ROTATED_HEADS = 8
-_ATTENTION_LAUNCH = {"num_warps": 4, "num_stages": 2}
+_ATTENTION_LAUNCH = {"num_warps": 4, "num_stages": 3}
 
 
 class TritonKernels(Kernels):
