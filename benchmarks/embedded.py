@@ -1,7 +1,8 @@
-"""The embedded engine's speed against plain transformers, and what lower precision does on a CPU.
+"""The embedded engine's speed against plain transformers, and what lower precision and short memory do on a CPU.
 
 python benchmarks/embedded.py speed [--model NAME]
 python benchmarks/embedded.py precision ROWS.jsonl... [--model NAME] [--rows N]
+python benchmarks/embedded.py memory ROWS.jsonl... [--model NAME] [--rows N]
 
 Times are CPU time, which a busy machine distorts least. Set OMP_NUM_THREADS=1 on one.
 """
@@ -11,11 +12,13 @@ import asyncio
 import gc
 import json
 import random
+import resource
 import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import mean
@@ -30,8 +33,9 @@ from gateway.core.decision import NO, YES, Decision, Estimate, Item, Option, Que
 from gateway.core.model import Tokenizer
 from gateway.core.reads import Chat, Read, Reading, Step, flatten
 from gateway.engines.base import Call
-from gateway.engines.embedded import selection
+from gateway.engines.embedded import footprint, selection
 from gateway.engines.embedded.engine import EmbeddedEngine
+from gateway.engines.embedded.system_memory import Memory
 from tests.support.serving import ready_runtime
 
 TARGET = 3.0
@@ -226,20 +230,60 @@ async def precision(model: str, paths: Sequence[Path], count: int, kinds: Sequen
         )
 
 
+async def memory(model: str, paths: Sequence[Path], count: int) -> None:
+    """The engine is told how much memory there is, and chooses. The smaller run is first, as a peak only rises."""
+    decisions = [decision for path in paths for decision, _ in labelled(path, count)]
+    settings = Settings(model=model, device="cpu", timeout=3600)
+    seconds: list[float] = []
+    probabilities = []
+    for name, size in (("short", 0), ("ample", sys.maxsize)):
+        engine = EmbeddedEngine(settings)
+        with patch.object(footprint, "system_memory", partial(Memory, size, sys.maxsize)):
+            async with ready_runtime(settings, engine) as runtime:
+                print(dict(runtime.model.findings), file=sys.stderr)
+                fill_cache(engine)
+                with timed(seconds):
+                    outcomes = [await runtime.decide(decision, Call()) for decision in decisions]
+        probabilities.append([p for outcome in outcomes for p in outcome.answers[0].probabilities])
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        print(
+            f"{name}: a peak of {peak / 1e9:.2f} GB, {seconds[-1]:.1f} s for {len(decisions)} questions",
+            flush=True,
+        )
+        del engine, runtime
+        gc.collect()
+    moved = max(abs(p - q) for p, q in zip(*probabilities, strict=True))
+    print(f"{seconds[0] / seconds[1]:.2f} times the time; probabilities differ by at most {moved:.1e}")
+
+
+@torch.inference_mode()
+def fill_cache(engine: Any) -> None:
+    """Takes the memory that a long run would, without the run."""
+    runner = engine._worker.loaded.result().runner
+    runner.allocate_cache()
+    for parts in runner.pool._layers.values():
+        for part in parts:
+            part[runner.tree.extent :] = 1
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    fast, exact = commands.add_parser("speed"), commands.add_parser("precision")
-    for command in (fast, exact):
+    fast, exact, small = map(commands.add_parser, ("speed", "precision", "memory"))
+    for command in (fast, exact, small):
         command.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     fast.add_argument("--states", type=int, default=3)
-    exact.add_argument("files", nargs="+", type=Path)
-    exact.add_argument("--rows", type=int, default=10, help="from each file")
+    for command in (exact, small):
+        command.add_argument("files", nargs="+", type=Path)
+        command.add_argument("--rows", type=int, default=10, help="from each file")
     exact.add_argument("--kinds", nargs="+", choices=("bfloat16", "int8"), default=("bfloat16", "int8"))
     arguments = parser.parse_args()
     if arguments.command == "speed":
         settings = Settings(model=arguments.model, device="cpu", timeout=3600)
         return 0 if asyncio.run(speed(settings, arguments.states)) else 1
+    if arguments.command == "memory":
+        asyncio.run(memory(arguments.model, arguments.files, arguments.rows))
+        return 0
     asyncio.run(precision(arguments.model, arguments.files, arguments.rows, arguments.kinds))
     return 0
 

@@ -67,7 +67,7 @@ def _load(settings: Settings) -> Loaded:
         from gateway.engines.embedded.loading import load
     except ImportError as error:
         raise ConfigurationError(
-            f"The embedded engine needs torch and transformers ({error}). "
+            f"The embedded engine needs torch, transformers and psutil ({error}). "
             "Run pip install 'systemone-gateway[local]', or pass --upstream with the URL of a vLLM server."
         ) from error
     return load(settings)

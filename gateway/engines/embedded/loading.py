@@ -2,6 +2,9 @@
 
 import logging
 import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +15,12 @@ from gateway.config.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
 from gateway.core.errors import ConfigurationError, cause_of
 from gateway.core.model import Model
 from gateway.engines.embedded import nemotron_checkpoint
+from gateway.engines.embedded.footprint import is_stored_as, storage_dtype
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.selection import PROBE_TEXTS, select_runner
 from gateway.engines.embedded.template import load_template
+from gateway.engines.embedded.tree_runner import TreeRunner
+from gateway.engines.embedded.widened import widen_on_use
 from gateway.engines.embedded.worker import Loaded
 from gateway.engines.families import family_of
 
@@ -22,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 # For models that state no limit, such as state-space ones.
 _DEFAULT_CONTEXT = 8192
+# On a GPU a fork adds a few tokens to a forward, and even the shortest forward costs as much as hundreds.
+_GPU_ONE_ROUND_FORKS = 16
 
 
 def load(settings: Settings) -> Loaded:
@@ -31,6 +39,8 @@ def load(settings: Settings) -> Loaded:
     if device.type == "cuda":
         # For this thread, which is the model's own. Triton and graphs use the current device.
         torch.cuda.set_device(device.index or 0)
+        # It compiles for each new shape, and nearly every forward has one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     dtype = _dtype(settings.dtype, device)
     precision = str(dtype).removeprefix("torch.")
     logger.info("Loading %s on %s in %s.", name, device, precision)
@@ -43,8 +53,12 @@ def load(settings: Settings) -> Loaded:
             else transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         )
         tokenizer, chat_templates = load_template(settings, source)
-        module = _weights(source, config, dtype, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
-        module = module.to(device)
+        cache_bytes = settings.prefix_cache_mb * MEBIBYTE
+        storage = storage_dtype(name, config, dtype, cache_bytes) if device.type == "cpu" else dtype
+        fetch = partial(_weights, source, config, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
+        module = (fetch(dtype) if storage == dtype else _in_half_the_memory(fetch, source, storage)).to(
+            device
+        )
         network = (
             Network(module, nemotron.mask, nemotron.width) if nemotron and nemotron.width else Network(module)
         )
@@ -54,7 +68,7 @@ def load(settings: Settings) -> Loaded:
                 "Pass the model's own tokenizer with --tokenizer."
             )
         probe = [tokenizer.encode(text) for text in PROBE_TEXTS]
-        runner, findings = select_runner(network, probe, settings.prefix_cache_mb * MEBIBYTE)
+        runner, findings = select_runner(network, probe, cache_bytes)
     except ConfigurationError:
         raise
     except Exception as error:
@@ -75,6 +89,8 @@ def load(settings: Settings) -> Loaded:
         thinks=True,
         findings=tuple({"device": str(device), "dtype": precision, **findings}.items()),
     )
+    if device.type == "cuda" and isinstance(runner, TreeRunner):
+        model = replace(model, one_round_forks=_GPU_ONE_ROUND_FORKS)
     if nemotron:
         model = nemotron.describe(model, tokenizer, settings)
     return Loaded(model, runner, _ends(network))
@@ -102,7 +118,7 @@ def _dtype(name: str, device: torch.device) -> torch.dtype:
     return dtype
 
 
-def _weights(source: str, config: Any, dtype: torch.dtype, renames: dict[str, str] | None) -> Any:
+def _weights(source: str, config: Any, renames: dict[str, str] | None, dtype: torch.dtype) -> Any:
     if not sys.stderr.isatty():
         # A bar's redraws would land among the log's lines.
         transformers.logging.disable_progress_bar()
@@ -121,6 +137,17 @@ def _weights(source: str, config: Any, dtype: torch.dtype, renames: dict[str, st
             "Use a complete checkpoint of a chat model."
         )
     return module.eval().requires_grad_(False)
+
+
+def _in_half_the_memory(fetch: Callable[[torch.dtype], Any], source: str, storage: torch.dtype) -> Any:
+    module = fetch(storage)
+    if is_stored_as(source, storage):
+        logger.info("Memory is short, so the weights stay in 16 bits. Answers are the same, but slower.")
+        widen_on_use(module)
+        return module
+    logger.warning("Memory is short, but 16 bits may round this model's weights, so they take twice as much.")
+    del module
+    return fetch(torch.float32)
 
 
 def _context_limit(config: Any) -> int:

@@ -25,7 +25,7 @@ class Network:
         self.config = module.config.get_text_config()
         self.device: torch.device = module.device
         self.dtype: torch.dtype = module.dtype
-        self.vocabulary: int = module.get_input_embeddings().weight.shape[0]
+        self.vocabulary: int = module.get_input_embeddings().num_embeddings
         parameters = inspect.signature(module.forward).parameters
         self._cache_name = next((name for name in _CACHE_NAMES if name in parameters), None)
         self._picks_rows = "logits_to_keep" in parameters

@@ -17,6 +17,7 @@ from gateway.engines.embedded.plain_runner import PlainRunner
 from gateway.engines.embedded.prepacked import can_prepack, prepack, unpack
 from gateway.engines.embedded.runner import Runner
 from gateway.engines.embedded.tree_runner import TreeForward, TreeRunner
+from gateway.engines.embedded.widened import is_widened
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +74,9 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
         findings |= {"forward": f"plain, one for each read ({reason})", "prefix cache": "none"}
 
     findings["linear layers"] = "torch"
-    if can_prepack(network.device, network.dtype):
+    if is_widened(network.module):
+        findings["linear layers"] = "kept in 16 bits and widened as they are used, since memory is short"
+    elif can_prepack(network.device, network.dtype):
         try:
             prepack(network.module)
             _verify(runner, network, expected)
@@ -83,6 +86,9 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
             unpack(network.module)
     if isinstance(runner, TreeRunner):
         runner.clear()
+        if is_widened(network.module):
+            # Growing by steps would leave the smaller copies with the allocator.
+            runner.allocate_cache()
     return runner, findings
 
 

@@ -62,7 +62,7 @@ class TreeRunner:
         self.trim()
 
     def allocate_cache(self) -> None:
-        """All of it now, so that no request waits while it grows."""
+        """All of it at once, so that it needn't be copied as it grows."""
         self.pool.reserve(self.capacity, self.capacity)
 
     def choose(self, jobs: Sequence[Job]) -> Sequence[Job]:

@@ -68,7 +68,7 @@ Opener = Callable[..., Awaitable[EmbeddedEngine]]
 
 
 @pytest.fixture(scope="module")
-def folders(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]:
+def folders(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
     alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
     plain = tokenizers.Tokenizer(tokenizers.models.BPE({byte: i for i, byte in enumerate(alphabet)}, []))
     plain.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -77,12 +77,11 @@ def folders(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str], Path]:
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=plain, chat_template=TEMPLATE)
 
     @cache
-    def build(architecture: str) -> Path:
+    def build(architecture: str, **changes: Any) -> Path:
         folder = tmp_path_factory.mktemp(architecture)
         torch.manual_seed(0)
-        config = transformers.AutoConfig.for_model(
-            architecture, **SIZES, **ARCHITECTURES.get(architecture, {})
-        )
+        stated = SIZES | ARCHITECTURES.get(architecture, {}) | changes
+        config = transformers.AutoConfig.for_model(architecture, **stated)
         model = transformers.AutoModelForCausalLM.from_config(config)
         # Norms start as ones and biases as zeros, and a forward that left them out would pass.
         for parameter in model.parameters():
@@ -217,6 +216,7 @@ async def test_open_describes_the_model_and_loads_it_once(opened):
     assert model.tokenizer.decode(model.chat_template.head) == "<|start|>user\n"
     assert model.tokenizer.decode(model.chat_template.tail) == "<|end|><|start|>assistant\n"
     assert dict(model.findings)["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
+    assert model.one_round_forks == (16 if torch.cuda.is_available() else 6)
     await engine.check()
 
 

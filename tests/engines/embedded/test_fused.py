@@ -98,11 +98,18 @@ def spoil_what_is_free(engine: EmbeddedEngine) -> None:
     runner._forward._hidden.fill_(torch.nan)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "mistral", "qwen2", "qwen3"])
-async def test_reads_and_writes_equal_plain_forwards(opened, folders, architecture):
-    folder = folders(architecture)
-    if architecture == "mistral":
-        edit(folder / "config.json", sliding_window=None)
+@pytest.mark.parametrize(
+    ("architecture", "config"),
+    [
+        ("llama", {"hidden_size": 72, "num_attention_heads": 9, "num_key_value_heads": 3, "head_dim": 64}),
+        ("llama", {"attention_bias": True, "mlp_bias": True, "tie_word_embeddings": True}),
+        ("mistral", {"sliding_window": None, "head_dim": 128}),
+        ("qwen2", {"num_key_value_heads": 4}),
+        ("qwen3", {}),
+    ],
+)
+async def test_reads_and_writes_equal_plain_forwards(opened, folders, architecture, config):
+    folder = folders(architecture, **config)
     engine = await opened(folder)
     state = text(1, 200)
     reads = [*questions(state, 5), Read((state,), (9,)), Read((state[:70], text(2, 3)), CANDIDATES)]

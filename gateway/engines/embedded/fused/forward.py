@@ -78,7 +78,7 @@ def _kernels_for(device: torch.device) -> type[Kernels]:
 
 def _as_graphs(smallest_first: Sequence[Callable[[], None]]) -> list[Callable[[], None]]:
     graphs: list[torch.cuda.CUDAGraph] = []
-    stream = torch.cuda.Stream()
+    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
     stream.wait_stream(torch.cuda.current_stream())
     with _CAPTURING, torch.cuda.stream(stream):
         # The largest first, so that the others fit in its memory.

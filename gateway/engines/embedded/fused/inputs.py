@@ -37,7 +37,7 @@ class Inputs:
             self.list_starts,
             # Of `columns`, and then of each tensor in `cache`. These grow and move, and a graph must follow.
             self.addresses,
-        ) = self._buffer.split(lengths)
+        ) = torch.split(self._buffer, lengths)
         # For each block of columns, its slots and then its stops. After them, lists of the blocks to visit.
         self.columns = torch.empty(0)
         # For each layer, its keys and then its values.

@@ -1,5 +1,5 @@
 # Triton comes only with CUDA builds of torch, and it reads a kernel's annotations as its own.
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
 # mypy: disable-error-code="import-not-found, import-untyped"
 """The same steps as in `kernels`, each as one GPU kernel. None is compiled again for another number of tokens."""
 
