@@ -23,7 +23,6 @@ from gateway.records.times import first_id_at, iso_time, seconds_of
 EXPORT_VERSION = 1
 
 _PAGE = 500
-_NO_CHANGE = {"samples": 1, "steps": 1, "joint": False, "sequential": False, "think": 0}
 
 
 class RecordedAnswer(NamedTuple):
@@ -49,8 +48,6 @@ class RecordedRow:
     model: str
     # A body for /v1/systemone.
     request: dict[str, Any]
-    # It has no field that changes how it is read, so a profile can cover it.
-    plain: bool
     answers: dict[str, RecordedAnswer]
     labels: dict[str, RecordedLabel]
 
@@ -172,7 +169,6 @@ def _row(given: Labels, questions: dict[str, Any]) -> RecordedRow:
         datetime.fromtimestamp(seconds_of(record.id), UTC),
         record.model,
         {"state": content.state, "questions": questions, **fields},
-        all(_NO_CHANGE.get(name) == value for name, value in fields.items()),
         {
             ids[at]: RecordedAnswer(
                 items[at].question, keys[at], tuple(one.probabilities), one.best, one.review, one.stage

@@ -8,7 +8,7 @@ from gateway.evaluation.metrics import wilson_interval
 from tests.support.labelled import TEAM
 from tests.support.recording import Reviewer, feedback, metric, ok, quality, sure, unsure
 from tests.support.requests import choice, decide, noul, refusal
-from tests.support.serving import wait_until
+from tests.support.serving import gateway_process, wait_until
 
 # So many errors in a row break a bound of 5%.
 BREACH = 11
@@ -118,3 +118,17 @@ def test_quality_counts_each_question_however_it_is_named_and_listed(serve, quic
     assert team["mix"] == {"billing": 3 / 8, "sales": 1 / 8, "support": 4 / 8}
     assert (other["id"], other["instructions"], other["volume"]) == ("other", "Is it raining?", 3)
     assert (other["automated"], other["max_error"], other["mix_shift"]) == (0, None, None)
+
+
+@pytest.mark.live
+def test_workers_share_the_file_the_alarm_and_its_gauge(hinted, profile, tmp_path):
+    (path := tmp_path / "team.profile").write_text(json.dumps(profile))
+    flags = ["--profile", path, "--records", tmp_path / "records.db", "--audit-rate", 1, "--workers", 2]
+    # Each new connection may reach either worker.
+    with gateway_process("--upstream", hinted.url, *flags, headers={"connection": "close"}) as client:
+        for _ in range(BREACH):
+            ok(feedback(client, sure(client), team="sales"))
+        wait_until(lambda: client.output().count('"guarantee broken"') == 2)
+        assert not any(is_automated(client) for _ in range(10))
+        assert metric(client, BROKEN) == 1
+        assert metric(client, 'records_total{result="stored"}') == BREACH + 10

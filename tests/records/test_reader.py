@@ -27,7 +27,7 @@ def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serv
     assert [note.partition(".")[0] for note in found.notes] == ["Random draws that still wait for a label: 2"]
 
     [last] = read_records(location, labelled_only=False, limit=1).rows
-    assert (last.id, last.labels, last.plain) == (unlabelled["x_decision_id"], {}, True)
+    assert (last.id, last.labels) == (unlabelled["x_decision_id"], {})
     assert last.request == {"state": "ticket hint=billing/9", "questions": {"team": TEAM}}
     assert list(last.answers["team"].probabilities) == list(
         unlabelled["answers"]["team"]["probabilities"].values()
@@ -59,7 +59,6 @@ def test_an_export_is_a_labelled_file_that_asks_the_same_again(serve, hinted, lo
         and "OpenAI routes can ask are left out: 1" in said
     )
     assert (row["labels"], row["record"]["random"]) == (labels, dict.fromkeys(labels, False))
-    assert [row.plain for row in read_records(location).rows] == [False]
     assert run("records", "export", "--records", location) == 0
     assert capsys.readouterr().out == out.read_text()
     assert run("eval", out, "--upstream", hinted.url, "--no-cache") == 0
