@@ -6,6 +6,7 @@ import re
 import pytest
 
 from gateway import ConfigurationError, Gateway
+from tests.support import ROOT
 from tests.support.configs import URGENT, model_on, write_config, write_profile
 from tests.support.labelled import run
 from tests.support.requests import PNG_URL, answers, choice, decide, noul, post, refusal, texts
@@ -226,3 +227,18 @@ def test_a_wrong_cascade_is_refused_with_its_line(tmp_path, auto, words):
     config = write_config(tmp_path / "gateway.yaml", {"fast": DOWN, "auto": auto})
     with pytest.raises(ConfigurationError, match=rf"line \d+: models\.auto.*{words}"):
         Gateway(config=config)
+
+
+def test_a_version_3_profile_keeps_its_meaning(tmp_path):
+    """The file is frozen. At its temperature of 2, odds of 9 become 3, and odds of 4 become 2."""
+    profile = str(ROOT / "tests/profiles/profile-v3.json")
+    with (
+        hosted(lambda state, *_: ("yes", float(state)), "small") as fast,
+        hosted(contrary, "large") as strong,
+        Gateway(config=config_of(tmp_path, fast.as_model(), strong.as_model(), profile=profile)) as gateway,
+    ):
+        found = [gateway.decide(state, {"q": {"use": "urgent"}}).answers["q"] for state in ("0.9", "0.8")]
+    assert [(one.x_answered_by, one.noul, one.x_review) for one in found] == [
+        ("fast", pytest.approx(0.75), False),
+        ("strong", pytest.approx(0.3), False),
+    ]

@@ -61,8 +61,8 @@ class Escalation:
     def _fitted(self, answer: Estimate, stage: StageFit) -> tuple[Estimate, bool]:
         assert self.match.fit is not None
         if stage.is_teacher:
-            # It can't disagree with itself, whatever traffic it gets.
-            return answer._replace(review=False, review_reason=None, source="model", near_miss=None), True
+            # It can't disagree with itself, whatever traffic it gets. But it may know of trouble of its own.
+            return answer._replace(review=bool(answer.review_reason), source="model", near_miss=None), True
         order = canonical_order(self.item.question)
         adjusted = stage.fit.adjust([answer.probabilities[index] for index in order])
         stands = not stage.fit.needs_review(adjusted)

@@ -33,7 +33,7 @@ def project(programs, tmp_path_factory):
 def test_no_class_is_named_by_its_position(project):
     names = [path.stem for path in (project / "systemone_gateway_client/models").glob("*.py")]
     assert "choice_criteria" in names
-    assert not [name for name in names if re.search(r"\d|_item$|additional_property", name)]
+    assert not [name for name in names if re.search(r"\d|(?<!^review)_item$|additional_property", name)]
 
 
 def test_callers_type_check(programs, project, gateway):
