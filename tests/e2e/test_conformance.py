@@ -12,6 +12,7 @@ import typesafe_sdk
 from gateway.cli.generate import generated_files
 from gateway.server.app import bare_app
 from gateway.server.openapi.operations import BODIES
+from gateway.server.routes import records
 from gateway.server.routes.table import API_PATHS
 from tests.support import ROOT
 from tests.support.requests import THREE, answers
@@ -61,7 +62,11 @@ def test_every_route_is_described():
     assert bare_app().openapi()["paths"].keys() == API_PATHS
 
 
-@pytest.mark.parametrize("path", sorted(API_PATHS - {"/metrics", "/v1/raw/chat/completions"}))
+# tests/records checks these, since they need a database with decisions in it.
+RECORDS = {route.path for route in records.router.routes}
+
+
+@pytest.mark.parametrize("path", sorted(API_PATHS - RECORDS - {"/metrics", "/v1/raw/chat/completions"}))
 def test_replies_match_their_schemas(shared, path):
     _, client = shared()
     ((method, operation),) = bare_app().openapi()["paths"][path].items()
