@@ -47,7 +47,7 @@ def test_the_whole_procedure_keeps_the_bound(methods, runs):
     for _ in range(runs):
         # Drawn afresh, or the luck of one population would count against every run.
         population, reads = draw(random, 4000)
-        fit, head, _ = learned(*draw(random, 240), methods)
+        fit, head, *_ = learned(*draw(random, 240), methods)
         if fit.threshold is None:
             continue
         verdicts = [

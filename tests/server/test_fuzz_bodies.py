@@ -1,5 +1,6 @@
 """No body, however damaged, gets a 5xx."""
 
+import json
 from collections import Counter
 from random import Random
 
@@ -9,6 +10,16 @@ from gateway.server.routes.table import ROUTES
 from tests.support.fuzz.mutations import encoded, json_schema, mutated
 from tests.support.fuzz.seeds import SEEDS, constrained
 from tests.support.fuzz.target import SCALE, SEED, TARGETS, target
+from tests.support.labelled import hinted_backend
+from tests.support.recording import recording, team_profile, unsure
+
+RECORD_FIELDS = {
+    "/v1/feedback": ("decision_id", "labels"),
+    "/v1/review/next": ("session",),
+    "/v1/review/label": ("session", "decision_id", "labels"),
+    "/v1/review/skip": ("session", "decision_id"),
+    "/v1/review/undo": ("session", "decision_id"),
+}
 
 
 @pytest.fixture(scope="module", params=TARGETS)
@@ -34,7 +45,7 @@ def assert_survives(client, path, cases):
 
 
 def test_every_post_route_has_seeds():
-    assert SEEDS.keys() == {route.path for route in ROUTES if "POST" in route.methods}
+    assert {*SEEDS, *RECORD_FIELDS} == {route.path for route in ROUTES if "POST" in route.methods}
 
 
 @pytest.mark.parametrize("path", SEEDS)
@@ -51,3 +62,24 @@ def test_json_schemas(fuzzed):
     documents = (constrained(json_schema(random)) for _ in range(100 * SCALE))
     cases = (encoded(random, mutated(random, one) if random.random() < 0.3 else one) for one in documents)
     assert_survives(client, "/v1/chat/completions", cases)
+
+
+def test_damaged_labels(tmp_path):
+    random = Random(SEED)
+    location = tmp_path / "records.db"
+    with (
+        hinted_backend() as backend,
+        recording(backend, team_profile(backend), tmp_path, records=location) as client,
+    ):
+
+        def cases(fields):
+            """Each is about the item that the session holds. The first is whole."""
+            for number in range(20 * SCALE):
+                unsure(client)
+                held = client.post("/v1/review/next", json={"session": "a-session"}).json()
+                whole = held | held["item"] | {"labels": {"team": "sales"}}
+                body = {name: whole[name] for name in fields}
+                yield encoded(random, mutated(random, body)) if number else (json.dumps(body), {})
+
+        for path, fields in RECORD_FIELDS.items():
+            assert_survives(client, path, cases(fields))

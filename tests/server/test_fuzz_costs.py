@@ -15,10 +15,12 @@ from gateway.runtime import workload
 from gateway.server import app  # noqa: F401 (its routes name the bodies)
 from gateway.server.context import RequestContext
 from gateway.server.openapi.operations import BODIES
+from gateway.server.routes.record_bodies import LabelItemRequest
 from tests.support.requests import PNG_URL, noul, post, refusal
 from tests.support.serving import stack, wait_until
 from tests.support.standin import tokenizer_folder
 
+BOUNDED = ("questions", "ask_if", "labels")
 MANY = dict.fromkeys(map(str, range(1000)))
 
 
@@ -39,11 +41,11 @@ def collections_in(node, field=None):
 def test_every_collection_stops_at_its_first_bad_member(model):
     model.model_rebuild()
     found = list(collections_in(model.__pydantic_core_schema__))
-    assert found
+    assert found or model.__name__ in ("NextItemRequest", "ItemRequest")
     for field, schema in found:
         member = schema.get("items_schema") or schema["values_schema"]
-        # The questions are counted before they are validated, and the next test has the conditions.
-        assert schema.get("fail_fast") or member["type"] == "any" or field in ("questions", "ask_if"), field
+        # The questions are counted before they are validated, and the next tests have the conditions and labels.
+        assert schema.get("fail_fast") or member["type"] == "any" or field in BOUNDED, field
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,15 @@ def test_a_thousand_mistakes_make_a_few_errors(fields):
     with pytest.raises(ValidationError) as caught:
         SystemOneRequest.model_validate({"state": "x", "questions": {"q": noul()}} | fields)
     assert caught.value.error_count() <= 3
+
+
+@pytest.mark.parametrize("wrong", [None, 0.5, [], {}])
+def test_a_thousand_wrong_labels_make_one_error(wrong):
+    with pytest.raises(ValidationError) as caught:
+        LabelItemRequest.model_validate(
+            {"session": "12345678", "decision_id": "d", "labels": dict.fromkeys(MANY, wrong)}
+        )
+    assert caught.value.error_count() == 1
 
 
 def test_an_integer_past_any_float_is_refused(shared):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
 import socket
 import subprocess
@@ -19,6 +20,8 @@ from gateway.runtime.engines import build_engine
 from gateway.server.app import create_app
 from tests.support.standin import StandIn
 
+_PORT_OFFSETS = itertools.count(os.getpid() * 37)
+
 
 def wait_until(condition, seconds=60):
     """The limit only keeps a broken test from hanging."""
@@ -30,8 +33,19 @@ def wait_until(condition, seconds=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """For a program that binds it a moment later.
+
+    A port that the system picks could meanwhile go to another test's server, which would then answer in its
+    place. So these lie below the system's range, and each test process has its own.
+    """
+    first = 20_000 + 1_000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw10").removeprefix("gw")) % 11)
+    for offset in itertools.islice(_PORT_OFFSETS, 1_000):
+        with (
+            contextlib.suppress(OSError),
+            socket.create_server(("127.0.0.1", first + offset % 1_000)) as probe,
+        ):
+            return probe.getsockname()[1]
+    raise OSError("no port is free")
 
 
 def client_of(url, **options):

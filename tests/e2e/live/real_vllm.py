@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 import httpx
 
 from tests.support import ROOT
+from tests.support.serving import free_port
 
 SCRIPT = ROOT / "scripts" / "local-vllm"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -26,9 +26,7 @@ _START_SECONDS = 600
 @contextlib.contextmanager
 def real_vllm(*arguments: str | Path, **variables: str) -> Iterator[str]:
     """Takes the script's arguments and environment variables, and yields the URL once the server is healthy."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.NamedTemporaryFile("w+", errors="replace") as log:
         # A group of its own, so that vLLM's workers end with it.
         process = subprocess.Popen(
