@@ -1,28 +1,28 @@
-"""Refuses requests that can't meet their deadline, so that the backend's time goes to those that can.
-
-A backend that batches is far faster when it is full than when it has one request. So its rate is measured only
-while requests are waiting for it, and until then everything is let in.
-"""
+"""Keeps an overloaded backend useful: the oldest requests go first, and those that would be late are refused."""
 
 import asyncio
-from collections import deque
+import math
 from collections.abc import Callable
-from itertools import islice, pairwise
+from itertools import islice
+from statistics import median
 from time import monotonic
 from types import TracebackType
 
 from gateway.core.errors import OverloadedError
+from gateway.runtime.throughput import Throughput
 
-# All are shares of the time that a request has. Once half of the requests have waited this long, there is a queue.
-_QUEUED = 0.1
-# A new request gets in if the queue would be gone by then. A short one, which soon passes, has more room.
+# All are shares of the time that a request has. A new one gets in if the queue would be gone by then.
+# A short one, which soon passes, has more room.
 _ROOM, _ROOM_IF_SHORT = 0.75, 0.9
 # One that is in is dropped if it would take longer than this of what it has left.
-_ROOM_TO_STAY = 0.85
-# Progress is noted, and the queue looked at, at most this often.
-_TICK = 0.01
+_ROOM_TO_STAY, _ROOM_FOR_A_ROUND = 0.85, 0.6
+# Past a queue this long, the backend gets only so much at a time. Its own queue would put a request's later
+# rounds behind all the newcomers, and its steps would grow as long as the deadline.
+_LONG_QUEUE, _WINDOW = 0.4, 0.15
+# Of the mean work of those that wait.
 _SHORT = 0.25
-_FEWEST_TICKS = 4
+# Fewer requests than this say nothing about a queue.
+_FEWEST = 3
 
 
 class Backlog:
@@ -30,69 +30,90 @@ class Backlog:
 
     def __init__(self, clock: Callable[[], float] = monotonic) -> None:
         self.clock = clock
-        # The oldest first.
+        self._throughput = Throughput()
+        # Both have the oldest first.
         self._tickets: dict[Ticket, None] = {}
+        self._held: dict[Ticket, asyncio.Future[None]] = {}
         # By whether it is of low priority.
         self._work = {False: 0, True: 0}
-        # When each tick began, and the work that was done in it.
-        self._ticks: deque[list[float]] = deque(maxlen=round(1 / _TICK))
-        # Work a second. None while there is no queue.
-        self._rate: float | None = None
 
-    def enter(self, ticket: "Ticket") -> None:
-        if self._rate is not None and self._tickets:
+    def enter(self, ticket: "Ticket") -> "asyncio.Future[None] | None":
+        """Returns its turn, if it must wait for one."""
+        turn = None
+        if (rate := self._throughput.rate) and self._tickets:
             everything = self._work[False] + self._work[True]
             # Low priority yields, so it delays nobody else.
             ahead = everything if ticket.low_priority else self._work[False]
             is_short = ticket.work <= _SHORT * everything / len(self._tickets)
-            excess = (ahead + ticket.work) / self._rate - (
-                _ROOM_IF_SHORT if is_short else _ROOM
-            ) * ticket.seconds
+            excess = (ahead + ticket.work) / rate - (_ROOM_IF_SHORT if is_short else _ROOM) * ticket.seconds
             if ahead and excess > 0:
                 raise _overloaded(excess)
+            if not is_short and ahead / rate > _LONG_QUEUE * ticket.seconds:
+                turn = self._held[ticket] = asyncio.get_running_loop().create_future()
         self._tickets[ticket] = None
         self._work[ticket.low_priority] += ticket.work
+        self._let_in()
+        return turn
 
     def leave(self, ticket: "Ticket") -> None:
         del self._tickets[ticket]
+        self._held.pop(ticket, None)
         self._work[ticket.low_priority] -= ticket.work
         if not self._tickets:
-            self._rate = None
+            self._throughput.end_queue()
+        self._let_in()
 
-    def note_progress(self, work: float, seconds: float) -> None:
-        """`seconds` is the time that the request had in all."""
+    def note_progress(self, ticket: "Ticket", work: float) -> None:
         now = self.clock()
-        if self._ticks and now - self._ticks[-1][0] < _TICK * seconds:
-            self._ticks[-1][1] += work
-            return
-        self._ticks.append([now, work])
-        self._rate = self._measure(now)
-        if self._rate is not None:
-            self._drop_the_late(now, self._rate)
+        if pause := self._throughput.note(now, work, now - ticket.started, ticket.seconds):
+            asyncio.get_running_loop().call_later(pause, self._review)
 
-    def _measure(self, now: float) -> float | None:
+    def _review(self) -> None:
         # The middle one, since a single stuck request is no queue.
-        middle = next(islice(self._tickets, len(self._tickets) // 2, None))
-        if len(self._tickets) < 3 or now - middle.arrived < _QUEUED * middle.seconds:
-            return None
-        ticks = [tick for tick in self._ticks if tick[0] >= middle.arrived]
-        if len(ticks) < _FEWEST_TICKS:
-            # Slow requests make few ticks. Earlier ones will do if the queue was there already.
-            ticks = list(self._ticks)[-_FEWEST_TICKS:] if self._rate else []
-        # Without the longest pause, so that a stall is not taken for the backend's pace.
-        spans = sorted((later - start, work) for (start, work), (later, _) in pairwise(ticks))[:-1]
-        return sum(work for _, work in spans) / sum(span for span, _ in spans) if spans else None
+        if len(self._tickets) < _FEWEST:
+            self._throughput.end_queue()
+        else:
+            middle = next(islice(self._tickets, len(self._tickets) // 2, None))
+            self._throughput.measure(self.clock(), middle.arrived, middle.seconds)
+        if rate := self._throughput.rate:
+            self._drop_the_late(rate)
+        self._let_in()
 
-    def _drop_the_late(self, now: float, rate: float) -> None:
-        ahead = 0.0
-        # The sort keeps the oldest first, within live requests and within the others.
-        for ticket in sorted(self._tickets, key=lambda ticket: ticket.low_priority):
-            excess = (ahead + ticket.work_left) / rate - _ROOM_TO_STAY * (ticket.deadline - now)
+    def _drop_the_late(self, rate: float) -> None:
+        ahead, now = 0.0, self.clock()
+        # These wait for a later round, behind all that the backend was given before there was a window.
+        begun = [one.deadline - now for one in self._tickets if not one.work_left and not one.low_priority]
+        spare = _ROOM_FOR_A_ROUND * median(begun) if len(begun) >= _FEWEST else math.inf
+        for ticket in sorted(self._tickets, key=_yields):
+            room = _ROOM_TO_STAY * (ticket.deadline - now)
+            if ticket not in self._held:
+                room = min(room, max(spare, 2 * _WINDOW * ticket.seconds))
+            excess = (ahead + ticket.work_left) / rate - room
             # One that has begun is left to finish.
             if excess > 0 and ticket.work_left == ticket.work:
                 ticket.drop(_overloaded(excess))
             else:
                 ahead += ticket.work_left
+
+    def _let_in(self) -> None:
+        if not self._held:
+            return
+        now, room = self.clock(), math.inf
+        if rate := self._throughput.rate:
+            # A backend that is slow without being full must not be starved.
+            window = max(_WINDOW * next(iter(self._held)).seconds, 2 * self._throughput.least_latency)
+            # One that is stuck gives up its room after a while.
+            inside = (
+                one for one in self._tickets if one not in self._held and now - one.started < 3 * window
+            )
+            room = rate * window - sum(one.work for one in inside)
+        for ticket in sorted(self._held, key=_yields):
+            if room <= 0:
+                break
+            room -= ticket.work
+            ticket.started = now
+            if not (turn := self._held.pop(ticket)).done():
+                turn.set_result(None)
 
 
 class Ticket:
@@ -101,7 +122,7 @@ class Ticket:
     def __init__(self, backlog: Backlog, work: int, deadline: float, low_priority: bool) -> None:
         self.work = work
         self.work_left = float(work)
-        self.arrived = backlog.clock()
+        self.arrived = self.started = backlog.clock()
         self.deadline = deadline
         self.seconds = deadline - self.arrived
         self.low_priority = low_priority
@@ -109,9 +130,15 @@ class Ticket:
         self._refusal: OverloadedError | None = None
 
     async def __aenter__(self) -> "Ticket":
-        self._backlog.enter(self)
+        turn = self._backlog.enter(self)
         # It has no time set: it is the way to cancel the block, and to tell that from other cancellations.
         self._scope = await asyncio.timeout(None).__aenter__()
+        if turn is not None:
+            try:
+                await turn
+            except BaseException as error:
+                await self.__aexit__(type(error), error, None)
+                raise
         return self
 
     async def __aexit__(
@@ -127,12 +154,17 @@ class Ticket:
         """The first round of reads counts as all of the work, since later ones find their prompts cached."""
         if done := min(self.work_left, share * self.work):
             self.work_left -= done
-            self._backlog.note_progress(done, self.seconds)
+            self._backlog.note_progress(self, done)
 
     def drop(self, refusal: OverloadedError) -> None:
         if self._refusal is None:
             self._refusal = refusal
             self._scope.reschedule(asyncio.get_running_loop().time())
+
+
+def _yields(ticket: Ticket) -> bool:
+    """Sorting by it keeps the oldest first, within live requests and within the others."""
+    return ticket.low_priority
 
 
 def _overloaded(seconds_too_late: float) -> OverloadedError:

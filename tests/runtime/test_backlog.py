@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import random
 import selectors
 from collections import Counter
@@ -30,12 +31,42 @@ class SimulatedLoop(asyncio.SelectorEventLoop):
         return self.now
 
 
-def simulate(arrivals, *, places=1, rounds=(1.0,), stall=None):
+class Batching:
+    """As vLLM on a CPU: a step takes in up to so many seconds of work, and all of it is answered at the end."""
+
+    def __init__(self, step):
+        self._step, self._waiting, self._stepping = step, [], None
+
+    async def work(self, seconds):
+        self._waiting.append((seconds, done := asyncio.get_running_loop().create_future()))
+        if self._stepping is None or self._stepping.done():
+            self._stepping = asyncio.create_task(self._run())
+        await done
+
+    async def _run(self):
+        while waiting := [one for one in self._waiting if not one[1].done()]:
+            totals = itertools.accumulate(seconds for seconds, _ in waiting)
+            count = max(1, sum(total <= self._step for total in totals))
+            batch, self._waiting = waiting[:count], waiting[count:]
+            await asyncio.sleep(sum(seconds for seconds, _ in batch))
+            for _, done in batch:
+                if not done.done():
+                    done.set_result(None)
+
+
+def simulate(arrivals, *, places=1, step=None, rounds=(1.0,), stall=None):
     """Each arrival is a time, seconds of work, and whether it is of low priority. Gives statuses and waits."""
 
     async def run():
         clock = asyncio.get_running_loop().time
         backlog, backend = Backlog(clock), asyncio.Semaphore(places)
+        batching = Batching(step)
+
+        async def work(seconds):
+            async with backend:
+                await asyncio.sleep(seconds)
+                if stall and stall[0] <= clock() < stall[1]:
+                    await asyncio.sleep(stall[1] - clock())
 
         async def request(at, seconds, low=False):
             await asyncio.sleep(at)
@@ -47,10 +78,7 @@ def simulate(arrivals, *, places=1, rounds=(1.0,), stall=None):
                     ):
                         # First come, first served, so each round goes to the back of the queue.
                         for share in rounds:
-                            async with backend:
-                                await asyncio.sleep(share * seconds)
-                                if stall and stall[0] <= clock() < stall[1]:
-                                    await asyncio.sleep(stall[1] - clock())
+                            await (batching.work if step else work)(share * seconds)
                             ticket.advance(1)
                     return 200, clock() - at
                 except OverloadedError:
@@ -73,11 +101,12 @@ def statuses(results):
     return Counter(status for status, _ in results)
 
 
-@pytest.mark.parametrize("rounds", [(1.0,), (0.9, 0.05, 0.05)])
-def test_a_burst_is_cut_to_what_can_be_answered(rounds):
+@pytest.mark.parametrize(("rounds", "least"), [((1.0,), 16), ((0.9, 0.05, 0.05), 14)])
+def test_a_burst_is_cut_to_what_can_be_answered(rounds, least):
+    """There is time for 20. Later rounds need room behind what the backend was given at the start."""
     results = simulate([(0, 2.0)] * 30, rounds=rounds)
     found = statuses(results)
-    assert found[200] >= 16 and not found[504]
+    assert found[200] >= least and not found[504]
     assert [status for status, _ in results] == sorted(status for status, _ in results)
 
 
@@ -91,6 +120,17 @@ def test_at_three_times_capacity_most_of_capacity_is_answered(places, seconds, r
     assert statuses(results)[504] <= 0.05 * len(results)
     waits = [wait for status, wait in results if status == 429]
     assert waits.count(0) >= 0.9 * len(waits)
+
+
+@pytest.mark.parametrize("step", [3, 10])
+@pytest.mark.parametrize("rounds", [(1.0,), (0.9, 0.1)])
+def test_a_backend_that_answers_in_long_steps_is_kept_useful(step, rounds):
+    arrivals = list(poisson(3, 400, 1.0))
+    results = simulate(arrivals, step=step, rounds=rounds)
+    assert (
+        sum(work for (_, work), (status, _) in zip(arrivals, results, strict=True) if status == 200)
+        >= 0.9 * 400
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -126,7 +166,7 @@ def test_low_priority_is_refused_first():
 
 def test_a_dropped_request_gets_429_and_leaves_the_backend(backend, gateway, monkeypatch):
     backlog, noted = gateway.runtime.admission.backlog, []
-    monkeypatch.setattr(backlog, "note_progress", lambda work, seconds: noted.append(work))
+    monkeypatch.setattr(backlog, "note_progress", lambda ticket, work: noted.append(work))
     decide(gateway)
     assert sum(noted) > 0
 
