@@ -7,7 +7,7 @@ from time import perf_counter
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Item, Outcome, Usage
 from gateway.core.dependencies import Answers, rounds
-from gateway.core.errors import BackendUnavailableError, ConfigurationError, InvalidRequestError
+from gateway.core.errors import BackendUnavailableError, InvalidRequestError
 from gateway.core.layers.heads import HeadOutputs, sure_heads
 from gateway.core.layers.stages import stages_of
 from gateway.core.remote import as_served, check_remote_features, stand_alone
@@ -34,7 +34,7 @@ class RemoteSupervisor(Watcher[RemoteModel]):
             raise BackendUnavailableError(DOWN)
         try:
             answered = await self.server.ask(decision.state, items, decision.media, call)
-        except (BackendUnavailableError, ConfigurationError) as error:
+        except BackendUnavailableError as error:
             raise await self.diagnose(session, error) from None
         self._require_same(session)
         return answered

@@ -183,6 +183,9 @@ def test_a_reply_that_does_not_fit_is_the_backends_fault(pair, spoil):
         (failure(413, {"error": {"message": "Too big"}}), 422, "Too big"),
         (failure(400, {"detail": {"error_type": "max_tokens_exceeded"}}), 400, "max_tokens_exceeded"),
         (failure(500, {"error": "Traceback"}), 502, "status 500"),
+        (failure(403), 502, "answers others"),
+        (failure(503), 502, "answers others"),
+        (failure(400, {"detail": {"error_type": "api_usage_error"}}), 502, "answers others"),
         (failure(504), 504, "gave up"),
         (failure(529), 429, "overloaded"),
         (PlainTextResponse("<html>"), 502, "not JSON"),
@@ -221,6 +224,13 @@ def test_a_wrong_key_model_or_address_is_the_operators_to_fix(response, words):
         server.always = response
         with pytest.raises(ConfigurationError, match=words), served(**server.as_model()):
             pass
+
+
+def test_a_key_that_stops_working_is_an_outage_with_its_cause():
+    with hosted() as server, served(**server.as_model()) as client:
+        server.always = failure(401)
+        refusal(post(client), 503)
+        wait_until(lambda: "upstream_api_key" in str(client.runtime.problem))
 
 
 def test_it_needs_an_address():

@@ -98,9 +98,13 @@ class SystemOneServer:
             answered = await self._exchange(state, items, media, call)
             if self.model is None or answered.model != self.model.name:
                 raise BackendUnavailableError("The backend now answers as another model.")
-        except (BackendUnavailableError, ConfigurationError):
+        except BackendUnavailableError:
             self._next_probe = 0.0
             raise
+        except ConfigurationError:
+            # A firewall may refuse one prompt in this way. Its reason could quote that, so the next probe gives it.
+            self._next_probe = 0.0
+            raise CallFailedError("The backend refused the gateway's key, model or route.") from None
         return answered
 
     async def prove(self) -> None:
