@@ -194,6 +194,9 @@ class Estimate(NamedTuple):
         return self.reported_low_mass if self.label_mass is None else self.label_mass < LOW_LABEL_MASS
 
 
+ONLY_OPTION = Estimate((1.0,), None, "only_option")
+
+
 @dataclass(frozen=True, slots=True)
 class Skipped:
     because: int

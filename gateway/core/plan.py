@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Decision, Estimate, PromptContext, Skipped, Task
+from gateway.core.decision import ONLY_OPTION, Decision, Estimate, PromptContext, Skipped, Task
 from gateway.core.dependencies import Answers, ancestors, picked, skipped
 from gateway.core.features import check_features
 from gateway.core.flow import Ask, Flow, gather
@@ -86,7 +86,7 @@ class Plan:
         if known and head and not known.needs_read(head):
             self._answers[index] = answer_by_head(item, known, head)
         elif len(self._entries[index].order) == 1:
-            self._finish(index, Estimate((1.0,), None, "only_option"))
+            self._finish(index, ONLY_OPTION)
         return index in self._answers
 
     def _group(self, members: Sequence[int]) -> list[_Group]:

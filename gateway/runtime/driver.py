@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from gateway.concurrency import compute
+from gateway.core.canary import CANARY
 from gateway.core.compiler import Compiler
-from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, Skipped
+from gateway.core.decision import Estimate, Skipped
 from gateway.core.flow import Flow
 from gateway.core.layers.matching import NO_FITS
 from gateway.core.plan import Plan
@@ -16,9 +17,6 @@ from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call, Engine
 
 Answers = list[Estimate | Skipped]
-
-_IS_IT_BLUE = Question("noul", "Is it blue?", (Option("yes"), Option("no")))
-_CANARY = Decision("The sky is blue.", (Item("canary", _IS_IT_BLUE, scoring=ScoringConfig()),))
 
 
 async def drive(
@@ -43,7 +41,7 @@ async def read_canary(
     engine: Engine, compiler: Compiler, *, uncached: bool = False
 ) -> tuple[Estimate, Step, Reading]:
     """It takes one read, and proves the whole path. `uncached` makes it a read that no cache has seen."""
-    canary = replace(_CANARY, state=f"Sky {random.randrange(10**9)} is blue.") if uncached else _CANARY
+    canary = replace(CANARY, state=f"Sky {random.randrange(10**9)} is blue.") if uncached else CANARY
     readings: list[Reading] = []
 
     async def run_round(steps: Sequence[Step]) -> list[Reading]:

@@ -5,7 +5,7 @@ from functools import partial
 from time import perf_counter
 
 from gateway.config.settings import Settings
-from gateway.core.decision import Decision, Estimate, Item, Outcome, Usage
+from gateway.core.decision import ONLY_OPTION, Decision, Estimate, Item, Outcome, Usage
 from gateway.core.dependencies import Answers, rounds
 from gateway.core.errors import BackendUnavailableError, InvalidRequestError
 from gateway.core.layers.heads import HeadOutputs, sure_heads
@@ -20,8 +20,6 @@ from gateway.runtime.base import Runtime
 from gateway.runtime.identity import Identity, remote_identity
 from gateway.runtime.watcher import DOWN, Watcher
 from gateway.runtime.workload import compute_for
-
-_ONLY_OPTION = Estimate((1.0,), None, "only_option")
 
 
 class RemoteSupervisor(Watcher[RemoteModel]):
@@ -111,7 +109,7 @@ class RemoteRuntime(Runtime):
                     groups.append(tuple(asked))
                 for index in due:
                     item = decision.items[index]
-                    read = reads.get(index, _ONLY_OPTION)
+                    read = reads.get(index, ONLY_OPTION)
                     answers[index] = as_served(decision, item, read, fits.match(item), heads.get(index))
         in_order = tuple(answers[index] for index in range(len(answers)))
         stages = tuple(stages_of(decision.items))

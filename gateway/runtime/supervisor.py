@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gateway.core.canary import CANARY_SECONDS
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Estimate
 from gateway.core.errors import (
@@ -19,7 +20,6 @@ from gateway.runtime.driver import read_canary
 from gateway.runtime.single_flight import SingleFlight
 from gateway.runtime.watcher import DOWN, Watcher
 
-_CANARY_SECONDS = 120.0
 _LOW_MASS = (
     "Asked a plain yes-or-no question, the model gave almost none of its probability to yes and no, so its "
     "answers may mean little. Check that it is a chat model that answers without thinking first, and run "
@@ -78,7 +78,7 @@ class Supervisor(Watcher[Session]):
 
 async def _read_canary_in_time(engine: Engine, compiler: Compiler, *, uncached: bool = False) -> Estimate:
     try:
-        async with asyncio.timeout(_CANARY_SECONDS):
+        async with asyncio.timeout(CANARY_SECONDS):
             return (await read_canary(engine, compiler, uncached=uncached))[0]
     except TimeoutError:
         raise BackendUnavailableError("The backend did not answer the canary read.") from None

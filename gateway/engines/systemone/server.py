@@ -10,7 +10,8 @@ from typing import Any
 import orjson
 
 from gateway.config.settings import MEBIBYTE, Settings
-from gateway.core.decision import Item, Option, Question
+from gateway.core.canary import CANARY, CANARY_SECONDS
+from gateway.core.decision import Item, Question
 from gateway.core.errors import (
     BackendError,
     BackendUnavailableError,
@@ -29,9 +30,6 @@ from gateway.engines.systemone.replies import Answered, id_of, read_answers, rea
 from gateway.strict_json import encode
 from gateway.system_one import question_json, retry_after
 
-_CANARY = Item("canary", Question("noul", "Is it blue?", (Option("yes"), Option("no"))))
-_CANARY_STATE = "The sky is blue."
-_CANARY_SECONDS = 120.0
 _LISTING_SECONDS = 10.0
 # Another's service is not asked every second, neither whether it is up nor with a key that it has refused.
 _POLITE_SECONDS = 10.0
@@ -63,8 +61,8 @@ class SystemOneServer:
         await asyncio.sleep(max(self._quiet_until, self._next_probe) - time.monotonic())
         try:
             identity = await self._stated_identity()
-            async with asyncio.timeout(_CANARY_SECONDS):
-                canary = await self._exchange(_CANARY_STATE, [_CANARY], (), Call())
+            async with asyncio.timeout(CANARY_SECONDS):
+                canary = await self._exchange(CANARY.state, CANARY.items, (), Call())
         except (TimeoutError, OverloadedError, DeadlineExceededError):
             raise BackendUnavailableError("The backend is too busy to answer a first question.") from None
         except (InvalidRequestError, PromptTooLongError, BackendError, ConfigurationError) as error:
@@ -109,8 +107,8 @@ class SystemOneServer:
 
     async def prove(self) -> None:
         """That it answers, after a call that failed."""
-        async with asyncio.timeout(_CANARY_SECONDS):
-            await SystemOneServer.ask(self, _CANARY_STATE, [_CANARY], (), Call())
+        async with asyncio.timeout(CANARY_SECONDS):
+            await SystemOneServer.ask(self, CANARY.state, CANARY.items, (), Call())
 
     async def close(self) -> None:
         await self._client.close()
