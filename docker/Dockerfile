@@ -1,6 +1,7 @@
 # The gateway. From the repository's root: docker build -f docker/Dockerfile -t systemone-gateway .
 FROM python:3.11-slim AS build
-# "local" adds the embedded engine, "records" the records, and "otel" the export of spans.
+# "local" adds the embedded engine, "records" the records, "tables" Parquet and Excel files, and "otel" the
+# export of spans.
 ARG EXTRAS=""
 ARG PIP_EXTRA_INDEX_URL
 WORKDIR /src

@@ -13,12 +13,12 @@ from gateway.api.types import Questions, to_json
 from gateway.config.aliases import is_alias
 from gateway.core.errors import ConfigurationError, UnknownModelError
 from gateway.evaluation.examples import Columns, Labelled, read_examples
+from gateway.extras import needing_extra
 from gateway.files import RowFile, open_rows
 from gateway.fitting.dataset import Dataset
 from gateway.fitting.options import FitOptions
 from gateway.fitting.questions import questions_from_labels
 from gateway.fitting.run import Fitted
-from gateway.learning import needing_extra
 from gateway.runtime.base import Runtime
 from gateway.runtime.registry import ModelRegistry
 
@@ -54,7 +54,7 @@ async def fit_models(
     model: str | None,
     teacher: str | None,
 ) -> Fitted:
-    with needing_extra("fit"):
+    with needing_extra("learn", "fit"):
         from gateway.fitting.fit import fit_profile
 
     runtime = await _named(registry, model)
