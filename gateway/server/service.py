@@ -6,8 +6,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from gateway.api.gateway import AsyncGateway
-from gateway.core.errors import ConfigurationError
-from gateway.records import needing_extra
+from gateway.extras import needing_extra
 from gateway.server.body.reader import BodyReader
 from gateway.server.middleware.metrics import Metrics
 from gateway.server.reply_writer import ReplyWriter
@@ -70,14 +69,12 @@ class Service:
 def _records(gateway: AsyncGateway, metrics: Metrics) -> "Records | None":
     if gateway.settings.records is None:
         return None
-    with needing_extra("--records"):
+    with needing_extra("records", "--records"):
         from gateway.api.records import Records
     return Records(gateway, gateway.settings.records, metrics.registry)
 
 
 def _tracing() -> "Tracing":
-    try:
+    with needing_extra("otel", "--otel"):
         from gateway.server.middleware.tracing import Tracing
-    except ImportError:
-        raise ConfigurationError("--otel needs an extra: pip install 'systemone-gateway[otel]'") from None
     return Tracing()
