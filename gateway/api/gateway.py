@@ -4,36 +4,35 @@ import asyncio
 import logging
 import os
 import sys
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self, TypeVar
 
-from gateway.api import proxy
+from gateway.api import answering, proxy
+from gateway.api.answering import Parse
 from gateway.api.fitting import fit_models, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
+from gateway.api.local_server import LocalServer as LocalServer
 from gateway.api.requests import Submission, is_heavy
 from gateway.api.types import Questions, Reply, to_json
-from gateway.client.retrying import DEFAULT_MODEL
-from gateway.client.server import Response
 from gateway.concurrency import run_on
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.cascades import student_of
 from gateway.config.settings import BodyLimits, ServerSettings, Settings
 from gateway.config.sources import Config, ConfigSource
 from gateway.core.errors import (
     BackendUnavailableError,
     ConfigurationError,
-    GatewayError,
     InvalidRequestError,
 )
 from gateway.dialects.shared.body_json import parse_json
-from gateway.dialects.shared.errors import render_error
 from gateway.dialects.shared.references import fill_in
-from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
+from gateway.dialects.shared.requests import Json, ParsedRequest
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.files.output import check_output
@@ -42,9 +41,7 @@ from gateway.fitting.options import FitOptions
 from gateway.fitting.run import Fitted, write_profile
 from gateway.fitting.summary import as_json, describe_question
 from gateway.progress import printable
-from gateway.runtime.admission import share_for
 from gateway.runtime.backends import Backends, cached
-from gateway.runtime.base import Runtime
 from gateway.runtime.deadline import parse_within
 from gateway.runtime.engines import EngineFactory, build_engine
 from gateway.runtime.keys import Keyring
@@ -54,7 +51,6 @@ from gateway.runtime.registry import ModelRegistry
 log = logging.getLogger("gateway")
 
 T = TypeVar("T")
-Parse = Callable[[RawRequest], ParsedRequest]
 
 
 class AsyncGateway:
@@ -117,7 +113,7 @@ class AsyncGateway:
         """`fields` are those of /v1/systemone, such as `instructions`, `think` or `diagnostics`."""
         _refuse_unknown(fields)
         body = to_json({"state": state, "questions": questions, "model": model, **fields})
-        reply = await self._run(self._decide(body, False))
+        reply = await self.decide_json(body)
         # Under `compat` a skipped question has a null answer.
         answers = {key: answer for key, answer in reply["answers"].items() if answer is not None}
         return Reply.model_validate(reply | {"answers": answers}, strict=False)
@@ -216,6 +212,11 @@ class AsyncGateway:
         """Any dialect's request, and its reply."""
         return await self._run(self._answer(submission, parse))
 
+    async def decide_json(self, body: bytes, low_priority: bool = False) -> Json:
+        """The reply to a body for /v1/systemone."""
+        answer = partial(self._answer, parse=systemone.parse)
+        return (await self._run(self._submit(body, answer, low_priority)))[1]
+
     async def fit_datasets(
         self,
         datasets: Sequence[Dataset],
@@ -261,7 +262,10 @@ class AsyncGateway:
         with suppress(BackendUnavailableError) if runtime.heads else nullcontext():
             await runtime.open()
 
-    async def _decide(self, body: bytes, low_priority: bool) -> Json:
+    async def _submit(
+        self, body: bytes, answer: Callable[[Submission], Awaitable[T]], low_priority: bool = False
+    ) -> T:
+        """For a caller in this process."""
         heavy, started = is_heavy(body), monotonic()
         decode = partial(parse_json, body, self.settings)
         document = await parse_within(self.longest_timeout(), started, decode, heavy=heavy, size=len(body))
@@ -273,51 +277,18 @@ class AsyncGateway:
             document, len(body), heavy, low_priority=low_priority, received=monotonic() - spent
         )
         try:
-            return (await self._answer(submission, systemone.parse))[1]
+            return await answer(submission)
         except (BackendUnavailableError, ConfigurationError):
             # The caller is the operator here, and is told the cause.
             await runtime.open()
             raise
 
     async def _answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
-        with self._routed(submission) as (runtime, raw):
-            parsed = await submission.parse(partial(parse, raw), runtime.settings.timeout)
-            decision = parsed.decision
-            if any(one.media not in decision.media for one in raw.attachments):
-                raise InvalidRequestError(
-                    (), "this form of request takes no files. Put them inline, as content parts."
-                )
-            if parsed.model is not None:
-                self.registry.require(parsed.model, runtime)
-            affinity = decision.state + (decision.media[0].data_url[-4096:] if decision.media else "")
-            call = submission.call(affinity, parsed.cache_salt, parsed.low_priority)
-            submission.outcome = await runtime.decide(
-                decision, call, show_prompts=parsed.show_prompts, received=submission.received
-            )
-            decision_id = submission.record and await submission.record(submission, runtime, decision, call)
-        reply = parsed.render(submission.outcome)
-        if decision_id:
-            reply["x_decision_id"] = decision_id
-        return parsed, reply
+        return await answering.answer(self.registry, submission, parse)
 
     async def _relay(self, submission: Submission, sink: proxy.Sink) -> None:
-        with self._routed(submission) as (runtime, raw):
+        with answering.routed(self.registry, submission) as (runtime, raw):
             await proxy.relay(runtime, raw, submission, sink)
-
-    @contextmanager
-    def _routed(self, submission: Submission) -> Iterator[tuple[Runtime, RawRequest]]:
-        """Picks the model, and keeps a reload from closing it meanwhile."""
-        runtime = self.registry.select(submission.document.get("model"))
-        runtime.start()
-        submission.model = runtime.config_name
-        # The bodies that wait for a stalled model must leave room for those of the others.
-        share = share_for(0, submission.low_priority) / len(self.registry.runtimes)
-        with runtime.admission.body_bytes.holding(submission.size, share), runtime.in_use():
-            document, questions = submission.document, runtime.profiles.questions
-            yield (
-                runtime,
-                RawRequest(document, runtime.settings, runtime.has_canvas, submission.attachments, questions),
-            )
 
     async def _reload(self) -> None:
         async with self._reloading:
@@ -333,31 +304,6 @@ class AsyncGateway:
             log.warning("restart needed", extra={"fields": {"settings": changed}})
         models = {name: settings.model_copy(update=fixed) for name, settings in config.models.items()}
         return replace(config, server=config.server.model_copy(update=fixed), models=models)
-
-
-class LocalServer:
-    """A gateway in this process, as the commands' client sees any server."""
-
-    address = "the gateway"
-
-    def __init__(self, gateway: AsyncGateway) -> None:
-        self._gateway = gateway
-
-    async def decide(self, body: bytes, low_priority: bool) -> Response:
-        try:
-            return Response(200, await self._gateway._run(self._gateway._decide(body, low_priority)))
-        except GatewayError as error:
-            return _failure(error)
-
-    async def list_models(self) -> Response:
-        try:
-            return Response(200, model_list(self._gateway.registry))
-        except GatewayError as error:
-            return _failure(error)
-
-
-def _failure(error: GatewayError) -> Response:
-    return Response(*render_error(error), error.retry_after or 0.0)
 
 
 def _refuse_unknown(fields: Json) -> None:

@@ -4,13 +4,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.base import Runtime
 from gateway.runtime.registry import ModelRegistry
 
-ALIAS = "jev-latest"
 _IDENTITY = "Changes whenever the same request could get other answers."
 
 
@@ -68,7 +68,10 @@ def model_list(registry: ModelRegistry) -> Json:
     readiness(registry)
     cards = {name: _card(runtime) for name, runtime in registry.runtimes.items()}
     default = cards[registry.config.default_model]
-    listed = [*cards.values(), default | {"name": ALIAS, "description": f"An alias of {default['name']}."}]
+    listed = [
+        *cards.values(),
+        default | {"name": DEFAULT_MODEL, "description": f"An alias of {default['name']}."},
+    ]
     return {
         "models": listed,
         "object": "list",

@@ -9,10 +9,9 @@ from typing import Any
 
 from gateway.client.replies import CheckedReply, check_reply
 from gateway.client.server import AccessDeniedError, ClientError, Response, Server
+from gateway.config.aliases import DEFAULT_MODEL as DEFAULT_MODEL
 from gateway.core.errors import shorten
 from gateway.strict_json import encode
-
-DEFAULT_MODEL = "jev-latest"
 
 _PROBE = {"up": {"type": "noul", "instructions": "Is this a test?"}}
 _REFUSED = (400, 413, 422)

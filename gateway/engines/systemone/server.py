@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.canary import CANARY, CANARY_SECONDS
 from gateway.core.decision import Item, Question
@@ -51,7 +52,7 @@ class SystemOneServer:
                 "--backend systemone needs that server's address. Name it with --upstream URL."
             )
         self._client = Client(settings)
-        self.asked_for = settings.model or "jev-latest"
+        self.asked_for = settings.model or DEFAULT_MODEL
         self.model: RemoteModel | None = None
         # By time.monotonic. Its Retry-After holds back every request, and not only the one that got it.
         self._quiet_until = 0.0

@@ -4,7 +4,7 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from gateway.api.gateway import Parse
+from gateway.api.answering import Parse
 from gateway.dialects.openai import decisions
 from gateway.dialects.openai.structured import dialect as structured
 from gateway.dialects.shared.chat import ChatRequest, ChatResponse
