@@ -4,15 +4,17 @@ What is made for each question of each request is a named tuple, which is far ch
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
+from gateway.core.evidence import Evidence
 from gateway.core.reads import Media, Read
 
 Kind = Literal["choice", "noul", "score"]
 MethodName = Literal["name", "label"]
 Layout = Literal["state_first", "options_first"]
 
+Combine = Literal["max", "min", "mean"]
 Source = Literal["head", "model", "both"]
 
 # What `answered_by` says of a cascade's own head.
@@ -21,6 +23,7 @@ HEAD_STAGE = "head"
 YES, NO = 0, 1
 MAX_OPTIONS = 255
 MAX_LEVELS = 26
+FEWEST_WINDOW_TOKENS = 16
 # Below this share of the model's probability, the options were not what it was about to write.
 LOW_LABEL_MASS = 0.01
 
@@ -76,6 +79,17 @@ class Neighbour(NamedTuple):
     similarity: float
 
 
+class Answerer(NamedTuple):
+    """What gave an answer: a cascade's stage, if there is one, and whether by a head."""
+
+    stage: str | None
+    by_head: bool
+
+    @classmethod
+    def of(cls, answer: "Estimate") -> "Answerer":
+        return cls(answer.answered_by, answer.method == "head")
+
+
 class Item(NamedTuple):
     """A question in its request. `key` appears in errors only; other items are known by position."""
 
@@ -87,6 +101,10 @@ class Item(NamedTuple):
     alone: bool = False
     # Read in exactly this scoring config, with no branch pruned and no profile applied. For fitting profiles.
     scoring: ScoringConfig | None = None
+    # How its answers in several windows become one. None is its kind's default.
+    combine: Combine | None = None
+    # It answers, sure or not. For explanations.
+    answerer: Answerer | None = None
 
 
 class Task(NamedTuple):
@@ -130,6 +148,20 @@ class Decision:
     examples: tuple[Neighbour, ...] = ()
     # The answers to the first items, which another stage of a cascade gave.
     settled: tuple["Estimate | Skipped", ...] = ()
+    # The object or array that `state` spells, if it was sent as one.
+    structure: Any = field(default=None, compare=False)
+    # A state that is too long, or that has over `window_tokens`, is read in windows.
+    windows: bool = False
+    window_tokens: int | None = None
+    explain: bool = False
+
+    @property
+    def content(self) -> Any:
+        return self.state if self.structure is None else self.structure
+
+    def about(self, state: str) -> "Decision":
+        """The same questions about a state that is read once, and whole."""
+        return replace(self, state=state, structure=None, windows=False, window_tokens=None, explain=False)
 
 
 class PromptContext(NamedTuple):
@@ -184,10 +216,15 @@ class Estimate(NamedTuple):
     audit: bool = False
     # By another server, which doesn't give the mass itself.
     reported_low_mass: bool = False
+    evidence: Evidence | None = None
 
     @property
     def best(self) -> int:
         return max(self.tiebreak or range(len(self.probabilities)), key=self.probabilities.__getitem__)
+
+    @property
+    def is_windowed(self) -> bool:
+        return bool(self.evidence and self.evidence.window)
 
     @property
     def low_mass(self) -> bool:
@@ -226,6 +263,17 @@ class Usage:
         self.rounds += other.rounds
         self.queue_seconds += other.queue_seconds
         self.backend_seconds += other.backend_seconds
+
+    def add_concurrent(self, others: Sequence["Usage"], seconds: float) -> None:
+        """For work that was done side by side, in so many seconds."""
+        together = Usage()
+        for other in others:
+            together.add(other)
+        together.rounds = max((other.rounds for other in others), default=0)
+        if (waited := together.queue_seconds + together.backend_seconds) > seconds:
+            together.queue_seconds *= seconds / waited
+            together.backend_seconds *= seconds / waited
+        self.add(together)
 
 
 class StageCall(NamedTuple):

@@ -5,6 +5,7 @@ GatewayError
         UnsupportedError     this backend lacks the feature
     PromptTooLongError
         RefusedAsTooLongError    by a System One server, which gives no counts
+        WindowTooLongError       even in windows
     UnknownModelError
     HttpError                the HTTP layer's own refusals: keys, sizes, encodings
     OverloadedError
@@ -15,6 +16,8 @@ GatewayError
 """
 
 Location = tuple[str | int, ...]
+
+_ASK_FOR_WINDOWS = 'send "overflow": "windows" to have the state read in parts'
 
 
 class GatewayError(Exception):
@@ -52,16 +55,27 @@ class PromptTooLongError(GatewayError):
         # Clients search the message for the error's name and then shrink the state.
         super().__init__(
             f"max_tokens_exceeded: the model takes {limit} tokens, and the state with one question needs "
-            f"{needed}. Shorten the state or the question."
+            f"{needed}. Shorten the state or the question, or {_ASK_FOR_WINDOWS}."
         )
 
 
 class RefusedAsTooLongError(PromptTooLongError):
     def __init__(self, reason: str) -> None:
         reason = reason.removeprefix("max_tokens_exceeded: ")
+        fix = "" if _ASK_FOR_WINDOWS in reason else f" Shorten it, or {_ASK_FOR_WINDOWS}."
         GatewayError.__init__(
-            self, f"max_tokens_exceeded: the backend refused the request as too long: {reason}"
+            self, f"max_tokens_exceeded: the backend refused the request as too long: {reason}{fix}"
         )
+
+
+class WindowTooLongError(PromptTooLongError):
+    def __init__(self, window_tokens: int | None) -> None:
+        reason = (
+            f"a window of {window_tokens} tokens with one question is too long for the model. Lower window_tokens"
+            if window_tokens
+            else "the model has no room for a window beside the question. Shorten it or the instructions"
+        )
+        GatewayError.__init__(self, f"max_tokens_exceeded: {reason}.")
 
 
 class UnknownModelError(GatewayError):

@@ -89,7 +89,7 @@ class _Preparer:
         order = canonical_order(item.question)
         question = reorder(item.question, order) if item.question.kind == "choice" else item.question
         plain = is_plain(decision, item) and self._sampling == _ONE_DRAW
-        fit = match.fit if match.fit and match.fit.method != "head" and plain else None
+        fit = match.fit if match.fit and match.fit.adjusts_one_read and plain else None
         scoring = item.scoring or (
             fit.scoring if fit else self._model.family.scoring_for(question, decision.overrides)
         )

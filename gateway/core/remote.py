@@ -74,7 +74,7 @@ def as_served(
 ) -> Estimate:
     """`read` is the server's answer, in canonical order."""
     order = canonical_order(item.question)
-    fit = match.fit if match.fit and match.fit.method != "head" and is_plain(decision, item) else None
+    fit = match.fit if match.fit and match.fit.adjusts_one_read and is_plain(decision, item) else None
     if fit or item.scoring:
         read = read._replace(probabilities=_without_zeros(read.probabilities))
     answer = served(read, order, fit, match, head)

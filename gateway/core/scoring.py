@@ -34,6 +34,10 @@ def mean_distribution(distributions: Sequence[Sequence[float]]) -> tuple[float, 
     return normalise([math.fsum(column) for column in zip(*distributions, strict=True)])
 
 
+def mean_level(probabilities: Sequence[float]) -> float:
+    return math.fsum([level * p for level, p in enumerate(probabilities)])
+
+
 def mean_mass(estimates: Iterable[Estimate]) -> float | None:
     masses = [estimate.label_mass for estimate in estimates if estimate.label_mass is not None]
     return math.fsum(masses) / len(masses) if masses else None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gateway.core.decision import Question
 from gateway.core.errors import InvalidRequestError, shorten
 from gateway.core.layers.orders import canonical_order, reorder
-from gateway.dialects.shared.extensions import MediaOptions, ReadOptions
+from gateway.dialects.shared.extensions import REPORTING_FIELDS, MediaOptions, ReadOptions
 from gateway.dialects.shared.unknown_fields import refuse_media
 from gateway.dialects.shared.wire import text_of
 from gateway.dialects.systemone.models import SystemOneRequest
@@ -18,10 +18,20 @@ from gateway.files import FileError
 
 # Below this, cross-validating on half of the rows means nothing.
 FEWEST_ROWS = 20
-_PLAIN_VALUES = {"samples": 1, "steps": 1, "joint": False, "sequential": False, "think": 0}
-_CHANGES_THE_READ = {*ReadOptions.model_fields, *MediaOptions.model_fields, "instructions", "assets"} - {
-    "diagnostics"
+_PLAIN_VALUES = {
+    "samples": 1,
+    "steps": 1,
+    "joint": False,
+    "sequential": False,
+    "think": 0,
+    "overflow": "error",
 }
+_CHANGES_THE_READ = {
+    *ReadOptions.model_fields,
+    *MediaOptions.model_fields,
+    "instructions",
+    "assets",
+} - REPORTING_FIELDS
 
 
 class Case(NamedTuple):

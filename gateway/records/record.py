@@ -111,10 +111,14 @@ def _item_as_json(item: Item) -> dict[str, Any]:
         "depends_on": item.depends_on,
         "ask_if": [[other, sorted(options)] for other, options in item.ask_if],
         "alone": item.alone,
+        # Only where it is set, since the text's digest is the id of the stored questions.
+        **({"combine": item.combine} if item.combine else {}),
     }
 
 
 def _item_from_json(item: dict[str, Any]) -> Item:
     question = Question(item["type"], item["instructions"], tuple(Option(*one) for one in item["options"]))
     ask_if = tuple((other, frozenset(options)) for other, options in item["ask_if"])
-    return Item(item["id"], question, tuple(item["depends_on"]), ask_if, item["alone"])
+    return Item(
+        item["id"], question, tuple(item["depends_on"]), ask_if, item["alone"], combine=item.get("combine")
+    )

@@ -53,6 +53,7 @@ def wire_questions(questions: QuestionSet) -> dict[str, dict[str, Any]]:
             "depends_on": [ids[other] for other in item.depends_on],
             "ask_if": conditions,
             "alone": item.alone,
+            "combine": item.combine,
         }
         wire[name] = _wire_question(item.question) | {field: value for field, value in links.items() if value}
     return wire

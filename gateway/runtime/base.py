@@ -13,15 +13,18 @@ from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Item, Outcome
 from gateway.core.errors import BackendUnavailableError, ConfigurationError, GatewayError
 from gateway.core.guarantee import Guarantee
-from gateway.core.layers.heads import HeadOutputs, heads_wanted, sure_heads
+from gateway.core.layers.heads import HeadOutputs, heads_wanted, held_to_answerer, sure_heads
 from gateway.core.layers.matching import Match
 from gateway.core.layers.verdicts import under_suspension
 from gateway.engines.base import Call
 from gateway.learning import needing_extra
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission
+from gateway.runtime.capacity import Capacity
 from gateway.runtime.deadline import Deadline
+from gateway.runtime.evidence import decide_with_evidence
 from gateway.runtime.identity import Identity
+from gateway.runtime.variants import Variants
 from gateway.runtime.watcher import DOWN, Watcher
 from gateway.runtime.workload import characters_of, compute_for
 
@@ -127,6 +130,9 @@ class Runtime(ABC):
     def can_answer(self, decision: Decision, item: Item) -> bool:
         return True
 
+    async def capacity(self, decision: Decision) -> Capacity:
+        return Capacity(len(decision.items))
+
     def start(self) -> None:
         for watcher in self.watchers:
             watcher.start()
@@ -189,6 +195,14 @@ class Runtime(ABC):
         return None
 
     async def _decide(self, decision: Decision, call: Call, show_prompts: bool) -> Outcome:
+        if decision.windows or decision.explain:
+            variants = Variants(
+                decision,
+                await self.capacity(decision),
+                self.settings.max_reads,
+                lambda plain, shown: self._decide(plain, call, shown),
+            )
+            return await decide_with_evidence(variants, self.profiles.fits, show_prompts)
         size = characters_of(decision)
         heads = await self._run_heads(decision, call, size)
         if heads and len(sure := sure_heads(decision, self.profiles.fits, heads)) == len(decision.items):
@@ -208,7 +222,8 @@ class Runtime(ABC):
             # Such a question goes past the head, to the stage that is trusted most.
             if match.fit and (match.fit.stages or match.fit.reads_teacher) and self.suspension(match, call):
                 del wanted[index]
-        return await self.heads.run(decision.state, wanted, call.low_priority) if wanted else {}
+        heads = await self.heads.run(decision.state, wanted, call.low_priority) if wanted else {}
+        return {index: held_to_answerer(decision.items[index], head) for index, head in heads.items()}
 
     def _with_suspensions(self, decision: Decision, call: Call, outcome: Outcome) -> Outcome:
         answers = list(outcome.answers)

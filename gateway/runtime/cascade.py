@@ -21,6 +21,7 @@ from gateway.engines.base import Call
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission
 from gateway.runtime.base import Runtime
+from gateway.runtime.capacity import Capacity, least_of
 from gateway.runtime.identity import Identity, cascade_identity
 from gateway.runtime.remote import RemoteRuntime
 
@@ -65,6 +66,9 @@ class CascadeRuntime(Runtime):
     def last_identity(self) -> Identity:
         stages = {name: stage.last_identity for name, stage in self.stages.items()}
         return cascade_identity(stages, self.settings, self.profiles.fits)
+
+    async def capacity(self, decision: Decision) -> Capacity:
+        return least_of([await stage.capacity(decision) for stage in self.stages.values()])
 
     async def open(self) -> None:
         await super().open()
@@ -152,7 +156,9 @@ class _Run:
         way = Escalation.of(
             item, match, able or list(cascade.stages), cascade.settings.escalate_below, covered
         )
-        if cascade.suspension(match, self._call):
+        if item.answerer and item.answerer.stage:
+            way.hold_to(item.answerer.stage)
+        elif cascade.suspension(match, self._call):
             way.skip_to_last()
         return way
 

@@ -101,6 +101,8 @@ def _fit_fields(fit: Fit) -> list[object]:
         optional.append({"prompt_version": fit.scoring.prompt_version})
     if fit.head:
         optional.append([fit.method, fit.weights, fit.head_first, fit.head])
+    if fit.windowing:
+        optional.append({"windows": fit.windowing})
     if fit.stages:
         stages = [[stage.model, _fit_fields(stage.fit), stage.is_teacher] for stage in fit.stages]
         optional.append({"stages": stages, "holds_without": fit.holds_without})

@@ -13,12 +13,13 @@ from gateway.engines.base import Call
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission, share_for
 from gateway.runtime.base import Runtime
+from gateway.runtime.capacity import Capacity, capacity_of
 from gateway.runtime.driver import drive
 from gateway.runtime.identity import Identity, identity_of
 from gateway.runtime.rounds import Rounds
 from gateway.runtime.supervisor import Session, Supervisor
 from gateway.runtime.watcher import DOWN
-from gateway.runtime.workload import HEAVY_CHARACTERS, READ_CHARACTERS, compute_for
+from gateway.runtime.workload import HEAVY_CHARACTERS, READ_CHARACTERS, characters_of, compute_for
 
 
 class ModelRuntime(Runtime):
@@ -68,6 +69,17 @@ class ModelRuntime(Runtime):
         return Plan(
             decision, self._session().compiler, self.profiles.fits, self.settings.max_reads
         ).most_reads
+
+    async def capacity(self, decision: Decision) -> Capacity:
+        # Heads answer while the backend is down.
+        if self.problem:
+            return await super().capacity(decision)
+        model, questions = self.model, decision.about("")
+        return await compute_for(
+            characters_of(questions),
+            lambda: capacity_of(model, questions, self.most_reads(questions)),
+            model.planning_threads,
+        )
 
     def _session(self) -> Session:
         self.require_ready()

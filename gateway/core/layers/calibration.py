@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from gateway.core.decision import Neighbour, Question, ScoringConfig, Source
+from gateway.core.decision import Combine, Neighbour, Question, ScoringConfig, Source
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.core.scoring import safe_log, softmax
 
@@ -26,6 +26,8 @@ class HeadOutput(NamedTuple):
     novel: bool
     # The nearest first. Empty unless the profile keeps its examples' text.
     nearest: tuple[Neighbour, ...] = ()
+    # Where set, whether the head answers alone, however sure it is.
+    answers_alone: bool | None = None
 
     @property
     def examples(self) -> tuple[Neighbour, ...]:
@@ -43,6 +45,11 @@ class Verdict(NamedTuple):
     source: Source
     # It rests on the head, for a state that the head knows nothing like.
     novel: bool = False
+
+
+class Windowing(NamedTuple):
+    tokens: int
+    combine: Combine
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +76,12 @@ class Fit:
     stages: tuple["StageFit", ...] = ()
     # The stages of which any one may be down, with the bound still certified.
     holds_without: tuple[str, ...] = ()
+    # Set where it was fitted to answers that were combined from windows.
+    windowing: Windowing | None = None
+
+    @property
+    def adjusts_one_read(self) -> bool:
+        return self.method != "head" and self.windowing is None
 
     def adjust(self, probabilities: Sequence[float]) -> tuple[float, ...]:
         smoothed = smooth(probabilities, self.smoothing)
@@ -77,6 +90,8 @@ class Fit:
         )
 
     def needs_read(self, head: HeadOutput) -> bool:
+        if head.answers_alone is not None:
+            return not head.answers_alone
         sure = self.head_first is not None and not head.novel and max(head.probabilities) >= self.head_first
         return self.method != "head" and not sure
 

@@ -36,12 +36,15 @@ class Escalation:
     def skip_to_last(self) -> None:
         self.ahead = dict([self.ahead.popitem()])
 
+    def hold_to(self, stage: str) -> None:
+        self.ahead = {stage: self.ahead.get(stage)}
+
     def item_for(self, stage: str) -> Item:
         """A fitted stage is read as it was fitted, whatever profiles it has. A teacher answers as it is served."""
-        fitted = self.ahead[stage]
-        return (
-            self.item._replace(scoring=fitted.fit.scoring) if fitted and not fitted.is_teacher else self.item
-        )
+        item, fitted = self.item, self.ahead[stage]
+        if item.answerer:
+            item = item._replace(answerer=item.answerer._replace(stage=None))
+        return item._replace(scoring=fitted.fit.scoring) if fitted and not fitted.is_teacher else item
 
     def fail(self, stage: str, reason: str) -> None:
         """An earlier answer, if there is one, stands for now."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gateway.core.decision import NO_OVERRIDES, Decision, Estimate, Item
+from gateway.core.decision import HEAD_STAGE, NO_OVERRIDES, Decision, Estimate, Item
 from gateway.core.errors import InvalidRequestError, shorten
 from gateway.core.layers.calibration import Fit, HeadOutput
 from gateway.core.layers.matching import Fits
@@ -32,6 +32,12 @@ def heads_wanted(decision: Decision, fits: Fits) -> dict[int, str]:
         for index, item in enumerate(decision.items)
         if (match := fits.match(item)).fit and match.fit.head and not hidden_from_heads(decision, item)
     }
+
+
+def held_to_answerer(item: Item, head: HeadOutput) -> HeadOutput:
+    if item.answerer is None:
+        return head
+    return head._replace(answers_alone=item.answerer.by_head and item.answerer.stage in (None, HEAD_STAGE))
 
 
 def answer_by_head(item: Item, fit: Fit, head: HeadOutput) -> Estimate:

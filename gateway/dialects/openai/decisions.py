@@ -16,7 +16,7 @@ from gateway.dialects.shared.extensions import (
     check_question_count,
     refuse_unimplemented,
 )
-from gateway.dialects.shared.questions import question_of
+from gateway.dialects.shared.questions import WindowsCombined, question_of
 from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
@@ -38,6 +38,7 @@ class DecisionLevel(Wire):
 class _Named(Wire):
     name: str | None = None
     instructions: str | _Parts
+    combine: WindowsCombined = None
 
 
 class PredicateDecisionQuestion(_Named):
@@ -129,7 +130,7 @@ def parse(raw: RawRequest) -> ParsedRequest:
     if not isinstance(state, str):
         state = state_of([conversation.turn(turn, ("input", index)) for index, turn in enumerate(state)])
     items = tuple(
-        Item(index, _question(wire, conversation, ("questions", index)))
+        Item(index, _question(wire, conversation, ("questions", index)), combine=wire.combine)
         for index, wire in enumerate(request.questions)
     )
 

@@ -10,7 +10,7 @@ from gateway.core.reads import Media
 from gateway.dialects.shared import media
 from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
-from gateway.dialects.shared.wire import Wire, text_of, validate
+from gateway.dialects.shared.wire import Wire, validate
 
 _SDK_PLACEHOLDER = re.compile("<image:[0-9a-f]{32}>")
 _ASKING = ("instructions", "criteria")
@@ -57,15 +57,13 @@ def place_assets(raw: RawRequest, ignored: IgnoredFields) -> tuple[Json, tuple[M
     return document, images
 
 
-def state_text(state: Any) -> str:
+def refuse_missing_assets(state: str) -> None:
     """The Python SDK sends only the placeholder of an image that is formatted into text and not attached."""
-    text = text_of(state)
-    if missing := _SDK_PLACEHOLDER.search(text):
+    if missing := _SDK_PLACEHOLDER.search(state):
         raise InvalidRequestError(
             ("state",),
             f"{missing[0]} stands for an image that was not sent. Attach it, or add it to `assets`.",
         )
-    return text
 
 
 def _image(name: str, given: Any, raw: RawRequest, ignored: IgnoredFields) -> Media:

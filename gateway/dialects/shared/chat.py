@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from gateway.core.decision import Decision, Outcome
 from gateway.core.errors import InvalidRequestError
 from gateway.dialects.shared.diagnostics import Diagnostics
+from gateway.dialects.shared.evidence import Evidence
 from gateway.dialects.shared.extensions import UNIMPLEMENTED, OpenAIOptions, refuse_unimplemented
 from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.requests import Json, ParsedRequest
@@ -86,6 +87,7 @@ class ChatResponse(DecisionReply):
     x_low_mass: dict[str, bool] | None = Field(
         None, description="The fields whose values got under 1% of the model's probability together."
     )
+    x_evidence: dict[str, Evidence] | None = None
     x_diagnostics: Diagnostics | None = None
 
 

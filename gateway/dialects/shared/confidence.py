@@ -3,6 +3,7 @@
 import math
 
 from gateway.core.decision import Estimate
+from gateway.core.scoring import mean_level
 
 
 def choice_confidence(estimate: Estimate) -> float:
@@ -23,8 +24,7 @@ def score_confidence(estimate: Estimate) -> float:
 
 
 def expected_level(estimate: Estimate) -> float:
-    mean = math.fsum([level * p for level, p in enumerate(estimate.probabilities)])
-    return _within(mean, len(estimate.probabilities) - 1.0)
+    return _within(mean_level(estimate.probabilities), len(estimate.probabilities) - 1.0)
 
 
 def _within(value: float, most: float) -> float:

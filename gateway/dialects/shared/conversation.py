@@ -120,11 +120,11 @@ def media_of_part(part: Json, at: Location, settings: Settings) -> Media | None:
     return None
 
 
-def state_of(turns: list[Json]) -> str:
+def state_of(turns: list[Json]) -> str | list[Json]:
     """A lone user message is the state itself. Anything more is shown as JSON, so no turn can forge another."""
     if len(turns) == 1 and turns[0].keys() == {"role", "content"} and turns[0]["role"] == "user":
         return str(turns[0]["content"])
-    return text_of(turns)
+    return turns
 
 
 def _inner(value: Any, key: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from gateway.core.decision import Estimate, Outcome, Source
+from gateway.dialects.shared.evidence import Evidence, evidence_json
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 
@@ -31,6 +32,9 @@ class Flagged(Wire):
         None,
         description="Present when the model gave all the options together under 1% of its probability. "
         "It wanted to write something else, so this answer may mean little.",
+    )
+    x_evidence: Evidence | None = Field(
+        None, description="With windows or `explain`: where in the state to look."
     )
 
 
@@ -122,5 +126,6 @@ def flags_of(estimate: Estimate) -> Json:
         "x_source": estimate.source,
         "x_near_miss": estimate.near_miss,
         "x_low_mass": estimate.low_mass or None,
+        "x_evidence": estimate.evidence and evidence_json(estimate.evidence),
     }
     return {name: value for name, value in flags.items() if value is not None}

@@ -7,13 +7,22 @@ from pydantic import BeforeValidator, Field
 from pydantic_core import PydanticCustomError
 
 from gateway.config.settings import Settings
-from gateway.core.decision import MAX_OPTIONS, Decision, Item, Layout, MethodName, Sampling, ScoringOverrides
+from gateway.core.decision import (
+    FEWEST_WINDOW_TOKENS,
+    MAX_OPTIONS,
+    Decision,
+    Item,
+    Layout,
+    MethodName,
+    Sampling,
+    ScoringOverrides,
+)
 from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
 from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
-from gateway.dialects.shared.wire import Wire
+from gateway.dialects.shared.wire import Wire, text_of
 
 _AUTO_THRESHOLD = 0.1
 _AUTO_MAX = 4
@@ -74,7 +83,21 @@ class ReadOptions(Wire):
     think: Annotated[int, Field(ge=0, le=4096)] | None = Field(
         None, description="Tokens of thought that the model may write before it is read."
     )
+    overflow: Literal["error", "windows"] | None = Field(
+        None,
+        description="With `windows`, a state that is too long for the model is read in overlapping parts.",
+    )
+    window_tokens: Annotated[int, Field(ge=FEWEST_WINDOW_TOKENS)] | None = Field(
+        None, description='The most tokens of state in a window. Implies `"overflow": "windows"`.'
+    )
+    explain: bool | None = Field(
+        None, description="Add to each answer's `x_evidence` the parts of the state that move it most."
+    )
     diagnostics: bool | None = Field(None, description="Add `x_diagnostics` to the reply.")
+
+
+# They add to the reply, and change no answer.
+REPORTING_FIELDS = frozenset(["explain", "diagnostics"])
 
 
 class MediaOptions(Wire):
@@ -151,11 +174,16 @@ def check_question_count(questions: object, raw: RawRequest) -> None:
 def build_decision(
     options: ReadOptions,
     raw: RawRequest,
-    state: str,
+    state: Any,
     items: tuple[Item, ...],
     context: str | None = None,
     attached: Sequence[Media] = (),
 ) -> Decision:
+    """`state` is text or JSON."""
+    if options.overflow == "error" and options.window_tokens:
+        raise InvalidRequestError(
+            ("window_tokens",), 'it is for "overflow": "windows". Change one of the two.'
+        )
     if attached:
         media.check_count(attached, ("images" if attached[-1].kind == "image" else "audio",), raw.settings)
     joint = options.joint
@@ -163,7 +191,7 @@ def build_decision(
         chunked = options.chunk_rows is not None or options.chunk_prompt is not None
         joint = chunked or (raw.has_canvas and (raw.settings.joint or raw.compat))
     return Decision(
-        state,
+        text_of(state),
         items,
         context,
         tuple(attached),
@@ -174,6 +202,10 @@ def build_decision(
         options.chunk_prompt == "shared",
         _sampling(options, raw.compat),
         options.think or 0,
+        structure=state if isinstance(state, dict | list) else None,
+        windows=options.overflow == "windows" or options.window_tokens is not None,
+        window_tokens=options.window_tokens,
+        explain=bool(options.explain),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Item, Option, Question
+from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Combine, Item, Option, Question
 from gateway.core.errors import InvalidRequestError, Location, shorten
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire, optional_text, text_of
 
@@ -19,6 +19,12 @@ ChoiceCriteria = Annotated[
 ScoreCriteria = Annotated[
     list[Content],
     Field(min_length=1, max_length=MAX_LEVELS, fail_fast=True, description="The levels, lowest first."),
+]
+WindowsCombined = Annotated[
+    Combine | None,
+    Field(
+        description="How the answers in several windows become one. A noul's default is `max`, others' `mean`."
+    ),
 ]
 
 
@@ -58,6 +64,7 @@ class _Asked(Wire):
         None, description="Ask only if each of these questions gave one of the listed answers."
     )
     alone: bool | None = Field(None, description="Keep out of shared canvases.")
+    combine: WindowsCombined = None
 
 
 class ChoiceQuestion(_Asked):
@@ -130,7 +137,9 @@ def items_of(questions: Mapping[str, WireQuestion], ask: list[str] | None = None
             at = ("questions", key, "ask_if", other)
             conditions.append((position_of(other, at), _options_named(parsed[other], answers, at)))
         depends_on = tuple(dict.fromkeys([*needs, *(other for other, _ in conditions)]))
-        items.append(Item(key, parsed[key], depends_on, tuple(conditions), bool(wire.alone)))
+        items.append(
+            Item(key, parsed[key], depends_on, tuple(conditions), bool(wire.alone), combine=wire.combine)
+        )
     return tuple(items)
 
 

@@ -8,7 +8,7 @@ from gateway.core.errors import InvalidRequestError, shorten
 # By id. None for an id that different questions share.
 ProfileQuestions = Mapping[str, Mapping[str, Any] | None]
 
-_BESIDE_USE = ("use", "depends_on", "ask_if", "alone")
+_BESIDE_USE = ("use", "depends_on", "ask_if", "alone", "combine")
 REFERENCE_SCHEMA = {
     "type": "object",
     "description": "Stands for the profile's question with this id.",

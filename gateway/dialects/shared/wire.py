@@ -1,12 +1,12 @@
 """The base of every wire model, and content: any JSON value that a model is to read."""
 
-import json
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
 from gateway.core.errors import InvalidRequestError, Location
+from gateway.core.state.places import text_of as text_of
 
 W = TypeVar("W", bound=BaseModel)
 
@@ -53,13 +53,6 @@ def _not_null(value: Any) -> Any:
 
 Content = Annotated[Any, AfterValidator(_not_null), WithJsonSchema({"anyOf": _CONTENT_FORMS})]
 OptionalContent = Annotated[Any, WithJsonSchema({"anyOf": [*_CONTENT_FORMS, {"type": "null"}]})]
-
-# The standard encoder, because orjson refuses integers past 64 bits.
-_encode = json.JSONEncoder(ensure_ascii=False).encode
-
-
-def text_of(content: Any) -> str:
-    return content if isinstance(content, str) else _encode(content)
 
 
 def optional_text(content: Any) -> str | None:

@@ -10,7 +10,7 @@ from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, 
 from gateway.core.errors import InvalidRequestError
 from gateway.core.memo import Memo
 from gateway.core.reads import Media
-from gateway.dialects.shared.assets import place_assets, state_text
+from gateway.dialects.shared.assets import place_assets, refuse_missing_assets
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
@@ -68,7 +68,8 @@ def parse(raw: RawRequest) -> ParsedRequest:
         )
     context = optional_text(request.instructions)
     media = _media(request, raw, assets, ignored)
-    decision = build_decision(request, raw, state_text(request.state), items, context, media)
+    decision = build_decision(request, raw, request.state, items, context, media)
+    refuse_missing_assets(decision.state)
     keys = [str(item.key) for item in items]
 
     def render(outcome: Outcome) -> Json:
@@ -118,12 +119,13 @@ def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:
     request = validate(_ONE_QUESTION[kind], document)
     assert isinstance(request, ChoiceRequest | NoulRequest | ScoreRequest)
     question = question_of(kind, request.instructions, request.criteria, ())
-    items = (Item(kind, question),)
+    items = (Item(kind, question, combine=request.combine),)
     # A question that was copied from a whole request still has its type.
     own_type = ("type",) if document.get("type") == kind else ()
     ignored.check(document, fields_of(type(request), *UNIMPLEMENTED, *own_type))
     media = _media(request, raw, assets, ignored)
-    decision = build_decision(request, raw, state_text(request.state), items, None, media)
+    decision = build_decision(request, raw, request.state, items, None, media)
+    refuse_missing_assets(decision.state)
 
     def render(outcome: Outcome) -> Json:
         (estimate,) = outcome.answers

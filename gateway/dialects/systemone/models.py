@@ -6,7 +6,13 @@ from pydantic import Field
 
 from gateway.dialects.shared.diagnostics import Diagnostics, Flagged
 from gateway.dialects.shared.extensions import RequestOptions
-from gateway.dialects.shared.questions import ChoiceCriteria, NoulCriteria, ScoreCriteria, WireQuestion
+from gateway.dialects.shared.questions import (
+    ChoiceCriteria,
+    NoulCriteria,
+    ScoreCriteria,
+    WindowsCombined,
+    WireQuestion,
+)
 from gateway.dialects.shared.references import REFERENCE_SCHEMA
 from gateway.dialects.shared.replies import DecisionReply
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire
@@ -43,18 +49,20 @@ class SystemOneRequest(SystemOneFields):
     )
 
 
-class ChoiceRequest(StateRequest):
+class _OneQuestion(StateRequest):
     instructions: OptionalContent = Field(None, description="The question.")
+    combine: WindowsCombined = None
+
+
+class ChoiceRequest(_OneQuestion):
     criteria: ChoiceCriteria
 
 
-class NoulRequest(StateRequest):
-    instructions: OptionalContent = Field(None, description="The question.")
+class NoulRequest(_OneQuestion):
     criteria: NoulCriteria | None = None
 
 
-class ScoreRequest(StateRequest):
-    instructions: OptionalContent = Field(None, description="The question.")
+class ScoreRequest(_OneQuestion):
     criteria: ScoreCriteria
 
 

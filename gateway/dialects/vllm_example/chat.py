@@ -100,12 +100,12 @@ def parse(raw: RawRequest) -> ParsedRequest:
     return parsed_chat(request, decision, render)
 
 
-def _unescaped(state: str, raw: RawRequest) -> str:
+def _unescaped(state: str, raw: RawRequest) -> Any:
     """A JSON state is written out again, since its sender's escapes would triple the tokens."""
     if not state.lstrip().startswith(("{", "[", '"')):
         return state
     try:
-        return text_of(parse_json(state.encode(), raw.settings))
+        return parse_json(state.encode(), raw.settings)
     except InvalidRequestError:
         return state
 

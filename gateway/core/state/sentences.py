@@ -1,0 +1,23 @@
+"""Where a text can be cut. Each pattern matches up to where the next piece begins."""
+
+import re
+from collections.abc import Iterator
+
+_NOT_ABBREVIATED = "".join(
+    rf"(?<!\b{short}\.)" for short in ("[A-Z]", "(?:Mr|Ms|Dr|St|vs)", r"(?:Mrs|e\.g|i\.e)", "Prof")
+)
+# A line ends a sentence too, since logs, lists and chats have no other sign of it.
+SENTENCE_END = re.compile(
+    rf"""[.!?…؟।]{_NOT_ABBREVIATED}(?<!^\d\.)["'”’»)\]]{{0,3}}\s+|[。！？]+[」』”）]{{0,3}}\s*|[\r\n]\s*""",
+    re.MULTILINE,
+)
+WORD_END = re.compile(r"\s+")
+
+
+def pieces(text: str, start: int, end: int, ending: re.Pattern[str]) -> Iterator[tuple[int, int]]:
+    """They cover the span, each with the white space that follows it."""
+    for found in ending.finditer(text, start, end):
+        yield start, found.end()
+        start = found.end()
+    if start < end:
+        yield start, end

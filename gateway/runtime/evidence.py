@@ -1,0 +1,30 @@
+"""A request that reads its state more than once: in windows, to explain its answers, or both."""
+
+from dataclasses import replace
+
+from gateway.core.decision import Outcome
+from gateway.core.layers.matching import Fits
+from gateway.core.layers.occlusion import MOST_REMOVALS, most_removals
+from gateway.runtime.explained import explained
+from gateway.runtime.variants import Variants
+from gateway.runtime.windowed import WindowReader
+from gateway.runtime.workload import HEAVY_CHARACTERS
+
+
+async def decide_with_evidence(variants: Variants, fits: Fits, show_prompts: bool) -> Outcome:
+    decision, removals = variants.decision, 0
+    if decision.explain:
+        is_short = len(decision.state) <= HEAVY_CHARACTERS and not decision.windows
+        # The intact state is asked about once more.
+        removals = 1 + (most_removals(decision.content) if is_short else MOST_REMOVALS)
+        fix = f"It asks each question {removals} more times. Send fewer questions."
+        variants.require_reads(1 + removals, "explain", fix)
+    if decision.windows:
+        reader = WindowReader(variants, fits, show_prompts, removals)
+        items, (outcome, windows) = reader.items, await reader.read()
+    else:
+        items, windows = decision.items, ()
+        outcome = await variants.ask_as_sent(decision.about(decision.state), show_prompts)
+    if decision.explain:
+        outcome = await explained(variants, items, outcome, windows)
+    return replace(outcome, usage=variants.usage, stage_calls=tuple(variants.stage_calls))
