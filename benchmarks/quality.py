@@ -13,7 +13,8 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from gateway.api.gateway import AsyncGateway, LocalServer
+from gateway.api.gateway import AsyncGateway
+from gateway.api.local_server import LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
 from gateway.client.retrying import RetryingClient
 from gateway.core.reads import flatten

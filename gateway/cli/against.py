@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gateway.api.gateway import AsyncGateway, LocalServer
+from gateway.api.gateway import AsyncGateway
+from gateway.api.local_server import LocalServer
 from gateway.cli.connection import connect, local_gateway
 from gateway.cli.flags import source_from
 from gateway.client.http import http_server
-from gateway.client.retrying import DEFAULT_MODEL
 from gateway.client.server import Server
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.settings import base_url
 from gateway.config.sources import UNNAMED, Config, ConfigSource
 from gateway.core.errors import ConfigurationError, shorten

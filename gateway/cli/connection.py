@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from gateway.api.gateway import AsyncGateway, LocalServer
+from gateway.api.gateway import AsyncGateway
+from gateway.api.local_server import LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, given_settings, source_from
 from gateway.client.http import http_server
 from gateway.client.server import Server

@@ -8,7 +8,8 @@ from typing import Any
 from gateway.api.listing import profile_listing
 from gateway.cli.connection import connect
 from gateway.cli.flags import source_from
-from gateway.client.retrying import DEFAULT_MODEL, RetryingClient
+from gateway.client.retrying import RetryingClient
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.dialects.shared.references import fill_in
 from gateway.profiles.store import ProfileStore
 

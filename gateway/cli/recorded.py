@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from gateway.evaluation.examples import NO_LABEL, Columns, Example, Label, Labelled
-from gateway.records import needing_extra
+from gateway.extras import needing_extra
 from gateway.records.times import parse_since
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def add_records_flags(group: argparse._ArgumentGroup) -> None:
 
 
 def read_recorded(args: argparse.Namespace, columns: Columns) -> Labelled:
-    with needing_extra("--records"):
+    with needing_extra("records", "--records"):
         from gateway.records.reader import read_records
 
     found = read_records(

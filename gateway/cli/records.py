@@ -8,9 +8,9 @@ from pathlib import Path
 from gateway.cli.labelled import say
 from gateway.cli.recorded import moment
 from gateway.config.sources import ENVIRONMENT_PREFIX
+from gateway.extras import needing_extra
 from gateway.files import FileError
 from gateway.files.output import check_output, write_output
-from gateway.records import needing_extra
 from gateway.strict_json import encode
 
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with needing_extra("records export"):
+    with needing_extra("records", "records export"):
         from gateway.records.reader import read_records
 
     if args.out:

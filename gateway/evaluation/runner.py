@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gateway.client.identity_checks import IdentityChecks
-from gateway.client.retrying import DEFAULT_MODEL, RejectedError, RetryingClient, ServerFailedError
+from gateway.client.retrying import RejectedError, RetryingClient, ServerFailedError
 from gateway.client.server import AccessDeniedError, RunStoppedError
 from gateway.concurrency import bounded_gather
-from gateway.config.aliases import is_alias
+from gateway.config.aliases import DEFAULT_MODEL, is_alias
 from gateway.evaluation.examples import Example
 from gateway.runtime.read_cache.engine import tallied
 from gateway.runtime.read_cache.replies import ReplyCache

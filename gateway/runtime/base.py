@@ -17,7 +17,7 @@ from gateway.core.layers.heads import HeadOutputs, heads_wanted, held_to_answere
 from gateway.core.layers.matching import Match
 from gateway.core.layers.verdicts import under_suspension
 from gateway.engines.base import Call
-from gateway.learning import needing_extra
+from gateway.extras import needing_extra
 from gateway.profiles.store import ProfileStore
 from gateway.runtime.admission import Admission
 from gateway.runtime.capacity import Capacity
@@ -249,6 +249,6 @@ class Runtime(ABC):
 def _load_heads(profiles: ProfileStore, settings: Settings) -> "Heads | None":
     if not any(profile.encoder for profile in profiles.profiles.values()):
         return None
-    with needing_extra("A profile with a head"):
+    with needing_extra("learn", "A profile with a head"):
         from gateway.learning.serving import Heads
     return Heads(profiles.profiles, settings.encoder)

@@ -36,7 +36,7 @@ def place_assets(raw: RawRequest, ignored: IgnoredFields) -> tuple[Json, tuple[M
     questions = questions if isinstance(questions, dict) else {}
     asked = [one.get(key) for one in questions.values() if isinstance(one, dict) for key in _ASKING]
     for name in assets:
-        if _mentions(asked, name) and not _mentions(
+        if mentions(asked, name) and not mentions(
             [document.get("state"), document.get("instructions")], name
         ):
             raise InvalidRequestError(
@@ -82,7 +82,7 @@ def _image(name: str, given: Any, raw: RawRequest, ignored: IgnoredFields) -> Me
     return found[0]
 
 
-def _mentions(content: Any, name: str) -> bool:
+def mentions(content: Any, name: str) -> bool:
     return any(name in text for text in _strings(content))
 
 

@@ -1,0 +1,146 @@
+"""Measures windows and explanations, by planting one deciding sentence in text that decides nothing.
+
+    python benchmarks/evidence.py BOOLQ.jsonl [explain] [windows] [overlong] [backend flags]
+
+BoolQ's passages are the long text. Prints JSON lines. Reads are cached, so a stopped measurement resumes.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import re
+import sys
+from pathlib import Path
+from statistics import mean
+
+from planted import CASES, NEUTRAL
+
+from gateway.api.gateway import AsyncGateway
+from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
+from gateway.runtime.read_cache.store import default_folder, open_store
+
+WINDOW_TOKENS = 128
+# About one window of BoolQ's text.
+WINDOW_CHARACTERS = 400
+NOULS = {name: case for name, case in CASES.items() if case["question"]["type"] == "noul"}
+NOUL_QUESTIONS = {name: case["question"] for name, case in NOULS.items()}
+
+
+def report(**fields):
+    print(json.dumps(fields), flush=True)
+
+
+def filler(passages, characters):
+    """Takes whole sentences from an iterator of passages."""
+    sentences = []
+    while sum(map(len, sentences)) < characters:
+        sentences += re.split(r"(?<=[a-z]{2}\.) (?=[A-Z])", next(passages))
+    while len(sentences) > 1 and sum(map(len, sentences[:-1])) >= characters:
+        sentences.pop()
+    return sentences
+
+
+def plant(sentences, sentence, position):
+    """The text, and where the sentence starts in it."""
+    before = "".join(f"{one} " for one in sentences[:position])
+    return before + " ".join([sentence, *sentences[position:]]), len(before)
+
+
+def holds(place, start, sentence):
+    return place["start"] <= start and start + len(sentence) <= place["end"]
+
+
+async def explain(gateway, _):
+    chance, found = random.Random(0), []
+    for name, case in CASES.items():
+        for sentence, right in case["sentences"].items():
+            state, start = plant(chance.sample(NEUTRAL, 9), sentence, len(found) % 10)
+            reply = await gateway.decide(state, {name: case["question"]}, explain=True, diagnostics=True)
+            answer = reply.answers[name]
+            first = answer.x_evidence.parts[0]
+            found.append(
+                {
+                    "right": (answer.noul >= 0.5 if answer.type == "noul" else answer.choice) == right,
+                    "first": (first.start, first.end) == (start, start + len(sentence)),
+                    "reads": reply.x_diagnostics.reads,
+                }
+            )
+            report(run="explain", question=name, sentence=sentence, effect=first.effect, **found[-1])
+    right = [one for one in found if one["right"]]
+    report(run="explain", cases=len(found), right=len(right), first=sum(one["first"] for one in right))
+
+
+async def windows(gateway, passages):
+    alarms = {}
+    for _ in range(4):
+        sentences = filler(passages, 16 * WINDOW_CHARACTERS)
+        # Each is the start of the next, so its windows are read only once.
+        for count in (1, 2, 4, 8, 16):
+            state = " ".join(filler(iter(sentences), count * WINDOW_CHARACTERS))
+            reply = await gateway.decide(state, NOUL_QUESTIONS, window_tokens=WINDOW_TOKENS)
+            for answer in reply.nouls.values():
+                read = answer.x_evidence.window.count if answer.x_evidence else 1
+                alarms.setdefault(count, []).append((read, answer.noul))
+    for found in alarms.values():
+        counts, nouls = zip(*found, strict=True)
+        shares = {f"over_{limit}": sum(p >= limit for p in nouls) for limit in (0.5, 0.7, 0.9)}
+        report(run="false alarms", windows=mean(counts), cases=len(nouls), mean=mean(nouls), **shares)
+
+    sentences = filler(passages, 8 * WINDOW_CHARACTERS)
+    for name, case in NOULS.items():
+        for step, sentence in enumerate(case["sentences"]):
+            position = round(step * len(sentences) / (len(case["sentences"]) - 1))
+            state, start = plant(sentences, sentence, position)
+            question = {name: case["question"]}
+            answer = (await gateway.decide(state, question, window_tokens=WINDOW_TOKENS)).nouls[name]
+            window = answer.x_evidence.window.model_dump()
+            report(
+                run="planted",
+                question=name,
+                at=start / len(state),
+                windows=window["count"],
+                noul=answer.noul,
+                located=holds(window, start, sentence),
+            )
+
+
+async def overlong(gateway, passages):
+    """Past the model's context, in the windows that the gateway picks."""
+    context = gateway.registry.default.model.context_limit
+    sentences = filler(passages, int(4.6 * context))
+    starts = {}
+    for (name, case), share in zip(NOULS.items(), (0.1, 0.4, 0.7, 1.0), strict=True):
+        sentences.insert(int(share * len(sentences)), next(iter(case["sentences"])))
+        starts[name] = next(iter(case["sentences"]))
+    state = " ".join(sentences)
+    reply = await gateway.decide(state, NOUL_QUESTIONS, overflow="windows")
+    for name, sentence in starts.items():
+        window = reply.nouls[name].x_evidence.window.model_dump()
+        located = holds(window, state.index(sentence), sentence)
+        report(run="overlong", question=name, noul=reply.nouls[name].noul, located=located, **window)
+
+
+RUNS = {"explain": explain, "windows": windows, "overlong": overlong}
+
+
+async def measure(args, store):
+    rows = [json.loads(line) for line in args.boolq.read_text().splitlines()]
+    async with AsyncGateway.from_source(source_from(args, serving=False), cache=store) as gateway:
+        for run in args.runs:
+            await RUNS[run](gateway, iter(dict.fromkeys(row["state"]["passage"] for row in rows)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("boolq", type=Path)
+    parser.add_argument("runs", nargs="*", default=list(RUNS), help=", ".join(RUNS))
+    parser.add_argument("--cache-dir", type=Path, default=default_folder())
+    add_setting_flags(parser, IN_PROCESS_GROUPS)
+    args = parser.parse_args()
+    with open_store(args.cache_dir, lambda message: print(message, file=sys.stderr)) as store:
+        asyncio.run(measure(args, store))
+
+
+if __name__ == "__main__":
+    main()
