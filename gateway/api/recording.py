@@ -8,14 +8,14 @@ from gateway.core.compiler import weight_of
 from gateway.core.decision import Decision, Estimate, Outcome
 from gateway.core.guarantee import Guarantee
 from gateway.core.memo import Memo
-from gateway.dialects.shared.extensions import ReadOptions
+from gateway.dialects.shared.extensions import REPORTING_FIELDS, ReadOptions
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import text_of
 from gateway.records.record import Answer, Content, QuestionSet, Record
 from gateway.records.times import new_id
 from gateway.runtime.base import Runtime
 
-_READ_OPTIONS = frozenset(ReadOptions.model_fields) - {"diagnostics"}
+_READ_OPTIONS = frozenset(ReadOptions.model_fields) - REPORTING_FIELDS
 
 
 class RecordBuilder:
@@ -36,8 +36,9 @@ class RecordBuilder:
         # Flagged answers are drawn too. A new threshold needs a sample of all the traffic, and after an alarm
         # none of it is automated. One draw serves all the questions, so that a person reads the state once.
         drawn = self.chance.random() < self._audit_rate
-        # A teacher is shown the state alone.
-        teachable = not (decision.context or decision.media)
+        # A teacher is shown the state alone, and whole.
+        in_windows = any(isinstance(one, Estimate) and one.is_windowed for one in outcome.answers)
+        teachable = not (decision.context or decision.media or in_windows)
         answers = [
             _answer(estimate, runtime.guarantees.get(key), drawn, teachable and not item.depends_on)
             if isinstance(estimate, Estimate)

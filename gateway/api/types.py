@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from gateway.core.decision import Combine
 from gateway.core.errors import InvalidRequestError
 from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer, SystemOneResponse
 
@@ -21,6 +22,7 @@ class _Question:
     depends_on: Sequence[str] | None = None
     ask_if: Mapping[str, Sequence[str]] | None = None
     alone: bool | None = None
+    combine: Combine | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {"type": self.type, **{name: value for name, value in vars(self).items() if value is not None}}
