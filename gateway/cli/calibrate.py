@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     check_flags(args, "calibrate")
     budget = Budget(args.max_error, 1 - args.confidence)
     enough = f"This error budget takes at least {fewest_rows_to_certify(budget):,} rows of one question."
-    datasets = datasets_of(read_labelled(args), enough)
+    datasets = datasets_of(read_labelled(args), args.window_tokens, enough)
     with cache_of(args) as store:
         identity, readings = asyncio.run(_read(args, datasets, store))
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         questions.append(profile_question(dataset, calibration.fit, evidence(calibration)))
         lines += [*describe(dataset, calibration, budget), ""]
     profile = Profile(
-        format_version=oldest_version(1, identity),
+        format_version=oldest_version(1, identity, questions=questions),
         **provenance(datasets),
         identity=identity,
         max_error=args.max_error,

@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         args.concurrency,
     )
     labelled = read_labelled(args, partial(_defaults, args), unlabelled=bool(args.teacher))
-    datasets = datasets_of(labelled)
+    datasets = datasets_of(labelled, args.window_tokens)
     model = _model_to_fit(args)
 
     async def fit() -> Fitted:

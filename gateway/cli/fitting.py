@@ -8,7 +8,7 @@ from gateway.api.gateway import AsyncGateway
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.labelled import add_labelled_flags, inputs_of, say, share, whole_number
-from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
+from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError
 from gateway.evaluation.examples import Labelled
 from gateway.files import FileError
@@ -33,6 +33,10 @@ def add_fitting_flags(parser: argparse.ArgumentParser, max_error: float | None) 
     parser.add_argument(
         "--confidence", type=share(*CONFIDENCE_RANGE), default=FitOptions.confidence, metavar="SHARE",
         help="how sure that bound must be (default: %(default)s)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--window-tokens", type=whole_number(FEWEST_WINDOW_TOKENS), metavar="N",
+        help="fit answers that are read in windows of this size; requests must then ask for the same",
     )  # fmt: skip
     parser.add_argument("--url", help=argparse.SUPPRESS)
     add_labelled_flags(parser)
@@ -67,9 +71,9 @@ def check_flags(args: argparse.Namespace, command: str) -> None:
     check_output(args.out, inputs_of(args))
 
 
-def datasets_of(labelled: Labelled, advice: str = "") -> list[Dataset]:
+def datasets_of(labelled: Labelled, window_tokens: int | None, advice: str = "") -> list[Dataset]:
     try:
-        datasets, left_out = find_datasets(labelled)
+        datasets, left_out = find_datasets(labelled, window_tokens)
     except FileError as error:
         raise error if error.line else FileError(labelled.name, f"{error.reason} {advice}".strip()) from None
     for reason in left_out:

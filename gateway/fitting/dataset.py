@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gateway.core.decision import Question
-from gateway.core.errors import InvalidRequestError, shorten
+from gateway.core.decision import FEWEST_WINDOW_TOKENS, Item, Question
+from gateway.core.errors import ConfigurationError, InvalidRequestError, shorten
+from gateway.core.layers.calibration import Windowing
+from gateway.core.layers.combining import combine_of
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.dialects.shared.extensions import REPORTING_FIELDS, MediaOptions, ReadOptions
 from gateway.dialects.shared.unknown_fields import refuse_media
@@ -32,6 +34,7 @@ _CHANGES_THE_READ = {
     "instructions",
     "assets",
 } - REPORTING_FIELDS
+_WINDOW_FIELDS = frozenset(["overflow", "window_tokens"])
 
 
 class Case(NamedTuple):
@@ -44,6 +47,9 @@ class Case(NamedTuple):
     taught: tuple[float, ...] = ()
     # The decision's id, for a row that comes from the records.
     record: str | None = None
+    # Where it is to be read in windows: how, and the JSON that the state spells, if any.
+    windowing: Windowing | None = None
+    structure: Any = None
 
 
 class HeldOut(NamedTuple):
@@ -69,6 +75,10 @@ class Dataset:
     conflicts: int = 0
 
     @property
+    def windowing(self) -> Windowing | None:
+        return self.cases[0].windowing if self.cases else None
+
+    @property
     def random_rows(self) -> int:
         return sum(case.random for case in self.cases)
 
@@ -78,20 +88,23 @@ class Dataset:
         return [option.name for index, option in enumerate(self.question.options) if index not in labelled]
 
 
-def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
+def find_datasets(labelled: Labelled, window_tokens: int | None = None) -> tuple[list[Dataset], list[str]]:
     """Also says why each other question is left out. Raises FileError if all are."""
+    if window_tokens is not None and (type(window_tokens) is not int or window_tokens < FEWEST_WINDOW_TOKENS):
+        raise ConfigurationError(f"window_tokens must be a whole number from {FEWEST_WINDOW_TOKENS}.")
     datasets: dict[str, Dataset] = {}
     seen: dict[tuple[str, bytes], Case] = {}
     notes: dict[str, None] = {}
     # Of a state that is repeated, a row that may certify is the one to keep.
     for example in sorted(labelled.examples, key=lambda example: not example.random):
-        if changed := _field_changing_the_read(example.request):
+        if changed := _field_changing_the_read(example.request, bool(window_tokens)):
+            unless = " unless it is fitted with --window-tokens" if changed in _WINDOW_FIELDS else ""
             if example.record:
-                notes[f"Records with `{changed}`, which a profile doesn't cover."] = None
+                notes[f"Records with `{changed}`, which a profile doesn't cover{unless}."] = None
                 continue
-            reason = f"a profile doesn't cover requests with `{changed}`. Remove it from the rows."
+            reason = f"a profile doesn't cover requests with `{changed}`{unless}. Remove it from the rows."
             raise FileError(labelled.name, reason, example.line)
-        state = text_of(example.request["state"])
+        state = text_of(given := example.request["state"])
         for name, label in example.labels.items():
             wire = example.request["questions"][name]
             if wire.get("depends_on") or wire.get("ask_if"):
@@ -102,12 +115,19 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
                 continue
             order = canonical_order(label.question)
             dataset = datasets.setdefault(label.key, Dataset(name, reorder(label.question, order)))
+            combine = combine_of(Item(name, label.question, combine=wire.get("combine")))
+            windowing = Windowing(window_tokens, combine) if window_tokens else None
+            if dataset.cases and dataset.windowing != windowing:
+                reason = f"{shorten(name)!r} has another `combine` than in earlier rows. Keep to one."
+                raise FileError(labelled.name, reason, example.line)
             case = Case(
                 example.line,
                 state,
                 label.option if label.option == NO_LABEL else order.index(label.option),
                 label.random,
                 record=example.record,
+                windowing=windowing,
+                structure=given if windowing and isinstance(given, dict | list) else None,
             )
             first = seen.setdefault((label.key, fingerprint(state)), case)
             if first is case:
@@ -125,8 +145,10 @@ def find_datasets(labelled: Labelled) -> tuple[list[Dataset], list[str]]:
     return kept, reasons
 
 
-def _field_changing_the_read(request: Mapping[str, Any]) -> str | None:
+def _field_changing_the_read(request: Mapping[str, Any], in_windows: bool) -> str | None:
     for name, value in request.items():
+        if in_windows and name in _WINDOW_FIELDS:
+            continue
         if name in _CHANGES_THE_READ and value not in (None, "", [], _PLAIN_VALUES.get(name)):
             return name
         if name not in SystemOneRequest.model_fields:

@@ -31,6 +31,8 @@ async def fit_profile(
     teacher: Runtime | None = None,
 ) -> Fitted:
     """A teacher puts its labels into the datasets."""
+    if any(dataset.windowing for dataset in datasets):
+        options = _for_windows(options, runtime, teacher)
     stages = stages_to_fit(runtime, teacher, options)
     methods = options.methods_for(runtime.has_model, shows_examples=isinstance(runtime, ModelRuntime))
     goal = Goal(methods, options.budget, options.model_rows)
@@ -70,7 +72,7 @@ async def fit_profile(
     identity = pins[runtime].identity if any(one.style for one in questions) else None
     pinned_stages = [pins[stage] for stage in stages] if isinstance(runtime, CascadeRuntime) else None
     profile = Profile(
-        format_version=oldest_version(2, identity, pinned_stages, teacher),
+        format_version=oldest_version(2, identity, pinned_stages, teacher, questions=questions),
         **provenance(datasets),
         identity=identity,
         encoder=encoder.pin if any(one.head for one in questions) else None,
@@ -84,6 +86,20 @@ async def fit_profile(
     return Fitted(profile, [held_out for _, held_out in results])
 
 
+def _for_windows(options: FitOptions, runtime: Runtime, teacher: Runtime | None) -> FitOptions:
+    """A row's label doesn't say which of its windows earned it, so no head can learn from them."""
+    if (
+        teacher
+        or isinstance(runtime, CascadeRuntime)
+        or not runtime.has_model
+        or set(options.methods) - {"model"}
+    ):
+        raise ConfigurationError(
+            "--window-tokens fits one language model's answers to your labels: no head, cascade or teacher."
+        )
+    return replace(options, methods=["model"])
+
+
 def _cost_of(dataset: Dataset, runtime: Runtime, goal: Goal, options: FitOptions) -> str:
     scorings, methods = scorings_to_read(dataset.question, runtime, options.search), goal.methods
     # Those that differ only in their prior share their reads.
@@ -92,11 +108,12 @@ def _cost_of(dataset: Dataset, runtime: Runtime, goal: Goal, options: FitOptions
     items = tuple(Item(index, dataset.question, scoring=scoring) for index, scoring in enumerate(passes))
     reads = runtime.most_reads(Decision("", items)) if isinstance(runtime, ModelRuntime) else 1
     rows = min(goal.model_rows, len(dataset.cases))
+    each = ", times the windows of a row" if dataset.windowing else ""
     again = " If it is chosen, it reads about as many again, once each." if goal.budget else ""
     return (
         f"For {shorten(dataset.id)}, {runtime.name} will read at most {rows:,} of the "
-        f"{len(dataset.cases):,} rows: at most {rows * reads:,} reads.{again} "
-        "--model-rows changes that, and --method head skips it."
+        f"{len(dataset.cases):,} rows: at most {rows * reads:,} reads{each}.{again} "
+        f"--model-rows changes that{'' if dataset.windowing else ', and --method head skips it'}."
     )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gateway.core.decision import Decision, Estimate, Item, Neighbour, Question, ScoringConfig
 from gateway.core.errors import GatewayError, InvalidRequestError, OverloadedError, PromptTooLongError
@@ -25,6 +26,11 @@ async def answer_case(
     runtime: Runtime, case: Case, items: tuple[Item, ...], examples: tuple[Neighbour, ...] = ()
 ) -> list[Estimate]:
     decision, waited = Decision(case.state, items, examples=examples), 0.0
+    if windowing := case.windowing:
+        items = tuple(item._replace(combine=windowing.combine) for item in items)
+        decision = replace(
+            decision, items=items, structure=case.structure, windows=True, window_tokens=windowing.tokens
+        )
     while True:
         try:
             outcome = await runtime.decide(decision, Call(low_priority=True))

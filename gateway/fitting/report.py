@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from gateway.core.errors import shorten
+from gateway.core.layers.calibration import Windowing
 from gateway.evaluation import metrics
 from gateway.files.row import listed
 from gateway.fitting.binomial import errors_allowed
 from gateway.fitting.dataset import Dataset
 from gateway.fitting.procedure import Calibration, fewest_rows_to_certify
 from gateway.fitting.threshold import Budget
+from gateway.profiles.format import ProfileWindows
 
 _FIGURES = {
     "accuracy": metrics.accuracy,
@@ -19,7 +21,7 @@ _FIGURES = {
 
 def describe(dataset: Dataset, calibration: Calibration, budget: Budget) -> list[str]:
     fit, scoring = calibration.fit, calibration.fit.scoring
-    lines = without_rows(dataset.options_without_rows)
+    lines = [*without_rows(dataset.options_without_rows), *only_in_windows(dataset.windowing)]
     if dataset.repeats:
         conflicts = f", {dataset.conflicts:,} of them with another label" if dataset.conflicts else ""
         lines.append(f"Left out as repeats of an earlier state: {dataset.repeats:,}{conflicts}.")
@@ -75,6 +77,14 @@ def rows_advice(rows: int, needed: int | None, least: int) -> str:
         "Even the surest answers seem too often wrong, so more rows are unlikely to help. "
         "Raise --max-error, or use a better model."
     )
+
+
+def only_in_windows(windows: Windowing | ProfileWindows | None) -> list[str]:
+    if windows is None:
+        return []
+    return [
+        f'It holds for requests with "window_tokens": {windows.tokens} and "combine": "{windows.combine}".'
+    ]
 
 
 def without_rows(options: Sequence[str]) -> list[str]:

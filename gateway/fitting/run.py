@@ -18,7 +18,7 @@ from gateway.fitting.procedure import Calibration
 from gateway.fitting.reading import read_case
 from gateway.fitting.search import default_scoring
 from gateway.fitting.selection import Sample
-from gateway.profiles.format import Profile, ProfileOption, ProfileQuestion, ProfileScoring
+from gateway.profiles.format import Profile, ProfileOption, ProfileQuestion, ProfileScoring, ProfileWindows
 from gateway.runtime.base import Runtime
 from gateway.strict_json import encode
 
@@ -62,6 +62,7 @@ def profile_question(dataset: Dataset, fit: Fit, found: dict[str, Any], **learne
         smoothing=fit.smoothing,
         temperature=fit.temperature,
         threshold=fit.threshold,
+        windows=ProfileWindows(**dataset.windowing._asdict()) if dataset.windowing else None,
         evidence={
             "rows": len(dataset.cases),
             "repeats_left_out": dataset.repeats,

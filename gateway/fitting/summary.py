@@ -6,7 +6,7 @@ from gateway.core.errors import shorten
 from gateway.files.row import listed
 from gateway.fitting.binomial import fewest_rows
 from gateway.fitting.cascade_summary import describe_stages, kind_of_error
-from gateway.fitting.report import claim, rows_advice, without_rows
+from gateway.fitting.report import claim, only_in_windows, rows_advice, without_rows
 from gateway.fitting.threshold import Budget
 from gateway.profiles.format import Profile, ProfileQuestion
 
@@ -55,6 +55,7 @@ def describe_question(question: ProfileQuestion, profile: Profile) -> list[str]:
     elif question.head_first is not None:
         method = f"the head if it is {question.head_first:.1%} sure or more, and otherwise {method}"
     lines = [f"Answered by {method}.", *without_rows(found.get("options_without_rows", ()))]
+    lines += only_in_windows(question.windows)
     measure = "Accuracy"
     if profile.teacher:
         measure = f"Agreement with {profile.teacher.name}"

@@ -1,7 +1,7 @@
 """The calibration profile's file format."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,15 +9,25 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from gateway.config.text_files import read_settings_file
-from gateway.core.decision import MAX_OPTIONS, Kind, Layout, MethodName, Option, Question, ScoringConfig
+from gateway.core.decision import (
+    FEWEST_WINDOW_TOKENS,
+    MAX_OPTIONS,
+    Combine,
+    Kind,
+    Layout,
+    MethodName,
+    Option,
+    Question,
+    ScoringConfig,
+)
 from gateway.core.errors import ConfigurationError, shorten
-from gateway.core.layers.calibration import Fit, Method, StageFit
+from gateway.core.layers.calibration import Fit, Method, StageFit, Windowing
 from gateway.core.layers.orders import canonical_order
 from gateway.core.prompts import YES_NO
 from gateway.system_one import question_json
 
-Version = Literal[1, 2, 3]
-FORMAT_VERSIONS: tuple[Version, ...] = (1, 2, 3)
+Version = Literal[1, 2, 3, 4]
+FORMAT_VERSIONS: tuple[Version, ...] = (1, 2, 3, 4)
 
 
 class _Part(BaseModel):
@@ -112,6 +122,11 @@ class ProfileStage(_Part):
     )
 
 
+class ProfileWindows(_Part):
+    tokens: Annotated[int, Field(ge=FEWEST_WINDOW_TOKENS)]
+    combine: Combine
+
+
 class ProfileQuestion(_Part):
     id: str = Field(
         description="The id in the labelled file, for `use`. Otherwise questions are matched by content."
@@ -138,6 +153,9 @@ class ProfileQuestion(_Part):
     head: ProfileHead | None = _added(None, "A logistic regression on the encoder's vectors.")
     stages: list[ProfileStage] | None = _added(None, "For `cascade`: those that are asked, after any head.")
     holds_without: list[str] | None = _added(None, "The stages of which any one may be down.")
+    windows: ProfileWindows | None = _added(
+        None, "Set if it holds only for requests that ask for these windows."
+    )
     evidence: dict[str, Any] = Field(default_factory=dict, description="What the fit measured. For people.")
 
     @model_validator(mode="after")
@@ -162,6 +180,8 @@ class ProfileQuestion(_Part):
             raise ValueError("`stages` must be given for a cascade, and nothing else")
         if any(len(stage.bias) != len(self.options) for stage in self.stages or ()):
             raise ValueError("a stage needs a bias for each option")
+        if self.windows and (self.method != "model" or self.head_first is not None):
+            raise ValueError("only the model's read can be fitted in windows")
         return self
 
     @property
@@ -172,7 +192,7 @@ class ProfileQuestion(_Part):
     @property
     def wire(self) -> dict[str, Any]:
         """As a request would have it."""
-        return question_json(self.question)
+        return question_json(self.question) | ({"combine": self.windows.combine} if self.windows else {})
 
 
 class Profile(_Part):
@@ -203,6 +223,8 @@ class Profile(_Part):
             raise ValueError("a head needs format version 2, and an `encoder`")
         if self.format_version < oldest_version(1, self.identity, self.stages, self.teacher):
             raise ValueError("a cascade, a teacher or a System One server needs format version 3")
+        if self.format_version < oldest_version(1, None, questions=self.questions):
+            raise ValueError("windows need format version 4")
         models = {stage.name for stage in self.stages or ()}
         for question in self.questions:
             if bool(models) != bool(question.stages) or not models >= {
@@ -232,6 +254,7 @@ class Profile(_Part):
             reads_teacher=self.teacher is not None and self.teacher.identity == self.identity,
             stages=tuple(map(self._stage_fit, entry.stages or ())),
             holds_without=tuple(entry.holds_without or ()),
+            windowing=Windowing(entry.windows.tokens, entry.windows.combine) if entry.windows else None,
         )
 
     def _stage_fit(self, stage: ProfileStage) -> StageFit:
@@ -242,9 +265,16 @@ class Profile(_Part):
 
 
 def oldest_version(
-    least: Version, identity: ProfileIdentity | None, stages: object = None, teacher: object = None
+    least: Version,
+    identity: ProfileIdentity | None,
+    stages: object = None,
+    teacher: object = None,
+    *,
+    questions: Sequence[ProfileQuestion] = (),
 ) -> Version:
     """The oldest format that can say this much, so that as many releases as possible read it."""
+    if any(question.windows for question in questions):
+        return 4
     return 3 if stages or teacher or (identity and identity.tokenizer is None) else least
 
 

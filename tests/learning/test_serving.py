@@ -163,3 +163,14 @@ def test_a_version_2_profile_still_gives_its_answers():
     assert answer["probabilities"] == pytest.approx(
         {"billing": 0.7982, "sales": 0.0388, "support": 0.1631}, abs=1e-3
     )
+
+
+def test_a_head_is_explained_and_read_in_windows(heads):
+    deciding = "The invoice has a wrong fee and I want a refund of the payment."
+    state = f"Hello on this Monday morning. {deciding} Thanks, and see you on Friday."
+    answer = answers(heads, USE, state, explain=True)["team"]
+    first = answer["x_evidence"]["parts"][0]
+    assert (answer["choice"], first["excerpt"], first["effect"] > 0) == ("billing", deciding, True)
+    windowed = answers(heads, {"team": {"use": "team", "combine": "max"}}, state, window_tokens=17)["team"]
+    window = windowed["x_evidence"]["window"]
+    assert (state[window["start"] : window["end"]].strip(), windowed["x_review"]) == (deciding, True)
