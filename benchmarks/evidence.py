@@ -1,6 +1,6 @@
 """Measures windows and explanations, by planting one deciding sentence in text that decides nothing.
 
-    python benchmarks/evidence.py BOOLQ.jsonl [explain] [windows] [overlong] [backend flags]
+    python benchmarks/evidence.py BOOLQ.jsonl [explain] [windows] [false-alarms] [overlong] [backend flags]
 
 BoolQ's passages are the long text. Prints JSON lines. Reads are cached, so a stopped measurement resumes.
 """
@@ -51,29 +51,32 @@ def holds(place, start, sentence):
     return place["start"] <= start and start + len(sentence) <= place["end"]
 
 
-async def explain(gateway, _):
-    chance, found = random.Random(0), []
+async def explain(gateway, args, _):
+    chance, cases, found = random.Random(0), [], []
     for name, case in CASES.items():
-        for sentence, right in case["sentences"].items():
-            state, start = plant(chance.sample(NEUTRAL, 9), sentence, len(found) % 10)
-            reply = await gateway.decide(state, {name: case["question"]}, explain=True, diagnostics=True)
-            answer = reply.answers[name]
-            first = answer.x_evidence.parts[0]
-            found.append(
-                {
-                    "right": (answer.noul >= 0.5 if answer.type == "noul" else answer.choice) == right,
-                    "first": (first.start, first.end) == (start, start + len(sentence)),
-                    "reads": reply.x_diagnostics.reads,
-                }
-            )
-            report(run="explain", question=name, sentence=sentence, effect=first.effect, **found[-1])
+        for turn, (sentence, right) in enumerate(case["sentences"].items()):
+            state, start = plant(chance.sample(NEUTRAL, 9), sentence, len(cases) % 10)
+            # A Choice's sentences come in threes, so this takes its options in turn.
+            cases.append((turn if name in NOULS else turn % 3 * 3 + turn // 3, name, sentence, right, state, start))
+    for _, name, sentence, right, state, start in sorted(cases)[: args.cases]:
+        reply = await gateway.decide(state, {name: CASES[name]["question"]}, explain=True, diagnostics=True)
+        answer = reply.answers[name]
+        first = answer.x_evidence.parts[0]
+        found.append(
+            {
+                "right": (answer.noul >= 0.5 if answer.type == "noul" else answer.choice) == right,
+                "first": (first.start, first.end) == (start, start + len(sentence)),
+                "reads": reply.x_diagnostics.reads,
+            }
+        )
+        report(run="explain", question=name, sentence=sentence, effect=first.effect, **found[-1])
     right = [one for one in found if one["right"]]
     report(run="explain", cases=len(found), right=len(right), first=sum(one["first"] for one in right))
 
 
-async def windows(gateway, passages):
+async def false_alarms(gateway, args, passages):
     alarms = {}
-    for _ in range(4):
+    for _ in range(args.texts):
         sentences = filler(passages, 16 * WINDOW_CHARACTERS)
         # Each is the start of the next, so its windows are read only once.
         for count in (1, 2, 4, 8, 16):
@@ -87,10 +90,14 @@ async def windows(gateway, passages):
         shares = {f"over_{limit}": sum(p >= limit for p in nouls) for limit in (0.5, 0.7, 0.9)}
         report(run="false alarms", windows=mean(counts), cases=len(nouls), mean=mean(nouls), **shares)
 
-    sentences = filler(passages, 8 * WINDOW_CHARACTERS)
-    for name, case in NOULS.items():
-        for step, sentence in enumerate(case["sentences"]):
-            position = round(step * len(sentences) / (len(case["sentences"]) - 1))
+
+async def windows(gateway, _, passages):
+    """Each sentence goes to another position, from the very start to the very end."""
+    sentences, turns = filler(passages, 4 * WINDOW_CHARACTERS), 4
+    for turn in range(turns):
+        for number, (name, case) in enumerate(NOULS.items()):
+            sentence = list(case["sentences"])[turn]
+            position = round((turn * len(NOULS) + number) * len(sentences) / (turns * len(NOULS) - 1))
             state, start = plant(sentences, sentence, position)
             question = {name: case["question"]}
             answer = (await gateway.decide(state, question, window_tokens=WINDOW_TOKENS)).nouls[name]
@@ -105,7 +112,7 @@ async def windows(gateway, passages):
             )
 
 
-async def overlong(gateway, passages):
+async def overlong(gateway, _, passages):
     """Past the model's context, in the windows that the gateway picks."""
     context = gateway.registry.default.model.context_limit
     sentences = filler(passages, int(4.6 * context))
@@ -121,20 +128,22 @@ async def overlong(gateway, passages):
         report(run="overlong", question=name, noul=reply.nouls[name].noul, located=located, **window)
 
 
-RUNS = {"explain": explain, "windows": windows, "overlong": overlong}
+RUNS = {"explain": explain, "windows": windows, "false-alarms": false_alarms, "overlong": overlong}
 
 
 async def measure(args, store):
     rows = [json.loads(line) for line in args.boolq.read_text().splitlines()]
-    async with AsyncGateway.from_source(source_from(args, serving=False), cache=store) as gateway:
+    async with AsyncGateway.from_source(source_from(args, serving=False, defaults={"timeout": 3600}), cache=store) as gateway:
         for run in args.runs:
-            await RUNS[run](gateway, iter(dict.fromkeys(row["state"]["passage"] for row in rows)))
+            await RUNS[run](gateway, args, iter(dict.fromkeys(row["state"]["passage"] for row in rows)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("boolq", type=Path)
     parser.add_argument("runs", nargs="*", default=list(RUNS), help=", ".join(RUNS))
+    parser.add_argument("--cases", type=int, default=36, help="to explain, of 50 (default: %(default)s)")
+    parser.add_argument("--texts", type=int, default=3, help="for false alarms (default: %(default)s)")
     parser.add_argument("--cache-dir", type=Path, default=default_folder())
     add_setting_flags(parser, IN_PROCESS_GROUPS)
     args = parser.parse_args()

@@ -16,6 +16,8 @@ from gateway.core.layers.verdicts import as_fitted_in_windows, fitted_in_windows
 from gateway.core.state.windows import MOST_CHARACTERS_A_TOKEN, Window, split_into_windows
 from gateway.runtime.variants import Variant, Variants
 
+_SAMPLES, _SAMPLE_CHARACTERS = 64, 1024
+
 
 class Windowed(NamedTuple):
     outcome: Outcome
@@ -84,16 +86,21 @@ class WindowReader:
             f"Each window of {size} tokens takes {variants.capacity.reads}. Send a shorter state, fewer or shorter "
             f"questions{', or a larger window_tokens' if self._decision.window_tokens else ''}."
         )
-        # JSON's escapes may be six characters for one.
-        fewest = len(state) // (
-            size * MOST_CHARACTERS_A_TOKEN * (1 if self._decision.structure is None else 6)
-        )
-        variants.require_reads(fewest + self._removals, "state", fix)
+        variants.require_reads(self._sampled_tokens() // size + self._removals, "state", fix)
         windows = []
         for window in split_into_windows(self._decision.content or state, size, variants.count_tokens):
             windows.append(window)
             variants.require_reads(len(windows) + self._removals, "state", fix)
         return windows
+
+    def _sampled_tokens(self) -> int:
+        """Of a state of megabytes, so that one far past the cap is refused before it is all tokenized."""
+        state = self._decision.state
+        if (step := len(state) // _SAMPLES) < 4 * _SAMPLE_CHARACTERS:
+            return 0
+        samples = (state[at : at + _SAMPLE_CHARACTERS] for at in range(0, step * _SAMPLES, step))
+        tokens = sum(map(self._variants.count_tokens, samples)) * step // _SAMPLE_CHARACTERS
+        return max(tokens, len(state) // MOST_CHARACTERS_A_TOKEN)
 
     async def _read_windows(self, windows: Sequence[Window], one_first: bool) -> Windowed:
         """`one_first` spares a backend that may well refuse them all."""

@@ -151,7 +151,8 @@ def test_one_sentence_is_found_among_thousands_whatever_the_noise():
     for _ in range(20):
         sentences = ["Some hay."] * 2000
         sentences[chance.randrange(2000)] = "Needle here."
-        assert content_at(text := " ".join(sentences), search(text, value)[0][0]) == "Needle here."
+        text = " ".join(sentences)
+        assert content_at(text, search(text, value)[0][0]) == "Needle here."
         messages = [{"role": "user", "content": "Some hay. More hay."} for _ in range(100)]
         messages[at := chance.randrange(100)]["content"] = "Some hay. Needle here."
         state = {"subject": "Hay", "messages": messages}
@@ -162,3 +163,9 @@ def test_a_part_that_says_it_twice_stays_whole():
     state = {"a": "Hay.", "b": "Needle. Needle."}
     ((part, effect),) = search(state, lambda state: float("Needle" in text_of(state)))
     assert (value_at(state, part.path), part.is_whole, effect) == ("Needle. Needle.", True, 1)
+
+
+def test_an_ending_is_found_wherever_a_search_stops():
+    for length in range(65_530, 65_538):
+        text = "x" * length + '." Next.'
+        assert [content_at(text, part)[-5:] for part in divide(text, Place(), 12)] == ['xxx."', "Next."]

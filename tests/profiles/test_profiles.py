@@ -216,7 +216,7 @@ def test_two_fits_of_one_question_are_refused(settings, edited):
 @pytest.mark.parametrize(
     "change, message",
     [
-        (lambda document: document.update(format_version=4), "format version 4.*Upgrade"),
+        (lambda document: document.update(format_version=5), "format version 5.*Upgrade"),
         (lambda document: document.pop("format_version"), "damaged: format_version"),
         (lambda document: document.pop("format"), "not a calibration profile"),
         (lambda document: document.update(questions=[]), "damaged: questions"),

@@ -10,7 +10,8 @@ from gateway.records.reader import RecordedLabel, read_records
 from gateway.records.times import parse_since
 from tests.support.labelled import TEAM, run
 from tests.support.recording import feedback, ok, sure, unsure
-from tests.support.requests import THREE, decide
+from tests.support.needles import haystack
+from tests.support.requests import THREE, decide, noul
 
 
 def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serve, location, monkeypatch):
@@ -71,6 +72,16 @@ def test_an_export_is_a_labelled_file_that_asks_the_same_again(serve, hinted, lo
         assert run("records", "export", "--records", *arguments) == 2
         assert message in capsys.readouterr().err
     assert not (tmp_path / "typo.db").exists()
+
+
+def test_an_export_keeps_the_windows_and_not_the_wish_for_an_explanation(serve, location, capsys):
+    questions = {"q": noul(combine="min")}
+    with serve() as client:
+        reply = decide(client, questions, haystack(20), window_tokens=64, explain=True)
+        ok(feedback(client, reply, q=True))
+    assert run("records", "export", "--records", location) == 0
+    row = json.loads(capsys.readouterr().out)
+    assert (row["window_tokens"], row["questions"]["q"]["combine"], "explain" in row) == (64, "min", False)
 
 
 def test_since_is_a_date_a_time_or_an_age():

@@ -12,12 +12,17 @@ SENTENCE_END = re.compile(
     re.MULTILINE,
 )
 WORD_END = re.compile(r"\s+")
+# One search holds the interpreter, so a search through megabytes would stall the server.
+_BLOCK_CHARACTERS = 65_536
+_LONGEST_ENDING = 8
 
 
 def pieces(text: str, start: int, end: int, ending: re.Pattern[str]) -> Iterator[tuple[int, int]]:
     """They cover the span, each with the white space that follows it."""
-    for found in ending.finditer(text, start, end):
-        yield start, found.end()
-        start = found.end()
+    for block in range(start, end, _BLOCK_CHARACTERS):
+        stop = min(block + _BLOCK_CHARACTERS, end)
+        for found in ending.finditer(text, max(start, block - _LONGEST_ENDING), stop):
+            yield start, found.end()
+            start = found.end()
     if start < end:
         yield start, end

@@ -96,7 +96,9 @@ def test_without_a_server_it_says_how_to_start_one(settings):
 
 def test_windows_and_explanations_count_tokens_with_the_server(server, client):
     state = " ".join(f"Bale {number} is only hay." for number in range(20))
-    evidence = answers(client, {"q": choice("a", "b")}, state, window_tokens=64, explain=True)["q"]["x_evidence"]
+    evidence = answers(client, {"q": choice("a", "b")}, state, window_tokens=64, explain=True)["q"][
+        "x_evidence"
+    ]
     window = evidence["window"]
     assert window["count"] > 1 and evidence["parts"]
     assert len(TOKENIZER.encode(state[window["start"] : window["end"]])) <= 64
