@@ -57,7 +57,9 @@ async def explain(gateway, args, _):
         for turn, (sentence, right) in enumerate(case["sentences"].items()):
             state, start = plant(chance.sample(NEUTRAL, 9), sentence, len(cases) % 10)
             # A Choice's sentences come in threes, so this takes its options in turn.
-            cases.append((turn if name in NOULS else turn % 3 * 3 + turn // 3, name, sentence, right, state, start))
+            cases.append(
+                (turn if name in NOULS else turn % 3 * 3 + turn // 3, name, sentence, right, state, start)
+            )
     for _, name, sentence, right, state, start in sorted(cases)[: args.cases]:
         reply = await gateway.decide(state, {name: CASES[name]["question"]}, explain=True, diagnostics=True)
         answer = reply.answers[name]
@@ -133,7 +135,9 @@ RUNS = {"explain": explain, "windows": windows, "false-alarms": false_alarms, "o
 
 async def measure(args, store):
     rows = [json.loads(line) for line in args.boolq.read_text().splitlines()]
-    async with AsyncGateway.from_source(source_from(args, serving=False, defaults={"timeout": 3600}), cache=store) as gateway:
+    async with AsyncGateway.from_source(
+        source_from(args, serving=False, defaults={"timeout": 3600}), cache=store
+    ) as gateway:
         for run in args.runs:
             await RUNS[run](gateway, args, iter(dict.fromkeys(row["state"]["passage"] for row in rows)))
 

@@ -49,8 +49,11 @@ class UnsupportedError(InvalidRequestError):
 class PromptTooLongError(GatewayError):
     status = 400
     kind = "max_tokens_exceeded"
+    # The tokens that the model takes, where that is known.
+    limit: int | None = None
 
     def __init__(self, count: int | None, limit: int, *, at_least: bool = False) -> None:
+        self.limit = limit
         needed = "more" if count is None else f"{'at least ' if at_least else ''}{count}"
         # Clients search the message for the error's name and then shrink the state.
         super().__init__(

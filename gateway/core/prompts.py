@@ -152,6 +152,14 @@ def about_field(path: str, notes: Sequence[str], question: str) -> str:
     )
 
 
+def is_relevant(query: str, instructions: str | None) -> str:
+    """Asked of each document that is reranked. QUERY stands before the document."""
+    if instructions is None:
+        return "Is the text relevant to the query?"
+    return f'{instructions}\nIs the text relevant to the query "{query}"?'
+
+
+QUERY = "Query: {}"
 FIELD_VALUE = "What is its value?"
 FIELD_TRUE = "Is it true?"
 FIELD_PRESENT = "Does it apply, rather than being null?"

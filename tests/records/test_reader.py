@@ -9,8 +9,8 @@ from gateway.records import reader
 from gateway.records.reader import RecordedLabel, read_records
 from gateway.records.times import parse_since
 from tests.support.labelled import TEAM, run
-from tests.support.recording import feedback, ok, sure, unsure
 from tests.support.needles import haystack
+from tests.support.recording import feedback, ok, sure, unsure
 from tests.support.requests import THREE, decide, noul
 
 

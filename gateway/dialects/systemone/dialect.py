@@ -35,7 +35,7 @@ from gateway.dialects.systemone.models import (
 )
 
 # Each shown prompt repeats the state.
-_MOST_SHOWN_PROMPTS = 64
+MOST_SHOWN_PROMPTS = 64
 _CHECKED = Memo(16 * MEBIBYTE)
 _PARSED_BYTES_A_BYTE = 30
 _ONE_QUESTION: dict[Kind, type[ChoiceRequest | NoulRequest | ScoreRequest]] = {
@@ -62,9 +62,9 @@ def parse(raw: RawRequest) -> ParsedRequest:
     ignored.check(document, _KNOWN)
     if ignored_in_questions.count:
         ignored.include(ignored_in_questions)
-    if request.show_prompts and len(items) > _MOST_SHOWN_PROMPTS:
+    if request.show_prompts and len(items) > MOST_SHOWN_PROMPTS:
         raise InvalidRequestError(
-            ("show_prompts",), f"it takes at most {_MOST_SHOWN_PROMPTS} questions. Send fewer."
+            ("show_prompts",), f"it takes at most {MOST_SHOWN_PROMPTS} questions. Send fewer."
         )
     context = optional_text(request.instructions)
     media = _media(request, raw, assets, ignored)
