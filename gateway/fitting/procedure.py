@@ -1,4 +1,9 @@
-"""From one question's rows to its fit and threshold, keeping apart the rows that certify them."""
+"""From one question's rows to its fit and threshold, keeping apart the rows that certify them.
+
+One half chooses the fit by cross-validation, and plans a falling sequence of thresholds. The other tests them in
+order, with an exact binomial test, and keeps the last before a failure. If the fit has the worse log loss there,
+the plain read is tested instead.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
