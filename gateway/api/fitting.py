@@ -14,7 +14,7 @@ from gateway.config.aliases import is_alias
 from gateway.core.errors import ConfigurationError, UnknownModelError
 from gateway.evaluation.examples import Columns, Labelled, read_examples
 from gateway.extras import needing_extra
-from gateway.files import RowFile, open_rows
+from gateway.files import ReadOptions, RowFile, open_rows
 from gateway.fitting.dataset import Dataset
 from gateway.fitting.options import FitOptions
 from gateway.fitting.questions import questions_from_labels
@@ -32,13 +32,14 @@ def read_labelled(
     state: Names,
     first_level: int | None,
     unlabelled: bool,
+    sheet: str | None = None,
 ) -> Labelled:
     if unlabelled and label:
         raise ConfigurationError("A teacher takes the place of `label`. Leave out one of them.")
     columns = list(label.values()) if isinstance(label, Mapping) else _listed(label)
     labels = [f"{name}={column}" for name, column in label.items()] if isinstance(label, Mapping) else columns
     needed = [*_listed(state), *(columns or ["label", *(questions or ())])] if state else []
-    with _as_file(rows, needed) as file:
+    with _as_file(rows, needed, sheet) as file:
         asked = strict_json.parse(to_json(questions)) if questions else None
         if not (asked or unlabelled):
             asked = questions_from_labels(file, columns)
@@ -81,10 +82,12 @@ def _listed(names: Names) -> list[str]:
 
 
 @contextmanager
-def _as_file(rows: Any, columns: Sequence[str]) -> Iterator[RowFile]:
+def _as_file(rows: Any, columns: Sequence[str], sheet: str | None) -> Iterator[RowFile]:
     with tempfile.TemporaryDirectory() as folder:
         if not isinstance(path := rows, str | os.PathLike):
+            if sheet is not None:
+                raise ConfigurationError("`sheet` is for the path of a workbook. Leave it out.")
             path = Path(folder, "rows.jsonl")
             path.write_bytes(b"".join(row_json(record, columns) + b"\n" for record in records_of(rows)))
-        with open_rows(os.fspath(path)) as file:
+        with open_rows(os.fspath(path), ReadOptions(sheet=sheet)) as file:
             yield file

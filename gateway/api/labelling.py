@@ -7,8 +7,9 @@ from typing import Any
 
 from gateway import strict_json
 from gateway.api.rows import is_frame, records_of, row_json
-from gateway.batch.formats import ERROR_COLUMNS, AnswerColumns, Record, error_cells
-from gateway.batch.labeller import Labeller
+from gateway.batch.columns import ERROR_COLUMNS, AnswerColumns, error_cells
+from gateway.batch.formats import Record
+from gateway.batch.labeller import Labeller, is_cascade
 from gateway.batch.pipeline import in_order
 from gateway.client.server import Server
 from gateway.core.errors import InvalidRequestError
@@ -31,8 +32,7 @@ async def label_rows(
     cells: dict[int, list[Any]] = {}
     with Progress("Labelling", len(records), stream=None if progress else io.StringIO()) as observer:
         labeller = Labeller(server, request, columns, observer)
-        await labeller.start()
-        added = AnswerColumns(request["questions"], labeller.is_cascade)
+        added = AnswerColumns(request, is_cascade(await labeller.start()))
 
         async def answer(row: Row) -> Record:
             result = await labeller.label(row)

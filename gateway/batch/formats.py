@@ -1,35 +1,27 @@
-"""The two output formats. Every row carries the version, so that any slice of an output can be read."""
+"""The formats that are appended to. Every row carries the version, so that any slice of an output can be read."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import IO, Any, Literal, NamedTuple, Protocol
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple, Protocol
 
+from gateway.batch.columns import Failure, OutputColumns, as_text
 from gateway.client.replies import CheckedReply
-from gateway.files import Row, RowFile
+from gateway.files import Row
 from gateway.strict_json import encode
 
 VERSION = 1
 # A CSV with the columns of a cascade's answers.
 CASCADE_VERSION = 2
-ERROR_COLUMNS = ("error", "error_kind")
-_EXTENSIONS = ("review", "answered_by", "review_reason")
+# A CSV with columns of evidence, and a cascade's if it is from one.
+EVIDENCE_VERSION = 3
 
 # Spreadsheets skip blanks before a formula's sign, and some take its full-width forms. Apostrophes are
 # in the pattern so that taking one off always restores the text.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|[\s\x00-\x1f\ufeff]*[-+=@＝＋－＠])")
 _NEGATIVE_NUMBER = re.compile(r"'*-[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?")
-
-
-@dataclass(frozen=True)
-class Failure:
-    """`input`: the row can't be read. `refused`: the server won't take it. `server`: not the row's fault."""
-
-    kind: Literal["input", "refused", "server"]
-    message: str
 
 
 class Record(NamedTuple):
@@ -53,7 +45,7 @@ class JsonLines:
     header = b""
 
     def render(self, row: Row, result: CheckedReply | Failure) -> bytes:
-        record = {"row": row.number, "line": row.line, "input": row.as_typed}
+        record = self._about(row)
         if isinstance(result, Failure):
             record["error"] = {"kind": result.kind, "message": result.message}
         else:
@@ -66,49 +58,42 @@ class JsonLines:
         for line in file:
             yield Record(line, json.loads(line).get("error", {}).get("kind"))
 
-
-class AnswerColumns:
-    def __init__(self, questions: Mapping[str, Mapping[str, Any]], cascade: bool = False) -> None:
-        extensions = _EXTENSIONS if cascade else ("review",)
-        self._parts = [
-            (part, key)
-            for key, question in questions.items()
-            for part in ("answer", "confidence", "probabilities", *extensions)
-            if question.get("type") != "noul" or part not in ("confidence", "probabilities")
-        ]
-        self.names = [*(f"{part}.{key}" for part, key in self._parts), "model"]
-
-    def cells(self, result: CheckedReply | Failure) -> list[Any]:
-        if isinstance(result, Failure):
-            return [None] * len(self.names)
-        return [*(_part(result.answers.get(key), part) for part, key in self._parts), result.model]
+    def _about(self, row: Row) -> dict[str, Any]:
+        return {"row": row.number, "line": row.line, "input": row.as_typed}
 
 
-def error_cells(result: CheckedReply | Failure) -> list[Any]:
-    return [result.message, result.kind] if isinstance(result, Failure) else [None, None]
+class AnswerLines(JsonLines):
+    """What a table is later written from, together with the input."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @staticmethod
+    def results(file: IO[bytes]) -> Iterator[CheckedReply | Failure]:
+        for record in map(json.loads, file):
+            if "error" in record:
+                yield Failure(**record["error"])
+            else:
+                yield CheckedReply(
+                    record["model"], record["answers"], tuple(record.get("skipped", ())), {}, 0
+                )
+
+    def _about(self, row: Row) -> dict[str, Any]:
+        return {"row": row.number}
 
 
 class Csv:
-    """A prefix on each name keeps the input's columns, the questions' and our own from colliding."""
-
-    def __init__(self, rows: RowFile, questions: Mapping[str, Mapping[str, Any]], cascade: bool) -> None:
-        self._version = CASCADE_VERSION if cascade else VERSION
-        self.name = f"csv {self._version}"
-        self._columns = rows.columns if rows.tabular else None
-        self._answers = AnswerColumns(questions, cascade)
-        inputs = ["input"] if self._columns is None else [f"input.{name}" for name in self._columns]
-        self.header = _line(
-            ["row", "line", *inputs, *self._answers.names, "unread", *ERROR_COLUMNS, "version"]
+    def __init__(self, columns: OutputColumns) -> None:
+        answers = columns.answers
+        self._version = (
+            EVIDENCE_VERSION if answers.evidence else CASCADE_VERSION if answers.cascade else VERSION
         )
+        self._columns = columns
+        self.name = f"csv {self._version}"
+        self.header = _line(columns.names)
 
     def render(self, row: Row, result: CheckedReply | Failure) -> bytes:
-        cells: list[Any] = [row.number, row.line]
-        if self._columns is None:
-            cells.append(None if row.problem else encode(row.data).decode())
-        else:
-            cells += [None if row.problem else row.as_typed.get(name) for name in self._columns]
-        unread = row.data if row.problem else None
-        return _line([*cells, *self._answers.cells(result), unread, *error_cells(result), self._version])
+        return _line(self._columns.cells(row, result, self._version))
 
     def records(self, file: IO[bytes]) -> Iterator[Record]:
         file.read(len(self.header))
@@ -121,14 +106,6 @@ class Csv:
                 lines.clear()
 
 
-def _part(answer: dict[str, Any] | None, part: str) -> Any:
-    if answer is None:
-        return None
-    if part == "answer":
-        return next((answer[kind] for kind in ("noul", "choice", "score") if kind in answer), answer)
-    return answer.get(f"x_{part}" if part in _EXTENSIONS else part)
-
-
 def _line(values: list[Any]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerow(map(_cell, values))
@@ -136,5 +113,5 @@ def _line(values: list[Any]) -> bytes:
 
 
 def _cell(value: Any) -> str:
-    text = "" if value is None else value if isinstance(value, str) else encode(value).decode()
+    text = "" if value is None else as_text(value)
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

@@ -15,6 +15,7 @@ _PARTS = {
     "input": "the input has changed",
     "reading": "the input is now read with other options",
     "questions": "the questions have changed",
+    "fields": "--overflow, --window-tokens or --explain has changed",
     "state": "--state has changed",
     "output": "the output's format has changed",
     "model": "the model has changed",
@@ -23,14 +24,16 @@ _PARTS = {
 
 
 def describe(
-    rows: RowFile, options: ReadOptions, questions: Mapping[str, Any], state: Sequence[str], output: str
+    rows: RowFile, options: ReadOptions, request: Mapping[str, Any], state: Sequence[str], output: str
 ) -> Job:
     """The parts that are known without a server."""
     given = {name: value for name, value in asdict(options).items() if value is not None}
     return {
         "input": rows.source.sha256(),
         "reading": {"rows": rows.count, "columns": _digest(rows.columns), **given},
-        "questions": _digest(questions),
+        "questions": _digest(request["questions"]),
+        "fields": {name: value for name, value in request.items() if name not in ("model", "questions")}
+        or None,
         "state": list(state),
         "output": output,
     }

@@ -14,36 +14,40 @@ from typing import IO
 from gateway.batch import resume_state
 from gateway.batch.formats import Record
 from gateway.batch.job import Job, difference
-from gateway.batch.resume_state import Mark, ResumeState
+from gateway.batch.resume_state import Mark, ResumeState, Written
 from gateway.files import FileError
 
 _START = Mark(rows=0, size=0, sha256=hashlib.sha256().hexdigest(), failed={})
-_WAY_OUT = "Choose another --out, or delete this one to start again."
+WAY_OUT = "Choose another --out, or delete this one to start again."
+CHANGED = "it has been changed since batch wrote it."
 
 
 class Journal:
     """Changes nothing on disk before the first `append`."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
+    def __init__(self, path: Path, file: IO[bytes], output: Path) -> None:
         self.path = path
+        self.output = output
         self.job: Job | None = None  # None until a run has begun
         self.done = _START
+        self.written: Written | None = None
         self._file = file
-        self._state_path = path.with_name(f"{path.name}.resume")
+        self._state_path = output.with_name(f"{output.name}.resume")
         self._hash = hashlib.sha256()
         state = resume_state.load(self._state_path)
         # With nothing to lose, a deleted or emptied output means "start again".
         if size := os.fstat(file.fileno()).st_size:
             if state is None:
-                reason = f"it exists, and without {self._state_path.name} it isn't known to be batch's own."
-                raise FileError(str(path), f"{reason} {_WAY_OUT}")
-            self.job = state.job
+                raise not_known(path, self._state_path.name)
+            self.job, self.written = state.job, state.written
             self.done = self._recover(state, size)
         self._size = size
 
     def check(self, job: Job) -> None:
         if self.job and (changed := difference(self.job, job)):
-            raise FileError(str(self.path), f"can't resume: {changed}. {_WAY_OUT}")
+            # Once a table is written, it is the one to delete.
+            path = self.output if self.output.exists() else self.path
+            raise FileError(str(path), f"can't resume: {changed}. {WAY_OUT}")
 
     def begin(self, job: Job) -> None:
         self.check(job)
@@ -59,7 +63,7 @@ class Journal:
             sha256=self._hash.hexdigest(),
             failed=dict(failed),
         )
-        with _explained(self.path):
+        with explained(self.path):
             self._check_untouched()
             if self._size > self.done.size:
                 self._file.truncate(self.done.size)
@@ -72,13 +76,18 @@ class Journal:
         self.done, self._size = after, after.size
 
     def finish(self) -> None:
-        with _explained(self.path):
+        with explained(self.path):
             self._check_untouched()
+            self._save()
+
+    def record(self, written: Written) -> None:
+        self.written = written
+        with explained(self.path):
             self._save()
 
     def replace_with(self, other: "Journal") -> None:
         """Moves a finished journal into this one's place. Only `done` is of use afterwards."""
-        with _explained(self.path):
+        with explained(self.path):
             self._check_untouched()
             shutil.copymode(self.path, other.path)
             self._save(other.done)
@@ -88,13 +97,16 @@ class Journal:
             other._state_path.unlink()
 
     def discard(self) -> None:
-        with _explained(self.path):
+        with explained(self.path):
             self._file.truncate(0)
         self.job, self.done, self._size, self._hash = None, _START, 0, hashlib.sha256()
+        self.written = None
 
     def _save(self, after: Mark | None = None, start: bytes = b"") -> None:
         assert self.job is not None
-        state = ResumeState(job=self.job, done=self.done, next=after, next_starts_with=start.hex())
+        state = ResumeState(
+            job=self.job, done=self.done, next=after, next_starts_with=start.hex(), written=self.written
+        )
         resume_state.save(self._state_path, state)
 
     def _check_untouched(self) -> None:
@@ -113,7 +125,7 @@ class Journal:
             # After a power failure, the blocks that never reached the disk read as zeros.
             if announced and start and size <= announced.size and start.startswith(found.rstrip(b"\0")):
                 return done
-        raise FileError(str(self.path), f"it has been changed since batch wrote it. {_WAY_OUT}")
+        raise FileError(str(self.path), f"{CHANGED} {WAY_OUT}")
 
     def _starts_with(self, mark: Mark) -> bool:
         self._hash = hashlib.sha256()
@@ -126,24 +138,32 @@ class Journal:
 
 
 @contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
-    with _explained(path):
-        if path.exists() and not stat.S_ISREG(path.stat().st_mode):
-            raise FileError(str(path), "the output must be an ordinary file, so that a run can resume.")
-        if path.is_symlink():
-            path = path.resolve()
+def open_journal(output: Path, suffix: str = "") -> Iterator[Journal]:
+    """The journal is the output itself, unless it has a `suffix`."""
+    with explained(output):
+        if output.exists() and not stat.S_ISREG(output.stat().st_mode):
+            raise FileError(str(output), "the output must be an ordinary file, so that a run can resume.")
+        if output.is_symlink():
+            output = output.resolve()
+        path = output.with_name(output.name + suffix)
         created = not path.exists()
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     with open(descriptor, "r+b", buffering=0) as file:
-        with _explained(path):
+        with explained(path):
             _lock(file, path)
         try:
-            with _explained(path):
-                journal = Journal(path, file)
+            with explained(path):
+                journal = Journal(path, file, output)
             yield journal
         finally:
             if created and _is_at(file, path) and not os.fstat(descriptor).st_size:
                 path.unlink()
+
+
+def not_known(path: Path, missing: str) -> FileError:
+    return FileError(
+        str(path), f"it exists, and without {missing} it isn't known to be batch's own. {WAY_OUT}"
+    )
 
 
 def _lock(file: IO[bytes], path: Path) -> None:
@@ -166,7 +186,7 @@ def _is_at(file: IO[bytes], path: Path) -> bool:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

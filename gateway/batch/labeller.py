@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
-from gateway.batch.formats import Failure
+from gateway.batch.columns import Failure
 from gateway.batch.job import Job, difference
 from gateway.client.identity_checks import IdentityChecks
 from gateway.client.replies import CheckedReply, ignored_warning
@@ -22,6 +22,10 @@ _WARNINGS = {
     "x_near_miss": "this is not quite the profile's question {!r}, so every answer needs review. Ask exactly that "
     "one, or leave out --questions.",
 }
+
+
+def is_cascade(job: Job) -> bool:
+    return (job.get("identity") or {}).get("backend") == "cascade"
 
 
 class Observer(Protocol):
@@ -71,11 +75,6 @@ class Labeller:
             identity = None
         self._server = {"model": model, "identity": identity}
         return self._server
-
-    @property
-    def is_cascade(self) -> bool:
-        """Known after `start`."""
-        return (self._server["identity"] or {}).get("backend") == "cascade"
 
     async def check_server(self) -> None:
         """A restart may have brought another profile or prompt under the same model's name."""
@@ -137,7 +136,7 @@ class Labeller:
             )
 
     def _warn_of_flags(self, row: Row, answers: Mapping[str, Any]) -> None:
-        """Once for each question. A CSV has no column for them."""
+        """Once for each question. A table has no column for them."""
         for key, answer in answers.items():
             for flag, warning in _WARNINGS.items():
                 if answer.get(flag) and (key, flag) not in self._warned:

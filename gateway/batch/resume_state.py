@@ -24,6 +24,15 @@ class Mark(BaseModel, frozen=True):
     failed: dict[str, NonNegativeInt]  # by kind of error
 
 
+class Written(BaseModel, frozen=True):
+    """The table that was made from the journal, for an output that can't be appended to."""
+
+    sha256: str | None  # None until the first is in place
+    answers: str | None = None  # the journal's SHA-256 at the time
+    # Saved before the table that it announces is moved into place.
+    next_sha256: str | None = None
+
+
 class ResumeState(BaseModel, frozen=True):
     format: str = FORMAT
     version: int = VERSION
@@ -32,6 +41,7 @@ class ResumeState(BaseModel, frozen=True):
     # Saved before the write that it announces, so that even half of that write is known to be ours.
     next: Mark | None = None
     next_starts_with: str = ""  # in hex
+    written: Written | None = None
 
 
 def load(path: Path) -> ResumeState | None:

@@ -1,22 +1,25 @@
 """A batch run, from the first row that its output lacks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gateway.batch.formats import CASCADE_VERSION, Csv, Failure, Format, JsonLines, Record
+from gateway.batch.columns import AnswerColumns, Failure, OutputColumns
+from gateway.batch.formats import AnswerLines, Csv, Format, JsonLines, Record
 from gateway.batch.job import describe
 from gateway.batch.journal import Journal, open_journal
-from gateway.batch.labeller import DEFAULT_CONCURRENCY, Labeller, Observer
+from gateway.batch.labeller import DEFAULT_CONCURRENCY, Labeller, Observer, is_cascade
 from gateway.batch.pipeline import in_order
-from gateway.client.retrying import DEFAULT_MODEL, RetryPolicy
+from gateway.batch.tables import output as tables
+from gateway.client.retrying import RetryPolicy
 from gateway.client.server import Server
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.files import FileError, ReadOptions, Row, RowFile, open_rows
 
-_OTHER_FORMATS = (".tsv", ".xlsx", ".xls", ".parquet", ".gz", ".json")
+_OTHER_FORMATS = (".tsv", ".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".json")
 
 
 @dataclass(frozen=True)
@@ -30,41 +33,57 @@ class BatchOptions:
     concurrency: int = DEFAULT_CONCURRENCY
     retry_policy: RetryPolicy = field(default_factory=RetryPolicy)
     retry_failed: bool = False
+    # More of each request, such as `explain`.
+    fields: Mapping[str, Any] = field(default_factory=dict)
 
 
 @contextmanager
 def open_batch(options: BatchOptions) -> Iterator["BatchRun"]:
     """Makes every check that needs no server, since a model can take minutes to load."""
-    if options.out.suffix.lower() in _OTHER_FORMATS or str(options.out) == "-":
-        raise FileError(str(options.out), "batch writes a file of JSON Lines or CSV. Name it .jsonl or .csv.")
-    with (
-        open_journal(options.out) as journal,
+    out, suffix = options.out, options.out.suffix.lower()
+    if suffix in _OTHER_FORMATS or str(out) == "-":
+        reason = "batch writes a file of JSON Lines, CSV, Parquet or Excel. Name it .jsonl, .csv, .parquet or .xlsx."
+        raise FileError(str(out), reason)
+    if Path(options.file).resolve() in out.resolve().parents:
+        raise FileError(str(out), "it would become a part of the input. Put it in another folder.")
+    writer = tables.writer_for(tables.SUFFIXES[suffix]) if suffix in tables.SUFFIXES else None
+    with open_journal(out, ".answers" if writer else "") as journal:
+        table = tables.TableOutput(journal, writer) if writer else None
         # Beside the output, because the temporary folder is often in memory.
-        open_rows(options.file, options.reading, spool_folder=journal.path.parent) as rows,
-    ):
-        yield BatchRun(options, rows, journal)
+        with open_rows(options.file, options.reading, spool_folder=journal.path.parent) as rows:
+            yield BatchRun(options, rows, journal, table)
 
 
 class BatchRun:
-    def __init__(self, options: BatchOptions, rows: RowFile, journal: Journal) -> None:
+    def __init__(
+        self, options: BatchOptions, rows: RowFile, journal: Journal, table: tables.TableOutput | None
+    ) -> None:
         self.options = options
         self.rows = rows
         self.journal = journal
         self.state = rows.select(options.state)
+        self._table = table
+        self._request = {"model": options.model, "questions": options.questions, **options.fields}
+        begun = journal.job or {}
         # An output keeps the columns that it began with.
-        self.format = self._format((journal.job or {}).get("output") == f"csv {CASCADE_VERSION}")
-        self.job = describe(rows, options.reading, options.questions, self.state, self.format.name)
+        self._choose_format(is_cascade(begun) and begun["output"] != "csv 1")
+        self.job = describe(rows, options.reading, self._request, self.state, self.format.name)
         journal.check(self.job)
+        if table:
+            table.check(rows, self._columns)
 
     async def run(self, server: Server, observer: Observer) -> None:
         """Afterwards `journal.done` has the counts."""
         journal, options = self.journal, self.options
-        request = {"model": options.model, "questions": options.questions}
-        labeller = Labeller(server, request, self.state, observer, options.concurrency, options.retry_policy)
+        labeller = Labeller(
+            server, self._request, self.state, observer, options.concurrency, options.retry_policy
+        )
         self.job |= await labeller.start()
-        if journal.job is None:
-            self.format = self._format(labeller.is_cascade)
+        if journal.job is None and is_cascade(self.job):
+            self._choose_format(cascade=True)
             self.job["output"] = self.format.name
+            if self._table:
+                self._table.check(self.rows, self._columns)
         journal.begin(self.job)
         if journal.done.rows < self.rows.count:
             observer.restart(journal.done.rows)
@@ -73,9 +92,19 @@ class BatchRun:
         if options.retry_failed and journal.done.failed.keys() - {"input"}:
             await self._retry(labeller, observer)
 
-    def _format(self, cascade: bool) -> Format:
-        is_csv = self.options.out.suffix.lower() == ".csv"
-        return Csv(self.rows, self.options.questions, cascade) if is_csv else JsonLines()
+    def write_table(self, say: Callable[[str], None]) -> None:
+        """Follows `run`. It is apart so that the model is let go first, and Ctrl-C is heard at once."""
+        if self._table:
+            self._table.update(self.rows, self._columns, say)
+
+    def _choose_format(self, cascade: bool) -> None:
+        self._columns = OutputColumns(self.rows, AnswerColumns(self._request, cascade))
+        suffix = self.options.out.suffix.lower()
+        self.format: Format
+        if self._table:
+            self.format = AnswerLines(f"{tables.SUFFIXES[suffix]} {tables.VERSION}")
+        else:
+            self.format = Csv(self._columns) if suffix == ".csv" else JsonLines()
 
     async def _retry(self, labeller: Labeller, observer: Observer) -> None:
         """Writes a second output beside the first, as resumable as that was, and then swaps them."""

@@ -9,7 +9,9 @@ from gateway.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, at_least, read_options
 from gateway.cli.profile_questions import from_profiles
-from gateway.client.retrying import DEFAULT_MODEL, RetryPolicy
+from gateway.cli.window_flags import add_window_flags, window_fields
+from gateway.client.retrying import RetryPolicy
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import ConfigurationError
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.dialects.shared.references import is_reference
@@ -26,13 +28,19 @@ _CAUSES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="CSV, TSV, JSON Lines or a JSON array; - is standard input"
+        "file",
+        metavar="FILE",
+        help="CSV, TSV, JSON Lines, a JSON array, xlsx or Parquet; - is standard input",
     )
     parser.add_argument(
         "--questions", metavar="FILE", help="the questions map, as JSON or YAML (default: the profiles')"
     )
     parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help="JSON Lines, or CSV if it ends in .csv"
+        "--out",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help="JSON Lines, unless it ends in .csv, .parquet or .xlsx",
     )
     parser.add_argument(
         "--state", action="extend", nargs="+", default=[], metavar="COLUMN",
@@ -47,6 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--patience", type=at_least(0), default=int(RetryPolicy.outage), metavar="SECONDS",
         help="how long to wait for a server that is down (default: %(default)s)",
     )  # fmt: skip
+    parser.add_argument(
+        "--explain", action="store_true", help="add the parts of the state that move each answer most"
+    )
+    add_window_flags(parser)
     add_input_flags(parser)
     add_connection_flags(parser)
 
@@ -68,11 +80,13 @@ def run(args: argparse.Namespace) -> int:
         concurrency=args.concurrency,
         retry_policy=RetryPolicy(outage=args.patience),
         retry_failed=args.retry_failed,
+        fields=window_fields(args) | ({"explain": True} if args.explain else {}),
     )
     with open_batch(options) as batch:
         _introduce(batch)
         try:
             asyncio.run(_label(batch, args))
+            batch.write_table(_say)
         except KeyboardInterrupt:
             _say(f"Stopped with {batch.journal.done.rows:,} rows saved. The same command resumes.")
             return 130
@@ -93,7 +107,7 @@ def _introduce(batch: BatchRun) -> None:
     columns = f" with the columns {listed(rows.columns)}" if rows.columns else ""
     _say(" ".join([f"{rows.name}: {_rows(rows.count)}{columns}.", *rows.notes]))
     if done:
-        _say(f"Resuming after row {done:,}." if done < rows.count else "The output already has every row.")
+        _say(f"Resuming after row {done:,}." if done < rows.count else "Every row has been asked already.")
 
 
 def _summarise(batch: BatchRun) -> int:

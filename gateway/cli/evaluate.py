@@ -22,6 +22,7 @@ from gateway.cli.labelled import (
     whole_number,
 )
 from gateway.cli.profile_questions import from_profiles
+from gateway.cli.window_flags import add_window_flags, window_fields
 from gateway.client.replies import ignored_warning
 from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.client.server import RunStoppedError
@@ -84,6 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scoring.add_argument(
         "--prior", type=share(0, 1), metavar="0..1", help="divide out a blank state's answer"
     )
+    add_window_flags(parser)
     add_connection_flags(parser)
 
 
@@ -96,6 +98,7 @@ def run(args: argparse.Namespace) -> int:
     fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:
         warn(labelled, f"A profile doesn't apply to requests with --{next(iter(fields))}.")
+    fields |= window_fields(args)
     with cache_of(args) as store:
         ask = partial(_ask, labelled, fields, args.concurrency, store)
         # The other goes first, so that a mistake in --against costs no run.

@@ -9,6 +9,7 @@ from gateway.files import FORMATS, ReadOptions
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("input", "Needed only when a message asks for one.")
     group.add_argument("--format", dest="input_format", choices=FORMATS, help="the input's format")
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by its name or its place from 1")
     group.add_argument("--encoding", help="such as cp1251, gbk or shift_jis")
     group.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, or tab")
     group.add_argument("--header-line", type=at_least(0), metavar="N", help="from 1; 0 if there is no header")
@@ -17,7 +18,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
     quotes = None if args.quotes is None else args.quotes == "yes"
-    return ReadOptions(args.input_format, args.encoding, args.delimiter, args.header_line, quotes)
+    return ReadOptions(args.input_format, args.encoding, args.delimiter, args.header_line, quotes, args.sheet)
 
 
 def at_least(least: int) -> Callable[[str], int]:

@@ -29,7 +29,7 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
         "file",
         nargs="?",
         metavar="FILE",
-        help="JSON Lines of state, questions and labels; or a table, with --state and --label",
+        help="JSON Lines of state, questions and labels; or a table (CSV, xlsx, Parquet), with --state and --label",
     )
     group = parser.add_argument_group("rows")
     add_records_flags(group)
@@ -106,7 +106,7 @@ def _check_sources(args: argparse.Namespace) -> None:
         raise ConfigurationError("--records is empty. Give a SQLite file or a postgresql:// URL.")
     if args.since and args.records_from is None:
         raise ConfigurationError("--since chooses among records, so it needs --records.")
-    for name in ("questions", "label", "state", "first_level"):
+    for name in ("questions", "label", "state", "first_level", "sheet"):
         if args.file is None and getattr(args, name) not in (None, []):
             raise ConfigurationError(
                 f"{flag_of(name)} describes a FILE. Records have their own states, questions and labels."

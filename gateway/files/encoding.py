@@ -19,9 +19,10 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _NOT_TEXT = (
-    (b"PK\x03\x04", "a workbook or a zip archive. Save it as CSV"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook. Save it as CSV"),
-    (b"PAR1\x15", "Parquet. Export it as CSV or JSON Lines"),
+    (b"PK\x03\x04", "a workbook or a zip archive"),
+    (b"\xd0\xcf\x11\xe0", "an Office document"),
+    (b"PAR1\x15", "Parquet"),
+    (b"ARROW1\0", "Arrow or Feather. Save it as Parquet"),
     (b"\x1f\x8b", "compressed with gzip. Unpack it, or pipe it in"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd. Unpack it, or pipe it in"),
     (b"{\\rtf", "rich text. Save it as plain text"),

@@ -8,7 +8,7 @@ from typing import IO
 
 from gateway import strict_json
 from gateway.files.errors import FileError
-from gateway.files.row import MAX_ROW_CHARACTERS, Row
+from gateway.files.row import MAX_ROW_CHARACTERS, Reader, Row
 from gateway.files.source import Source
 
 _CHUNK = 1 << 16
@@ -18,7 +18,35 @@ _SPACE = re.compile(r"[ \t\n]*")
 _SKIMMER = json.JSONDecoder(strict=False, parse_int=len, parse_float=len)
 
 
-def is_one_value_a_line(source: Source) -> bool:
+class JsonRows(Reader):
+    is_table = False
+
+    def __init__(self, source: Source, chosen: str | None, suffix: str) -> None:
+        super().__init__()
+        self._source = source
+        self._by_line = chosen == "jsonl" or _is_one_value_a_line(source)
+        self._said_to_be_lines = chosen == "jsonl" or suffix in (".jsonl", ".ndjson")
+
+    def rows(self) -> Iterator[Row]:
+        return _line_rows(self._source) if self._by_line else _value_rows(self._source)
+
+    def doubts(self, first: Row, second: Row | None, last: Row) -> list[str]:
+        """Refuses a lone object that may only be a wrapper around the rows."""
+        if second or self._said_to_be_lines or not isinstance(first.data, dict) or self._is_array():
+            return []
+        for key, value in first.data.items():
+            if isinstance(value, list) and len(value) > 1 and all(isinstance(item, dict) for item in value):
+                raise first.error(
+                    f"this could be one row, or {len(value)} rows under {key[:40]!r}. "
+                    "Make the file an array of its rows."
+                )
+        return []
+
+    def _is_array(self) -> bool:
+        return self._source.text().read(4096).lstrip().startswith("[")
+
+
+def _is_one_value_a_line(source: Source) -> bool:
     text = source.text()
     while (first := text.readline(_LONGEST_FIRST_LINE)).isspace():
         pass
@@ -35,7 +63,7 @@ def is_one_value_a_line(source: Source) -> bool:
     return len(first) >= _LONGEST_FIRST_LINE
 
 
-def line_rows(source: Source) -> Iterator[Row]:
+def _line_rows(source: Source) -> Iterator[Row]:
     numbers = count(1)
     for line, raw in enumerate(source.text(), 1):
         # Files that were joined keep a byte order mark each.
@@ -43,7 +71,7 @@ def line_rows(source: Source) -> Iterator[Row]:
             yield _row(source.name, next(numbers), line, text)
 
 
-def value_rows(source: Source) -> Iterator[Row]:
+def _value_rows(source: Source) -> Iterator[Row]:
     scanner = _Scanner(source.text(), source.name)
     values = scanner.items() if scanner.peek() == "[" else scanner.values()
     for number, (line, text) in enumerate(values, 1):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from gateway.core.errors import shorten
 from gateway.files.errors import FileError
@@ -13,7 +13,7 @@ from gateway.files.source import Source
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 
-_SAMPLE_LINES = 500
+SAMPLE_LINES = 500
 # Where lines are long, fewer of them are looked at.
 _SAMPLE_CHARACTERS = 2_000_000
 _FEWEST_SAMPLE_LINES = 10
@@ -21,18 +21,18 @@ _MOST_TITLE_ROWS = 30
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
 _SENTENCE = re.compile(r"(\S+\s+){2,}\S+[.!]")
+_COMMENT = re.compile(r"(#+|//)(\s|$)")
 _NAME_THE_HEADER = "Give the header's line with --header-line, or 0 if there is none."
 
 
 @dataclass(frozen=True)
-class Layout:
-    dialect: Dialect
+class Header:
     names: tuple[str, ...]  # "" for a column without one
     first_line: int  # of the data
     notes: tuple[str, ...] = ()
 
 
-def find_layout(source: Source, options: ReadOptions) -> Layout:
+def find_layout(source: Source, options: ReadOptions) -> tuple[Dialect, Header]:
     lines = _first_lines(source, options.header_line or 0)
     hint = _EXCEL_HINT.fullmatch(lines[0].strip("\n "))
     start = options.header_line or (2 if hint else 1)
@@ -46,33 +46,62 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
         delimiter = NO_DELIMITER
     dialect = Dialect(delimiter, quotes)
     sample = _sample(lines, dialect, start)
-    if not sample:
-        raise FileError(
-            source.name, "it has no rows." if start == 1 else f"it has no rows from line {start} on."
-        )
-    if options.header_line == 0:
-        return Layout(dialect, tuple(f"column {n}" for n in range(1, _usual_width(sample) + 1)), start)
-
-    header = sample[0] if options.header_line else _header(source.name, sample)
-    if header.width > 1 and all(cell.startswith(" ") for cell in header.cells[1 : header.width]):
+    record = _header_record(source.name, sample, options.header_line)
+    if record is None:
+        return dialect, _header_of(None, sample)
+    if record.width > 1 and all(cell.startswith(" ") for cell in record.cells[1 : record.width]):
         dialect = replace(dialect, spaced=True)
-    header = next(records(lines, dialect, header.line))
-    if header.broken:
+    record = next(records(lines, dialect, record.line))
+    if record.broken:
         raise FileError(
-            source.name, TOO_LONG if header.too_long else "the header's quotes don't pair up.", header.line
+            source.name, TOO_LONG if record.too_long else "the header's quotes don't pair up.", record.line
         )
-    names = tuple(cell.strip() for cell in header.cells[: header.width])
-    notes = []
-    if header.line > sample[0].line:
-        notes.append(f"The header is on line {header.line}; what is above it is left out.")
+    header = _header_of(record, sample)
     if delimiter == NO_DELIMITER and any(mark in line for line in lines for mark in DELIMITERS):
-        notes.append("It is read as one column; --delimiter splits it.")
-    return Layout(dialect, names, header.line + len(header.lines), tuple(notes))
+        header = replace(header, notes=(*header.notes, "It is read as one column; --delimiter splits it."))
+    return dialect, header
+
+
+def find_header(name: str, sample: list[Record], header_line: int | None) -> Header:
+    """For cells that are already apart. `sample` has the first that aren't empty, from `header_line` on."""
+    return _header_of(_header_record(name, sample, header_line), sample)
+
+
+def _header_record(name: str, sample: list[Record], header_line: int | None) -> Record | None:
+    if not sample:
+        place = f" from line {header_line} on" if (header_line or 0) > 1 else ""
+        raise FileError(name, f"it has no rows{place}.")
+    if header_line is None:
+        return _header(name, _below_comments(name, sample))
+    return sample[0] if header_line else None
+
+
+def _header_of(record: Record | None, sample: list[Record]) -> Header:
+    if record is None:
+        return Header(tuple(f"column {n}" for n in range(1, _usual_width(sample) + 1)), sample[0].line)
+    names = tuple(cell.strip() for cell in record.cells[: record.width])
+    note = f"The header is on line {record.line}; what is above it is left out."
+    return Header(names, record.line + len(record.lines), (note,) if record.line > sample[0].line else ())
+
+
+def _below_comments(name: str, sample: list[Record]) -> list[Record]:
+    """In a wider table, comments are told by their width, as titles are."""
+    comments = list(takewhile(lambda record: _COMMENT.match(record.text), sample))
+    rest = sample[len(comments) :]
+    if not comments or len(rest) < 2 or rest[0].width > 1 or _usual_width(rest) > 1:
+        return sample
+    if _gap(comments[-1], rest[0]) or (len(comments) > 1 and _is_terse(rest[0])):
+        return rest
+    # "# of items" and numpy's "# text" are headers.
+    if len(comments) == 1 and (len(comments[0].text.split()) <= 2 or not _is_terse(rest[0])):
+        return sample
+    reason = f"this could be the header, or a comment above one on line {rest[0].line}."
+    raise FileError(name, f"{reason} {_NAME_THE_HEADER}", comments[-1].line)
 
 
 def _first_lines(source: Source, header_line: int) -> list[str]:
     lines, size = [], 0
-    for line in islice(source.text(), header_line + _SAMPLE_LINES):
+    for line in islice(source.text(), header_line + SAMPLE_LINES):
         lines.append(line)
         size += len(line)
         if size > _SAMPLE_CHARACTERS and len(lines) >= header_line + _FEWEST_SAMPLE_LINES:

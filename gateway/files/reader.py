@@ -1,25 +1,22 @@
 """A file of rows in any format, streamed."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
+from typing import IO
 
-from gateway.files import json_rows
+from gateway.extras import needing_extra
+from gateway.files.detection import binary_format, is_delimited
 from gateway.files.encoding import WINDOWS
 from gateway.files.errors import FileError
-from gateway.files.row import ReadOptions, Row, find_name, matching_names
-from gateway.files.source import Source, open_source
-from gateway.files.table_rows import Table, doubts
-from gateway.strict_json import FENCE
+from gateway.files.folder import Folder
+from gateway.files.json_rows import JsonRows
+from gateway.files.row import TEXT_FORMATS, Reader, ReadOptions, Row, find_name, matching_names
+from gateway.files.source import STANDARD_INPUT, Source, open_source, spooling
+from gateway.files.table_rows import Delimited
 
 MAX_COLUMNS = 1000
-
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
-# "[id],[text]" is a header, as SQL Server writes it.
-_JSON_START = re.compile(r'\{\s*["}\']|\[\s*[\[\]{"\d-]')
 
 
 class RowFile:
@@ -28,24 +25,22 @@ class RowFile:
     A fault that concerns one row only is that row's `problem`. It can be iterated any number of times.
     """
 
-    def __init__(self, source: Source, options: ReadOptions, suffix: str) -> None:
+    def __init__(self, source: Source | Folder, reader: Reader) -> None:
         self.source = source
+        self.reader = reader
         self.name = source.name
-        self.notes: list[str] = []  # what was inferred and should be shown to the user
-        self.columns: tuple[str, ...] = ()  # for JSON, the keys of all rows
-        self.tabular = True  # whether `columns` covers every sound row
+        self.is_table = reader.is_table
+        self.notes = list(reader.notes)  # what was inferred and should be shown to the user
+        self.all_columns = reader.columns  # for JSON, the keys of all rows
+        self.tabular = True  # whether they cover every sound row
         self.count = 0
-        if source.encoding == WINDOWS and not options.encoding:
-            self.notes.append("It is not UTF-8 and is read as Windows-1252; --encoding names another.")
-        self.is_table = self._is_table(options, suffix)
-        self._rows = self._table(options) if self.is_table else self._json(options)
         self._survey()
-        if suffix not in (".jsonl", ".ndjson") and options.format != "jsonl":
-            self._refuse_wrapper()
+        # Those that can be a state or a label.
+        self.columns = tuple(name for name in self.all_columns if name not in reader.unseen)
 
     def __iter__(self) -> Iterator[Row]:
         try:
-            yield from self._rows()
+            yield from self.reader.rows()
         except (OSError, UnicodeError) as error:
             self.source.check_unchanged()
             raise FileError(self.name, f"can't read it: {error}.") from None
@@ -55,6 +50,11 @@ class RowFile:
         try:
             return find_name(name, self.columns)
         except LookupError as error:
+            for unseen in matching_names(name, self.reader.unseen):
+                reason = (
+                    f"the column {unseen!r} holds {self.reader.unseen[unseen]}, which a model can't read."
+                )
+                raise FileError(self.name, reason) from None
             raise FileError(self.name, str(error)) from None
 
     def select(self, given: Sequence[str]) -> tuple[str, ...]:
@@ -68,35 +68,8 @@ class RowFile:
                 self.column(name)
         return tuple(dict.fromkeys(names))
 
-    def _is_table(self, options: ReadOptions, suffix: str) -> bool:
-        text, head, line = self.source.text(), "", 1
-        while not head and (chunk := text.read(4096)):
-            head = chunk.lstrip()
-            line += chunk.count("\n", 0, len(chunk) - len(head))
-        if not head:
-            raise FileError(self.name, "it is empty.")
-        if head.startswith("```"):
-            raise FileError(self.name, FENCE, line)
-        if head.startswith(("//", "/*")) and suffix in _JSON_SUFFIXES:
-            raise FileError(self.name, "not valid JSON: comments are not allowed.", line)
-        if options.format:
-            return options.format in ("csv", "tsv")
-        if head.startswith("{") and suffix not in _TABLE_SUFFIXES:
-            return False
-        return suffix not in _JSON_SUFFIXES and not _JSON_START.match(head)
-
-    def _table(self, options: ReadOptions) -> Callable[[], Iterator[Row]]:
-        table = Table(self.source, options)
-        self.columns = table.columns
-        self.notes += table.notes
-        return table.rows
-
-    def _json(self, options: ReadOptions) -> Callable[[], Iterator[Row]]:
-        by_line = options.format == "jsonl" or json_rows.is_one_value_a_line(self.source)
-        return partial(json_rows.line_rows if by_line else json_rows.value_rows, self.source)
-
     def _survey(self) -> None:
-        columns = dict.fromkeys(self.columns)
+        columns = dict.fromkeys(self.all_columns)
         sound = False
         first: list[Row] = []
         for row in self:
@@ -110,34 +83,66 @@ class RowFile:
                 columns.update(dict.fromkeys(row.data))
             else:
                 self.tabular = False
-        self.columns = tuple(columns)
+        self.all_columns = tuple(columns)
         if not first:
             raise FileError(self.name, "it has no rows.")
         if not sound:
             raise first[0].error(f"{first[0].problem} No row of the file can be read.")
-        if self.is_table and self.count > 1:
-            self.notes += doubts(first[0], first[1], row)
-
-    def _refuse_wrapper(self) -> None:
-        row = next(iter(self))
-        if self.count > 1 or not isinstance(row.data, dict) or self._is_array():
-            return
-        for key, value in row.data.items():
-            if isinstance(value, list) and len(value) > 1 and all(isinstance(item, dict) for item in value):
-                raise row.error(
-                    f"this could be one row, or {len(value)} rows under {key[:40]!r}. "
-                    "Make the file an array of its rows."
-                )
-
-    def _is_array(self) -> bool:
-        return self.source.text().read(4096).lstrip().startswith("[")
+        self.notes += self.reader.doubts(first[0], first[1] if self.count > 1 else None, row)
 
 
 @contextmanager
 def open_rows(
     path: str | Path, options: ReadOptions | None = None, *, spool_folder: Path | None = None
 ) -> Iterator[RowFile]:
-    """CSV, TSV, JSON Lines or a JSON array. The path `-` is standard input."""
+    """CSV, TSV, JSON Lines, a JSON array, xlsx, Parquet or a folder of it. The path `-` is standard input."""
     options = options or ReadOptions()
-    with open_source(path, options.encoding, spool_folder) as source:
-        yield RowFile(source, options, Path(path).suffix.lower())
+    with ExitStack() as stack:
+        source: Source | Folder
+        if str(path) != STANDARD_INPUT and Path(path).is_dir():
+            source = Folder(Path(path))
+        else:
+            source = stack.enter_context(open_source(path, options.encoding, spool_folder))
+        reader: Reader
+        if isinstance(source, Folder) or (found := binary_format(source)) == "parquet":
+            reader = _parquet(source, options)
+        elif found == "xlsx":
+            with spooling(source.name, spool_folder, stack) as spool:
+                reader = _sheet(source, options, spool)
+        else:
+            reader = _text(source, options, Path(path).suffix.lower())
+        yield RowFile(source, reader)
+
+
+def _parquet(source: Source | Folder, options: ReadOptions) -> Reader:
+    _check_options(source.name, "Parquet", options, ["parquet"], [])
+    with needing_extra("tables", "Reading Parquet"):
+        from gateway.files.parquet.rows import Parquet
+    return Parquet(source)
+
+
+def _sheet(source: Source, options: ReadOptions, spool: IO[bytes]) -> Reader:
+    _check_options(source.name, "a workbook", options, ["xlsx"], ["sheet", "header_line"])
+    with needing_extra("tables", "Reading a workbook"):
+        from gateway.files.xlsx.sheet import Sheet
+    return Sheet(source, options, spool)
+
+
+def _text(source: Source, options: ReadOptions, suffix: str) -> Reader:
+    guessed = source.encoding == WINDOWS and not options.encoding
+    flags = ["encoding", "delimiter", "header_line", "quotes"]
+    _check_options(source.name, "text", options, TEXT_FORMATS, flags)
+    delimited = is_delimited(source, options.format, suffix)
+    reader = Delimited(source, options) if delimited else JsonRows(source, options.format, suffix)
+    if guessed:
+        reader.notes.insert(0, "It is not UTF-8 and is read as Windows-1252; --encoding names another.")
+    return reader
+
+
+def _check_options(
+    name: str, what: str, options: ReadOptions, formats: Sequence[str], flags: Sequence[str]
+) -> None:
+    for option, value in asdict(options).items():
+        if value is not None and not (value in formats if option == "format" else option in flags):
+            flag = f"--format {value}" if option == "format" else f"--{option.replace('_', '-')}"
+            raise FileError(name, f"it is {what}, so {flag} doesn't apply. Leave it out.")

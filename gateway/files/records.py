@@ -33,6 +33,10 @@ class Record:
         return "".join(self.lines).removesuffix("\n").removesuffix("\r")
 
     @property
+    def size(self) -> int:
+        return sum(map(len, self.lines))
+
+    @property
     def width(self) -> int:
         """Up to the last cell that holds something."""
         width = len(self.cells)

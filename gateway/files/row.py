@@ -2,16 +2,18 @@
 
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.core.errors import shorten
 from gateway.files.errors import FileError
 
-FORMATS = ("csv", "tsv", "jsonl", "json")
+TEXT_FORMATS = ("csv", "tsv", "jsonl", "json")
+FORMATS = (*TEXT_FORMATS, "parquet", "xlsx")
 # A System One body is at most this, so a longer row is an unclosed quote or bracket.
 MAX_ROW_CHARACTERS = 32 * 1024 * 1024
 
@@ -27,6 +29,14 @@ class ReadOptions:
     delimiter: str | None = None
     header_line: int | None = None  # 0: there is no header
     quotes: bool | None = None  # False: quotation marks are ordinary characters
+    sheet: str | None = None  # its name, or its place from 1
+
+
+class FormattedNumber(NamedTuple):
+    """A number or date in a sheet."""
+
+    stored: str
+    code: str  # of its format
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +47,14 @@ class Row:
     data: Any  # a table's cells by column, any JSON value, or the raw text of a row with a problem
     problem: str | None = None
     size: int = 0  # the characters that it takes in its file
-    # In `data` a line ends with \n however the file was saved, so that the answers don't depend on that.
-    with_own_line_ends: Any = None
+    # Where the output is to hold more than `data`, which is what the model may see. There a line ends with \n
+    # however the file was saved, so that the answers don't depend on that.
+    original: Any = None
+    numbers: Mapping[str, FormattedNumber] | None = None  # by column
 
     @property
     def as_typed(self) -> Any:
-        return self.with_own_line_ends or self.data
+        return self.original or self.data
 
     def error(self, reason: str) -> FileError:
         return FileError(self.file, reason, self.line)
@@ -76,6 +88,33 @@ class Row:
         if state is None:
             raise self.error(f"{shorten(columns[0])!r} is null." if columns else "the row is null.")
         return state
+
+
+class Reader(ABC):
+    """One format's rows."""
+
+    is_table = True  # whether every row has the same columns, which are known before any is read
+
+    def __init__(self) -> None:
+        self.columns: tuple[str, ...] = ()
+        # The columns that are only for the output, each with what it holds.
+        self.unseen: dict[str, str] = {}
+        self.notes: list[str] = []
+
+    @abstractmethod
+    def rows(self) -> Iterator[Row]: ...
+
+    def doubts(self, first: Row, second: Row | None, last: Row) -> list[str]:
+        """Notes for the user, once every row has been seen. May raise FileError."""
+        return []
+
+    def _name_columns(self, names: Sequence[str]) -> None:
+        given = [name or f"column {index}" for index, name in enumerate(names, 1)]
+        self.columns = distinct_names(given)
+        if repeated := {
+            name: None for name, column in zip(given, self.columns, strict=True) if name != column
+        }:
+            self.notes.append(f"The header repeats {listed(repeated)}, so those columns are numbered.")
 
 
 def distinct_names(names: Sequence[str]) -> tuple[str, ...]:

@@ -1,14 +1,14 @@
-"""Rows from CSV and TSV."""
+"""Rows of text under a header: what sheets share with CSV and TSV, and then those two."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 
 from gateway.files.errors import FileError
-from gateway.files.layout import Layout, find_layout
+from gateway.files.layout import Header, find_layout
 from gateway.files.records import TOO_LONG, Record, records
-from gateway.files.row import ReadOptions, Row, distinct_names, listed
+from gateway.files.row import FormattedNumber, Reader, ReadOptions, Row
 from gateway.files.source import Source
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
@@ -16,39 +16,74 @@ _LINE_END = re.compile(r"\r\n?")
 _DIGIT = re.compile(r"\d")
 
 
-class Table:
+class Table(Reader):
+    def __init__(self, name: str, header: Header) -> None:
+        super().__init__()
+        self._name = name
+        self._header = header
+        self.notes += header.notes
+        self._names = [_LINE_END.sub("\n", name) for name in header.names]
+        self._name_columns(self._names)
+        self._unnamed = [column for column, name in zip(self.columns, header.names, strict=True) if not name]
+
+    def doubts(self, first: Row, second: Row | None, last: Row) -> list[str]:
+        """Rows that may not be data. They are kept, since a real row can look the same."""
+        if second is None:
+            return []
+        notes = []
+        if not first.problem and not second.problem:
+            filled = {column: cell for column, cell in first.data.items() if cell.strip()}
+            if len(filled) < len(second.data) and all(
+                len(cell) <= 10 and not _DIGIT.search(cell) and _DIGIT.search(second.data.get(column, ""))
+                for column, cell in filled.items()
+            ):
+                notes.append(f"Line {first.line} looks like units, and is read as a row.")
+        if not last.problem and any(_TOTAL.fullmatch(cell.strip()) for cell in last.data.values()):
+            notes.append(f"Line {last.line} looks like totals, and is read as a row.")
+        return notes
+
+    def _is_data(self, record: Record) -> bool:
+        # Files that were joined repeat their header. In one column it could as well be a value.
+        return not record.empty and not (len(self._names) > 1 and _plain_cells(record) == self._names)
+
+    def _sound_row(
+        self, number: int, record: Record, numbers: Mapping[str, FormattedNumber] | None = None
+    ) -> Row:
+        cells = _plain_cells(record)
+        original = None if cells == record.cells else self._by_column(record.cells)
+        return Row(
+            self._name, number, record.line, self._by_column(cells), None, record.size, original, numbers
+        )
+
+    def _by_column(self, cells: list[str]) -> dict[str, str]:
+        data = dict(zip(self.columns, cells, strict=False))
+        for column in self._unnamed:
+            if not data[column].strip():
+                del data[column]
+        return data
+
+
+class Delimited(Table):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source = source
-        self.layout = find_layout(source, options)
-        if self.layout.dialect.delimiter == "\t" and options.quotes is None:
-            self.layout = self._settle_quotes(self.layout)
-        names = self.layout.names
-        given = [name or f"column {index}" for index, name in enumerate(names, 1)]
-        self.columns = distinct_names(given)
-        self._unnamed = [column for column, name in zip(self.columns, names, strict=True) if not name]
-        self.notes = list(self.layout.notes)
-        if repeated := {
-            name: None for name, column in zip(given, self.columns, strict=True) if name != column
-        }:
-            self.notes.append(f"The header repeats {listed(repeated)}, so those columns are numbered.")
+        self._dialect, header = find_layout(source, options)
+        super().__init__(source.name, header)
+        if self._dialect.delimiter == "\t" and options.quotes is None:
+            self._settle_quotes()
 
     def rows(self) -> Iterator[Row]:
         numbers = count(1)
-        header = list(self.layout.names)
-        for record in self._records(self.layout):
-            cells = list(map(_plain, record.cells)) if len(record.lines) > 1 else record.cells
-            # Files that were joined repeat their header. In one column it could as well be a value.
-            if not record.empty and not (len(header) > 1 and cells == header):
-                yield self._row(next(numbers), record, cells)
+        for record in filter(self._is_data, self._records()):
+            yield self._row(next(numbers), record)
 
-    def _records(self, layout: Layout) -> Iterator[Record]:
-        return records(self._source.text(as_typed=True), layout.dialect, layout.first_line)
+    def _records(self) -> Iterator[Record]:
+        return records(self._source.text(as_typed=True), self._dialect, self._header.first_line)
 
-    def _row(self, number: int, record: Record, cells: list[str]) -> Row:
-        name, width, size = self._source.name, len(self.columns), sum(map(len, record.lines))
+    def _row(self, number: int, record: Record) -> Row:
+        name, width = self._name, len(self.columns)
         if (
             record.too_long
-            and self.layout.dialect.quotes
+            and self._dialect.quotes
             and (len(record.lines) > 1 or record.lines[0].count('"') % 2)
         ):
             # It was given up inside quotes, so nothing tells where the next row starts.
@@ -72,30 +107,22 @@ class Table:
                 f"it has {record.width} cells for {width} columns. A cell with the delimiter needs quotes."
             )
         else:
-            own = None if cells == record.cells else self._by_column(record.cells)
-            return Row(name, number, record.line, self._by_column(cells), None, size, own)
-        return Row(name, number, record.line, record.text, problem, size)
+            return self._sound_row(number, record)
+        return Row(name, number, record.line, record.text, problem, record.size)
 
-    def _by_column(self, cells: list[str]) -> dict[str, str]:
-        data = dict(zip(self.columns, cells, strict=False))
-        for column in self._unnamed:
-            if not data[column].strip():
-                del data[column]
-        return data
-
-    def _settle_quotes(self, layout: Layout) -> Layout:
+    def _settle_quotes(self) -> None:
         """Spreadsheets quote TSV as they do CSV, while most programs write quotes as they come."""
-        tabs = len(layout.names) - 1
+        tabs = len(self.columns) - 1
         doubtful = None
-        for record in self._records(layout):
+        for record in self._records():
             each_line_fits = all(line.count("\t") == tabs for line in record.lines if line.strip())
             if not each_line_fits and not record.broken and len(record.cells) == tabs + 1:
-                return layout
+                return
             if record.broken and each_line_fits and not (record.too_long and len(record.lines) == 1):
                 note = f"Quotes are read as ordinary text, since those on line {record.line} don't pair up."
-                return replace(
-                    layout, dialect=replace(layout.dialect, quotes=False), notes=(*layout.notes, note)
-                )
+                self.notes.append(note)
+                self._dialect = replace(self._dialect, quotes=False)
+                return
             if tabs and len(record.lines) > 1 and each_line_fits:
                 doubtful = doubtful or record
         if doubtful:
@@ -104,23 +131,11 @@ class Table:
                 "Pass --quotes yes or --quotes no."
             )
             raise FileError(self._source.name, reason, doubtful.line)
-        return layout
 
 
-def _plain(cell: str) -> str:
-    return _LINE_END.sub("\n", cell)
-
-
-def doubts(first: Row, second: Row, last: Row) -> list[str]:
-    """Rows that may not be data. They are kept, since a real row can look the same."""
-    notes = []
-    if not first.problem and not second.problem:
-        filled = {column: cell for column, cell in first.data.items() if cell.strip()}
-        if len(filled) < len(second.data) and all(
-            len(cell) <= 10 and not _DIGIT.search(cell) and _DIGIT.search(second.data.get(column, ""))
-            for column, cell in filled.items()
-        ):
-            notes.append(f"Line {first.line} looks like units, and is read as a row.")
-    if not last.problem and any(_TOTAL.fullmatch(cell.strip()) for cell in last.data.values()):
-        notes.append(f"Line {last.line} looks like totals, and is read as a row.")
-    return notes
+def _plain_cells(record: Record) -> list[str]:
+    return (
+        [_LINE_END.sub("\n", cell) for cell in record.cells]
+        if "\r" in "".join(record.cells)
+        else record.cells
+    )

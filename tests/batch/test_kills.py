@@ -12,20 +12,17 @@ import time
 import traceback
 from collections import Counter
 from pathlib import Path
+from zipfile import ZipFile
 
 import httpx
 
 from gateway.batch import pipeline
 from gateway.batch.run import BatchOptions, open_batch
 from gateway.client.http import HttpServer
+from tests.batch.scripted import Silent
 from tests.support import ROOT
 
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it late?"}}
-
-
-class Silent:
-    def __getattr__(self, name):
-        return lambda *arguments: None
 
 
 async def label(rows, out, retry):
@@ -44,6 +41,7 @@ async def label(rows, out, retry):
     ) as client:
         with open_batch(BatchOptions(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
             await batch.run(HttpServer(client), Silent())
+            batch.write_table(lambda message: None)
 
 
 def die_at_step(step):
@@ -82,6 +80,11 @@ def was_killed(rows, out, retry, *, after=None, step=None):
     return bool(status)
 
 
+def content(out):
+    """A workbook holds the time at which it was written."""
+    return ZipFile(out).read("xl/worksheets/sheet1.xml") if out.suffix == ".xlsx" else out.read_bytes()
+
+
 def prepare(folder, count, suffix):
     """An input, and its output from runs that nobody disturbed: before and after a retry."""
     rows, out = folder / f"{count}.csv", folder / f"clean{count}{suffix}"
@@ -89,7 +92,7 @@ def prepare(folder, count, suffix):
     clean = {}
     for retry in (False, True):
         asyncio.run(label(rows, out, retry))
-        clean[retry] = out.read_bytes()
+        clean[retry] = content(out)
     assert clean[False] != clean[True]
     return rows, clean
 
@@ -109,21 +112,23 @@ def main(folder):
             while was_killed(rows, out, retry, after=rng.uniform(0, longest)):
                 longest *= 1.25
                 kills["at random"] += 1
-            assert out.read_bytes() == clean[retry]
+            assert content(out) == clean[retry]
 
     pipeline._COMMIT_SECONDS = 60
-    rows, clean = prepare(folder, 4, ".csv")
-    for step in itertools.count():
-        out = folder / f"step{step}.csv"
-        killed = False
-        for retry in (False, True):
-            if was_killed(rows, out, retry, step=step):
-                killed = True
-                kills["at a step"] += 1
-                asyncio.run(label(rows, out, retry))
-            assert out.read_bytes() == clean[retry], step
-        if not killed:
-            break
+    for suffix in (".csv", ".xlsx"):
+        rows, clean = prepare(folder, 4, suffix)
+        for step in itertools.count():
+            out = folder / f"step{step}{suffix}"
+            killed = False
+            for retry in (False, True):
+                if was_killed(rows, out, retry, step=step):
+                    killed = True
+                    kills[suffix] += 1
+                    asyncio.run(label(rows, out, retry))
+                assert content(out) == clean[retry], step
+            if not killed:
+                break
+    assert not list(folder.glob(".*.xlsx.draft"))
     print(json.dumps(kills))
 
 
@@ -135,7 +140,7 @@ def test_killed_at_any_moment_a_run_ends_with_the_same_bytes(tmp_path):
     assert result.returncode == 0, result.stderr
     kills = json.loads(result.stdout)
     assert kills["at random"] >= 4
-    assert kills["at a step"] >= 20
+    assert kills[".xlsx"] > kills[".csv"] >= 20
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 """Batch runs against a scripted System One server."""
 
 import asyncio
-import csv
 import io
 import json
-import random
 import sys
-from contextlib import suppress
 
 import httpx
 import pytest
@@ -14,108 +11,11 @@ import pytest
 from gateway.batch import pipeline
 from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Record
-from gateway.batch.run import BatchOptions, open_batch
-from gateway.client.http import HttpServer
+from gateway.batch.run import open_batch
 from gateway.client.retrying import OutageError, RetryPolicy
 from gateway.client.server import RunStoppedError
 from gateway.files import FileError, ReadOptions, Row
-
-QUESTIONS = {
-    "late": {"type": "noul", "instructions": "Is it late?"},
-    "desk": {"type": "choice", "criteria": {"=shop": None, "carrier": None}},
-}
-DESK = {
-    "type": "choice",
-    "choice": "=shop",
-    "confidence": 0.5,
-    "probabilities": {"=shop": 0.75, "carrier": 0.25},
-}
-HURRIED = RetryPolicy(outage=60, first_pause=0.0001, longest_pause=0.0001)
-
-
-def answers(state):
-    """They depend on the state, so answers beside the wrong row would show."""
-    return {
-        "late": {"type": "noul", "noul": random.Random(str(state)).random(), "x_review": True},
-        "desk": DESK,
-    }
-
-
-class Server:
-    def __init__(self):
-        self.model = "m"
-        self.identity = {"profile": None}
-        self.states = []
-        self.intercept = lambda state: None
-
-    async def __call__(self, request):
-        if request.method == "GET":
-            return httpx.Response(200, json={"x_identity": self.identity})
-        assert request.headers["x-priority"] == "low"
-        state = json.loads(request.content)["state"]
-        if not str(state).startswith("Test"):
-            self.states.append(state)
-        # Replies come back out of order.
-        for _ in range(random.Random(str(state)).randrange(20)):
-            await asyncio.sleep(0)
-        reply = {"model": self.model, "answers": answers(state) | {"up": {"type": "noul", "noul": 1}}}
-        return self.intercept(state) or httpx.Response(200, json=reply)
-
-
-class Silent:
-    def __getattr__(self, name):
-        return lambda *arguments: None
-
-
-class Cut(Exception):
-    pass
-
-
-class Bench:
-    def __init__(self, folder):
-        self.server = Server()
-        self.file = folder / "rows.csv"
-        self.out = folder / "out.jsonl"
-        self.file.write_text("id,text\n" + "".join(f"{n:03},t{n}\n" for n in range(1, 31)))
-
-    def options(self, **changes):
-        usual = {"file": str(self.file), "questions": QUESTIONS, "out": self.out, "state": ["text"]}
-        return BatchOptions(**usual | {"retry_policy": HURRIED} | changes)
-
-    async def run(self, **changes):
-        transport = httpx.MockTransport(self.server)
-        async with httpx.AsyncClient(base_url="http://127.0.0.1", transport=transport) as client:
-            with open_batch(self.options(**changes)) as batch:
-                await batch.run(HttpServer(client), Silent())
-                return batch.journal.done
-
-    async def run_until(self, last, **changes):
-        def cut(state):
-            if state == last:
-                raise Cut
-
-        self.server.intercept = cut
-        with suppress(Cut):
-            await self.run(concurrency=1, **changes)
-        self.server.intercept = lambda state: None
-        self.server.states.clear()
-
-    def records(self):
-        return [json.loads(line) for line in self.out.read_bytes().splitlines()]
-
-    def table(self):
-        with self.out.open(newline="", encoding="utf-8") as file:
-            return list(csv.DictReader(file))
-
-    def files(self):
-        return {path.name: path.read_bytes() for path in self.out.parent.iterdir()}
-
-
-@pytest.fixture
-def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr(pipeline, "_COMMIT_SECONDS", 0)
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
-    return Bench(tmp_path)
+from tests.batch.scripted import DESK, QUESTIONS, answers
 
 
 def expected(count=30):
@@ -250,10 +150,10 @@ async def test_an_issue_trackers_export_comes_back_whole(bench, suffix):
 async def test_a_cascades_csv_names_the_stages_unless_it_began_without(bench, monkeypatch, older):
     late = {"type": "noul", "noul": 0.5, "x_answered_by": "fast", "x_review_reason": "strong is down"}
     bench.out, bench.server.identity = bench.out.with_suffix(".csv"), {"backend": "cascade"}
-    monkeypatch.setattr(f"{__name__}.answers", lambda state: {"late": late, "desk": DESK})
+    monkeypatch.setattr("tests.batch.scripted.answers", lambda state: {"late": late, "desk": DESK})
     with monkeypatch.context() as release:
         if older:
-            release.setattr("gateway.batch.labeller.Labeller.is_cascade", False)
+            release.setattr("gateway.batch.run.is_cascade", lambda job: False)
         await bench.run_until("t20")
     await bench.run()
     columns = ("answered_by.late", "review_reason.late", "model", "version")

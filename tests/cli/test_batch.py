@@ -5,6 +5,7 @@ import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow.parquet as pq
 import pytest
 
 from gateway.cli.main import main
@@ -122,3 +123,15 @@ def test_fields_that_the_server_ignores_are_named_once(tmp_path, monkeypatch, ca
         main(["batch", "two.csv", "--questions", "q.yaml", "--out", "o.csv", "--url", shared()[1].url]) == 0
     )
     assert capsys.readouterr().err.count("no effect: questions.q.examples.") == 1
+
+
+def test_windows_and_evidence_are_asked_for_by_flags(batch, gateway, tmp_path):
+    (tmp_path / "rows.csv").write_text(
+        "note\nIt came late. It was soaked.\n" + "It is a parcel. " * 12 + "\n"
+    )
+    flags = ["--state", "note", "--window-tokens", "32", "--explain", "--url", gateway.url]
+    assert batch("--out", "out.jsonl", *flags) == batch("--out", "out.parquet", *flags) == 0
+    evidence = [record["answers"]["late"]["x_evidence"] for record in records(tmp_path / "out.jsonl")]
+    assert evidence[0]["parts"]
+    assert evidence[1]["window"]["count"] > 1
+    assert list(map(json.loads, pq.read_table("out.parquet")["evidence.late"].to_pylist())) == evidence

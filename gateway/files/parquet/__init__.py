@@ -1,0 +1,1 @@
+"""Rows from Parquet. It needs the `tables` extra, so it is imported late."""
