@@ -1,6 +1,7 @@
 """Several models as one. Each question goes from stage to stage until an answer is sure enough."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from time import monotonic
 
 from gateway.config.settings import Settings
@@ -68,7 +69,12 @@ class CascadeRuntime(Runtime):
         return cascade_identity(stages, self.settings, self.profiles.fits)
 
     async def capacity(self, decision: Decision) -> Capacity:
-        return least_of([await stage.capacity(decision) for stage in self.stages.values()])
+        capacities = [await super().capacity(decision)]
+        for stage in self.stages.values():
+            # One that refuses the questions will be passed over.
+            with suppress(GatewayError):
+                capacities.append(await stage.capacity(decision))
+        return least_of(capacities)
 
     async def open(self) -> None:
         await super().open()
@@ -91,6 +97,7 @@ class CascadeRuntime(Runtime):
         run = _Run(self, decision, call, show_prompts)
         by_head = sure_heads(decision, self.profiles.fits, heads)
         run.answers.update({index: _from_head(answer) for index, answer in by_head.items()})
+        run.answers.update(enumerate(decision.settled))
         for asked in rounds(decision, run.answers):
             await run.ask(asked)
         # A stage may have come back as another model meanwhile.

@@ -90,7 +90,7 @@ class RemoteRuntime(Runtime):
         check_remote_features(decision, self.settings.media, show_prompts)
         self.require_ready()
         fits, usage, groups = self.profiles.fits, Usage(), []
-        answers: Answers = dict(enumerate(decision.settled)) | sure_heads(decision, fits, heads)
+        answers: Answers = sure_heads(decision, fits, heads) | dict(enumerate(decision.settled))
         unanswered = len(decision.items) - len(answers)
         if unanswered > self.settings.max_reads:
             reason = f"this request takes {unanswered} reads, and the cap is {self.settings.max_reads}. Send fewer."

@@ -169,3 +169,10 @@ def test_an_ending_is_found_wherever_a_search_stops():
     for length in range(65_530, 65_538):
         text = "x" * length + '." Next.'
         assert [content_at(text, part)[-5:] for part in divide(text, Place(), 12)] == ['xxx."', "Next."]
+
+
+def test_the_deepest_state_that_a_server_takes_can_be_cut():
+    state = "Some hay. " * 2000
+    for _ in range(189):
+        state = {"a": state}
+    assert len(windows_of(state, 1000)) > 5 and len(first_parts(state)) == 12

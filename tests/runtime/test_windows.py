@@ -193,8 +193,19 @@ def test_a_cascade_takes_windows_that_suit_its_smallest_stage(needles, tmp_path)
         with served(config=write_config(tmp_path / "gateway.yaml", models)) as client:
             backend.calls.clear()
             answer = answers(client, FOUND, haystack(400, 300), overflow="windows")["found"]
+            windows = len(strong.requests), len(backend.reads)
+            strong.reset()
+            answers(
+                client,
+                FOUND | {"then": noul("Why?", depends_on=["found"])},
+                haystack(400, 300),
+                overflow="windows",
+            )
     assert (answer["noul"], answer["x_answered_by"], answer.get("x_review")) == (0.9, "strong", None)
-    assert answer["x_evidence"]["window"]["count"] == len(strong.requests) == len(backend.reads)
+    assert answer["x_evidence"]["window"]["count"] == windows[0] == windows[1]
+    # Each window is asked each question once, and the second sees the combined answer to the first.
+    later = [asked for asked in strong.asked if "Why?" in asked]
+    assert len(later) == len(strong.asked) / 2 and all("Answer: yes" in asked for asked in later)
 
 
 def test_the_other_routes_take_the_same_fields(needles):
