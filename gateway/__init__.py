@@ -20,19 +20,22 @@ if TYPE_CHECKING:
         PromptTooLongError,
         UnknownModelError,
     )
+    from gateway.dialects.rerank.models import RerankResponse, RerankResult
     from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer
     from gateway.server.app import create_app
 
 __all__ = [
     "AsyncGateway", "BackendError", "BackendUnavailableError", "Choice", "ChoiceAnswer", "ConfigurationError",
     "DeadlineExceededError", "Gateway", "GatewayError", "InvalidRequestError", "Noul", "NoulAnswer",
-    "OverloadedError", "PromptTooLongError", "Reply", "Score", "ScoreAnswer", "UnknownModelError", "create_app",
+    "OverloadedError", "PromptTooLongError", "Reply", "RerankResponse", "RerankResult", "Score", "ScoreAnswer",
+    "UnknownModelError", "create_app",
 ]  # fmt: skip
 
 # The lightest first. Each is imported on first use, so that importing this package does nothing.
 _HOMES = (
     "core.errors",
     "dialects.systemone.models",
+    "dialects.rerank.models",
     "api.types",
     "api.gateway",
     "api.blocking",

@@ -4,12 +4,14 @@ import asyncio
 import os
 import threading
 import weakref
-from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Coroutine, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
 from gateway.api.gateway import AsyncGateway
 from gateway.api.listing import ModelCard
-from gateway.api.types import Questions, Reply
+from gateway.api.types import Questions, Reply, listed
+from gateway.core.errors import GatewayError
+from gateway.dialects.rerank.models import RerankResponse
 from gateway.fitting.options import FitOptions
 
 T = TypeVar("T")
@@ -51,6 +53,28 @@ class Gateway:
         """`fields` are those of /v1/systemone, such as `instructions`, `think` or `diagnostics`."""
         return self._wait_for(self._async.decide(state, questions, model=model, **fields))
 
+    def decide_many(
+        self, states: Iterable[Any], questions: Questions, *, model: str | None = None, **fields: Any
+    ) -> list[Reply | GatewayError]:
+        """What `decide` gives for each state, in order. A state that is at fault has its error in its place."""
+        return self._wait_for(self._async.decide_many(listed(states), questions, model=model, **fields))
+
+    def rerank(
+        self,
+        query: str,
+        documents: Iterable[str | Mapping[str, Any]],
+        *,
+        top_n: int | None = None,
+        instructions: str | None = None,
+        model: str | None = None,
+        **fields: Any,
+    ) -> RerankResponse:
+        """`instructions` say what relevant means. `fields` are those of /v1/rerank, such as `rank_fields`."""
+        ranking = self._async.rerank(
+            query, listed(documents), top_n=top_n, instructions=instructions, model=model, **fields
+        )
+        return self._wait_for(ranking)
+
     def label(
         self,
         rows: Any,
@@ -82,6 +106,7 @@ class Gateway:
         model_rows: int = FitOptions.model_rows,
         keep_text: bool = False,
         first_level: int | None = None,
+        window_tokens: int | None = None,
         model: str | None = None,
         teacher: str | None = None,
         progress: bool = True,
@@ -91,7 +116,7 @@ class Gateway:
         fitting = self._async.fit(
             rows, questions, out=out, state=state, label=label, max_error=max_error, confidence=confidence,
             methods=methods, model_rows=model_rows, keep_text=keep_text, first_level=first_level, model=model,
-            teacher=teacher, progress=progress,
+            window_tokens=window_tokens, teacher=teacher, progress=progress,
         )  # fmt: skip
         return self._wait_for(fitting)
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -12,14 +12,15 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Self, TypeVar
 
-from gateway.api import answering, proxy
+from gateway.api import answering, batches, proxy
 from gateway.api.answering import Parse
+from gateway.api.batches import ParseBatch, Results
 from gateway.api.fitting import fit_models, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
-from gateway.api.local_server import LocalServer as LocalServer
+from gateway.api.local_server import LocalServer
 from gateway.api.requests import Submission, is_heavy
-from gateway.api.types import Questions, Reply, to_json
+from gateway.api.types import Questions, Reply, listed, reply_of, to_json
 from gateway.concurrency import run_on
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.cascades import student_of
@@ -28,11 +29,16 @@ from gateway.config.sources import Config, ConfigSource
 from gateway.core.errors import (
     BackendUnavailableError,
     ConfigurationError,
+    GatewayError,
     InvalidRequestError,
 )
+from gateway.dialects.rerank import dialect as rerank
+from gateway.dialects.rerank.models import RerankRequest, RerankResponse
 from gateway.dialects.shared.body_json import parse_json
 from gateway.dialects.shared.references import fill_in
 from gateway.dialects.shared.requests import Json, ParsedRequest
+from gateway.dialects.shared.wire import Wire
+from gateway.dialects.systemone import batch
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.files.output import check_output
@@ -56,8 +62,8 @@ T = TypeVar("T")
 class AsyncGateway:
     """Answers questions in this process. Takes any flag's name as an argument, or `config`, a file of them.
 
-    `open`, `close`, `decide`, `label`, `fit`, `models` and `reload` are public. The rest is for the server and the
-    commands, and may change.
+    `open`, `close`, `decide`, `decide_many`, `rerank`, `label`, `fit`, `models` and `reload` are public. The rest
+    is for the server and the commands, and may change.
     """
 
     def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
@@ -111,12 +117,34 @@ class AsyncGateway:
         self, state: Any, questions: Questions, *, model: str | None = None, **fields: Any
     ) -> Reply:
         """`fields` are those of /v1/systemone, such as `instructions`, `think` or `diagnostics`."""
-        _refuse_unknown(fields)
+        _refuse_unknown(fields, SystemOneRequest)
         body = to_json({"state": state, "questions": questions, "model": model, **fields})
-        reply = await self.decide_json(body)
-        # Under `compat` a skipped question has a null answer.
-        answers = {key: answer for key, answer in reply["answers"].items() if answer is not None}
-        return Reply.model_validate(reply | {"answers": answers}, strict=False)
+        return reply_of(await self.decide_json(body))
+
+    async def decide_many(
+        self, states: Iterable[Any], questions: Questions, *, model: str | None = None, **fields: Any
+    ) -> list[Reply | GatewayError]:
+        """What `decide` gives for each state, in order. A state that is at fault has its error in its place."""
+        _refuse_unknown(fields, batch.BatchRequest)
+        request = {"states": listed(states), "questions": questions, "model": model, **fields}
+        _, results = await self._submit_batch(request, batch.parse)
+        return [one if isinstance(one, GatewayError) else reply_of(one) for one in results]
+
+    async def rerank(
+        self,
+        query: str,
+        documents: Iterable[str | Mapping[str, Any]],
+        *,
+        top_n: int | None = None,
+        instructions: str | None = None,
+        model: str | None = None,
+        **fields: Any,
+    ) -> RerankResponse:
+        """`instructions` say what relevant means. `fields` are those of /v1/rerank, such as `rank_fields`."""
+        _refuse_unknown(fields, RerankRequest)
+        request = {"query": query, "documents": listed(documents), "top_n": top_n, "model": model, **fields}
+        reply, _ = await self._submit_batch(request | {"instructions": instructions}, rerank.parse)
+        return RerankResponse.model_validate(reply, strict=False)
 
     async def label(
         self,
@@ -159,6 +187,7 @@ class AsyncGateway:
         model_rows: int = FitOptions.model_rows,
         keep_text: bool = False,
         first_level: int | None = None,
+        window_tokens: int | None = None,
         model: str | None = None,
         teacher: str | None = None,
         progress: bool = True,
@@ -174,7 +203,7 @@ class AsyncGateway:
         labelled = await asyncio.to_thread(
             read_labelled, rows, questions, label, state, first_level, bool(teacher)
         )
-        datasets, left_out = find_datasets(labelled)
+        datasets, left_out = find_datasets(labelled, window_tokens)
         config = self.registry.config
         model = model or (student_of(teacher, config.models, config.default_model) if teacher else None)
         profile, _ = await self.fit_datasets(datasets, labelled.state, options, model, teacher)
@@ -211,6 +240,10 @@ class AsyncGateway:
     async def answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
         """Any dialect's request, and its reply."""
         return await self._run(self._answer(submission, parse))
+
+    async def answer_batch(self, submission: Submission, parse: ParseBatch) -> tuple[Json, Results]:
+        """The reply to any dialect's request about many states, and what became of each."""
+        return await self._run(self._answer_batch(submission, parse))
 
     async def decide_json(self, body: bytes, low_priority: bool = False) -> Json:
         """The reply to a body for /v1/systemone."""
@@ -286,6 +319,12 @@ class AsyncGateway:
     async def _answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
         return await answering.answer(self.registry, submission, parse)
 
+    async def _submit_batch(self, request: Json, parse: ParseBatch) -> tuple[Json, Results]:
+        return await self._run(self._submit(to_json(request), partial(self._answer_batch, parse=parse)))
+
+    async def _answer_batch(self, submission: Submission, parse: ParseBatch) -> tuple[Json, Results]:
+        return await batches.answer_batch(self.registry, submission, parse)
+
     async def _relay(self, submission: Submission, sink: proxy.Sink) -> None:
         with answering.routed(self.registry, submission) as (runtime, raw):
             await proxy.relay(runtime, raw, submission, sink)
@@ -306,9 +345,9 @@ class AsyncGateway:
         return replace(config, server=config.server.model_copy(update=fixed), models=models)
 
 
-def _refuse_unknown(fields: Json) -> None:
+def _refuse_unknown(fields: Json, request: type[Wire]) -> None:
     """Over HTTP these are ignored, for other servers' clients. In Python one is a typing mistake."""
-    for name in fields.keys() - SystemOneRequest.model_fields.keys():
+    for name in fields.keys() - request.model_fields.keys():
         raise InvalidRequestError(
             (name,), "a request has no such field. Remove or correct it.", "extra_forbidden"
         )

@@ -1,7 +1,7 @@
 """A request on its way into the gateway, from HTTP, a command or Python."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import TypeVar
@@ -36,9 +36,14 @@ class Submission:
     # Set by a server with records: the guarantees that are broken, and what stores the outcome and gives its id.
     suspended: Mapping[str, str] = field(default_factory=dict)
     record: Callable[["Submission", Runtime, Decision, Call], Awaitable[str | None]] | None = None
+    # Counts a batch's states against its key's rate.
+    charge: Callable[[int], None] = lambda states: None
     # Set on the way, for metrics and logs: the model's name in the config file, and what it answered.
     model: str | None = None
     outcome: Outcome | None = None
+    # Set for a batch: how many states it has, and the outcomes of those that were not at fault.
+    states: int | None = None
+    outcomes: Sequence[Outcome] = ()
 
     async def parse(self, work: Callable[[], T], seconds: float) -> T:
         return await parse_within(seconds, self.received, work, heavy=self.heavy, size=self.size)

@@ -4,7 +4,7 @@ import datetime
 import decimal
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -77,6 +77,18 @@ class Reply(SystemOneResponse):
     @property
     def scores(self) -> dict[str, ScoreAnswer]:
         return {key: answer for key, answer in self.answers.items() if isinstance(answer, ScoreAnswer)}
+
+
+def reply_of(reply: Mapping[str, Any]) -> Reply:
+    # Under `compat` a skipped question has a null answer.
+    answers = {key: answer for key, answer in reply["answers"].items() if answer is not None}
+    return Reply.model_validate({**reply, "answers": answers}, strict=False)
+
+
+def listed(values: Any) -> Any:
+    """A text, a mapping or a frame is left for the parser to judge: its parts are not what the caller means."""
+    is_whole = isinstance(values, str | bytes | Mapping) or hasattr(values, "columns")
+    return list(values) if isinstance(values, Iterable) and not is_whole else values
 
 
 def to_json(value: Any) -> bytes:

@@ -136,6 +136,7 @@ class ModelLimits(_Group):
 
     timeout: float = _setting(120.0, "seconds for a decision", ge=0.001)
     max_questions: int = _setting(400, "questions a request", ge=1)
+    max_states: int = _setting(1000, "states a batch, or documents to rerank", ge=1)
     max_reads: int = _setting(4096, "reads a request", ge=1)
     max_pending_requests: int = _setting(1024, "requests admitted at once", ge=1)
     max_pending_reads: int = _setting(16_384, "reads admitted at once", ge=1)

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from gateway.core.evidence import Evidence
 from gateway.core.reads import Media, Read
+from gateway.core.state.places import text_of
 
 Kind = Literal["choice", "noul", "score"]
 MethodName = Literal["name", "label"]
@@ -154,14 +155,24 @@ class Decision:
     windows: bool = False
     window_tokens: int | None = None
     explain: bool = False
+    # A lower cap than the model's on the reads of its windows and explanations, for a state that shares it.
+    max_reads: int | None = None
 
     @property
     def content(self) -> Any:
         return self.state if self.structure is None else self.structure
 
+    def with_state(self, state: Any) -> "Decision":
+        """The same request about other text or JSON."""
+        return replace(self, state=text_of(state), structure=structure_of(state))
+
     def about(self, state: str) -> "Decision":
         """The same questions about a state that is read once, and whole."""
         return replace(self, state=state, structure=None, windows=False, window_tokens=None, explain=False)
+
+
+def structure_of(state: Any) -> Any:
+    return state if isinstance(state, dict | list) else None
 
 
 class PromptContext(NamedTuple):

@@ -28,6 +28,9 @@ class Quota:
             )
         self.used += amount
 
+    def is_below(self, share: float) -> bool:
+        return self.used < self._capacity * share
+
     def give_back(self, amount: int) -> None:
         self.used -= amount
 
@@ -70,6 +73,8 @@ class Admission:
         self.body_bytes = Quota(settings.max_pending_bytes, "bytes of request bodies")
         self.limiter = PriorityLimiter(settings.max_backend_reads)
         self.backlog = Backlog()
+        # Each of a batch's states may be in time while the batch as a whole is not.
+        self._batches = Backlog()
 
     def request(self, low_priority: bool) -> _Holding:
         """One request's place, whatever answers it."""
@@ -78,3 +83,12 @@ class Admission:
     def in_time(self, characters: int, call: Call) -> Ticket:
         """Around work at the backend. Raises OverloadedError as soon as the deadline is out of reach."""
         return Ticket(self.backlog, max(1, characters), call.deadline, call.low_priority)
+
+    def batch_in_time(self, characters: int, deadline: float, low_priority: bool) -> Ticket:
+        """The same, around all of a batch."""
+        return Ticket(self._batches, max(1, characters), deadline, low_priority, is_batch=True)
+
+    def has_spare_room(self, low_priority: bool) -> bool:
+        """Whether a batch may put one more state to work beside its first."""
+        share = _LOW_PRIORITY_SHARE if low_priority else _LARGE_SHARE
+        return self.requests.is_below(share) and self.reads.is_below(share)

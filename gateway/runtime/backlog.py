@@ -89,8 +89,7 @@ class Backlog:
             if ticket not in self._held:
                 room = min(room, max(spare, 2 * _WINDOW * ticket.seconds))
             excess = (ahead + ticket.work_left) / rate - room
-            # One that has begun is left to finish.
-            if excess > 0 and ticket.work_left == ticket.work:
+            if excess > 0 and not ticket.is_under_way:
                 ticket.drop(_overloaded(excess))
             else:
                 ahead += ticket.work_left
@@ -119,15 +118,23 @@ class Backlog:
 class Ticket:
     """A request's place in the backlog, for the length of an `async with` block."""
 
-    def __init__(self, backlog: Backlog, work: int, deadline: float, low_priority: bool) -> None:
+    def __init__(
+        self, backlog: Backlog, work: int, deadline: float, low_priority: bool, is_batch: bool = False
+    ) -> None:
         self.work = work
         self.work_left = float(work)
         self.arrived = self.started = backlog.clock()
         self.deadline = deadline
         self.seconds = deadline - self.arrived
         self.low_priority = low_priority
+        self._is_batch = is_batch
         self._backlog = backlog
         self._refusal: OverloadedError | None = None
+
+    @property
+    def is_under_way(self) -> bool:
+        """It is then left to finish. Batches all begin at once, so for them that takes half of the work."""
+        return self.work_left < (self.work / 2 if self._is_batch else self.work)
 
     async def __aenter__(self) -> "Ticket":
         turn = self._backlog.enter(self)

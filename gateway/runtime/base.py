@@ -199,7 +199,7 @@ class Runtime(ABC):
             variants = Variants(
                 decision,
                 await self.capacity(decision),
-                self.settings.max_reads,
+                decision.max_reads or self.settings.max_reads,
                 lambda plain, shown: self._decide(plain, call, shown),
             )
             return await decide_with_evidence(variants, self.profiles.fits, show_prompts)

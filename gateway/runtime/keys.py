@@ -33,18 +33,25 @@ class ApiKey:
     _allowance: float = field(default=0.0, compare=False)
     _counted_at: float = field(default=-float("inf"), compare=False)
 
-    def spend(self) -> None:
-        if self.rate is None:
+    def spend(self, requests: int = 1, *, paid: int = 0) -> None:
+        """`paid` are those of them that were spent already, and that a retry would spend again."""
+        if self.rate is None or requests <= paid:
             return
+        burst = max(self.rate, 1.0)
+        if requests > burst:
+            raise HttpError(
+                413,
+                "request_too_large",
+                f"Each state or document counts as a request, and this key may send {int(burst)} at once. "
+                "Send at most so many a call.",
+            )
         now = time.monotonic()
-        self._allowance = min(
-            max(self.rate, 1.0), self._allowance + (now - self._counted_at) * self.rate / 60
-        )
+        self._allowance = min(burst, self._allowance + (now - self._counted_at) * self.rate / 60)
         self._counted_at = now
-        if self._allowance < 1:
-            wait = (1 - self._allowance) * 60 / self.rate
+        if self._allowance < requests - paid:
+            wait = (requests - self._allowance) * 60 / self.rate
             raise OverloadedError("This key is over its rate limit. Slow down.", retry_after=wait)
-        self._allowance -= 1
+        self._allowance -= requests - paid
 
 
 ANONYMOUS = ApiKey("", reviewer=True)

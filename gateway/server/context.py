@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from time import perf_counter
 
 from starlette.types import Scope
@@ -40,8 +41,29 @@ class RequestContext:
         self.error: GatewayError | None = None
 
     @property
-    def outcome(self) -> Outcome | None:
-        return self.submission.outcome if self.submission else None
+    def outcomes(self) -> Sequence[Outcome]:
+        """One for each state that was answered."""
+        if (submission := self.submission) is None:
+            return ()
+        return (submission.outcome,) if submission.outcome else submission.outcomes
+
+    @property
+    def states(self) -> int | None:
+        """None unless it is a batch."""
+        return self.submission.states if self.submission else None
+
+    @property
+    def work(self) -> dict[str, int]:
+        """What its answers took, for its log line and its span."""
+        outcomes = self.outcomes
+        work = {} if self.states is None else {"states": self.states}
+        if outcomes:
+            work["questions"] = len(outcomes[0].answers)
+            work["reads"] = sum([one.usage.reads for one in outcomes])
+            work["input_tokens"] = sum([one.usage.input_tokens for one in outcomes])
+        if self.states and self.status == 200:
+            work["refused_states"] = self.states - len(outcomes)
+        return work
 
     @property
     def model(self) -> str | None:
@@ -50,7 +72,8 @@ class RequestContext:
 
     def reply_headers(self) -> list[tuple[bytes, bytes]]:
         timing = f"total;dur={(perf_counter() - self.started) * 1000:.1f}"
-        if outcome := self.outcome:
+        # The times of a batch's states overlap, so they have no sum.
+        if self.submission and (outcome := self.submission.outcome):
             usage = outcome.usage
             timing += f", queue;dur={usage.queue_seconds * 1000:.1f}, backend;dur={usage.backend_seconds * 1000:.1f}"
         request_id = self.request_id.encode()

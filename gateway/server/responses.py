@@ -17,8 +17,11 @@ def json_response(document: Any, status: int = 200, headers: dict[str, str] | No
     return Response(encode(document), status, headers, "application/json")
 
 
-def error_response(error: GatewayError, *, openai: bool, compat: bool) -> Response:
-    status, body = render_error(error, openai=openai, compat=compat)
+def error_response(error: GatewayError, *, openai: bool, compat: bool, rerank: bool) -> Response:
+    # vLLM's rerank errors are OpenAI's. Cohere's have a `message`.
+    status, body = render_error(error, openai=openai or rerank, compat=compat)
+    if rerank:
+        body["message"] = error.message
     headers = {} if error.retry_after is None else {"retry-after": str(math.ceil(error.retry_after))}
     if isinstance(error, OutOfFilesError):
         # Callers who wait to try again would otherwise keep every file.

@@ -164,3 +164,9 @@ def test_the_exported_names_are_typed(tmp_path):
         [sys.executable, "-m", "mypy", program], cwd=ROOT, capture_output=True, text=True
     )
     assert 'has type "float", variable has type "str"' in checked.stdout and "Found 1 error" in checked.stdout
+
+
+def test_fit_takes_a_window_size(local, tmp_path):
+    rows = [{"text": f"ticket {number}", "label": "ab"[number % 2]} for number in range(40)]
+    with pytest.raises(package.ConfigurationError, match="window_tokens must be"):
+        local.fit(rows, state="text", label="label", out=tmp_path / "profile", window_tokens=1)

@@ -25,14 +25,17 @@ class ErrorInfo(Wire):
     code: str | None
 
 
-class ErrorResponse(Wire):
+class _Failure(Wire):
+    error: ErrorInfo
+    message: str | None = Field(None, description="On the rerank routes, for Cohere's clients.")
+
+
+class ErrorResponse(_Failure):
     detail: ErrorDetail
-    error: ErrorInfo
 
 
-class ValidationErrorResponse(Wire):
+class ValidationErrorResponse(_Failure):
     detail: list[FieldProblem]
-    error: ErrorInfo
 
 
 # OpenAI's names for our kinds, where they differ.

@@ -16,6 +16,7 @@ from gateway.core.decision import (
     MethodName,
     Sampling,
     ScoringOverrides,
+    structure_of,
 )
 from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.reads import Media
@@ -202,7 +203,7 @@ def build_decision(
         options.chunk_prompt == "shared",
         _sampling(options, raw.compat),
         options.think or 0,
-        structure=state if isinstance(state, dict | list) else None,
+        structure=structure_of(state),
         windows=options.overflow == "windows" or options.window_tokens is not None,
         window_tokens=options.window_tokens,
         explain=bool(options.explain),

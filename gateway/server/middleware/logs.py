@@ -62,11 +62,7 @@ def log_request(context: RequestContext, seconds: float, quiet: bool) -> None:
         fields["model"] = context.model
     if context.traceparent:
         fields["trace_id"] = context.traceparent[3:35]
-    if context.outcome:
-        usage = context.outcome.usage
-        fields.update(
-            questions=len(context.outcome.answers), reads=usage.reads, input_tokens=usage.input_tokens
-        )
+    fields.update(context.work)
     if context.error:
         fields["error"] = context.error.kind
         # A refusal's message names the caller's own ids and keys, so only the backend's faults are spelled out.

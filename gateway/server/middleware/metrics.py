@@ -35,6 +35,10 @@ class Metrics:
         requests = counter("requests", "Requests; 499 means that the caller left.", "route", "status")
         latency = histogram("request_seconds", "From first byte to reply.", _SECONDS, "route")
         self._requests, self._latency = cache(requests.labels), cache(latency.labels)
+        states = counter(
+            "batch_states", "The states or documents of calls that were answered.", "route", "result"
+        )
+        self._states = cache(states.labels)
         self._queue = histogram("queue_seconds", "A decision's wait for the backend.", _SECONDS)
         self._reads = counter("reads", "Reads that answers rest on.")
         tokens = counter("tokens", "Tokens of those reads.", "direction")
@@ -78,9 +82,12 @@ class Metrics:
         self._latency(context.route).observe(seconds)
         if context.model:
             self._model_requests(context.model, context.status).inc()
-        if context.outcome:
-            self._record_outcome(context.outcome)
-        elif context.error and context.error.status > 500 and context.method == "POST":
+        for outcome in (outcomes := context.outcomes):
+            self._record_outcome(outcome)
+        if context.states and context.status == 200:
+            self._states(context.route, "answered").inc(len(outcomes))
+            self._states(context.route, "refused").inc(context.states - len(outcomes))
+        if context.error and context.error.status > 500 and context.method == "POST":
             self._backend_errors.labels(context.error.kind).inc()
 
     def sample_gauges(self) -> None:

@@ -11,9 +11,9 @@ from gateway.server.context import SCOPE_KEY, RequestContext
 from gateway.server.disconnect import DisconnectedError
 from gateway.server.middleware.logs import describe, log, log_request
 from gateway.server.middleware.paths import route_path
-from gateway.server.openapi.operations import OPENAI_TAG
+from gateway.server.openapi.operations import OPENAI_TAG, RERANK_TAG
 from gateway.server.responses import error_response
-from gateway.server.routes.table import API_PATHS, is_ours, methods_of
+from gateway.server.routes.table import KEYED_PATHS, is_ours, methods_of
 from gateway.server.service import Service
 
 _CALLER_LEFT = 499
@@ -35,7 +35,7 @@ class RequestMiddleware:
         if not service.started:
             await service.start()
         path = route_path(scope)
-        is_api = path.startswith("/v1/") and path in API_PATHS
+        is_api = path in KEYED_PATHS
         context = scope[SCOPE_KEY] = RequestContext(scope)
         try:
             with service.tracing.span(path, context) if service.tracing and is_api else nullcontext():
@@ -46,7 +46,7 @@ class RequestMiddleware:
             seconds = perf_counter() - context.started
             service.metrics.record(context, seconds)
             # The pages and the status routes are polled too often to be logged.
-            log_request(context, seconds, quiet=not path.startswith("/v1/") and is_ours(scope.get("route")))
+            log_request(context, seconds, quiet=is_ours(route := scope.get("route")) and not _is_keyed(route))
             # A traceback holds frames, and they hold the body until the next collection.
             context.error = context.submission = None
 
@@ -59,7 +59,7 @@ class RequestMiddleware:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), *context.reply_headers()]
                 # The other routes need no key, and must not use up the room.
-                if limited and scope["route"].path.startswith("/v1/"):
+                if limited and _is_keyed(scope["route"]):
                     replies.admit(context, message)
                 context.status = message["status"]
             await (replies.write(message, send) if limited else send(message))
@@ -95,10 +95,13 @@ class RequestMiddleware:
             # The reply has begun. Leaving it unfinished breaks the connection, so it can't pass for whole.
             context.status = error.status
             return
-        openai = OPENAI_TAG in getattr(scope.get("route"), "tags", ())
-        response = error_response(
-            error, openai=openai, compat=self._service.gateway.settings.compat is not None
-        )
+        tags = getattr(scope.get("route"), "tags", ())
+        compat = self._service.gateway.settings.compat is not None
+        response = error_response(error, openai=OPENAI_TAG in tags, compat=compat, rerank=RERANK_TAG in tags)
         if error.status == 405:
             response.headers["allow"] = ", ".join(methods_of(scope["route"].path))
         await response(scope, receive, send)
+
+
+def _is_keyed(route: Any) -> bool:
+    return route.path in KEYED_PATHS

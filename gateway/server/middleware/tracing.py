@@ -13,6 +13,8 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from gateway.server.context import RequestContext
 
+_STANDARD_NAMES = {"input_tokens": "gen_ai.usage.input_tokens"}
+
 
 class Tracing:
     def __init__(self) -> None:
@@ -40,15 +42,10 @@ class Tracing:
                     "request.id": context.request_id,
                 }
             )
-            if outcome := context.outcome:
-                span.set_attributes(
-                    {
-                        "gen_ai.response.model": outcome.model,
-                        "gen_ai.usage.input_tokens": outcome.usage.input_tokens,
-                        "systemone.questions": len(outcome.answers),
-                        "systemone.reads": outcome.usage.reads,
-                    }
-                )
+            for name, count in context.work.items():
+                span.set_attribute(_STANDARD_NAMES.get(name, f"systemone.{name}"), count)
+            if outcomes := context.outcomes:
+                span.set_attribute("gen_ai.response.model", outcomes[0].model)
             if context.status >= 500:
                 span.set_status(StatusCode.ERROR)
 

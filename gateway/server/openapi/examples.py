@@ -25,6 +25,17 @@ SYSTEM_ONE: Json = {
     },
 }
 
+BATCH: Json = {
+    "states": [SYSTEM_ONE["state"], {"message": "When will my parcel arrive?"}],
+    "questions": SYSTEM_ONE["questions"],
+}
+
+RERANK: Json = {
+    "query": "How do I get my money back?",
+    "documents": ["Parcels take three days.", "Refunds go to the card that you paid with."],
+    "top_n": 1,
+}
+
 DECISIONS: Json = {
     "input": _MESSAGE,
     "questions": [

@@ -32,6 +32,8 @@ _PLACES: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "Legend": ("ScoreAnswer", "legend"),
     "Answer": ("SystemOneResponse", "answers", _VALUE),
     "Answers": ("SystemOneResponse", "answers"),
+    "BatchResult": ("BatchResponse", "results", "items"),
+    "RerankDocument": ("RerankRequest", "documents", "items"),
     "DecisionQuestion": ("DecisionsRequest", "questions", "items"),
     "DecisionAnswer": ("DecisionsResponse", "answers", "items"),
     "TokenCounts": ("DecisionsUsage", "output_tokens_details"),

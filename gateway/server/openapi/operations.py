@@ -9,7 +9,9 @@ from gateway.dialects.shared.errors import ErrorResponse, ValidationErrorRespons
 from gateway.dialects.shared.requests import Json
 from gateway.server.openapi.names import reference_to
 
+_DECIDE_TAG = "decide"
 OPENAI_TAG = "openai"
+RERANK_TAG = "rerank"
 Body = type[BaseModel] | None
 
 # Every body that a route has named, in that order.
@@ -32,7 +34,7 @@ _KEYED: Json = {"security": [{"bearer": []}, {}]}
 
 
 def posts(
-    request: Body, response: Body, example: Json, *, openai: bool = False, streams: bool = False
+    request: Body, response: Body, example: Json, *, tag: str = _DECIDE_TAG, streams: bool = False
 ) -> Json:
     """Arguments for a route's decorator."""
     body = {
@@ -45,12 +47,12 @@ def posts(
         content["text/event-stream"] = {}
     failures = _failures(*_ERRORS)
     invalid = _reference(ValidationErrorResponse)
-    if openai:
+    if tag != _DECIDE_TAG:
         either = {"anyOf": [_reference(ErrorResponse), invalid]} if request else _reference(None)
         failures[400] = _failure("A field is wrong, or the prompt is too long.", either)
     else:
         failures[422] = _failure("A field is wrong. The message names it, and the fix.", invalid)
-    return _route(OPENAI_TAG if openai else "decide", content, failures, _KEYED | {"requestBody": body})
+    return _route(tag, content, failures, _KEYED | {"requestBody": body})
 
 
 def gets(response: Body, *statuses: int) -> Json:

@@ -1,5 +1,7 @@
 """How a handler gets at the service, and at a body whose sender has shown a key."""
 
+from functools import partial
+
 from fastapi import Request
 
 from gateway.api.requests import Submission
@@ -24,6 +26,7 @@ async def receive(request: Request) -> Submission:
     context.api_key.spend()
     service = service_of(request)
     submission = await service.bodies.submission(context, request.receive)
+    submission.charge = partial(context.api_key.spend, paid=1)
     if service.records:
         record = context.headers.get(b"x-record", b"").lower() != b"off"
         service.records.attach(submission, context.api_key, record=record)

@@ -14,7 +14,7 @@ from gateway.dialects.systemone import models
 from gateway.dialects.vllm_example import chat as example_chat
 from gateway.server.disconnect import WhileConnected
 from gateway.server.openapi import examples
-from gateway.server.openapi.operations import posts
+from gateway.server.openapi.operations import OPENAI_TAG, posts
 from gateway.server.responses import json_response
 from gateway.server.routes.access import receive, service_of
 from gateway.strict_json import encode
@@ -52,7 +52,7 @@ async def decide_score(request: Request) -> Response:
 
 @router.post(
     "/v1/decisions",
-    **posts(decisions.DecisionsRequest, decisions.DecisionsResponse, examples.DECISIONS, openai=True),
+    **posts(decisions.DecisionsRequest, decisions.DecisionsResponse, examples.DECISIONS, tag=OPENAI_TAG),
 )
 async def create_decision(request: Request) -> Response:
     """Answer questions in OpenAI's Decisions format"""
@@ -60,7 +60,8 @@ async def create_decision(request: Request) -> Response:
 
 
 @router.post(
-    "/v1/chat/completions", **posts(ChatRequest, ChatResponse, examples.STRUCTURED, openai=True, streams=True)
+    "/v1/chat/completions",
+    **posts(ChatRequest, ChatResponse, examples.STRUCTURED, tag=OPENAI_TAG, streams=True),
 )
 async def create_chat_completion(request: Request) -> Response:
     """Fill a closed JSON schema, or answer the chat form of vLLM's example gateway"""

@@ -11,7 +11,7 @@ from gateway.concurrency import run_on
 from gateway.core.errors import InvalidRequestError
 from gateway.server.disconnect import WhileConnected
 from gateway.server.openapi import examples
-from gateway.server.openapi.operations import posts
+from gateway.server.openapi.operations import OPENAI_TAG, posts
 from gateway.server.routes.access import receive, service_of
 
 router = APIRouter()
@@ -20,7 +20,7 @@ _EVENTS = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cach
 _JSON = [(b"content-type", b"application/json")]
 
 
-@router.post("/v1/raw/chat/completions", **posts(None, None, examples.RAW_CHAT, openai=True, streams=True))
+@router.post("/v1/raw/chat/completions", **posts(None, None, examples.RAW_CHAT, tag=OPENAI_TAG, streams=True))
 async def relay_chat_completion(request: Request) -> Response:
     """Pass plain chat to the backend"""
     submission = await receive(request)

@@ -2,12 +2,14 @@
 
 from fastapi.routing import APIRoute
 
-from gateway.server.routes import decisions, pages, proxy, records, status
+from gateway.server.routes import batches, decisions, pages, proxy, records, status
 
-_ROUTERS = (decisions.router, proxy.router, records.router, status.router, pages.router)
+_ROUTERS = (decisions.router, batches.router, proxy.router, records.router, status.router, pages.router)
 ROUTES = [route for router in _ROUTERS for route in router.routes if isinstance(route, APIRoute)]
 # These take a trailing slash too. A page's would break its relative links.
 API_PATHS = frozenset(route.path for route in ROUTES if route not in pages.router.routes)
+# All but those that need no key.
+KEYED_PATHS = API_PATHS - {"/health", "/ready", "/metrics"}
 
 _ENDPOINTS = {route.endpoint for route in ROUTES}
 

@@ -89,6 +89,17 @@ SEEDS = {
     "/v1/systemone/choice": [examples.alone("team")],
     "/v1/systemone/noul": [examples.alone("refund"), examples.alone("refund") | {"images": [_IMAGE]}],
     "/v1/systemone/score": [examples.alone("mood")],
+    "/v1/systemone/batch": [
+        examples.BATCH,
+        {"states": ["x", None, [1]], "questions": _STAGED, "images": [_IMAGE], "show_prompts": True},
+        {"states": ["A refund. " * 9, {"a": 1}], "questions": {"a": _STAGED["a"]}, "window_tokens": 16},
+    ],
+    "/v1/rerank": [
+        examples.RERANK | {"instructions": "It names a fee.", "max_tokens_per_doc": 9, "priority": 1},
+        {"query": "x", "documents": [{"a": "x", "b": 1}, {"b": [2]}], "rank_fields": ["b", "a"]},
+    ],
+    "/v2/rerank": [examples.RERANK | {"overflow": "windows", "explain": True, "return_documents": True}],
+    "/rerank": [{"query": "x", "documents": "y", "instruction": "z", "use_activation": True}],
     "/v1/decisions": [
         examples.DECISIONS,
         {
