@@ -107,6 +107,7 @@ class Gateway:
         keep_text: bool = False,
         first_level: int | None = None,
         window_tokens: int | None = None,
+        sheet: str | None = None,
         model: str | None = None,
         teacher: str | None = None,
         progress: bool = True,
@@ -116,7 +117,7 @@ class Gateway:
         fitting = self._async.fit(
             rows, questions, out=out, state=state, label=label, max_error=max_error, confidence=confidence,
             methods=methods, model_rows=model_rows, keep_text=keep_text, first_level=first_level, model=model,
-            window_tokens=window_tokens, teacher=teacher, progress=progress,
+            window_tokens=window_tokens, sheet=sheet, teacher=teacher, progress=progress,
         )  # fmt: skip
         return self._wait_for(fitting)
 

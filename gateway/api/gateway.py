@@ -188,6 +188,7 @@ class AsyncGateway:
         keep_text: bool = False,
         first_level: int | None = None,
         window_tokens: int | None = None,
+        sheet: str | None = None,
         model: str | None = None,
         teacher: str | None = None,
         progress: bool = True,
@@ -196,12 +197,12 @@ class AsyncGateway:
 
         `label` names the label columns, or maps each question's id to its column. With `teacher`, that
         model's answers are the labels. Writes the profile to `out`, and returns what `inspect --json` says of it.
-        To answer with it, open a gateway with `profile=out`.
+        To answer with it, open a gateway with `profile=out`. `sheet` names one of a workbook's sheets.
         """
         options = FitOptions(max_error, confidence, methods, model_rows, keep_text, progress=progress)
         check_output(Path(out), [os.fspath(rows) if isinstance(rows, str | os.PathLike) else None])
         labelled = await asyncio.to_thread(
-            read_labelled, rows, questions, label, state, first_level, bool(teacher)
+            read_labelled, rows, questions, label, state, first_level, bool(teacher), sheet
         )
         datasets, left_out = find_datasets(labelled, window_tokens)
         config = self.registry.config

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from gateway import Gateway, GatewayError
 from tests.support.labelled import run
 from tests.support.topics import TEAMS, knowing_backend, topic_rows
 
@@ -68,3 +69,11 @@ def test_fit(frame, tmp_path):
         )
         fits.append(json.loads((tmp_path / "profile").read_text())["questions"])
     assert fits == fits[:1] * 3
+
+
+def test_fit_in_python_takes_a_sheet(frame):
+    with Gateway(backend="none") as gateway:
+        with pytest.raises(GatewayError, match="no sheet 'May'"):
+            gateway.fit("rows.xlsx", sheet="May", label="desk", out="profile")
+        with pytest.raises(GatewayError, match="for the path of a workbook"):
+            gateway.fit(frame, sheet="March", label="desk", out="profile")
