@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from gateway.api.answering import call_for, check_request, routed, with_id
-from gateway.api.fan_out import FanOut
 from gateway.api.requests import Submission
 from gateway.concurrency import bounded_gather, compute
 from gateway.core.decision import Decision, Estimate, Outcome
@@ -24,6 +23,7 @@ from gateway.runtime.backlog import Ticket
 from gateway.runtime.base import Runtime
 from gateway.runtime.cascade import CascadeRuntime
 from gateway.runtime.deadline import Deadline
+from gateway.runtime.fan_out import FanOut
 from gateway.runtime.registry import ModelRegistry
 from gateway.runtime.workload import HEAVY_CHARACTERS, characters_of, compute_for
 

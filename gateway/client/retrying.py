@@ -9,7 +9,7 @@ from typing import Any
 
 from gateway.client.replies import CheckedReply, check_reply
 from gateway.client.server import AccessDeniedError, ClientError, Response, Server
-from gateway.config.aliases import DEFAULT_MODEL as DEFAULT_MODEL
+from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import shorten
 from gateway.strict_json import encode
 

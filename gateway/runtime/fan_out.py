@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 
-from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
+from gateway.adaptive_concurrency import AdaptiveConcurrency
 from gateway.config.settings import ModelLimits
 from gateway.core.errors import OverloadedError
 from gateway.runtime.priority_limiter import SLICE_READS

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from gateway.api.fan_out import FanOut
 from gateway.core.errors import BackendError, OverloadedError
 from gateway.runtime.backlog import Backlog, Ticket
+from gateway.runtime.fan_out import FanOut
 from tests.runtime.test_backlog import SimulatedLoop
 
 TIMEOUT = 120.0
