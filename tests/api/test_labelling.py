@@ -136,3 +136,16 @@ def test_progress_is_shown(local, monkeypatch, capsys):
     monkeypatch.setattr("gateway.progress._FIRST_LINE_AFTER", 0)
     local.label(["a", "b"], LATE)
     assert "Labelling: 1/2 rows" in capsys.readouterr().err
+
+
+def test_evidence_has_a_column_only_when_it_is_asked_for(backend):
+    state, questions = "It came late. It was soaked.", {"late": {"type": "noul", "instructions": "Late?"}}
+    with Gateway(upstream=backend.url) as local:
+        (explained,) = local.label([state], questions, explain=True, progress=False)
+        (plain,) = local.label([state], questions, progress=False)
+    assert {part["excerpt"] for part in explained["evidence.late"]["parts"]} <= {
+        "It came late.",
+        "It was soaked.",
+    }
+    assert explained["evidence.late"]["parts"]
+    assert explained.keys() - plain.keys() == {"evidence.late"}

@@ -7,6 +7,7 @@ import sys
 import uuid
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -32,11 +33,13 @@ COLUMNS = {
     "moment": (pa.timestamp("ms"), NOON * 1000 + 500, "2024-01-31T12:00:00.500000"),
     "utc": (pa.timestamp("us", "UTC"), NOON * 10**6, "2024-01-31T12:00:00+00:00"),
     "zoned": (pa.timestamp("ns", "Asia/Kolkata"), NOON * 10**9 + 1, "2024-01-31T17:30:00.000000001+05:30"),
+    "never": (pa.timestamp("us"), 2**63 - 1, f"<value out of range: {2**63 - 1}>"),
     "wait": (pa.duration("ms"), -90_500, "-PT90.5S"),
     "team": (pa.dictionary(pa.int32(), pa.string()), "billing", "billing"),
     "nothing": (pa.null(), None, None),
     "old text": (pa.binary(), "é".encode(), "é"),
     "uuid": (pa.uuid(), ID.bytes, str(ID)),
+    "half": (pa.float16(), np.float16(0.5), 0.5),
     "pair": (pa.list_(pa.int8()), [1, None], [1, None]),
     "tags": (pa.map_(pa.int8(), pa.date32()), [(1, dt.date(2024, 1, 31))], {"1": "2024-01-31"}),
     "twice": (pa.map_(pa.string(), pa.int8()), [("a", 1), ("a", 2)], [["a", 1], ["a", 2]]),

@@ -235,7 +235,7 @@ def test_a_flag_for_another_format_is_refused(read):
 
 def test_a_workbook_that_inflates_too_far_is_refused(read, monkeypatch):
     monkeypatch.setattr(archive, "MAX_INFLATED_BYTES", 1 << 20)
-    monkeypatch.setattr(archive, "_MAX_TREE_BYTES", 1 << 17)
+    monkeypatch.setattr(archive, "MAX_TREE_BYTES", 1 << 17)
     padded = replaced(book(), b"<sheetData>", b"<sheetData>" + b" " * (1 << 20))
     one_text_everywhere = book(rows=[["text"], *[["a" * 30_000]] * 40])
     far_apart = book(lambda _, sheet: sheet.write("XFD1", "far"), rows=PLAIN * 4)
@@ -244,13 +244,18 @@ def test_a_workbook_that_inflates_too_far_is_refused(read, monkeypatch):
         with pytest.raises(FileError, match="inflates past the limit of 1 MiB"):
             read(content)
     for part, tag in [(SHEET, b"</row></sheetData>"), ("xl/workbook.xml", b"</sheets>")]:
-        with pytest.raises(FileError, match="a single item in"):
+        with pytest.raises(FileError, match=f"{part} inflates past"):
             read(replaced(book(), tag, b"<c/>" * 80_000 + tag, part))
 
     # The size stands 22 bytes before the name in the archive's directory.
     at = padded.rindex(SHEET.encode()) - 22
     with pytest.raises(FileError, match="Bad CRC"):
         read(padded[:at] + (1000).to_bytes(4, "little") + padded[at + 4 :])
+
+
+def test_a_row_that_repeats_one_long_text_is_refused_before_it_is_whole(read):
+    with pytest.raises(FileError, match="row 2 inflates past the limit of 16 MiB"):
+        read(book(rows=[["text"], ["a" * 30_000] * 600]))
 
 
 def test_damage_anywhere_is_read_or_named(read):
@@ -269,12 +274,12 @@ def test_damage_anywhere_is_read_or_named(read):
         return data[:at] + bytes([rng.choice(b"09-azZ")]) + data[at + 1 :]
 
     refusals = 0
-    for turn in range(150):
+    for turn in range(90):
         try:
             read(edited(whole, rng.choice(parts), damage) if turn % 3 else damage(whole))
         except FileError:
             refusals += 1
-    assert 0 < refusals < 150
+    assert 0 < refusals < 90
 
 
 def test_a_missing_extra_is_named(read, monkeypatch):

@@ -17,11 +17,11 @@ from gateway.batch.tables.output import VERSION, Results
 from gateway.core.errors import shorten
 from gateway.files import FileError, Row, RowFile
 from gateway.files.parquet.rows import Parquet
+from gateway.files.xlsx.display import MAX_CELL
 from gateway.files.xlsx.sheet import Sheet
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
-MAX_CELL = 32_767  # in units of UTF-16
 
 # Excel keeps no more digits of a number.
 _DIGITS = 15
@@ -127,7 +127,8 @@ def _typed_inputs(rows: RowFile) -> Callable[[Row], dict[str, Typed]]:
         found: dict[str, Typed | None] = {
             name: (float(number.stored), number.code)
             for name, number in (row.numbers or {}).items()
-            if not (number.stored.lstrip("-").isdigit() and abs(int(number.stored)) >= 10**_DIGITS)
+            # A long id stays text, with all its digits.
+            if not (number.stored.lstrip("-").isdigit() and abs(float(number.stored)) >= 10**_DIGITS)
         }
         found |= {name: _restored(text, kind) for name, kind in kinds.items() if (text := row.as_typed[name])}
         return {f"input.{name}": typed for name, typed in found.items() if typed}

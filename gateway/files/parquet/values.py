@@ -104,7 +104,7 @@ def _duration(ticks: int, unit: str) -> str:
 
 def _moment(text: str) -> str:
     """As Python's `isoformat` spells it, so that a file and its frame give the same states, whatever the unit."""
-    parts = _MOMENT.fullmatch(text.replace(" ", "T", 1))
+    parts = _MOMENT.fullmatch(re.sub(r"(?<=\d) ", "T", text))
     assert parts
     start, decimals, zone = parts[1], (parts[2] or "").rstrip("0"), parts[3] or ""
     fraction = decimals and "." + decimals.ljust(6 if len(decimals) <= 6 else 9, "0")

@@ -5,11 +5,12 @@ from typing import IO, Any
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
+from gateway.core.errors import shorten
 from gateway.files.errors import FileError
 
 MAX_INFLATED_BYTES = 1 << 30
 # For what is held as a tree, which takes many times its size: a row, or a part that lists the others.
-_MAX_TREE_BYTES = 16 << 20
+MAX_TREE_BYTES = 16 << 20
 _MAX_DEPTH = 64
 _CHUNK = 1 << 16
 
@@ -34,12 +35,12 @@ class Archive(ZipFile):
 
     def read(self, name: Any, pwd: bytes | None = None) -> bytes:
         """openpyxl calls this for the parts that it parses whole."""
-        if self.getinfo(name).file_size > _MAX_TREE_BYTES:
-            raise self._tree_too_large(name)
+        if self.getinfo(name).file_size > MAX_TREE_BYTES:
+            raise self.item_too_large(shorten(name))
         # This refuses a DOCTYPE.
         list(self.elements(name, ()))
         with self.open(name) as file:
-            return file.read(_MAX_TREE_BYTES)
+            return file.read(MAX_TREE_BYTES)
 
     def elements(self, part: str, tags: Collection[str]) -> Iterator[Element]:
         """Streams the elements with these tags, and keeps no others. Tags have no namespace."""
@@ -51,15 +52,15 @@ class Archive(ZipFile):
                 picker.moved_on = False
                 parser.feed(chunk)
                 held = 0 if picker.moved_on else held + len(chunk)
-                if held > _MAX_TREE_BYTES:
-                    raise self._tree_too_large(part)
+                if held > MAX_TREE_BYTES:
+                    raise self.item_too_large(f"an item in {shorten(part)}")
                 yield from picker.found
                 picker.found.clear()
         parser.close()
         yield from picker.found
 
-    def _tree_too_large(self, part: str) -> FileError:
-        reason = f"a single item in {part[:80]!r} inflates past the limit of {_MAX_TREE_BYTES >> 20} MiB."
+    def item_too_large(self, item: str) -> FileError:
+        reason = f"{item} inflates past the limit of {MAX_TREE_BYTES >> 20} MiB."
         return FileError(self._name, f"{reason} Save the sheet as CSV.")
 
 

@@ -11,6 +11,8 @@ from openpyxl.utils.datetime import WINDOWS_EPOCH
 from gateway.files.xlsx.dates import is_date, show_date
 from gateway.files.xlsx.format_codes import GENERAL, Section, Token, sections_of
 
+MAX_CELL = 32_767  # Excel's limit, in units of UTF-16
+
 # What each placeholder shows where the number has no digit.
 _PADDING = {"0": "0", "?": " ", "#": ""}
 _INTEGER = re.compile(r"-?[1-9][0-9]{0,30}")
@@ -22,7 +24,7 @@ _EXACT = Context(prec=1200, rounding=ROUND_HALF_UP)
 
 def show_text(text: str, code: str) -> str:
     sections = sections_of(code)
-    if len(sections) < 4 and not sections[-1].has("@"):
+    if len(text) > MAX_CELL or (len(sections) < 4 and not sections[-1].has("@")):
         return text
     return "".join(text if token.code in ("@", "general") else token.text for token in sections[-1].tokens)
 

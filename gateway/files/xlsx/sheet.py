@@ -110,7 +110,7 @@ def _rows_of(workbook: Workbook, tab: Tab, seen: Counter[str], name: str) -> Ite
 def _choose(workbook: Workbook, name: str, wanted: str | None) -> Tab:
     tabs = {tab.name: tab for tab in workbook.tabs}
     if wanted is None:
-        filled = [tab for tab in workbook.tabs if not workbook.is_empty(tab)]
+        filled = workbook.filled_tabs()
         found = [tab.name for tab in filled if not tab.hidden] or [tab.name for tab in filled]
         if not found:
             raise FileError(name, "it is empty.")

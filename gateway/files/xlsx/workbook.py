@@ -23,7 +23,7 @@ from openpyxl.utils.datetime import from_ISO8601, to_excel
 from gateway.files.errors import FileError
 from gateway.files.row import FormattedNumber
 from gateway.files.source import Source
-from gateway.files.xlsx.archive import Archive
+from gateway.files.xlsx.archive import MAX_TREE_BYTES, Archive
 from gateway.files.xlsx.dates import ISO_DATE
 from gateway.files.xlsx.display import show_number, show_text
 from gateway.files.xlsx.format_codes import GENERAL
@@ -87,8 +87,10 @@ class Workbook:
         settings = self._archive.elements(reader.parser.workbook_part_name, ["calcPr"])
         self._awaits_calculation = any(element.get("fullCalcOnLoad") in _TRUE for element in settings)
 
-    def is_empty(self, tab: Tab) -> bool:
-        return next(self.rows(tab, Counter()), None) is None
+    def filled_tabs(self) -> list[Tab]:
+        parts = {tab.part: tab for tab in self.tabs}
+        filled = {part for part, tab in parts.items() if next(self.rows(tab, Counter()), None)}
+        return [tab for tab in self.tabs if tab.part in filled]
 
     def rows(self, tab: Tab, seen: Counter[str]) -> Iterator[SheetRow]:
         """Those that hold something. `seen` counts what a user may not expect to be read as it is."""
@@ -108,7 +110,7 @@ class Workbook:
                 seen["merged rows"] += top != bottom
 
     def _row(self, line: int, element: Element, seen: Counter[str]) -> SheetRow:
-        row, column = SheetRow(line), -1
+        row, column, size = SheetRow(line), -1, 0
         for cell in element.findall("c"):
             letters = cell.get("r", "").rstrip("0123456789")
             column = column_index_from_string(letters) - 1 if letters else column + 1
@@ -136,6 +138,9 @@ class Workbook:
                 row.numbers[column] = FormattedNumber(stored, code)
             if text:
                 row.texts[column] = text
+            # Every cell may repeat one long text.
+            if (size := size + len(text)) > MAX_TREE_BYTES:
+                raise self._archive.item_too_large(f"row {line}")
         return row
 
     def _is_calculated(self, kind: str, stored: str | None) -> bool:
