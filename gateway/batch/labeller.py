@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
+from gateway.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.columns import Failure
 from gateway.batch.job import Job, difference
 from gateway.client.identity_checks import IdentityChecks

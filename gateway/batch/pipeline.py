@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import suppress
 from typing import Any
 
-from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
+from gateway.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Record
 from gateway.files import Row
 

@@ -8,8 +8,8 @@ import sys
 import httpx
 import pytest
 
+from gateway.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch import pipeline
-from gateway.batch.adaptive_concurrency import AdaptiveConcurrency
 from gateway.batch.formats import Record
 from gateway.batch.run import open_batch
 from gateway.client.retrying import OutageError, RetryPolicy
