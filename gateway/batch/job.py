@@ -30,7 +30,7 @@ def describe(
     given = {name: value for name, value in asdict(options).items() if value is not None}
     return {
         "input": rows.source.sha256(),
-        "reading": {"rows": rows.count, "columns": _digest(rows.columns), **given},
+        "reading": {"rows": rows.count, "columns": _digest(rows.all_columns), **given},
         "questions": _digest(request["questions"]),
         "fields": {name: value for name, value in request.items() if name not in ("model", "questions")}
         or None,

@@ -72,7 +72,8 @@ def _header_record(name: str, sample: list[Record], header_line: int | None) -> 
         place = f" from line {header_line} on" if (header_line or 0) > 1 else ""
         raise FileError(name, f"it has no rows{place}.")
     if header_line is None:
-        return _header(name, _below_comments(name, sample))
+        line = _header(name, _without_margin(_below_comments(name, sample))).line
+        return next(record for record in sample if record.line == line)
     return sample[0] if header_line else None
 
 
@@ -82,6 +83,12 @@ def _header_of(record: Record | None, sample: list[Record]) -> Header:
     names = tuple(cell.strip() for cell in record.cells[: record.width])
     note = f"The header is on line {record.line}; what is above it is left out."
     return Header(names, record.line + len(record.lines), (note,) if record.line > sample[0].line else ())
+
+
+def _without_margin(sample: list[Record]) -> list[Record]:
+    """Empty columns to the left of a table would make its header look like a title."""
+    margin = min(len(list(takewhile(lambda cell: not cell.strip(), record.cells))) for record in sample)
+    return [replace(record, cells=record.cells[margin:]) for record in sample]
 
 
 def _below_comments(name: str, sample: list[Record]) -> list[Record]:

@@ -34,9 +34,8 @@ class RowFile:
         self.all_columns = reader.columns  # for JSON, the keys of all rows
         self.tabular = True  # whether they cover every sound row
         self.count = 0
+        self.columns: tuple[str, ...] = ()  # those that can be a state or a label
         self._survey()
-        # Those that can be a state or a label.
-        self.columns = tuple(name for name in self.all_columns if name not in reader.unseen)
 
     def __iter__(self) -> Iterator[Row]:
         try:
@@ -70,6 +69,8 @@ class RowFile:
 
     def _survey(self) -> None:
         columns = dict.fromkeys(self.all_columns)
+        # A column with no name and no value is in no row.
+        absent = set(self.all_columns)
         sound = False
         first: list[Row] = []
         for row in self:
@@ -77,6 +78,8 @@ class RowFile:
             if self.count <= 2:
                 first.append(row)
             sound = sound or not row.problem
+            if absent and not row.problem:
+                absent -= row.data.keys()
             if self.is_table or row.problem:
                 continue
             if isinstance(row.data, dict) and len(columns) <= MAX_COLUMNS:
@@ -84,6 +87,7 @@ class RowFile:
             else:
                 self.tabular = False
         self.all_columns = tuple(columns)
+        self.columns = tuple(name for name in columns if name not in absent)
         if not first:
             raise FileError(self.name, "it has no rows.")
         if not sound:

@@ -120,6 +120,15 @@ def test_other_writers_quirks_change_nothing(read, old, new):
     assert read(replaced(book(), old, new)) == PLAIN_ROWS
 
 
+@pytest.mark.parametrize("table", [[["text"], ["late"], ["lost"]], [["text", "team"], ["late", "shipping"]]])
+def test_a_table_may_start_anywhere_in_a_sheet_or_its_csv(tmp_path, table):
+    (tmp_path / "rows.xlsx").write_bytes(book(rows=[[], *([None] * 3 + row for row in table)]))
+    (tmp_path / "rows.csv").write_text("".join(f",,,{','.join(row)}\n" for row in table))
+    for path in (tmp_path / "rows.xlsx", tmp_path / "rows.csv"):
+        with open_rows(path) as file:
+            assert [list(file.columns), *([row.get(name) for name in file.columns] for row in file)] == table
+
+
 def test_a_phonetic_guide_is_not_part_of_the_text(read):
     guide = b'<t>late</t><rPh sb="0" eb="1"><t>leit</t></rPh>'
     assert read(replaced(book(), b"<t>late</t>", guide, "xl/sharedStrings.xml")) == PLAIN_ROWS
