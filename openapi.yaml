@@ -631,6 +631,407 @@ paths:
       security:
       - bearer: []
       - {}
+  /v1/systemone/batch:
+    post:
+      tags:
+      - decide
+      summary: Decide Many
+      description: Answer the same questions about each of many states
+      operationId: decide_many
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BatchRequest'
+            example:
+              states:
+              - message: I was charged twice. I want my money back!
+              - message: When will my parcel arrive?
+              questions:
+                team:
+                  type: choice
+                  instructions: Which team should handle this?
+                  criteria:
+                    billing: Charges and refunds
+                    shipping: Deliveries
+                    technical: The product
+                refund:
+                  type: noul
+                  instructions: Does the customer ask for money back?
+                mood:
+                  type: score
+                  instructions: How does the customer feel?
+                  criteria:
+                  - happy
+                  - neutral
+                  - upset
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchResponse'
+        '400':
+          description: The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not
+            served.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/rerank:
+    post:
+      tags:
+      - rerank
+      summary: Rerank V1
+      description: Order documents by their relevance to a query
+      operationId: rerank_v1
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RerankRequest'
+            example:
+              query: How do I get my money back?
+              documents:
+              - Parcels take three days.
+              - Refunds go to the card that you paid with.
+              top_n: 1
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RerankResponse'
+        '400':
+          description: A field is wrong, or the prompt is too long.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/ErrorResponse'
+                - $ref: '#/components/schemas/ValidationErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v2/rerank:
+    post:
+      tags:
+      - rerank
+      summary: Rerank V2
+      description: The same as /v1/rerank, where Cohere's newer clients look for it
+      operationId: rerank_v2
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RerankRequest'
+            example:
+              query: How do I get my money back?
+              documents:
+              - Parcels take three days.
+              - Refunds go to the card that you paid with.
+              top_n: 1
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RerankResponse'
+        '400':
+          description: A field is wrong, or the prompt is too long.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/ErrorResponse'
+                - $ref: '#/components/schemas/ValidationErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /rerank:
+    post:
+      tags:
+      - rerank
+      summary: Rerank With Documents
+      description: The same, with the documents returned by default, as vLLM does
+      operationId: rerank_with_documents
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RerankRequest'
+            example:
+              query: How do I get my money back?
+              documents:
+              - Parcels take three days.
+              - Refunds go to the card that you paid with.
+              top_n: 1
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RerankResponse'
+        '400':
+          description: A field is wrong, or the prompt is too long.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/ErrorResponse'
+                - $ref: '#/components/schemas/ValidationErrorResponse'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '502':
+          description: The backend's reply was not valid.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The backend is down or loading. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
   /v1/raw/chat/completions:
     post:
       tags:
@@ -1492,6 +1893,211 @@ components:
       additionalProperties:
         $ref: '#/components/schemas/Answer'
       type: object
+    BatchRequest:
+      properties:
+        states:
+          description: Each is text or JSON, and is answered as if it were the only one.
+          items:
+            $ref: '#/components/schemas/OptionalContent'
+          type: array
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
+        read:
+          anyOf:
+          - $ref: '#/components/schemas/ReadMethod'
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - $ref: '#/components/schemas/Layout'
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - $ref: '#/components/schemas/ChunkPrompt'
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A model of `/v1/models`. `jev-latest` is the default one.
+        show_prompts:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Put what the model saw in `x_diagnostics`.
+        assets:
+          anyOf:
+          - $ref: '#/components/schemas/JsonObject'
+          - type: 'null'
+          description: Images, by the placeholder that stands for each in the state. Each has `data_base64`, or
+            the name of a multipart `part`.
+        instructions:
+          $ref: '#/components/schemas/OptionalContent'
+          description: Context that every question is shown.
+        ask:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: Answer only these ids.
+        questions:
+          $ref: '#/components/schemas/Questions'
+          description: By id. Ids never reach the model.
+      required:
+      - states
+      - questions
+      title: BatchRequest
+      type: object
+    BatchResponse:
+      properties:
+        results:
+          description: In the order of `states`.
+          items:
+            $ref: '#/components/schemas/BatchResult'
+          type: array
+      required:
+      - results
+      title: BatchResponse
+      type: object
+    BatchResult:
+      anyOf:
+      - $ref: '#/components/schemas/SystemOneResponse'
+      - $ref: '#/components/schemas/StateFailure'
     ChatChoice:
       properties:
         index:
@@ -1648,6 +2254,22 @@ components:
             type: integer
           - type: 'null'
           description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
         diagnostics:
           anyOf:
           - type: boolean
@@ -1776,6 +2398,10 @@ components:
           - $ref: '#/components/schemas/FieldReviews'
           - type: 'null'
           description: The fields whose values got under 1% of the model's probability together.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/FieldEvidence'
+          - type: 'null'
         x_diagnostics:
           anyOf:
           - $ref: '#/components/schemas/Diagnostics'
@@ -1843,6 +2469,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         type:
           const: choice
           type: string
@@ -1908,6 +2539,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         name:
           anyOf:
           - type: string
@@ -1946,6 +2582,11 @@ components:
               $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         type:
           const: choice
           type: string
@@ -1998,6 +2639,11 @@ components:
           - type: boolean
           - type: 'null'
           description: Keep out of shared canvases.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         type:
           const: choice
           type: string
@@ -2129,6 +2775,22 @@ components:
             type: integer
           - type: 'null'
           description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
         diagnostics:
           anyOf:
           - type: boolean
@@ -2166,6 +2828,11 @@ components:
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: The question.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         criteria:
           $ref: '#/components/schemas/ChoiceCriteria'
           description: Each option's name, and its description or null.
@@ -2214,6 +2881,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         type:
           const: choice
           type: string
@@ -2259,6 +2931,12 @@ components:
       enum:
       - own
       - shared
+      type: string
+    Combine:
+      enum:
+      - max
+      - min
+      - mean
       type: string
     Conditions:
       additionalProperties:
@@ -2485,6 +3163,22 @@ components:
             type: integer
           - type: 'null'
           description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
         diagnostics:
           anyOf:
           - type: boolean
@@ -2655,14 +3349,112 @@ components:
       type: object
     ErrorResponse:
       properties:
-        detail:
-          $ref: '#/components/schemas/ErrorDetail'
         error:
           $ref: '#/components/schemas/ErrorInfo'
+        message:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: On the rerank routes, for Cohere's clients.
+        detail:
+          $ref: '#/components/schemas/ErrorDetail'
       required:
-      - detail
       - error
+      - detail
       title: ErrorResponse
+      type: object
+    Evidence:
+      properties:
+        window:
+          anyOf:
+          - $ref: '#/components/schemas/EvidenceWindow'
+          - type: 'null'
+          description: 'If the state was read in windows: the one that decided.'
+        parts:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/EvidencePart'
+            type: array
+          - type: 'null'
+          description: 'With `explain`: those whose removal moves the answer most, the strongest first.'
+      title: Evidence
+      type: object
+    EvidencePart:
+      properties:
+        path:
+          description: The keys and indexes that lead to it. Empty for the state itself.
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+        start:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: 'With `end`, a part of what is there: an array''s items, or a text''s Unicode code points.'
+        end:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: One past the last.
+        fields:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Some of the fields of the object that is there.
+        excerpt:
+          description: Its first 200 characters.
+          type: string
+        effect:
+          description: How much it raises `noul`, `score`, or the probability of `choice`. Negative if it lowers
+            that.
+          type: number
+      required:
+      - path
+      - excerpt
+      - effect
+      title: EvidencePart
+      type: object
+    EvidenceWindow:
+      properties:
+        path:
+          description: The keys and indexes that lead to it. Empty for the state itself.
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+        start:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: 'With `end`, a part of what is there: an array''s items, or a text''s Unicode code points.'
+        end:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: One past the last.
+        fields:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Some of the fields of the object that is there.
+        index:
+          description: Counted from 0.
+          type: integer
+        count:
+          description: How many windows were read.
+          type: integer
+      required:
+      - path
+      - index
+      - count
+      title: EvidenceWindow
       type: object
     FeedbackLabels:
       additionalProperties:
@@ -2701,6 +3493,10 @@ components:
       - decision_id
       - labels
       title: FeedbackResponse
+      type: object
+    FieldEvidence:
+      additionalProperties:
+        $ref: '#/components/schemas/Evidence'
       type: object
     FieldProbabilities:
       additionalProperties:
@@ -2953,6 +3749,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         type:
           const: noul
           type: string
@@ -3000,6 +3801,11 @@ components:
           - type: boolean
           - type: 'null'
           description: Keep out of shared canvases.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         type:
           const: noul
           type: string
@@ -3131,6 +3937,22 @@ components:
             type: integer
           - type: 'null'
           description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
         diagnostics:
           anyOf:
           - type: boolean
@@ -3168,6 +3990,11 @@ components:
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: The question.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         criteria:
           anyOf:
           - $ref: '#/components/schemas/NoulCriteria'
@@ -3216,6 +4043,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         type:
           const: noul
           type: string
@@ -3278,6 +4110,11 @@ components:
       - type: number
       - type: boolean
       - type: 'null'
+    Overflow:
+      enum:
+      - error
+      - windows
+      type: string
     PredicateDecisionAnswer:
       properties:
         x_review:
@@ -3318,6 +4155,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         name:
           anyOf:
           - type: string
@@ -3346,6 +4188,11 @@ components:
               $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         type:
           const: predicate
           type: string
@@ -3642,6 +4489,341 @@ components:
         $ref: '#/components/schemas/Question'
       minProperties: 1
       type: object
+    RerankDocument:
+      anyOf:
+      - type: string
+      - $ref: '#/components/schemas/JsonObject'
+    RerankMeta:
+      properties:
+        tokens:
+          $ref: '#/components/schemas/RerankTokens'
+        warnings:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Ignored fields, and scores that may mean little.
+      required:
+      - tokens
+      title: RerankMeta
+      type: object
+    RerankRequest:
+      properties:
+        images:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        audio:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Data URLs or bare base64, placed before the state.
+        files:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - $ref: '#/components/schemas/InlineFile'
+            type: array
+          - type: 'null'
+          description: Another name for `images`.
+        read:
+          anyOf:
+          - $ref: '#/components/schemas/ReadMethod'
+          - type: 'null'
+          description: Read a Choice or Score by its options' names, or by letters (`label`).
+        orders:
+          anyOf:
+          - maximum: 255
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Average over this many orders of the options.
+        layout:
+          anyOf:
+          - $ref: '#/components/schemas/Layout'
+          - type: 'null'
+          description: Where the state sits in the prompt.
+        variants:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Count other spellings of a label or name with it.
+        prior:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          description: How strongly to divide out the answer to a blank state.
+        joint:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Let questions share canvases. They then affect each other.
+        sequential:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Read in order, each question seeing the earlier answers.
+        chunk_rows:
+          anyOf:
+          - minimum: 8
+            type: integer
+          - type: 'null'
+          description: The most canvas rows of a joint read. Implies `joint`.
+        chunk_prompt:
+          anyOf:
+          - $ref: '#/components/schemas/ChunkPrompt'
+          - type: 'null'
+          description: Whether a canvas's prompt lists its own questions or all. Implies `joint`.
+        samples:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - const: auto
+            type: string
+          - type: 'null'
+          description: Noise draws to average (DiffusionGemma).
+        auto_threshold:
+          anyOf:
+          - minimum: 0
+            type: number
+          - type: 'null'
+          description: 'With `samples: "auto"`, draw again above this entropy. Default 0.1.'
+        auto_max:
+          anyOf:
+          - maximum: 32
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: 'With `samples: "auto"`, the draws in all. Default 4.'
+        steps:
+          anyOf:
+          - maximum: 8
+            minimum: 1
+            type: integer
+          - type: 'null'
+          description: Denoising steps (DiffusionGemma).
+        seed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Seeds the noise (DiffusionGemma). Default 42.
+        think:
+          anyOf:
+          - maximum: 4096
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
+        diagnostics:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add `x_diagnostics` to the reply.
+        cache_salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Requests with different salts share nothing cached.
+        priority:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: Above 0, the request yields to others.
+        query:
+          type: string
+        documents:
+          description: Texts, or objects with a `text` or with `rank_fields`. Each is scored alone, and never cut.
+          items:
+            $ref: '#/components/schemas/RerankDocument'
+          type: array
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A model of `/v1/models`. `jev-latest` is the default one.
+        top_n:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          description: How many to return. 0 is all.
+        instructions:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: What relevant means.
+        instruction:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: vLLM's name for `instructions`.
+        rank_fields:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: The fields of each object that the model sees, in this order. By default, `text`.
+        return_documents:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Whether each result has its document. By default, only on `/rerank`.
+      required:
+      - query
+      - documents
+      title: RerankRequest
+      type: object
+    RerankResponse:
+      properties:
+        id:
+          type: string
+        model:
+          type: string
+        results:
+          description: The most relevant first. Ties keep the request's order.
+          items:
+            $ref: '#/components/schemas/RerankResult'
+          type: array
+        usage:
+          $ref: '#/components/schemas/RerankUsage'
+        meta:
+          $ref: '#/components/schemas/RerankMeta'
+        x_ignored:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: The request's fields that had no effect.
+      required:
+      - id
+      - model
+      - results
+      - usage
+      - meta
+      title: RerankResponse
+      type: object
+    RerankResult:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a calibration profile: false where its error budget holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
+        x_source:
+          anyOf:
+          - $ref: '#/components/schemas/AnswerSource'
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
+        index:
+          description: The document's position in the request, from 0.
+          type: integer
+        relevance_score:
+          description: The model's probability that it is relevant.
+          maximum: 1
+          minimum: 0
+          type: number
+        document:
+          anyOf:
+          - $ref: '#/components/schemas/JsonObject'
+          - type: 'null'
+          description: As it was sent. A string is put under `text`.
+        x_diagnostics:
+          anyOf:
+          - $ref: '#/components/schemas/Diagnostics'
+          - type: 'null'
+      required:
+      - index
+      - relevance_score
+      title: RerankResult
+      type: object
+    RerankTokens:
+      properties:
+        input_tokens:
+          type: integer
+        output_tokens:
+          type: integer
+      required:
+      - input_tokens
+      - output_tokens
+      title: RerankTokens
+      type: object
+    RerankUsage:
+      properties:
+        prompt_tokens:
+          description: The query counts again for each document, cached or not.
+          type: integer
+        total_tokens:
+          type: integer
+      required:
+      - prompt_tokens
+      - total_tokens
+      title: RerankUsage
+      type: object
     ReviewItem:
       properties:
         decision_id:
@@ -3806,6 +4988,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         type:
           const: score
           type: string
@@ -3869,6 +5056,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         name:
           anyOf:
           - type: string
@@ -3905,6 +5097,11 @@ components:
               $ref: '#/components/schemas/JsonObject'
             minItems: 1
             type: array
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         type:
           const: score
           type: string
@@ -3944,6 +5141,11 @@ components:
           - type: boolean
           - type: 'null'
           description: Keep out of shared canvases.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         type:
           const: score
           type: string
@@ -4079,6 +5281,22 @@ components:
             type: integer
           - type: 'null'
           description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
         diagnostics:
           anyOf:
           - type: boolean
@@ -4116,6 +5334,11 @@ components:
         instructions:
           $ref: '#/components/schemas/OptionalContent'
           description: The question.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
         criteria:
           description: The levels, lowest first.
           items:
@@ -4168,6 +5391,11 @@ components:
           - type: 'null'
           description: Present when the model gave all the options together under 1% of its probability. It wanted
             to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
         type:
           const: score
           type: string
@@ -4212,6 +5440,15 @@ components:
       - model
       - usage
       title: ScoreResponse
+      type: object
+    StateFailure:
+      description: The error that this state would get alone. Sending it again would not help.
+      properties:
+        error:
+          $ref: '#/components/schemas/ErrorInfo'
+      required:
+      - error
+      title: StateFailure
       type: object
     SystemOneRequest:
       properties:
@@ -4332,6 +5569,22 @@ components:
             type: integer
           - type: 'null'
           description: Tokens of thought that the model may write before it is read.
+        overflow:
+          anyOf:
+          - $ref: '#/components/schemas/Overflow'
+          - type: 'null'
+          description: With `windows`, a state that is too long for the model is read in overlapping parts.
+        window_tokens:
+          anyOf:
+          - minimum: 16
+            type: integer
+          - type: 'null'
+          description: 'The most tokens of state in a window. Implies `"overflow": "windows"`.'
+        explain:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Add to each answer's `x_evidence` the parts of the state that move it most.
         diagnostics:
           anyOf:
           - type: boolean
@@ -4487,15 +5740,20 @@ components:
       type: object
     ValidationErrorResponse:
       properties:
+        error:
+          $ref: '#/components/schemas/ErrorInfo'
+        message:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: On the rerank routes, for Cohere's clients.
         detail:
           items:
             $ref: '#/components/schemas/FieldProblem'
           type: array
-        error:
-          $ref: '#/components/schemas/ErrorInfo'
       required:
-      - detail
       - error
+      - detail
       title: ValidationErrorResponse
       type: object
     ValueProbabilities:

@@ -149,8 +149,9 @@ class Decision:
     examples: tuple[Neighbour, ...] = ()
     # The answers to the first items, which another stage of a cascade gave.
     settled: tuple["Estimate | Skipped", ...] = ()
-    # The object or array that `state` spells, if it was sent as one.
+    # The state as it was sent, if that is not the text `state`. `spell` makes such text of it, or of a part.
     structure: Any = field(default=None, compare=False)
+    spell: Callable[[Any], str] = field(default=text_of, compare=False)
     # A state that is too long, or that has over `window_tokens`, is read in windows.
     windows: bool = False
     window_tokens: int | None = None

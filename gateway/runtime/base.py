@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from gateway.runtime.admission import Admission
 from gateway.runtime.capacity import Capacity
 from gateway.runtime.deadline import Deadline
 from gateway.runtime.evidence import decide_with_evidence
+from gateway.runtime.fan_out import FanOut
 from gateway.runtime.identity import Identity
 from gateway.runtime.variants import Variants
 from gateway.runtime.watcher import DOWN, Watcher
@@ -133,6 +134,13 @@ class Runtime(ABC):
     async def capacity(self, decision: Decision) -> Capacity:
         return Capacity(len(decision.items))
 
+    def fan_out(self, low_priority: bool, decide: Callable[[int], Awaitable[int]]) -> FanOut:
+        """For a request that asks about many states."""
+        return FanOut(decide, partial(self.has_spare_room, low_priority), self.settings.timeout)
+
+    def has_spare_room(self, low_priority: bool) -> bool:
+        return self.admission.has_spare_room(low_priority)
+
     def start(self) -> None:
         for watcher in self.watchers:
             watcher.start()
@@ -201,6 +209,7 @@ class Runtime(ABC):
                 await self.capacity(decision),
                 decision.max_reads or self.settings.max_reads,
                 lambda plain, shown: self._decide(plain, call, shown),
+                partial(self.fan_out, call.low_priority),
             )
             return await decide_with_evidence(variants, self.profiles.fits, show_prompts)
         size = characters_of(decision)

@@ -76,6 +76,9 @@ class CascadeRuntime(Runtime):
                 capacities.append(await stage.capacity(decision))
         return least_of(capacities)
 
+    def has_spare_room(self, low_priority: bool) -> bool:
+        return all(one.admission.has_spare_room(low_priority) for one in (self, *self.stages.values()))
+
     async def open(self) -> None:
         await super().open()
         for name, stage in self.stages.items():

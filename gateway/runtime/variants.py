@@ -5,19 +5,16 @@ from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
-from gateway.concurrency import bounded_gather, compute, stop_if_cancelled
+from gateway.concurrency import compute, stop_if_cancelled
 from gateway.core.decision import Decision, Estimate, Item, Outcome, StageCall, Usage, View
 from gateway.core.dependencies import Answers, narrowed
 from gateway.core.errors import InvalidRequestError
-from gateway.core.state.places import text_of
 from gateway.runtime.capacity import Capacity
-from gateway.runtime.priority_limiter import SLICE_READS
+from gateway.runtime.fan_out import FanOut
 
 T = TypeVar("T")
 # Answers a plain decision. The flag asks for its prompts.
 Decide = Callable[[Decision, bool], Awaitable[Outcome]]
-
-_MOST_STATES_AT_ONCE = 16
 
 
 class Variant(NamedTuple):
@@ -35,6 +32,8 @@ class Variants:
     capacity: Capacity
     max_reads: int
     decide: Decide
+    # Takes the work for one position.
+    fan_out: Callable[[Callable[[int], Awaitable[int]]], FanOut]
     usage: Usage = field(default_factory=Usage)
     stage_calls: list[StageCall] = field(default_factory=list)
     # The latest, with no answers. It says who answered.
@@ -61,33 +60,34 @@ class Variants:
 
     async def ask(self, variants: Sequence[Variant], earlier: Answers) -> list[dict[int, Estimate]]:
         """`earlier` are the answers that the items may be shown."""
+        found: dict[int, dict[int, Estimate]] = {}
         usages: list[Usage] = []
 
-        async def ask(variant: Variant) -> dict[int, Estimate]:
+        async def ask(position: int) -> int:
+            variant = variants[position]
             outcome = await self._decide(self._narrowed(variant, earlier), False)
             usages.append(outcome.usage)
-            answers = outcome.answers[-len(variant.items) :]
-            # Its read would keep the prompt's tokens alive.
-            return {
+            # A read would keep its prompt's tokens alive.
+            found[position] = {
                 index: answer._replace(read=None)
-                for index, answer in zip(variant.items, answers, strict=True)
+                for index, answer in zip(variant.items, outcome.answers[-len(variant.items) :], strict=True)
                 if isinstance(answer, Estimate)
             }
+            return outcome.usage.reads
 
-        # Like any request, this one has about a slice of reads at the backend at a time.
-        at_once = min(_MOST_STATES_AT_ONCE, max(1, SLICE_READS // self.capacity.reads))
         started = perf_counter()
         try:
-            return await bounded_gather(ask, variants, at_once)
+            await self.fan_out(ask).run(range(len(variants)))
         finally:
             self.usage.add_concurrent(usages, perf_counter() - started)
+        return [found[position] for position in range(len(variants))]
 
     async def views(self, variant: Variant, earlier: Answers) -> dict[int, View | None]:
         outcome = await self.ask_as_sent(self._narrowed(variant, earlier), True)
         return dict(zip(variant.items, outcome.views[-len(variant.items) :], strict=False))
 
     def _narrowed(self, variant: Variant, earlier: Answers) -> Decision:
-        return narrowed(self.decision.about(text_of(variant.state())), variant.items, earlier)
+        return narrowed(self.decision.about(self.decision.spell(variant.state())), variant.items, earlier)
 
     async def _decide(self, decision: Decision, show_prompts: bool) -> Outcome:
         outcome = await self.decide(decision, show_prompts)

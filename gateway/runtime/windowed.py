@@ -56,22 +56,22 @@ class WindowReader:
             except PromptTooLongError:
                 # Only the backend can count pictures, and another server doesn't say what it takes.
                 room = room if room and room < tokens else tokens // 2
-        size, refused = asked or room or tokens, False
+        size = asked or room or tokens
         while size >= FEWEST_WINDOW_TOKENS:
             windows = await variants.compute(partial(self._split, size))
             try:
-                return await self._read_windows(windows, one_first=refused or not (asked or context))
+                return await self._read_windows(windows)
             except PromptTooLongError:
                 if asked:
                     break
-                size, refused = size // 2, True
+                size //= 2
         raise WindowTooLongError(asked)
 
     async def _read_whole(self) -> Windowed:
         whole = replace(self._decision.about(self._decision.state), items=self.items)
         if any(self._fitted) and any(item.depends_on for item in self.items):
             # A fit may change the answer that another question is shown.
-            return await self._read_windows([Window.whole(self._decision.content)], one_first=False)
+            return await self._read_windows([Window.whole(self._decision.content)])
         outcome = await self._variants.ask_as_sent(whole, self._show_prompts)
         answers = [
             self._as_fitted(index, answer) if isinstance(answer, Estimate) else answer
@@ -102,17 +102,15 @@ class WindowReader:
         tokens = sum(map(self._variants.count_tokens, samples)) * step // _SAMPLE_CHARACTERS
         return max(tokens, len(state) // MOST_CHARACTERS_A_TOKEN)
 
-    async def _read_windows(self, windows: Sequence[Window], one_first: bool) -> Windowed:
-        """`one_first` spares a backend that may well refuse them all."""
+    async def _read_windows(self, windows: Sequence[Window]) -> Windowed:
         answers: Answers = {}
         views: dict[int, View | None] = {}
         groups: list[tuple[int, ...]] = []
-        weights, alone = [window.weight for window in windows], int(one_first)
+        weights = [window.weight for window in windows]
         for asked in rounds(self._decision, answers):
             items, earlier = {index: self.items[index] for index in asked}, dict(answers)
             variants = [_variant(window, items) for window in windows]
-            found = await self._variants.ask(variants[:alone], earlier)
-            found += await self._variants.ask(variants[alone:], earlier)
+            found = await self._variants.ask(variants, earlier)
             deciding = await self._variants.compute(
                 partial(self._combine, items, found, windows, weights, answers)
             )

@@ -243,6 +243,22 @@ def test_assets_are_numbered_where_they_stand(pair):
     assert '{"before": "[image 1]", "note": "Now it is [image 2]."}' in text and "Is [image 2] worse?" in text
 
 
+def test_evidence_has_its_places_in_the_text_with_the_placeholders(pair):
+    backend, client = pair
+    placeholder = f"<image:{'0' * 32}>"
+    state, assets = (
+        f"See {placeholder} now. It is torn.",
+        {placeholder: {"data_base64": PNG_URL.partition(",")[2]}},
+    )
+    parts = answers(client, {"q": noul()}, state, assets=assets, explain=True)["q"]["x_evidence"]["parts"]
+    assert {state[part["start"] : part["end"]] for part in parts} == {
+        f"See {placeholder} now.",
+        "It is torn.",
+    }
+    sent = json.dumps([call.body for call in backend.reads])
+    assert "See [image 1] now." in sent and placeholder not in sent
+
+
 def test_assets_find_their_parts_by_name_and_leave_each_other_alone(pair):
     backend, client = pair
     assets = {"image": {"part": "second"}, "image2": {"part": "first"}}

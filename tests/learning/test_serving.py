@@ -174,3 +174,18 @@ def test_a_head_is_explained_and_read_in_windows(heads):
     windowed = answers(heads, {"team": {"use": "team", "combine": "max"}}, state, window_tokens=17)["team"]
     window = windowed["x_evidence"]["window"]
     assert (state[window["start"] : window["end"]].strip(), windowed["x_review"]) == (deciding, True)
+
+
+def test_heads_answer_a_batch_but_cannot_rerank(heads):
+    def send(path, **body):
+        return heads.post(path, json=body)
+
+    states = [row["state"] for row in NEW]
+    results = send("/v1/systemone/batch", states=states, questions=USE).json()["results"]
+    for state, result in zip(states, results, strict=True):
+        alone = answers(heads, USE, state)["team"]["probabilities"]
+        assert result["answers"]["team"]["probabilities"] == pytest.approx(alone, abs=1e-4)
+    assert "no profile has a head" in refusal(
+        send("/v1/systemone/batch", states=states, questions={"q": noul()})
+    )
+    assert "needs a language model" in refusal(send("/v1/rerank", query="q", documents=["a"]), 400)

@@ -9,10 +9,9 @@ from tests.support.configs import URGENT, model_on, write_config, write_profile
 from tests.support.needles import FOUND, NEEDLE, haystack, needle_backend, needle_belief, shown_at
 from tests.support.requests import THREE, answers, choice, decide, noul, post, refusal, score, texts
 from tests.support.serving import served
-from tests.support.system_one import failure, hosted
+from tests.support.system_one import hosted
 
 CONTEXT = 1024
-TOO_LONG = failure(400, {"detail": {"error_type": "max_tokens_exceeded", "message": "Too long."}})
 
 
 @pytest.fixture(scope="module")
@@ -160,10 +159,13 @@ def test_refusals_name_the_fix_and_read_nothing(needles, fields, status, told):
 
 def test_a_server_that_states_no_limit_gets_smaller_windows_until_it_takes_them(remote):
     server, client = remote
-    server.script = [TOO_LONG, TOO_LONG]
-    answer = answers(client, FOUND, sentences(*[(1, 0.9)] * 15, (0, 0.8)), overflow="windows")["found"]
-    whole, half, *rest = [len(body["state"]) for body in server.requests]
-    assert answer["noul"] == pytest.approx(0.8) and (half, max(rest)) == (whole / 2, whole / 4)
+    server.longest_state = 300
+    state = sentences(*[(1, 0.9)] * 15, (0, 0.8))
+    answer = answers(client, FOUND, state, overflow="windows")["found"]
+    sizes = {len(body["state"]) for body in server.requests}
+    assert answer["noul"] == pytest.approx(0.8) and sorted(sizes)[-3:] == [len(state) / n for n in (4, 2, 1)]
+    server.longest_state = 10
+    assert "no room for a window" in refusal(post(client, FOUND, state, overflow="windows"), 400)
 
 
 def test_one_failed_window_fails_the_request(remote):

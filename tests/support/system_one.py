@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
@@ -36,6 +37,7 @@ class Hosted:
         self.requests, self.headers = [], []
         # Responses to give first. Then, one to give always, a change to each reply, or a stall.
         self.script, self.always, self.spoil, self.stalled = [], None, None, False
+        self.longest_state = math.inf
 
     @property
     def asked(self):
@@ -58,6 +60,8 @@ class Hosted:
                 await asyncio.sleep(0.01)
             if self.script:
                 return self.script.pop(0)
+            if len(body["state"]) > self.longest_state:
+                return failure(400, {"detail": {"error_type": "max_tokens_exceeded", "message": "Too long."}})
         if self.always:
             return self.always
         answers = {key: self._answer(body["state"], one, canary) for key, one in body["questions"].items()}

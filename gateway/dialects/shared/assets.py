@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from gateway.core import prompts
+from gateway.core.decision import Decision
 from gateway.core.errors import InvalidRequestError, Location
 from gateway.core.reads import Media
 from gateway.dialects.shared import media
 from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.dialects.shared.unknown_fields import IgnoredFields, fields_of
-from gateway.dialects.shared.wire import Wire, validate
+from gateway.dialects.shared.wire import Wire, text_of, validate
 
 _SDK_PLACEHOLDER = re.compile("<image:[0-9a-f]{32}>")
 _ASKING = ("instructions", "criteria")
@@ -44,7 +46,7 @@ def place_assets(raw: RawRequest, ignored: IgnoredFields) -> tuple[Json, tuple[M
                 "every question sees every image, so an image can't belong to one question. Put it in the state.",
                 "unsupported",
             )
-    marks = {name: prompts.IMAGE_MARK.format(number) for number, name in enumerate(assets, 1)}
+    marks = _marks(assets)
 
     def marked(holder: Any, keys: tuple[str, ...]) -> Any:
         if not isinstance(holder, dict):
@@ -57,6 +59,14 @@ def place_assets(raw: RawRequest, ignored: IgnoredFields) -> tuple[Json, tuple[M
     return document, images
 
 
+def with_placeholders(decision: Decision, sent: Json) -> Decision:
+    """Windows and explanations must give places in the caller's own text, which has the placeholders."""
+    if not (sent.get("assets") and isinstance(sent["state"], str | dict | list)):
+        return decision
+    marks = _marks(sent["assets"])
+    return replace(decision, structure=sent["state"], spell=lambda part: text_of(_replace(part, marks)))
+
+
 def refuse_missing_assets(state: str) -> None:
     """The Python SDK sends only the placeholder of an image that is formatted into text and not attached."""
     if missing := _SDK_PLACEHOLDER.search(state):
@@ -64,6 +74,10 @@ def refuse_missing_assets(state: str) -> None:
             ("state",),
             f"{missing[0]} stands for an image that was not sent. Attach it, or add it to `assets`.",
         )
+
+
+def _marks(assets: Json) -> dict[str, str]:
+    return {name: prompts.IMAGE_MARK.format(number) for number, name in enumerate(assets, 1)}
 
 
 def _image(name: str, given: Any, raw: RawRequest, ignored: IgnoredFields) -> Media:

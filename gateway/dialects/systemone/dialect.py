@@ -10,7 +10,7 @@ from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, 
 from gateway.core.errors import InvalidRequestError
 from gateway.core.memo import Memo
 from gateway.core.reads import Media
-from gateway.dialects.shared.assets import place_assets, refuse_missing_assets
+from gateway.dialects.shared.assets import place_assets, refuse_missing_assets, with_placeholders
 from gateway.dialects.shared.confidence import choice_confidence, expected_level, score_confidence
 from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
 from gateway.dialects.shared.example_diagnostics import example_diagnostics
@@ -68,8 +68,7 @@ def parse(raw: RawRequest) -> ParsedRequest:
         )
     context = optional_text(request.instructions)
     media = _media(request, raw, assets, ignored)
-    decision = build_decision(request, raw, request.state, items, context, media)
-    refuse_missing_assets(decision.state)
+    decision = _decision(request, raw, items, context, media)
     keys = [str(item.key) for item in items]
 
     def render(outcome: Outcome) -> Json:
@@ -124,8 +123,7 @@ def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:
     own_type = ("type",) if document.get("type") == kind else ()
     ignored.check(document, fields_of(type(request), *UNIMPLEMENTED, *own_type))
     media = _media(request, raw, assets, ignored)
-    decision = build_decision(request, raw, request.state, items, None, media)
-    refuse_missing_assets(decision.state)
+    decision = _decision(request, raw, items, None, media)
 
     def render(outcome: Outcome) -> Json:
         (estimate,) = outcome.answers
@@ -135,6 +133,18 @@ def parse_one(kind: Kind, raw: RawRequest) -> ParsedRequest:
         return ignored.named_in({**answer, "model": outcome.model, **trailer})
 
     return _parsed(request, decision, render, raw.compat)
+
+
+def _decision(
+    request: StateRequest,
+    raw: RawRequest,
+    items: tuple[Item, ...],
+    context: str | None,
+    media: Sequence[Media],
+) -> Decision:
+    decision = build_decision(request, raw, request.state, items, context, media)
+    refuse_missing_assets(decision.state)
+    return with_placeholders(decision, raw.document)
 
 
 def _media(
