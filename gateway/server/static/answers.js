@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 import { TYPES } from "./draft.js";
+import { evidenceNote, evidenceOf, sentState } from "./evidence.js";
 import { bars, count, facts, percent } from "./figures.js";
 import { asText, format, parse } from "./json.js";
 import { distinguish } from "./names.js";
@@ -19,15 +20,17 @@ export function drawReply(request, { reply, text, milliseconds }) {
   // This copy keeps the options in their order.
   const exact = parse(text);
   const ids = [...request.get("questions").keys()];
+  const answers = Object.values(reply.answers);
+  const sent = sentState(request.get("state"), answers);
   const cards = distinguish(ids).map((title, index) => {
     const id = ids[index];
     const [badges, ...rest] = exact.get("answers").get(id)
-      ? answerParts(id, request.get("questions").get(id), reply, exact.get("answers").get(id))
+      ? answerParts(id, request.get("questions").get(id), reply, exact.get("answers").get(id), sent)
       : [[], el("p", { class: "others" }, "Not asked, because of the request's “ask_if” or “ask”.")];
     const heading = el("div", { class: "line" }, el("h3", { dir: "auto" }, title), badges);
     return el("article", { class: "card answer", "aria-label": title }, heading, ...rest);
   });
-  const calibrated = Object.values(reply.answers).some((answer) => answer?.x_review !== undefined);
+  const calibrated = answers.some((answer) => answer?.x_review !== undefined);
   return [
     facts("card totals", [
       ["Round trip", duration(milliseconds)],
@@ -37,6 +40,7 @@ export function drawReply(request, { reply, text, milliseconds }) {
     ]),
     reply.x_ignored &&
       caution(`These fields were ignored, and had no effect on the answers: ${reply.x_ignored.join(", ")}.`),
+    evidenceNote(answers),
     ...cards,
     el(
       "div",
@@ -53,7 +57,7 @@ export function drawReply(request, { reply, text, milliseconds }) {
 }
 
 /** The badges beside the title, and then the rest of the card. */
-function answerParts(id, question, reply, exact) {
+function answerParts(id, question, reply, exact, sent) {
   const answer = reply.answers[id];
   const reads = reply.x_diagnostics.questions;
   const { label_mass: mass, method, samples } = reads[id];
@@ -65,6 +69,7 @@ function answerParts(id, question, reply, exact) {
     cautions(question, answer, mass).filter(Boolean).map(caution),
     stage(answer),
     answer.x_audit && el("p", { class: "stage" }, "Picked at random for an audit."),
+    evidenceOf(answer, verdict, sent),
     facts("facts", [
       answer.confidence !== undefined && ["Confidence", answer.confidence.toFixed(2)],
       mass !== null && ["Label mass", percent(mass)],

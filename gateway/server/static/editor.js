@@ -5,6 +5,7 @@ import { draftOf, keepHidden, packDraft, requestOf, unpackDraft } from "./draft.
 import { Form } from "./form.js";
 import { JsonError, asText, format, lineAt, parse } from "./json.js";
 import { Problems, nearest } from "./problems.js";
+import { setOrDelete } from "./reading.js";
 
 const TITLE_LENGTH = 40;
 
@@ -57,11 +58,12 @@ export class Editor {
     return letters.slice(0, TITLE_LENGTH).join("") + (letters.length > TITLE_LENGTH ? "…" : "") || "No state";
   }
 
-  setModel(name) {
+  /** Sets a field of the request, or removes it if `value` is empty. Throws Problems. */
+  setField(name, value) {
     const fields = this.view === "form" ? this.#form.draft.others : this.read();
-    if (name) fields.set("model", name);
-    else fields.delete("model");
+    setOrDelete(fields, name, value);
     if (this.view === "json") this.#json.value = format(fields);
+    else this.#form.show(this.#form.draft);
   }
 
   load(request) {
@@ -104,7 +106,7 @@ export class Editor {
     parse(text, (path, offset) => places.push({ path, offset }));
     const { offset } = nearest(places, problem.path);
     const where = [`Line ${lineAt(text, offset)}`, problem.path.join(".")].filter(Boolean).join(", ");
-    return { control: this.#json, offset, message: `${where}: ${problem.message}` };
+    return { ...problem, control: this.#json, offset, message: `${where}: ${problem.message}` };
   }
 }
 

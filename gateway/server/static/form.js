@@ -5,14 +5,23 @@ import { TYPES, blankOption, blankQuestion, cell } from "./draft.js";
 import { hintsFor } from "./hints.js";
 import { asText } from "./json.js";
 import { hasLongName } from "./names.js";
-import { describe, nearest, reveal } from "./problems.js";
+import { describe, nearest, reveal, unmark } from "./problems.js";
+import {
+  REQUEST_FIELDS,
+  combineSelect,
+  explainBox,
+  isShowable,
+  usesWindows,
+  windowTokensInput,
+  windowsBox,
+} from "./reading.js";
 
 const MOST_UNFOLDED = 12;
 
 export class Form {
   #root;
   #onEdit;
-  // Keyed by the part of the draft that each edits or extends.
+  // Keyed by the part of the draft that each edits or extends, or by the name of a request's field.
   #controls = new Map();
   // The ids of the questions whose long lists are open.
   #unfolded = new Set();
@@ -24,19 +33,26 @@ export class Form {
   }
 
   show(draft) {
-    this.draft = draft;
-    this.#controls = new Map();
     const { state, questions, others } = draft;
+    // A browser takes seconds to lay out a state of megabytes, so its box stays on the page if it can.
+    const kept = this.#controls.get(state);
+    this.draft = draft;
+    this.#controls = new Map(kept && [[state, kept]]);
+    if (!kept) this.#root.replaceChildren(this.#state(state));
+    const stateCard = this.#root.firstChild;
+    unmark(stateCard);
+    for (const old of this.#root.querySelectorAll(".reading, .question, .tail")) old.remove();
+    stateCard.append(this.#reading(others));
     const add = this.#adder(
       "Add a question",
       questions,
       () => blankQuestion(this.#freshId()),
       (one) => one.id,
     );
-    this.#root.replaceChildren(
-      this.#state(state),
+    const controlled = REQUEST_FIELDS.filter((name) => isShowable(others, name));
+    this.#root.append(
       ...questions.map((question, index) => this.#question(question, index)),
-      el("div", { class: "tail" }, add, this.#others(others, "model")),
+      el("div", { class: "tail" }, add, this.#others(others, ["model", ...controlled])),
     );
     this.#hint();
   }
@@ -48,12 +64,12 @@ export class Form {
   }
 
   /** The control at fault, if the form has one. */
-  locate({ field, path, message, offset }) {
+  locate({ field, path, message, ...rest }) {
     const place = field ? { field } : nearest(this.#places(), path);
     const control = this.#controls.get(place?.field);
     if (!control) return undefined;
     if (place.field instanceof Map) message = `“${place.path.at(-1)}”: ${message} The JSON view can change it.`;
-    return { control, message, offset };
+    return { ...rest, control, message };
   }
 
   *#places() {
@@ -61,6 +77,7 @@ export class Form {
     const beyond = (map, at) => [...map.keys()].map((key) => ({ path: [...at, key], field: map }));
     yield { path: ["state"], field: state };
     yield { path: ["questions"], field: questions };
+    for (const name of REQUEST_FIELDS) if (isShowable(others, name)) yield { path: [name], field: name };
     yield* beyond(others, []);
     for (const question of questions) {
       const at = ["questions", question.id.text];
@@ -107,6 +124,34 @@ export class Form {
     );
   }
 
+  #reading(others) {
+    // The editor hears of a tick by itself, so this reports no edit.
+    const redraw = (name) => () => {
+      this.show(this.draft);
+      reveal(this.#controls.get(name));
+    };
+    const sized = usesWindows(others) && isShowable(others, "window_tokens");
+    return el(
+      "div",
+      { class: "reading" },
+      this.#labelled("explain", explainBox(others, redraw("explain")), "Explain the answers"),
+      this.#labelled("overflow", windowsBox(others, redraw("overflow")), "Read a long state in windows"),
+      sized && this.#labelled("window_tokens", windowTokensInput(others), "Tokens in a window"),
+    );
+  }
+
+  #combine(question) {
+    const { others } = question;
+    if (!(others.has("combine") ? isShowable(others, "combine") : usesWindows(this.draft.others))) return null;
+    return el("label", { class: "setting" }, "Of the windows' answers, take", combineSelect(question, this.#onEdit));
+  }
+
+  #labelled(name, control, label) {
+    this.#controls.set(name, control);
+    const content = control.type === "checkbox" ? [control, label] : [label, control];
+    return el("div", { class: "field" }, el("label", { class: "setting" }, content));
+  }
+
   #jsonSwitch(field) {
     const flip = (event) => {
       field.json = event.target.checked;
@@ -139,7 +184,8 @@ export class Form {
       ),
       this.#text(question.instructions, "The question", "The question"),
       this.#criteria(question),
-      this.#others(question.others),
+      this.#combine(question),
+      this.#others(question.others, isShowable(question.others, "combine") ? ["combine"] : []),
     );
   }
 
@@ -224,7 +270,7 @@ export class Form {
   }
 
   #others(others, shownElsewhere) {
-    const shown = new Map([...others].filter(([name]) => name !== shownElsewhere));
+    const shown = new Map([...others].filter(([name]) => !shownElsewhere.includes(name)));
     if (!shown.size) return null;
     const text = `Also sent, and edited as JSON: ${asText(shown)}`;
     return this.#field(others, el("p", { class: "others", tabindex: "-1" }, text));

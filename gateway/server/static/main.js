@@ -44,9 +44,17 @@ function report(error, { inRequest = true } = {}) {
   if (!(error instanceof Problems)) throw error;
   const problems = inRequest ? error.list.map((problem) => editor.locate(problem)) : error.list;
   const placed = problems.filter((problem) => problem.control);
-  for (const { control, message } of placed) mark(control, message);
+  for (const problem of placed) mark(problem.control, problem.message, remedyFor(problem));
   if (placed.length) reveal(placed[0].control, placed[0].offset);
   return problems.filter((problem) => !problem.control);
+}
+
+const remedyFor = ({ needsWindows }) => needsWindows && button("Read it in windows", runInWindows);
+
+function runInWindows() {
+  workspace.useWindows();
+  byId("run").focus({ preventScroll: true });
+  run();
 }
 
 function attempt(action) {
@@ -90,8 +98,8 @@ async function run() {
     if (signal.aborted) return;
     setStatus("Not answered.", error.status === 0 || error.status === 503 ? "down" : "failed");
     const problems = error instanceof ApiError ? problemsOf(error, request) : error;
-    const notes = report(problems, { inRequest: asked === revision }).map(({ message }) =>
-      el("p", { class: "card problem", role: "alert" }, message),
+    const notes = report(problems, { inRequest: asked === revision }).map((problem) =>
+      el("p", { class: "card problem", role: "alert" }, problem.message, remedyFor(problem)),
     );
     if (notes.length) showInReply(notes);
     else fill(byId("answers"), placeholder("Correct the marked field, and run again."));
@@ -135,6 +143,7 @@ function showModelNews() {
 
 function loadPreset(preset) {
   const request = preset.request(editor.peek("state"));
+  if (editor.peek("explain") === true) request.set("explain", true);
   workspace.loadPreset(editor.model ? request.set("model", editor.model) : request);
 }
 

@@ -2,7 +2,10 @@
 
 import { el } from "./dom.js";
 
-/** Each has a `message`, and one of: a `path` in the request, a draft's `field`, or a `control`. */
+/**
+ * Each has a `message`, and one of: a `path` in the request, a draft's `field`, or a `control`. One that windows
+ * would solve has `needsWindows`.
+ */
 export class Problems extends Error {
   constructor(list) {
     super(list[0].message);
@@ -37,8 +40,9 @@ export function describe(control, note) {
   control.setAttribute("aria-describedby", notes.map(({ id }) => id).join(" "));
 }
 
-export function mark(control, message) {
-  describe(control, el("p", { class: "problem", role: "alert" }, message));
+/** `remedy` is a button that puts it right. */
+export function mark(control, message, remedy) {
+  describe(control, el("p", { class: "problem", role: "alert" }, message, remedy));
   control.setAttribute("aria-invalid", "true");
   unfold(control);
 }

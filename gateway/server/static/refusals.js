@@ -5,14 +5,15 @@ import { TYPES } from "./draft.js";
 import { count } from "./figures.js";
 import { asText } from "./json.js";
 import { Problems } from "./problems.js";
+import { usesWindows } from "./reading.js";
 
 /** Takes an ApiError. */
 export function problemsOf(error, request) {
   const { status, kind, message, fields } = error;
   if (fields.length) return new Problems(fields.map(fieldProblem));
   if (status === 401) return new Problems([{ control: byId("key"), message }]);
-  if (kind === "max_tokens_exceeded") return tooLong(request, `for the model${tokenCounts(message)}`);
-  if (status === 413) return tooLong(request, "for the gateway");
+  if (kind === "max_tokens_exceeded") return new Problems([tooLongForModel(request, message)]);
+  if (status === 413) return new Problems([tooLong(textsOf(request), "for the gateway")]);
   if (kind === "api_usage_error" && message.startsWith("model:")) {
     return new Problems([{ control: byId("model"), message: "The gateway has no such model. Pick another." }]);
   }
@@ -26,6 +27,7 @@ function fieldProblem({ loc: [, ...path], type: code, msg }) {
 }
 
 function reworded(path, type, code, message) {
+  if (path[0] === "window_tokens" && code === "int_type") return "Write a whole number, or leave this empty.";
   if (path[0] !== "questions") return undefined;
   const part = path.length === 1 ? "questions" : path[2];
   const noun = { questions: "question", criteria: type === "score" ? "level" : "option" }[part];
@@ -51,14 +53,24 @@ function tokenCounts(message) {
   return `, which takes ${count(Number(limit))} tokens${needed ? ` and would need ${count(Number(needed))}` : ""}`;
 }
 
+function tooLongForModel(request, message) {
+  if (message.includes("Lower window_tokens")) {
+    return { path: ["window_tokens"], message: "A window this large leaves the model no room for a question. Lower it." };
+  }
+  const reason = `for the model${tokenCounts(message)}`;
+  const texts = [...textsOf(request)];
+  // In windows, the state's length is no obstacle.
+  if (usesWindows(request)) return tooLong(texts.filter(([, path]) => path[0] !== "state"), `${reason}, even in windows`);
+  const problem = tooLong(texts, reason);
+  return { ...problem, needsWindows: problem.path[0] === "state" };
+}
+
 // The gateway knows only that the parts don't fit together, so the longest one is named.
-function tooLong(request, reason) {
+function tooLong(texts, reason) {
   const bytes = (value) => new Blob([asText(value ?? "")]).size;
-  const parts = [...textsOf(request)].map(([noun, path, value]) => ({ noun, path, size: bytes(value) }));
+  const parts = [...texts].map(([noun, path, value]) => ({ noun, path, size: bytes(value) }));
   const { noun, path } = parts.reduce((longest, part) => (part.size > longest.size ? part : longest));
-  return new Problems([
-    { path, message: `The request is too long ${reason}. Its longest part is ${noun}. Shorten it.` },
-  ]);
+  return { path, message: `The request is too long ${reason}. Its longest part is ${noun}. Shorten it.` };
 }
 
 function* textsOf(request) {

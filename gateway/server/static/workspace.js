@@ -58,8 +58,13 @@ export class Workspace {
   }
 
   chooseModel(name) {
-    this.editor.setModel(name);
+    this.editor.setField("model", name);
     this.#record(this.#history.present.id, "model");
+  }
+
+  useWindows() {
+    this.editor.setField("overflow", "windows");
+    this.#record(this.#history.present.id ?? newId());
   }
 
   #record(id, group) {

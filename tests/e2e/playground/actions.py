@@ -52,7 +52,9 @@ def hold(page, pattern):
 
 def assert_fits_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
-    controls = ":is(a, button, select, textarea, summary, .as-json, input:not([type=checkbox])):visible"
+    controls = (
+        ":is(a, button, select, textarea, summary, .as-json, .setting, input:not([type=checkbox])):visible"
+    )
     small = page.locator(controls).evaluate_all(
         "all => all.filter(one => Math.min(one.offsetWidth, one.offsetHeight) < 44).map(one => one.outerHTML)"
     )
@@ -67,7 +69,7 @@ def _luminance(colour):
 
 def assert_legible(page, scheme):
     pairs = page.locator(
-        "body :is(p, dt, dd, a, button, textarea, summary, th, td, kbd, .kind, .share, .flag)"
+        "body :is(p, dt, dd, a, button, textarea, summary, th, td, kbd, mark, .sent, .kind, .share, .flag)"
     ).evaluate_all(
         """all => all.map(node => {
             let under = node;

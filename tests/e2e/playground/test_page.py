@@ -248,7 +248,7 @@ def test_the_gateways_errors_stand_beside_their_fields(page):
     submit(page, "failed")
     assert re.fullmatch(
         r"The request is too long for the model, which takes [\d,]+ tokens and would need [\d,]+\. "
-        r"Its longest part is the state\. Shorten it\.",
+        r"Its longest part is the state\. Shorten it\.\nRead it in windows",
         problem_at(field(page, "State")),
     )
 
