@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
+from gateway.cli.evidence import evidence_lines
 from gateway.client.replies import CheckedReply, ignored_warning
 from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.files.documents import parse_document, read_named
@@ -79,7 +80,7 @@ def show(reply: CheckedReply, console: Console) -> None:
         for name, probability in outcomes:
             bar = Bar(1, 0, probability, width=_BAR_WIDTH, color="cyan" if probability == top else "grey50")
             table.add_row(Text(printable(name)), bar, f"{probability:6.1%}")
-        console.print(table, "")
+        console.print(table, *evidence_lines(answer), "")
     for key in reply.skipped:
         console.print(Text.assemble((printable(key), "bold"), "  skipped\n"))
     console.print(Text(f"{printable(reply.model)}, {reply.seconds:.2f} s", "dim"))
