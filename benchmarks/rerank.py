@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import roc_auc_score
 
 from gateway import AsyncGateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
@@ -168,7 +167,9 @@ async def measure_instructions(rows, systems, kept):
     labels = numpy.array([row.is_yes for row in rows])
 
     def auc(name, sample):
-        return roc_auc_score(labels[sample], numpy.array(scores[name])[sample])
+        """The share of pairs in which the yes scores higher. scikit-learn's takes minutes over all the resamples."""
+        drawn, is_yes = numpy.array(scores[name])[sample], labels[sample]
+        return (1 + numpy.sign(drawn[is_yes, None] - drawn[~is_yes]).mean()) / 2
 
     for name in scores:
         figures = {
@@ -183,7 +184,7 @@ async def measure_instructions(rows, systems, kept):
 
 
 async def measure(args):
-    rows, kept = read_rows(args.boolq, FIRST_ROW), Scores(args.scores)
+    rows, kept = read_rows(args.boolq, FIRST_ROW), Scores(args.kept)
     gateway = AsyncGateway.from_source(source_from(args, serving=False, defaults={"timeout": 3600}))
     plain = [CrossEncoder(), Reranker(gateway)]
     try:
@@ -196,8 +197,8 @@ async def measure(args):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("boolq", type=Path)
-    parser.add_argument("scores", type=Path)
+    parser.add_argument("boolq", type=Path, metavar="BOOLQ.jsonl")
+    parser.add_argument("kept", type=Path, metavar="SCORES.jsonl")
     parser.add_argument("--searches", type=int, default=20, help="queries that rank four passages")
     parser.add_argument("--pairs", type=int, default=50, help="queries for the task with instructions")
     add_setting_flags(parser, IN_PROCESS_GROUPS)
