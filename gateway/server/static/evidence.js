@@ -53,7 +53,8 @@ export function evidenceOf({ type, x_evidence: evidence }, chosen, sent) {
 }
 
 function effectLabel(effect, type) {
-  const [size, least, unit] = type === "score" ? [Math.abs(effect), 0.01, ""] : [Math.abs(effect) * 100, 0.1, " points"];
+  const [size, least, unit] =
+    type === "score" ? [Math.abs(effect), 0.01, ""] : [Math.abs(effect) * 100, 0.1, " points"];
   const digits = size.toFixed(type === "score" ? 2 : 1);
   if (!Number(digits)) return `${effect > 0 ? "▲" : "▼"} <${least}${unit}`;
   return `${effect > 0 ? "▲ +" : "▼ −"}${digits}${unit}`;

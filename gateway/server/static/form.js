@@ -237,7 +237,7 @@ export class Form {
       placeholder,
       class: field.json && "code",
       rows: tag === "textarea" && "1",
-      dir: "auto",
+      dir: tag === "input" && "auto",
       spellcheck: "false",
       autocapitalize: "off",
       oninput: () => (field.text = control.value),

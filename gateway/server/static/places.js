@@ -16,8 +16,9 @@ export function layOut(state, places) {
   function write(value, wanted, depth, start) {
     const own = wanted.filter(({ path }) => path.length === depth);
     const ranges = own.filter((place) => place.start !== undefined || place.fields);
+    const hasMembers = value instanceof Map || Array.isArray(value);
     if (typeof value === "string") writeString(value, ranges, depth > 0);
-    else if (wanted.length && (value instanceof Map || Array.isArray(value))) writeMembers(value, wanted, ranges, depth);
+    else if (wanted.length && hasMembers) writeMembers(value, wanted, ranges, depth);
     else text += format(value, { margin: STEP.repeat(depth) });
     for (const place of own) if (!ranges.includes(place)) spans.set(place, [[start, text.length]]);
   }

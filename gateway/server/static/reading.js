@@ -11,7 +11,8 @@ const WHOLE_NUMBER = /^(0|[1-9]\d*)$/;
 const SHOWABLE = {
   explain: (value) => typeof value === "boolean",
   overflow: (value) => value === "windows",
-  window_tokens: (value) => value instanceof Verbatim || (typeof value === "string" && value && !WHOLE_NUMBER.test(value)),
+  window_tokens: (value) =>
+    value instanceof Verbatim || (typeof value === "string" && value && !WHOLE_NUMBER.test(value)),
   combine: (value) => typeof value === "string" && Object.hasOwn(COMBINE, value),
 };
 

@@ -55,12 +55,13 @@ function tokenCounts(message) {
 
 function tooLongForModel(request, message) {
   if (message.includes("Lower window_tokens")) {
-    return { path: ["window_tokens"], message: "A window this large leaves the model no room for a question. Lower it." };
+    return { path: ["window_tokens"], message: "A window this large leaves no room for a question. Lower it." };
   }
   const reason = `for the model${tokenCounts(message)}`;
   const texts = [...textsOf(request)];
   // In windows, the state's length is no obstacle.
-  if (usesWindows(request)) return tooLong(texts.filter(([, path]) => path[0] !== "state"), `${reason}, even in windows`);
+  const besideState = texts.filter(([, path]) => path[0] !== "state");
+  if (usesWindows(request)) return tooLong(besideState, `${reason}, even in windows`);
   const problem = tooLong(texts, reason);
   return { ...problem, needsWindows: problem.path[0] === "state" };
 }

@@ -124,7 +124,7 @@ def test_megabytes_are_folded_and_reached_by_keyboard(page, gateway):
     reply["answers"]["a"]["x_evidence"]["parts"][0].update(start=len(before), end=len(before + RAISES))
     page.route("**/v1/systemone", lambda route: route.fulfill(json=reply))
     press(page, "JSON")
-    # Hidden, since laying the editor out takes the browser far longer than the test does.
+    # Hidden, which spares the browser laying the editor out.
     page.locator("#json").evaluate(
         "(box, text) => Object.assign(box, {hidden: true, value: text})",
         json.dumps(request | {"state": state}),
