@@ -21,9 +21,7 @@ from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.engines.base import Call
 from gateway.runtime.backlog import Ticket
 from gateway.runtime.base import Runtime
-from gateway.runtime.cascade import CascadeRuntime
 from gateway.runtime.deadline import Deadline
-from gateway.runtime.fan_out import FanOut
 from gateway.runtime.registry import ModelRegistry
 from gateway.runtime.workload import HEAVY_CHARACTERS, characters_of, compute_for
 
@@ -68,7 +66,6 @@ class _Run:
             else:
                 self._decisions[position] = decision
         self._runtime = runtime
-        self._models = [runtime, *(runtime.stages.values() if isinstance(runtime, CascadeRuntime) else ())]
         self._submission = submission
         self._batch = batch
         self._low_priority = submission.low_priority or batch.shared.low_priority
@@ -119,18 +116,14 @@ class _Run:
     async def _check_limits(self) -> None:
         decision = self._batch.shared.decision
         reads = len(decision.items)
-        for model in self._models:
-            # Heads or another stage may answer without it. If not, deciding raises the same.
-            with suppress(GatewayError):
-                reads = max(reads, (await model.capacity(decision)).reads)
+        # Heads may answer what the model refuses. If not, deciding raises the same.
+        with suppress(GatewayError):
+            reads = (await self._runtime.capacity(decision)).reads
         if decision.explain:
             # The answer, the intact state once more, and the removals.
             reads *= 2 + MOST_REMOVALS
         check = partial(check_repetition, self._batch, reads, self._runtime.settings)
         await compute_for(characters_of(decision), check)
-
-    def _has_room(self) -> bool:
-        return all(model.admission.has_spare_room(self._low_priority) for model in self._models)
 
     async def _decide_each(self, ticket: Ticket) -> None:
         """Windows are counted only once a state is split. So each state first gets an equal share of the cap
@@ -138,7 +131,7 @@ class _Run:
         """
         settings = self._runtime.settings
         share = settings.max_reads // len(self._decisions)
-        await FanOut(partial(self._decide, ticket, share), self._has_room, settings.timeout).run(
+        await self._runtime.fan_out(self._low_priority, partial(self._decide, ticket, share)).run(
             self._decisions
         )
         reads_left = settings.max_reads - sum(one.usage.reads for one in self.outcomes.values())
