@@ -1,6 +1,6 @@
 """Measures windows and explanations, by planting one deciding sentence in text that decides nothing.
 
-    python benchmarks/evidence.py BOOLQ.jsonl [explain] [windows] [false-alarms] [overlong] [backend flags]
+    python benchmarks/evidence.py BOOLQ.jsonl [explain] [windows] [false-alarms] [backend flags]
 
 BoolQ's passages are the long text. Prints JSON lines. Reads are cached, so a stopped measurement resumes.
 """
@@ -11,6 +11,7 @@ import json
 import random
 import re
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -20,9 +21,10 @@ from gateway.api.gateway import AsyncGateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
 from gateway.runtime.read_cache.store import default_folder, open_store
 
-WINDOW_TOKENS = 128
-# About one window of BoolQ's text.
-WINDOW_CHARACTERS = 400
+WINDOW_SIZES = (128, 48)
+# Of BoolQ's text: a little under what a window holds, and the state that sentences are planted in.
+CHARACTERS_A_TOKEN, STATE_CHARACTERS = 3.125, 1600
+THRESHOLDS = (0.1, 0.2, 0.5)
 NOULS = {name: case for name, case in CASES.items() if case["question"]["type"] == "noul"}
 NOUL_QUESTIONS = {name: case["question"] for name, case in NOULS.items()}
 
@@ -45,10 +47,6 @@ def plant(sentences, sentence, position):
     """The text, and where the sentence starts in it."""
     before = "".join(f"{one} " for one in sentences[:position])
     return before + " ".join([sentence, *sentences[position:]]), len(before)
-
-
-def holds(place, start, sentence):
-    return place["start"] <= start and start + len(sentence) <= place["end"]
 
 
 async def explain(gateway, args, _):
@@ -76,61 +74,42 @@ async def explain(gateway, args, _):
     report(run="explain", cases=len(found), right=len(right), first=sum(one["first"] for one in right))
 
 
+def summary(counts, nouls):
+    over = {f"over_{limit}": sum(p >= limit for p in nouls) for limit in THRESHOLDS}
+    return {"windows": mean(counts), "cases": len(nouls), "mean": mean(nouls), **over}
+
+
 async def false_alarms(gateway, args, passages):
-    alarms = {}
-    for _ in range(args.texts):
-        sentences = filler(passages, 16 * WINDOW_CHARACTERS)
-        # Each is the start of the next, so its windows are read only once.
-        for count in (1, 2, 4, 8, 16):
-            state = " ".join(filler(iter(sentences), count * WINDOW_CHARACTERS))
-            reply = await gateway.decide(state, NOUL_QUESTIONS, window_tokens=WINDOW_TOKENS)
-            for answer in reply.nouls.values():
-                read = answer.x_evidence.window.count if answer.x_evidence else 1
-                alarms.setdefault(count, []).append((read, answer.noul))
-    for found in alarms.values():
-        counts, nouls = zip(*found, strict=True)
-        shares = {f"over_{limit}": sum(p >= limit for p in nouls) for limit in (0.5, 0.7, 0.9)}
-        report(run="false alarms", windows=mean(counts), cases=len(nouls), mean=mean(nouls), **shares)
+    texts = [filler(passages, 16 * CHARACTERS_A_TOKEN * max(WINDOW_SIZES)) for _ in range(args.texts)]
+    # Each state is the start of the next, so its windows are read only once.
+    for tokens, count in product(WINDOW_SIZES, (1, 2, 4, 8, 16)):
+        found = []
+        for sentences in texts:
+            state = " ".join(filler(iter(sentences), count * CHARACTERS_A_TOKEN * tokens))
+            reply = await gateway.decide(state, NOUL_QUESTIONS, window_tokens=tokens)
+            found += [
+                (one.x_evidence.window.count if one.x_evidence else 1, one.noul)
+                for one in reply.nouls.values()
+            ]
+        report(run="false alarms", window_tokens=tokens, **summary(*zip(*found, strict=True)))
 
 
 async def windows(gateway, _, passages):
     """Each sentence goes to another position, from the very start to the very end."""
-    sentences, turns = filler(passages, 4 * WINDOW_CHARACTERS), 4
-    for turn in range(turns):
-        for number, (name, case) in enumerate(NOULS.items()):
-            sentence = list(case["sentences"])[turn]
-            position = round((turn * len(NOULS) + number) * len(sentences) / (turns * len(NOULS) - 1))
-            state, start = plant(sentences, sentence, position)
-            question = {name: case["question"]}
-            answer = (await gateway.decide(state, question, window_tokens=WINDOW_TOKENS)).nouls[name]
-            window = answer.x_evidence.window.model_dump()
-            report(
-                run="planted",
-                question=name,
-                at=start / len(state),
-                windows=window["count"],
-                noul=answer.noul,
-                located=holds(window, start, sentence),
-            )
+    sentences, planted = filler(passages, STATE_CHARACTERS), list(product(range(4), NOULS))
+    for tokens in WINDOW_SIZES:
+        found, located = [], 0
+        for step, (turn, name) in enumerate(planted):
+            sentence = list(NOULS[name]["sentences"])[turn]
+            state, start = plant(sentences, sentence, round(step * len(sentences) / (len(planted) - 1)))
+            reply = await gateway.decide(state, {name: NOUL_QUESTIONS[name]}, window_tokens=tokens)
+            window = reply.nouls[name].x_evidence.window
+            found.append((window.count, reply.nouls[name].noul))
+            located += window.start <= start and start + len(sentence) <= window.end
+        report(run="planted", window_tokens=tokens, located=located, **summary(*zip(*found, strict=True)))
 
 
-async def overlong(gateway, _, passages):
-    """Past the model's context, in the windows that the gateway picks."""
-    context = gateway.registry.default.model.context_limit
-    sentences = filler(passages, int(4.6 * context))
-    starts = {}
-    for (name, case), share in zip(NOULS.items(), (0.1, 0.4, 0.7, 1.0), strict=True):
-        sentences.insert(int(share * len(sentences)), next(iter(case["sentences"])))
-        starts[name] = next(iter(case["sentences"]))
-    state = " ".join(sentences)
-    reply = await gateway.decide(state, NOUL_QUESTIONS, overflow="windows")
-    for name, sentence in starts.items():
-        window = reply.nouls[name].x_evidence.window.model_dump()
-        located = holds(window, state.index(sentence), sentence)
-        report(run="overlong", question=name, noul=reply.nouls[name].noul, located=located, **window)
-
-
-RUNS = {"explain": explain, "windows": windows, "false-alarms": false_alarms, "overlong": overlong}
+RUNS = {"explain": explain, "windows": windows, "false-alarms": false_alarms}
 
 
 async def measure(args, store):
