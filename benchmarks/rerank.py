@@ -200,7 +200,7 @@ def main():
     parser.add_argument("boolq", type=Path, metavar="BOOLQ.jsonl")
     parser.add_argument("kept", type=Path, metavar="SCORES.jsonl")
     parser.add_argument("--searches", type=int, default=20, help="queries that rank four passages")
-    parser.add_argument("--pairs", type=int, default=50, help="queries for the task with instructions")
+    parser.add_argument("--pairs", type=int, default=33, help="queries for the task with instructions")
     add_setting_flags(parser, IN_PROCESS_GROUPS)
     asyncio.run(measure(parser.parse_args()))
 
