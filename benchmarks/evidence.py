@@ -49,16 +49,11 @@ def plant(sentences, sentence, position):
     return before + " ".join([sentence, *sentences[position:]]), len(before)
 
 
-async def explain(gateway, args, _):
-    chance, cases, found = random.Random(0), [], []
-    for name, case in CASES.items():
-        for turn, (sentence, right) in enumerate(case["sentences"].items()):
-            state, start = plant(chance.sample(NEUTRAL, 9), sentence, len(cases) % 10)
-            # A Choice's sentences come in threes, so this takes its options in turn.
-            cases.append(
-                (turn if name in NOULS else turn % 3 * 3 + turn // 3, name, sentence, right, state, start)
-            )
-    for _, name, sentence, right, state, start in sorted(cases)[: args.cases]:
+async def explain(gateway, _):
+    chance, found = random.Random(0), []
+    cases = [(name, *one) for name, case in CASES.items() for one in case["sentences"].items()]
+    for name, sentence, right in cases:
+        state, start = plant(chance.sample(NEUTRAL, 9), sentence, len(found) % 10)
         reply = await gateway.decide(state, {name: CASES[name]["question"]}, explain=True, diagnostics=True)
         answer = reply.answers[name]
         first = answer.x_evidence.parts[0]
@@ -67,6 +62,7 @@ async def explain(gateway, args, _):
                 "right": (answer.noul >= 0.5 if answer.type == "noul" else answer.choice) == right,
                 "first": (first.start, first.end) == (start, start + len(sentence)),
                 "reads": reply.x_diagnostics.reads,
+                "answer": answer.model_dump(exclude_none=True),
             }
         )
         report(run="explain", question=name, sentence=sentence, effect=first.effect, **found[-1])
@@ -79,8 +75,8 @@ def summary(counts, nouls):
     return {"windows": mean(counts), "cases": len(nouls), "mean": mean(nouls), **over}
 
 
-async def false_alarms(gateway, args, passages):
-    texts = [filler(passages, 16 * CHARACTERS_A_TOKEN * max(WINDOW_SIZES)) for _ in range(args.texts)]
+async def false_alarms(gateway, passages):
+    texts = [filler(passages, 16 * CHARACTERS_A_TOKEN * max(WINDOW_SIZES)) for _ in range(3)]
     # Each state is the start of the next, so its windows are read only once.
     for tokens, count in product(WINDOW_SIZES, (1, 2, 4, 8, 16)):
         found = []
@@ -94,7 +90,7 @@ async def false_alarms(gateway, args, passages):
         report(run="false alarms", window_tokens=tokens, **summary(*zip(*found, strict=True)))
 
 
-async def windows(gateway, _, passages):
+async def windows(gateway, passages):
     """Each sentence goes to another position, from the very start to the very end."""
     sentences, planted = filler(passages, STATE_CHARACTERS), list(product(range(4), NOULS))
     for tokens in WINDOW_SIZES:
@@ -118,15 +114,13 @@ async def measure(args, store):
         source_from(args, serving=False, defaults={"timeout": 3600}), cache=store
     ) as gateway:
         for run in args.runs:
-            await RUNS[run](gateway, args, iter(dict.fromkeys(row["state"]["passage"] for row in rows)))
+            await RUNS[run](gateway, iter(dict.fromkeys(row["state"]["passage"] for row in rows)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("boolq", type=Path)
     parser.add_argument("runs", nargs="*", default=list(RUNS), help=", ".join(RUNS))
-    parser.add_argument("--cases", type=int, default=36, help="to explain, of 50 (default: %(default)s)")
-    parser.add_argument("--texts", type=int, default=3, help="for false alarms (default: %(default)s)")
     parser.add_argument("--cache-dir", type=Path, default=default_folder())
     add_setting_flags(parser, IN_PROCESS_GROUPS)
     args = parser.parse_args()
