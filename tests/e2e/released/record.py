@@ -3,6 +3,7 @@
 python -m tests.e2e.released.record . tests/e2e/released/COMMIT
 """
 
+import inspect
 import json
 import re
 import shutil
@@ -15,12 +16,13 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from gateway.config.settings import Settings
+import gateway
+from gateway.config.settings import CascadeSettings, Settings
 from tests.support.labelled import TEAM, hinted_backend, ticket_rows, write_rows
 from tests.support.requests import THREE
 from tests.support.serving import gateway_process, wait_until
 
-COMMANDS = ("serve", "ask", "doctor", "batch", "eval", "calibrate")
+COMMANDS = ("serve", "ask", "doctor", "batch", "eval", "calibrate", "fit", "inspect", "records export")
 ASKED = {"state": "ticket hint=billing/7", "questions": {**THREE, "team": TEAM}, "diagnostics": True}
 BATCH_ROWS = 12
 
@@ -85,6 +87,18 @@ def names_in(openapi):
             *(f"{name}.{key}" for name in schemas for key in schemas[name].get("properties", ())),
         ]
     )
+
+
+def python_names():
+    """The exported names, and the parameters of the gateways' public methods."""
+    methods = ("open", "close", "decide", "decide_many", "rerank", "label", "fit", "models", "reload")
+    parameters = [
+        f"{kind.__name__}.{method}({parameter})"
+        for kind in (gateway.Gateway, gateway.AsyncGateway)
+        for method in methods
+        for parameter in inspect.signature(getattr(kind, method)).parameters
+    ]
+    return sorted([*gateway.__all__, *parameters])
 
 
 def _requests(openapi):
@@ -159,12 +173,18 @@ def record(checkout, folder):
             client.post("/v1/systemone", json=ASKED)
             metrics = metrics_of(client)
     interface = {
-        "variables": [f"SYSTEMONE_{name.upper()}" for name in Settings.model_fields],
-        "flags": {command: flags_in(run(command, "--help")) for command in COMMANDS},
+        "variables": [
+            f"SYSTEMONE_{name.upper()}"
+            for name in Settings.model_fields
+            if name not in CascadeSettings.model_fields
+        ],
+        "python": python_names(),
+        "flags": {command: flags_in(run(*command.split(), "--help")) for command in COMMANDS},
         "openapi": names_in(openapi),
         "replies": replies,
         "metrics": metrics,
         "fitted answer": answers["team"],
+        "prompt version": Settings().prompt_version,
         "eval": sorted(shape_of(figures)),
     }
     (folder / "interface.json").write_text(json.dumps(interface, indent=1) + "\n")

@@ -11,11 +11,11 @@ from tests.cli.test_commands import parse
 from tests.e2e.released.record import (
     ASKED,
     BATCH_ROWS,
-    COMMANDS,
     backend_and_flags,
     flags_in,
     metrics_of,
     names_in,
+    python_names,
     reply_to,
     shape_of,
 )
@@ -27,7 +27,8 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interfac
 VALUES = {
     "UPSTREAM": "http://127.0.0.1:9", "BACKEND": "ar", "MEDIA": "image,audio", "SCORES": "ids", "WARM_PREFIX": "on",
     "DTYPE": "float16", "FAMILY": "smollm2", "PROMPT_VERSION": "1", "COMPAT": "vllm-example", "LOG_LEVEL": "debug",
-    **dict.fromkeys(("CONSTRAINED", "ONE_PROMPT_PER_CALL", "JOINT", "OTEL", "NO_AUTH"), "true"),
+    "RECORDS_STATE": "none", "AUDIT_RATE": "0.5", "ROOT_PATH": "/a", "CORS_ORIGINS": "*",
+    **dict.fromkeys(("NARROW_CANVAS", "CONSTRAINED", "ONE_PROMPT_PER_CALL", "JOINT", "OTEL", "NO_AUTH"), "true"),
 }  # fmt: skip
 
 
@@ -79,11 +80,16 @@ def test_metrics_keep_their_names_and_labels(server, standin, interface):
     assert set(interface["metrics"]) - set(metrics_of(server)) == set()
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_flag_is_still_there(command, interface, capsys):
-    with pytest.raises(SystemExit, match="0"):
-        run(command, "--help")
-    assert set(interface["flags"][command]) - set(flags_in(capsys.readouterr().out)) == set()
+def test_every_flag_is_still_there(interface, capsys):
+    for command, flags in interface["flags"].items():
+        with pytest.raises(SystemExit, match="0"):
+            run(*command.split(), "--help")
+        assert set(flags) - set(flags_in(capsys.readouterr().out)) == set(), command
+
+
+def test_python_keeps_its_names_and_parameters(interface):
+    # The first release exported nothing.
+    assert set(interface.get("python", ())) - set(python_names()) == set()
 
 
 def test_every_variable_still_sets_its_setting(interface, monkeypatch):
@@ -131,14 +137,24 @@ def test_a_half_finished_batch_resumes(files, standin, output):
     ]
     assert run(*batch, "--out", output, *flags) == 0
     # An answer may gain fields, and these have.
-    written = re.sub(rb',"x_low_mass":true|,"x_source":"model"', b"", (files / output).read_bytes())
-    assert written == (files / f"whole-{output}").read_bytes()
+    written, whole = (
+        re.sub(rb',"x_low_mass":true|,"x_source":"model"', b"", (files / name).read_bytes())
+        for name in (output, f"whole-{output}")
+    )
+    assert written == whole
     assert not row_reads(backend, "ticket 1-0 ") and row_reads(backend, f"ticket 1-{BATCH_ROWS - 1} ")
 
 
 def test_the_read_cache_is_used_and_eval_keeps_its_fields(files, standin, interface, capsys):
     backend, flags = standin
-    evaluate = ["eval", "rows.jsonl", "--json", "--prompt-version", "1", *flags]
+    evaluate = [
+        "eval",
+        "rows.jsonl",
+        "--json",
+        "--prompt-version",
+        interface.get("prompt version", 1),
+        *flags,
+    ]
     backend.calls.clear()
     assert run(*evaluate, "--cache-dir", files) == 0
     assert row_reads(backend) == []
