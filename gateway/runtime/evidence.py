@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gateway.core.decision import Outcome
+from gateway.core.decision import Decision, Outcome
 from gateway.core.layers.matching import Fits
 from gateway.core.layers.occlusion import MOST_REMOVALS, most_removals
 from gateway.runtime.explained import explained
@@ -14,10 +14,9 @@ from gateway.runtime.workload import HEAVY_CHARACTERS
 async def decide_with_evidence(variants: Variants, fits: Fits, show_prompts: bool) -> Outcome:
     decision, removals = variants.decision, 0
     if decision.explain:
-        is_short = len(decision.state) <= HEAVY_CHARACTERS and not decision.windows
-        # The intact state is asked about once more.
-        removals = 1 + (most_removals(decision.content) if is_short else MOST_REMOVALS)
-        fix = f"It asks each question {removals} more times. Send fewer questions."
+        removals = _most_removals(decision)
+        apart = ', or "joint": false' if decision.joint else ""
+        fix = f"It may ask each question {removals} more times. Send fewer questions{apart}."
         variants.require_reads(1 + removals, "explain", fix)
     if decision.windows:
         reader = WindowReader(variants, fits, show_prompts, removals)
@@ -28,3 +27,12 @@ async def decide_with_evidence(variants: Variants, fits: Fits, show_prompts: boo
     if decision.explain:
         outcome = await explained(variants, items, outcome, windows)
     return replace(outcome, usage=variants.usage, stage_calls=tuple(variants.stage_calls))
+
+
+def _most_removals(decision: Decision) -> int:
+    """With the intact state, which is asked about once more."""
+    is_short = len(decision.state) <= HEAVY_CHARACTERS and not decision.windows
+    if is_short and (removals := most_removals(decision.content)) < MOST_REMOVALS:
+        return 1 + removals
+    # Questions that share a canvas are all asked about each part that any of them wants.
+    return (1 + MOST_REMOVALS) * (len(decision.items) if decision.joint else 1)

@@ -85,6 +85,8 @@ def test_too_many_reads_are_refused_before_any(needles):
     backend, client = needles
     questions = {str(number): noul(f"Is it {number}?") for number in range(100)}
     assert refusal(post(client, questions, haystack(50), explain=True)).startswith("explain: ")
+    dozen = dict(list(questions.items())[:12])
+    assert '"joint": false' in refusal(post(client, dozen, haystack(50), explain=True, joint=True))
     assert not backend.reads
     assert len(answers(client, questions, haystack(2), explain=True)) == 100
 
