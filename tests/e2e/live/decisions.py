@@ -26,6 +26,13 @@ TICKET = Decision(
         _item("score", "How angry is the customer?", "calm", "annoyed", "furious"),
     ),
 )
+EXPLAINED_IN_WINDOWS = {
+    "state": "I live in Leeds. It has rained all week. My sister told me about your shop. " + TICKET.state,
+    "items": TICKET.items[1:2],
+    "windows": True,
+    "window_tokens": 24,
+    "explain": True,
+}
 # Everything that a call can carry, so that vLLM is shown to take it.
 CALL = Call("0123abcd", "session", "request", "00-" + "1" * 32 + "-" + "2" * 16 + "-01", low_priority=True)
 
@@ -38,7 +45,13 @@ async def decide(settings: Settings, *variations: dict[str, Any]) -> list[Outcom
 
 
 def probabilities(*outcomes: Outcome) -> list[float]:
-    return [value for outcome in outcomes for answer in outcome.answers for value in answer.probabilities]
+    """With the effects of any explanation."""
+    answers = [answer for outcome in outcomes for answer in outcome.answers]
+    parts = [part for answer in answers if answer.evidence for part in sorted(answer.evidence.parts)]
+    return [
+        *(value for answer in answers for value in answer.probabilities),
+        *(part.effect for part in parts),
+    ]
 
 
 def shares_by_word(row: dict[str, float], words: Sequence[str]) -> list[float]:

@@ -10,14 +10,18 @@ import pytest
 from gateway.config.settings import Settings
 from gateway.core.decision import Outcome, ScoringOverrides
 from gateway.core.reads import Chat, Read, Reading
-from tests.e2e.live.decisions import CALL, decide, probabilities
+from tests.e2e.live.decisions import CALL, EXPLAINED_IN_WINDOWS, decide, probabilities
 from tests.e2e.live.real_vllm import SMOLLM2, real_vllm
 from tests.engines.contract import check_contract
 from tests.support.standin.connect import opened
 
 pytestmark = pytest.mark.live
 
-VARIATIONS = ({"overrides": ScoringOverrides(method="name")}, {"overrides": ScoringOverrides(method="label")})
+VARIATIONS = (
+    {"overrides": ScoringOverrides(method="name")},
+    {"overrides": ScoringOverrides(method="label")},
+    EXPLAINED_IN_WINDOWS,
+)
 THINKING = {"think": 6}
 NGRAM = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 3, "prompt_lookup_min": 2}
 FLAGS = ("--block-size", "32", "--kv-cache-memory-bytes", "256M")
@@ -66,6 +70,8 @@ async def test_vllm_and_the_embedded_engine_agree(plain):
     embedded = await decide(Settings(model=SMOLLM2, device="cpu", dtype="float32"), *VARIATIONS, THINKING)
     assert [outcome.backend for outcome in (plain.outcomes[0], embedded[0])] == ["ar", "embedded"]
     assert_agree(plain.outcomes, embedded)
+    evidence = plain.outcomes[2].answers[0].evidence
+    assert evidence.window.windows > 1 and len(evidence.parts) > 1
     thoughts = [
         [answer.thought.text for answer in outcomes[-1].answers] for outcomes in (plain.outcomes, embedded)
     ]

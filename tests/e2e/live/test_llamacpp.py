@@ -6,7 +6,7 @@ from gateway.config.settings import Settings
 from gateway.core.decision import Item, Option, Question, ScoringOverrides
 from gateway.core.reads import Read, Write
 from gateway.engines.base import Call
-from tests.e2e.live.decisions import decide, probabilities
+from tests.e2e.live.decisions import EXPLAINED_IN_WINDOWS, decide, probabilities
 from tests.e2e.live.real_llamacpp import real_llamacpp
 from tests.e2e.live.real_vllm import SMOLLM2
 from tests.engines.contract import check_contract, encode, opened
@@ -24,6 +24,7 @@ VARIATIONS = (
     {"overrides": ScoringOverrides(method="name", prior=0)},
     {"overrides": ScoringOverrides(method="label", prior=0)},
     ODD | {"overrides": ScoringOverrides(prior=0)},
+    EXPLAINED_IN_WINDOWS,
     ODD | {"think": 4},
 )
 # None of these may reach a score.
