@@ -64,6 +64,10 @@ def encode(value: Any) -> bytes:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else encode(value).decode()
+
+
 def syntax_cause(problem: str, before: str, rest: str) -> str:
     """Names the usual causes, which parsers' own messages don't. `before` and `rest` meet at the fault."""
     if rest.startswith("```"):

@@ -8,7 +8,7 @@ from functools import partial
 from gateway.api.answering import call_for, check_request, routed, with_id
 from gateway.api.requests import Submission
 from gateway.concurrency import bounded_gather, compute
-from gateway.core.decision import Decision, Estimate, Outcome
+from gateway.core.decision import Decision, Outcome
 from gateway.core.errors import (
     DeadlineExceededError,
     GatewayError,
@@ -157,7 +157,7 @@ class _Run:
             reads = 0
         else:
             self._shared_is_sound = True
-            self.outcomes[position], reads = _without_prompts(outcome), outcome.usage.reads
+            self.outcomes[position], reads = outcome.without_reads(), outcome.usage.reads
         ticket.advance(1 / len(self._decisions))
         return reads
 
@@ -178,9 +178,3 @@ class _Run:
 
     def _call(self, decision: Decision) -> Call:
         return call_for(self._submission, self._batch.shared, self._batch.prefix or decision.state)
-
-
-def _without_prompts(outcome: Outcome) -> Outcome:
-    """A read holds its prompt's tokens, which take many times the text's memory."""
-    answers = (one._replace(read=None) if isinstance(one, Estimate) else one for one in outcome.answers)
-    return replace(outcome, answers=tuple(answers))

@@ -98,7 +98,3 @@ def asks_for_evidence(request: Mapping[str, Any]) -> bool:
 
 def error_cells(result: CheckedReply | Failure) -> list[Any]:
     return [result.message, result.kind] if isinstance(result, Failure) else [None, None]
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else encode(value).decode()

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple, Protocol
 
-from gateway.batch.columns import Failure, OutputColumns, as_text
+from gateway.batch.columns import Failure, OutputColumns
 from gateway.client.replies import CheckedReply
 from gateway.files import Row
-from gateway.strict_json import encode
+from gateway.strict_json import as_text, encode
 
 VERSION = 1
 # A CSV with the columns of a cascade's answers.

@@ -17,7 +17,7 @@ from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.files.documents import parse_document, read_named
 from gateway.files.errors import FileError
 from gateway.progress import printable
-from gateway.strict_json import encode
+from gateway.strict_json import as_text, encode
 
 _BAR_WIDTH = 30
 _NAME_WIDTH = 40
@@ -94,8 +94,5 @@ def _describe(answer: dict[str, Any]) -> tuple[str, list[tuple[str, float]]]:
     outcomes = list(answer["probabilities"].items())
     if "choice" in answer:
         return answer["choice"] + confidence, sorted(outcomes, key=lambda outcome: -outcome[1])
-    legend = {
-        key: level if isinstance(level, str) else encode(level).decode()
-        for key, level in answer.get("legend", {}).items()
-    }
+    legend = {key: as_text(level) for key, level in answer.get("legend", {}).items()}
     return f"{answer['score']:.2f}{confidence}", [(f"{key} {legend.get(key, '')}", p) for key, p in outcomes]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gateway.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.cli.connection import add_connection_flags, connect
-from gateway.cli.input_flags import add_input_flags, at_least, read_options
+from gateway.cli.input_flags import add_input_flags, read_options
+from gateway.cli.number_types import whole_number
 from gateway.cli.profile_questions import from_profiles
 from gateway.cli.window_flags import add_window_flags, window_fields
 from gateway.client.retrying import RetryPolicy
@@ -48,11 +49,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--retry-failed", action="store_true", help="ask again for the rows that failed")
     parser.add_argument(
-        "--concurrency", type=at_least(1), default=BatchOptions.concurrency, metavar="N",
+        "--concurrency", type=whole_number(1), default=BatchOptions.concurrency, metavar="N",
         help="the most requests at once (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument(
-        "--patience", type=at_least(0), default=int(RetryPolicy.outage), metavar="SECONDS",
+        "--patience", type=whole_number(0), default=int(RetryPolicy.outage), metavar="SECONDS",
         help="how long to wait for a server that is down (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument(

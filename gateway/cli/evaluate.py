@@ -16,11 +16,10 @@ from gateway.cli.labelled import (
     inputs_of,
     read_labelled,
     say,
-    share,
     show,
     warn,
-    whole_number,
 )
+from gateway.cli.number_types import share, whole_number
 from gateway.cli.profile_questions import from_profiles
 from gateway.cli.window_flags import add_window_flags, window_fields
 from gateway.client.replies import ignored_warning

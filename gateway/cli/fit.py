@@ -8,7 +8,8 @@ from typing import Any
 
 from gateway.cli.fitting import add_fitting_flags, check_flags, datasets_of, fitting_gateway, search_of
 from gateway.cli.flags import source_from
-from gateway.cli.labelled import add_report_flag, cache_of, inputs_of, read_labelled, show, whole_number
+from gateway.cli.labelled import add_report_flag, cache_of, inputs_of, read_labelled, show
+from gateway.cli.number_types import whole_number
 from gateway.config.cascades import student_of
 from gateway.core.errors import ConfigurationError
 from gateway.files import RowFile

@@ -7,7 +7,8 @@ from typing import get_args
 from gateway.api.gateway import AsyncGateway
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.cli.labelled import add_labelled_flags, inputs_of, say, share, whole_number
+from gateway.cli.labelled import add_labelled_flags, inputs_of, say
+from gateway.cli.number_types import share, whole_number
 from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError
 from gateway.evaluation.examples import Labelled

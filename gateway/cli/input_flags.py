@@ -1,8 +1,8 @@
 """The flags of every command that reads rows. The reader's messages name them."""
 
 import argparse
-from collections.abc import Callable
 
+from gateway.cli.number_types import whole_number
 from gateway.files import FORMATS, ReadOptions
 
 
@@ -12,22 +12,15 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet, by its name or its place from 1")
     group.add_argument("--encoding", help="such as cp1251, gbk or shift_jis")
     group.add_argument("--delimiter", type=_delimiter, metavar="CHARACTER", help="one character, or tab")
-    group.add_argument("--header-line", type=at_least(0), metavar="N", help="from 1; 0 if there is no header")
+    group.add_argument(
+        "--header-line", type=whole_number(0), metavar="N", help="from 1; 0 if there is no header"
+    )
     group.add_argument("--quotes", choices=("yes", "no"), help="whether quotation marks enclose cells")
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
     quotes = None if args.quotes is None else args.quotes == "yes"
     return ReadOptions(args.input_format, args.encoding, args.delimiter, args.header_line, quotes, args.sheet)
-
-
-def at_least(least: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"must be a whole number, {least} or more")
-        return int(text)
-
-    return whole_number
 
 
 def _delimiter(text: str) -> str:

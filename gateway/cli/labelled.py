@@ -1,7 +1,6 @@
 """What the commands that read labelled rows share: their flags, the file and the cache."""
 
 import argparse
-import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.cli.input_flags import add_input_flags, read_options
+from gateway.cli.number_types import whole_number
 from gateway.cli.recorded import add_records_flags, joined, read_recorded
 from gateway.config.settings import flag_of
 from gateway.core.errors import ConfigurationError
@@ -143,27 +143,3 @@ def say(message: str) -> None:
 def show(lines: Sequence[str]) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print("\n".join(map(printable, lines)).encode(encoding, "backslashreplace").decode(encoding), flush=True)
-
-
-def whole_number(least: int, most: float = math.inf) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or not least <= int(text) <= most:
-            limits = f"{least} or more" if most == math.inf else f"from {least} to {most}"
-            raise argparse.ArgumentTypeError(f"must be a whole number, {limits}")
-        return int(text)
-
-    return parse
-
-
-def share(least: float, most: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            # Rounded, or 99.9% would be more than 999 in 1,000.
-            value = round(float(text[:-1]) / 100, 12) if text.endswith("%") else float(text)
-        except ValueError:
-            value = math.nan
-        if not least <= value <= most:
-            raise argparse.ArgumentTypeError(f"must be a number from {least:g} to {most:g}")
-        return value
-
-    return parse

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from gateway.cli.input_flags import at_least
+from gateway.cli.number_types import whole_number
 from gateway.core.decision import FEWEST_WINDOW_TOKENS
 
 
@@ -14,7 +14,7 @@ def add_window_flags(parser: argparse.ArgumentParser) -> None:
         help="windows reads a state that is too long for the model in overlapping parts (default: error)",
     )  # fmt: skip
     group.add_argument(
-        "--window-tokens", type=at_least(FEWEST_WINDOW_TOKENS), metavar="N",
+        "--window-tokens", type=whole_number(FEWEST_WINDOW_TOKENS), metavar="N",
         help="the most tokens of state in a window; implies --overflow windows",
     )  # fmt: skip
 

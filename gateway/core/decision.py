@@ -310,6 +310,11 @@ class Outcome:
     engine: str = "vllm"
     stage_calls: tuple[StageCall, ...] = ()
 
+    def without_reads(self) -> "Outcome":
+        """For one that is kept. A read holds its prompt's tokens, which take many times the text's memory."""
+        answers = (one._replace(read=None) if isinstance(one, Estimate) else one for one in self.answers)
+        return replace(self, answers=tuple(answers))
+
 
 @dataclass(frozen=True, slots=True)
 class View:

@@ -67,10 +67,10 @@ class Variants:
             variant = variants[position]
             outcome = await self._decide(self._narrowed(variant, earlier), False)
             usages.append(outcome.usage)
-            # A read would keep its prompt's tokens alive.
+            answers = outcome.without_reads().answers[-len(variant.items) :]
             found[position] = {
-                index: answer._replace(read=None)
-                for index, answer in zip(variant.items, outcome.answers[-len(variant.items) :], strict=True)
+                index: answer
+                for index, answer in zip(variant.items, answers, strict=True)
                 if isinstance(answer, Estimate)
             }
             return outcome.usage.reads

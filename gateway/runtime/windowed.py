@@ -106,14 +106,11 @@ class WindowReader:
         answers: Answers = {}
         views: dict[int, View | None] = {}
         groups: list[tuple[int, ...]] = []
-        weights = [window.weight for window in windows]
         for asked in rounds(self._decision, answers):
             items, earlier = {index: self.items[index] for index in asked}, dict(answers)
             variants = [_variant(window, items) for window in windows]
             found = await self._variants.ask(variants, earlier)
-            deciding = await self._variants.compute(
-                partial(self._combine, items, found, windows, weights, answers)
-            )
+            deciding = await self._variants.compute(partial(self._combine, items, found, windows, answers))
             groups += [tuple(asked)] if self._decision.joint else [(index,) for index in asked]
             for position in set(deciding.values()) if self._show_prompts else ():
                 shown = await self._variants.views(variants[position], earlier)
@@ -134,11 +131,10 @@ class WindowReader:
         items: dict[int, Item],
         found: Sequence[dict[int, Estimate]],
         windows: Sequence[Window],
-        weights: Sequence[int],
         answers: Answers,
     ) -> dict[int, int]:
         """Adds the items' answers, and returns the window that decided each."""
-        deciding = {}
+        deciding, weights = {}, [window.weight for window in windows]
         for index, item in items.items():
             if len(windows) == 1:
                 answers[index], deciding[index] = self._as_fitted(index, found[0][index]), 0

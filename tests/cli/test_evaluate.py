@@ -6,7 +6,7 @@ import math
 import httpx
 import pytest
 
-from gateway.cli.labelled import share
+from gateway.cli.number_types import share
 from gateway.client.http import HttpServer
 from gateway.client.retrying import RetryingClient
 from gateway.evaluation.examples import Example

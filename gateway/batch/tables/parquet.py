@@ -8,10 +8,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gateway.batch.columns import AnswerColumn, OutputColumns, as_text, error_cells
+from gateway.batch.columns import AnswerColumn, OutputColumns, error_cells
 from gateway.batch.tables.output import VERSION, Results
 from gateway.files import Row, RowFile
 from gateway.files.parquet.rows import Parquet
+from gateway.strict_json import as_text
 
 _BATCH_ROWS = 1024
 _BATCH_CHARACTERS = 4 << 20

@@ -12,13 +12,14 @@ from pyarrow import types
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from gateway.batch.columns import OutputColumns, as_text
+from gateway.batch.columns import OutputColumns
 from gateway.batch.tables.output import VERSION, Results
 from gateway.core.errors import shorten
 from gateway.files import FileError, Row, RowFile
 from gateway.files.parquet.rows import Parquet
 from gateway.files.xlsx.display import MAX_CELL
 from gateway.files.xlsx.sheet import Sheet
+from gateway.strict_json import as_text
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384

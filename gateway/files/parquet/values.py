@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import types
 
 from gateway.files.row import distinct_names
-from gateway.strict_json import encode
+from gateway.strict_json import as_text
 
 _DECIMALS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _MOMENT = re.compile(r"(.*?)(?:\.(\d+))?(Z|[-+]\d{4})?")
@@ -86,7 +86,7 @@ def _nested(array: Any, binary: Callable[[bytes], str]) -> list[Any]:
 def _map(entries: list[dict[str, Any]]) -> Any:
     """An object, or a list of pairs if a key is repeated."""
     pairs = [list(entry.values()) for entry in entries]
-    by_key = {key if isinstance(key, str) else encode(key).decode(): value for key, value in pairs}
+    by_key = {as_text(key): value for key, value in pairs}
     return by_key if len(by_key) == len(pairs) else pairs
 
 
