@@ -68,7 +68,7 @@ def test_a_server_that_loads_late_is_found_and_another_quantization_is_another_m
         first = wait_until(identity)
         assert (first["model"], first["dtype"]) == ("tiny-Q8_0.gguf (1062500 bytes)", "8.5 bits a weight")
         server.weight_bytes = 562_500
-        wait_until(lambda: identity() and identity() != first)
+        wait_until(lambda: (now := identity()) and now != first)
         assert identity()["model"] == "tiny-Q8_0.gguf (562500 bytes)"
         assert answers(client)
 
