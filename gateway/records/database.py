@@ -1,6 +1,7 @@
 """The connection to the records: transactions, and what SQLite and PostgreSQL do differently."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -10,10 +11,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from gateway.core.errors import ConfigurationError, GatewayError, shorten
-from gateway.records.engines import engine_for
+from gateway.records.engines import LOCK_SECONDS, engine_for
 from gateway.records.migrations import migrate, newest_version, stored_version
 
 _PASSING_SQLITE_FAULTS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR")
+_RETRY_SECONDS = 0.01
 
 
 class RecordsUnavailableError(GatewayError):
@@ -44,7 +46,7 @@ class Database:
                     with self._transaction() as migrating:
                         migrate(migrating, self.name)
                 if self.is_sqlite:
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                    _switch_to_wal(connection)
         except SQLAlchemyError as error:
             if self._may_pass(error):
                 raise RecordsUnavailableError(reason_of(error)) from None
@@ -112,6 +114,19 @@ class Database:
         return not self.is_sqlite or getattr(error.orig, "sqlite_errorname", "").startswith(
             _PASSING_SQLITE_FAULTS
         )
+
+
+def _switch_to_wal(connection: Connection) -> None:
+    """SQLite doesn't wait for this lock by itself, and a gateway that starts at the same time may hold it."""
+    give_up = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return
+        except OperationalError as error:
+            if getattr(error.orig, "sqlite_errorname", "") != "SQLITE_BUSY" or time.monotonic() > give_up:
+                raise
+        time.sleep(_RETRY_SECONDS)
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

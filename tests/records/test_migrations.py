@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -70,6 +71,20 @@ def test_gateways_that_start_together_create_and_migrate_once(location, monkeypa
     for attempt in (opened, read_records):
         with pytest.raises(ConfigurationError, match="Upgrade the gateway"):
             attempt(location)
+
+
+def test_the_switch_to_wal_waits_for_another_gateway_that_is_starting(tmp_path):
+    opened(path := str(tmp_path / "records.db"))
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None, check_same_thread=False)) as other:
+        other.execute("PRAGMA journal_mode = DELETE")
+        other.execute("BEGIN IMMEDIATE")
+        (release := threading.Timer(0.3, other.rollback)).start()
+        try:
+            opened(path)
+        finally:
+            release.join()
+    with contextlib.closing(sqlite3.connect(path)) as after:
+        assert after.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 
 
 def test_a_migration_that_fails_changes_nothing(location, monkeypatch):
