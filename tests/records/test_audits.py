@@ -109,7 +109,8 @@ def test_quality_counts_each_question_however_it_is_named_and_listed(serve, quic
         for hours in ("0", "8761", "1.5", "", "２", "1&hours=2"):
             assert "hours" in refusal(client.get(f"/v1/quality?hours={hours}"), 400)
         wait_until(lambda: metric(client, 'recent_audits{model="",question="team"}') == 4)
-        assert metric(client, "review_waiting") == 4
+        # A refresh can count the queue before the last label, and the audits after it.
+        wait_until(lambda: metric(client, "review_waiting") == 4)
     team, other = report["questions"]
     assert (report["hours"], report["waiting"], report["omitted"]) == (2, 4, 0)
     assert (team["id"], team["model"], team["max_error"]) == ("team", replies[0]["model"], 0.05)
