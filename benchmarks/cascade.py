@@ -19,7 +19,7 @@ from pathlib import Path
 from gateway import AsyncGateway
 from gateway.cli.main import main as command
 from gateway.config.sources import ConfigSource
-from gateway.runtime.read_cache.store import Store, open_store
+from gateway.models.read_cache.store import Store, open_store
 from tests.support.configs import write_config
 from tests.support.system_one import hosted
 

@@ -30,7 +30,7 @@ import transformers
 
 from gateway.config.settings import Settings
 from gateway.core.decision import NO, YES, Decision, Estimate, Item, Option, Question
-from gateway.core.model import Tokenizer
+from gateway.core.model_info import Tokenizer
 from gateway.core.reads import Chat, Read, Reading, Step, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import footprint, selection

@@ -19,7 +19,7 @@ from planted import CASES, NEUTRAL
 
 from gateway.api.gateway import AsyncGateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
-from gateway.runtime.read_cache.store import default_folder, open_store
+from gateway.models.read_cache.store import default_folder, open_store
 
 WINDOW_SIZES = (128, 48)
 # Of BoolQ's text: a little under what a window holds, and the state that sentences are planted in.

@@ -18,20 +18,20 @@ from gateway.api.local_server import LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
 from gateway.client.retrying import RetryingClient
 from gateway.core.reads import flatten
-from gateway.evaluation import metrics
-from gateway.evaluation.examples import Columns, Labelled, read_examples
-from gateway.evaluation.groups import group_answers
-from gateway.evaluation.runner import EvaluationRunner
-from gateway.files import open_rows
-from gateway.fitting.dataset import find_datasets
-from gateway.fitting.procedure import calibrate
-from gateway.fitting.run import evidence, read_samples
-from gateway.fitting.search import Search, candidates
-from gateway.fitting.threshold import Budget
+from gateway.data import open_rows
+from gateway.jobs.evaluation import metrics
+from gateway.jobs.evaluation.examples import Columns, Labelled, read_examples
+from gateway.jobs.evaluation.groups import group_answers
+from gateway.jobs.evaluation.runner import EvaluationRunner
+from gateway.learn.dataset import find_datasets
+from gateway.learn.procedure import calibrate
+from gateway.learn.run import evidence, read_samples
+from gateway.learn.search import Search, candidates
+from gateway.learn.threshold import Budget
+from gateway.models.engines import build_engine
+from gateway.models.read_cache.engine import CachedEngine
+from gateway.models.read_cache.store import default_folder, open_store
 from gateway.progress import Progress
-from gateway.runtime.engines import build_engine
-from gateway.runtime.read_cache.engine import CachedEngine
-from gateway.runtime.read_cache.store import default_folder, open_store
 
 # The rows before these chose the prompts.
 FIRST_ROW = 100

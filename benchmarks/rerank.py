@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from gateway import AsyncGateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
-from gateway.evaluation.metrics import wilson_interval
+from gateway.jobs.evaluation.metrics import wilson_interval
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 INSTRUCTIONS = "Relevant means that the passage shows the answer is yes."

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     )
     from gateway.dialects.rerank.models import RerankResponse, RerankResult
     from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer
-    from gateway.server.app import create_app
+    from gateway.http.app import create_app
 
 __all__ = [
     "AsyncGateway", "BackendError", "BackendUnavailableError", "Choice", "ChoiceAnswer", "ConfigurationError",
@@ -39,7 +39,7 @@ _HOMES = (
     "api.types",
     "api.gateway",
     "api.blocking",
-    "server.app",
+    "http.app",
 )
 
 if not TYPE_CHECKING:

@@ -8,9 +8,9 @@ from gateway.api.requests import Submission
 from gateway.core.errors import InvalidRequestError
 from gateway.dialects.shared.requests import Json, ParsedRequest, RawRequest
 from gateway.engines.base import Call
-from gateway.runtime.admission import share_for
-from gateway.runtime.base import Runtime
-from gateway.runtime.registry import ModelRegistry
+from gateway.models.admission import share_for
+from gateway.models.base import Runtime
+from gateway.models.registry import ModelRegistry
 
 Parse = Callable[[RawRequest], ParsedRequest]
 

@@ -19,11 +19,11 @@ from gateway.core.layers.occlusion import MOST_REMOVALS
 from gateway.dialects.shared.batches import ParsedBatch, check_repetition, without_frames
 from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.engines.base import Call
-from gateway.runtime.backlog import Ticket
-from gateway.runtime.base import Runtime
-from gateway.runtime.deadline import Deadline
-from gateway.runtime.registry import ModelRegistry
-from gateway.runtime.workload import HEAVY_CHARACTERS, characters_of, compute_for
+from gateway.models.backlog import Ticket
+from gateway.models.base import Runtime
+from gateway.models.deadline import Deadline
+from gateway.models.registry import ModelRegistry
+from gateway.models.workload import HEAVY_CHARACTERS, characters_of, compute_for
 
 ParseBatch = Callable[[RawRequest], ParsedBatch]
 Results = list[Json | GatewayError]

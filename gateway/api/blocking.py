@@ -12,7 +12,7 @@ from gateway.api.listing import ModelCard
 from gateway.api.types import Questions, Reply, listed
 from gateway.core.errors import GatewayError
 from gateway.dialects.rerank.models import RerankResponse
-from gateway.fitting.options import FitOptions
+from gateway.learn.options import FitOptions
 
 T = TypeVar("T")
 

@@ -12,15 +12,15 @@ from gateway.api.rows import records_of, row_json
 from gateway.api.types import Questions, to_json
 from gateway.config.aliases import is_alias
 from gateway.core.errors import ConfigurationError, UnknownModelError
-from gateway.evaluation.examples import Columns, Labelled, read_examples
+from gateway.data import ReadOptions, RowFile, open_rows
 from gateway.extras import needing_extra
-from gateway.files import ReadOptions, RowFile, open_rows
-from gateway.fitting.dataset import Dataset
-from gateway.fitting.options import FitOptions
-from gateway.fitting.questions import questions_from_labels
-from gateway.fitting.run import Fitted
-from gateway.runtime.base import Runtime
-from gateway.runtime.registry import ModelRegistry
+from gateway.jobs.evaluation.examples import Columns, Labelled, read_examples
+from gateway.learn.dataset import Dataset
+from gateway.learn.options import FitOptions
+from gateway.learn.questions import questions_from_labels
+from gateway.learn.run import Fitted
+from gateway.models.base import Runtime
+from gateway.models.registry import ModelRegistry
 
 Names = str | Sequence[str] | None
 
@@ -56,7 +56,7 @@ async def fit_models(
     teacher: str | None,
 ) -> Fitted:
     with needing_extra("learn", "fit"):
-        from gateway.fitting.fit import fit_profile
+        from gateway.learn.fit import fit_profile
 
     runtime = await _named(registry, model)
     try:

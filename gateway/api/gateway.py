@@ -16,6 +16,7 @@ from gateway.api import answering, batches, proxy
 from gateway.api.answering import Parse
 from gateway.api.batches import ParseBatch, Results
 from gateway.api.fitting import fit_models, read_labelled
+from gateway.api.keys import Keyring
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
 from gateway.api.local_server import LocalServer
@@ -32,6 +33,7 @@ from gateway.core.errors import (
     GatewayError,
     InvalidRequestError,
 )
+from gateway.data.output import check_output
 from gateway.dialects.rerank import dialect as rerank
 from gateway.dialects.rerank.models import RerankRequest, RerankResponse
 from gateway.dialects.shared.body_json import parse_json
@@ -41,18 +43,16 @@ from gateway.dialects.shared.wire import Wire
 from gateway.dialects.systemone import batch
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.files.output import check_output
-from gateway.fitting.dataset import Dataset, find_datasets
-from gateway.fitting.options import FitOptions
-from gateway.fitting.run import Fitted, write_profile
-from gateway.fitting.summary import as_json, describe_question
+from gateway.learn.dataset import Dataset, find_datasets
+from gateway.learn.options import FitOptions
+from gateway.learn.run import Fitted, write_profile
+from gateway.learn.summary import as_json, describe_question
+from gateway.models.backends import Backends, cached
+from gateway.models.deadline import parse_within
+from gateway.models.engines import EngineFactory, build_engine
+from gateway.models.read_cache.store import Store
+from gateway.models.registry import ModelRegistry
 from gateway.progress import printable
-from gateway.runtime.backends import Backends, cached
-from gateway.runtime.deadline import parse_within
-from gateway.runtime.engines import EngineFactory, build_engine
-from gateway.runtime.keys import Keyring
-from gateway.runtime.read_cache.store import Store
-from gateway.runtime.registry import ModelRegistry
 
 log = logging.getLogger("gateway")
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from gateway import strict_json
 from gateway.api.rows import is_frame, records_of, row_json
-from gateway.batch.columns import ERROR_COLUMNS, AnswerColumns, error_cells
-from gateway.batch.formats import Record
-from gateway.batch.labeller import Labeller, is_cascade
-from gateway.batch.pipeline import in_order
 from gateway.client.server import Server
 from gateway.core.errors import InvalidRequestError
-from gateway.files.row import Row, find_name
+from gateway.data.row import Row, find_name
+from gateway.jobs.batch.columns import ERROR_COLUMNS, AnswerColumns, error_cells
+from gateway.jobs.batch.formats import Record
+from gateway.jobs.batch.labeller import Labeller, is_cascade
+from gateway.jobs.batch.pipeline import in_order
 from gateway.progress import Progress
 
 

@@ -7,9 +7,9 @@ from pydantic import Field
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
-from gateway.profiles.store import ProfileStore
-from gateway.runtime.base import Runtime
-from gateway.runtime.registry import ModelRegistry
+from gateway.models.base import Runtime
+from gateway.models.registry import ModelRegistry
+from gateway.policy.store import ProfileStore
 
 _IDENTITY = "Changes whenever the same request could get other answers."
 

@@ -7,7 +7,7 @@ from gateway.client.server import Response
 from gateway.core.errors import GatewayError
 from gateway.dialects.shared.errors import render_error
 from gateway.dialects.shared.requests import Json
-from gateway.runtime.registry import ModelRegistry
+from gateway.models.registry import ModelRegistry
 
 
 class _Gateway(Protocol):

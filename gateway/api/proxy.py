@@ -17,9 +17,9 @@ from gateway.dialects.openai import raw_chat
 from gateway.dialects.shared.requests import RawRequest
 from gateway.engines.base import Call, Relay
 from gateway.engines.errors import CallFailedError
-from gateway.runtime.base import Runtime
-from gateway.runtime.deadline import Deadline
-from gateway.runtime.model import ModelRuntime
+from gateway.models.base import Runtime
+from gateway.models.deadline import Deadline
+from gateway.models.model import ModelRuntime
 from gateway.strict_json import encode
 
 # The backend's verdicts on the caller's own body. Any other failure is the backend's.

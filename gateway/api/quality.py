@@ -8,13 +8,13 @@ from gateway.core.errors import GatewayError
 from gateway.core.guarantee import Guarantee
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.dialects.shared.requests import Json
-from gateway.evaluation.metrics import wilson_interval
+from gateway.jobs.evaluation.metrics import wilson_interval
+from gateway.models.base import Runtime
 from gateway.records.audits import Alarm, read_alarms
 from gateway.records.counts import Subject, Volume, audit_counts, busiest, volumes
 from gateway.records.database import Database
 from gateway.records.queue import count_waiting
 from gateway.records.times import HOUR, iso_time
-from gateway.runtime.base import Runtime
 
 # Of those with no guarantee. A caller who words each question anew has as many as requests.
 _MOST_QUESTIONS = 200

@@ -11,9 +11,9 @@ from gateway.core.memo import Memo
 from gateway.dialects.shared.extensions import REPORTING_FIELDS, ReadOptions
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import text_of
+from gateway.models.base import Runtime
 from gateway.records.record import Answer, Content, QuestionSet, Record
 from gateway.records.times import new_id
-from gateway.runtime.base import Runtime
 
 _READ_OPTIONS = frozenset(ReadOptions.model_fields) - REPORTING_FIELDS
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 from prometheus_client import CollectorRegistry
 
 from gateway.api.gateway import AsyncGateway
+from gateway.api.keys import ApiKey
 from gateway.api.quality import quality_report
 from gateway.api.record_upkeep import AlarmWatch, Upkeep
 from gateway.api.record_views import item_view, labels_view, record_view
@@ -22,6 +23,7 @@ from gateway.core.decision import Decision, Estimate, Outcome
 from gateway.core.errors import HttpError
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
+from gateway.models.base import Runtime
 from gateway.records import queue, review, store
 from gateway.records.counts import AnswerCounter
 from gateway.records.database import Database, RecordsUnavailableError
@@ -31,8 +33,6 @@ from gateway.records.record import Record
 from gateway.records.schema import decisions
 from gateway.records.spelling import Label
 from gateway.records.writer import WAIT_SECONDS, Writer
-from gateway.runtime.base import Runtime
-from gateway.runtime.keys import ApiKey
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from gateway.core.decision import Decision, Outcome
 from gateway.dialects.shared.media import Attachment
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
-from gateway.runtime.base import Runtime
-from gateway.runtime.deadline import parse_within
+from gateway.models.base import Runtime
+from gateway.models.deadline import parse_within
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gateway.api.types import to_json
 from gateway.core.errors import InvalidRequestError
-from gateway.files.row import matching_names
+from gateway.data.row import matching_names
 
 
 def is_frame(rows: Any) -> bool:

@@ -20,9 +20,9 @@ from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.settings import base_url
 from gateway.config.sources import UNNAMED, Config, ConfigSource
 from gateway.core.errors import ConfigurationError, shorten
-from gateway.files.row import listed
-from gateway.profiles.format import read_profile
-from gateway.runtime.read_cache.store import Store
+from gateway.data.row import listed
+from gateway.models.read_cache.store import Store
+from gateway.policy.format import read_profile
 
 # A variable of its own, so that one server's key never goes to another.
 KEY_VARIABLE = "AGAINST_API_KEY"

@@ -14,8 +14,8 @@ from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.evidence import evidence_lines
 from gateway.client.replies import CheckedReply, ignored_warning
 from gateway.client.retrying import RetryingClient, RetryPolicy
-from gateway.files.documents import parse_document, read_named
-from gateway.files.errors import FileError
+from gateway.data.documents import parse_document, read_named
+from gateway.data.errors import FileError
 from gateway.progress import printable
 from gateway.strict_json import as_text, encode
 

@@ -5,7 +5,6 @@ import asyncio
 import sys
 from pathlib import Path
 
-from gateway.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.number_types import whole_number
@@ -15,9 +14,10 @@ from gateway.client.retrying import RetryPolicy
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import ConfigurationError
 from gateway.core.prompts import PROMPT_TEMPLATES
+from gateway.data import read_questions
+from gateway.data.row import listed
 from gateway.dialects.shared.references import is_reference
-from gateway.files import read_questions
-from gateway.files.row import listed
+from gateway.jobs.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.progress import Progress, printable
 
 _CAUSES = {

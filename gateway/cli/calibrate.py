@@ -8,16 +8,16 @@ from gateway.cli.fitting import add_fitting_flags, check_flags, datasets_of, fit
 from gateway.cli.labelled import cache_of, read_labelled, say, show
 from gateway.core.decision import ScoringConfig
 from gateway.core.errors import ConfigurationError, shorten
-from gateway.fitting.dataset import Dataset
-from gateway.fitting.procedure import calibrate, fewest_rows_to_certify
-from gateway.fitting.report import describe
-from gateway.fitting.run import evidence, profile_question, provenance, read_samples, write_profile
-from gateway.fitting.search import candidates
-from gateway.fitting.selection import Sample
-from gateway.fitting.threshold import Budget
-from gateway.profiles.format import Profile, ProfileIdentity, oldest_version
+from gateway.learn.dataset import Dataset
+from gateway.learn.procedure import calibrate, fewest_rows_to_certify
+from gateway.learn.report import describe
+from gateway.learn.run import evidence, profile_question, provenance, read_samples, write_profile
+from gateway.learn.search import candidates
+from gateway.learn.selection import Sample
+from gateway.learn.threshold import Budget
+from gateway.models.read_cache.store import Store
+from gateway.policy.format import Profile, ProfileIdentity, oldest_version
 from gateway.progress import Progress
-from gateway.runtime.read_cache.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

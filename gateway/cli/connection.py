@@ -14,7 +14,7 @@ from gateway.client.http import http_server
 from gateway.client.server import Server
 from gateway.config.settings import base_url, flag_of
 from gateway.core.errors import ConfigurationError
-from gateway.runtime.read_cache.store import Store
+from gateway.models.read_cache.store import Store
 
 # A person is watching, and a CPU may need minutes for a long request.
 _TIMEOUT_SECONDS = 3600.0

@@ -7,11 +7,11 @@ from gateway.api.gateway import AsyncGateway
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
-from gateway.evaluation.smoke_test import run_checks
+from gateway.jobs.doctor.checks import run_checks
+from gateway.models.base import Runtime
+from gateway.models.cascade import CascadeRuntime
+from gateway.models.model import ModelRuntime
 from gateway.progress import printable
-from gateway.runtime.base import Runtime
-from gateway.runtime.cascade import CascadeRuntime
-from gateway.runtime.model import ModelRuntime
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

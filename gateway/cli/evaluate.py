@@ -27,23 +27,23 @@ from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.client.server import RunStoppedError
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError, GatewayError, shorten
+from gateway.data import RowFile
+from gateway.data.output import check_output, write_output
+from gateway.data.row import matching_names
 from gateway.dialects.shared.requests import Json
-from gateway.evaluation.automation import DEFAULT_MAX_ERROR
-from gateway.evaluation.comparison import compare
-from gateway.evaluation.examples import NO_LABEL, Labelled
-from gateway.evaluation.figures import about_failures
-from gateway.evaluation.gate import FIGURES, check_gate
-from gateway.evaluation.groups import Group, Observation, group_answers
-from gateway.evaluation.report.page import render_report
-from gateway.evaluation.runner import EvaluationRunner, Result
-from gateway.evaluation.summary import failures_of, models_of, summarise
-from gateway.evaluation.terminal import as_lines
-from gateway.files import RowFile
-from gateway.files.output import check_output, write_output
-from gateway.files.row import matching_names
+from gateway.jobs.evaluation.automation import DEFAULT_MAX_ERROR
+from gateway.jobs.evaluation.comparison import compare
+from gateway.jobs.evaluation.examples import NO_LABEL, Labelled
+from gateway.jobs.evaluation.figures import about_failures
+from gateway.jobs.evaluation.gate import FIGURES, check_gate
+from gateway.jobs.evaluation.groups import Group, Observation, group_answers
+from gateway.jobs.evaluation.report.page import render_report
+from gateway.jobs.evaluation.runner import EvaluationRunner, Result
+from gateway.jobs.evaluation.summary import failures_of, models_of, summarise
+from gateway.jobs.evaluation.terminal import as_lines
+from gateway.models.read_cache.replies import ReplyCache
+from gateway.models.read_cache.store import Store
 from gateway.progress import Progress
-from gateway.runtime.read_cache.replies import ReplyCache
-from gateway.runtime.read_cache.store import Store
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 _GATE_FAILED = 3

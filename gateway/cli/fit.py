@@ -12,15 +12,15 @@ from gateway.cli.labelled import add_report_flag, cache_of, inputs_of, read_labe
 from gateway.cli.number_types import whole_number
 from gateway.config.cascades import student_of
 from gateway.core.errors import ConfigurationError
-from gateway.files import RowFile
-from gateway.files.output import check_output, write_output
-from gateway.fitting.dataset import FEWEST_ROWS
-from gateway.fitting.html_report import render_fit_report
-from gateway.fitting.methods import METHODS
-from gateway.fitting.options import FitOptions
-from gateway.fitting.questions import questions_from_labels
-from gateway.fitting.run import Fitted, write_profile
-from gateway.fitting.summary import describe_question
+from gateway.data import RowFile
+from gateway.data.output import check_output, write_output
+from gateway.learn.dataset import FEWEST_ROWS
+from gateway.learn.html_report import render_fit_report
+from gateway.learn.methods import METHODS
+from gateway.learn.options import FitOptions
+from gateway.learn.questions import questions_from_labels
+from gateway.learn.run import Fitted, write_profile
+from gateway.learn.summary import describe_question
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,13 +11,13 @@ from gateway.cli.labelled import add_labelled_flags, inputs_of, say
 from gateway.cli.number_types import share, whole_number
 from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError
-from gateway.evaluation.examples import Labelled
-from gateway.files import FileError
-from gateway.files.output import check_output
-from gateway.fitting.dataset import Dataset, find_datasets
-from gateway.fitting.options import CONFIDENCE_RANGE, ERROR_RANGE, FitOptions
-from gateway.fitting.search import Search
-from gateway.runtime.read_cache.store import Store
+from gateway.data import FileError
+from gateway.data.output import check_output
+from gateway.jobs.evaluation.examples import Labelled
+from gateway.learn.dataset import Dataset, find_datasets
+from gateway.learn.options import CONFIDENCE_RANGE, ERROR_RANGE, FitOptions
+from gateway.learn.search import Search
+from gateway.models.read_cache.store import Store
 
 # A server's caps are for its callers' requests, and here one row is read in many scoring configs at once.
 _NO_CAP = 10**9

@@ -7,10 +7,10 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel
 
-from gateway.profiles.format import Profile
-from gateway.server.app import bare_app
-from gateway.server.openapi.document import PlainSchema
-from gateway.server.openapi.operations import BODIES
+from gateway.http.app import bare_app
+from gateway.http.openapi.document import PlainSchema
+from gateway.http.openapi.operations import BODIES
+from gateway.policy.format import Profile
 
 FILE_FORMATS: list[type[BaseModel]] = [Profile]
 

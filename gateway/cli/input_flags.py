@@ -3,7 +3,7 @@
 import argparse
 
 from gateway.cli.number_types import whole_number
-from gateway.files import FORMATS, ReadOptions
+from gateway.data import FORMATS, ReadOptions
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:

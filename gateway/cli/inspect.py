@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gateway.cli.labelled import show
 from gateway.core.errors import ConfigurationError
-from gateway.fitting.summary import as_json, describe_file, describe_question
-from gateway.profiles.format import read_profile
+from gateway.learn.summary import as_json, describe_file, describe_question
+from gateway.policy.format import read_profile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,11 +14,11 @@ from gateway.cli.number_types import whole_number
 from gateway.cli.recorded import add_records_flags, joined, read_recorded
 from gateway.config.settings import flag_of
 from gateway.core.errors import ConfigurationError
+from gateway.data import FileError, RowFile, open_rows, read_questions
 from gateway.dialects.shared.references import is_reference
-from gateway.evaluation.examples import NO_LABEL, Columns, Labelled, read_examples
-from gateway.files import FileError, RowFile, open_rows, read_questions
+from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Labelled, read_examples
+from gateway.models.read_cache.store import Store, default_folder, open_store
 from gateway.progress import printable
-from gateway.runtime.read_cache.store import Store, default_folder, open_store
 
 # Given the file and the --questions that are missing or hold `use`: the questions, and the state's columns.
 Defaults = Callable[[RowFile, dict[str, Any] | None], tuple[dict[str, Any] | None, Sequence[str]]]

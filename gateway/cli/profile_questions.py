@@ -11,7 +11,7 @@ from gateway.cli.flags import source_from
 from gateway.client.retrying import RetryingClient
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.dialects.shared.references import fill_in
-from gateway.profiles.store import ProfileStore
+from gateway.policy.store import ProfileStore
 
 
 def from_profiles(

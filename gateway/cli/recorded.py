@@ -4,8 +4,8 @@ import argparse
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from gateway.evaluation.examples import NO_LABEL, Columns, Example, Label, Labelled
 from gateway.extras import needing_extra
+from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Example, Label, Labelled
 from gateway.records.times import parse_since
 
 if TYPE_CHECKING:

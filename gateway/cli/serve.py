@@ -6,7 +6,7 @@ from dataclasses import replace
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
 from gateway.config.sources import UNNAMED, ConfigSource
 from gateway.core.errors import ConfigurationError
-from gateway.server.runner import serve
+from gateway.http.runner import serve
 
 _EXAMPLE_UPSTREAM = "http://127.0.0.1:8010"
 _EXAMPLE_MODEL = "dgemma"

@@ -16,8 +16,8 @@ from gateway.config.settings import (
 )
 from gateway.config.validation import Given, suggestion
 from gateway.core.errors import ConfigurationError, shorten
-from gateway.files import FileError, plain_yaml
-from gateway.files.documents import read_named
+from gateway.data import FileError, plain_yaml
+from gateway.data.documents import read_named
 
 ONE_MODELS = names_in(BackendSettings, AnswerSettings, CascadeSettings)
 

@@ -8,7 +8,7 @@ from gateway.core.decision import Layout, Question, ScoringConfig
 from gateway.core.errors import PromptTooLongError
 from gateway.core.labels import Labeller, Labels
 from gateway.core.memo import Memo
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.prompts import BLANK_LINE, PROMPT_TEMPLATES, Parts
 from gateway.core.reads import Tokens
 from gateway.core.trie import Trie, build_trie
@@ -27,7 +27,7 @@ class CompiledPrompt(NamedTuple):
 
 
 class Compiler:
-    def __init__(self, model: Model, prompt_version: int) -> None:
+    def __init__(self, model: ModelInfo, prompt_version: int) -> None:
         self.model = model
         self.templates = PROMPT_TEMPLATES[prompt_version]
         self.chat_template = model.chat_templates[prompt_version]

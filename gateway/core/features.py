@@ -3,15 +3,15 @@
 from gateway.core.decision import Decision
 from gateway.core.errors import UnsupportedError
 from gateway.core.methods.canvas import spare_rows
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import MEDIA_FIELDS
 
 
-def draws_noise(model: Model) -> bool:
+def draws_noise(model: ModelInfo) -> bool:
     return model.canvas is not None and model.canvas.mask is None
 
 
-def check_features(decision: Decision, model: Model) -> None:
+def check_features(decision: Decision, model: ModelInfo) -> None:
     backend = model.backend
     if (sampling := decision.sampling) and not draws_noise(model):
         if sampling.count > 1 and sampling.entropy_threshold is None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gateway.core.decision import Question
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.prompts import YES_NO, PromptTemplates
 from gateway.core.reads import Tokens
 
@@ -29,7 +29,7 @@ class Labels(NamedTuple):
 
 
 class Labeller:
-    def __init__(self, model: Model, templates: PromptTemplates) -> None:
+    def __init__(self, model: ModelInfo, templates: PromptTemplates) -> None:
         self._model = model
         self._templates = templates
         # Some tokenizers have an ordinary token at the mask's id, and it can't be scored.

@@ -4,7 +4,7 @@ from gateway.core.compiler import CompiledPrompt, Compiler
 from gateway.core.decision import PromptContext, Thought
 from gateway.core.errors import PromptTooLongError
 from gateway.core.flow import Flow
-from gateway.core.model import Thinking
+from gateway.core.model_info import Thinking
 from gateway.core.prompts import BLANK_LINE
 from gateway.core.reads import Chat, Tokens, TokenSegments, Write
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from gateway.core.decision import Option
-from gateway.core.model import Tokenizer
+from gateway.core.model_info import Tokenizer
 from gateway.core.prompts import PromptTemplates
 from gateway.core.reads import Tokens
 

@@ -1,11 +1,11 @@
 """What the model saw, as text."""
 
 from gateway.core.decision import Estimate, Skipped, View
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Chat, flatten
 
 
-def view_of(answer: Estimate | Skipped, model: Model) -> View | None:
+def view_of(answer: Estimate | Skipped, model: ModelInfo) -> View | None:
     if isinstance(answer, Skipped) or answer.read is None:
         return None
     prompt, canvas = answer.read.prompt, answer.read.canvas

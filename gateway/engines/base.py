@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Reading, Step
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Call:
 
 
 class Engine(Protocol):
-    async def open(self) -> Model:
+    async def open(self) -> ModelInfo:
         """Probes or loads, and may be called again. Raises BackendUnavailableError or ConfigurationError."""
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:

@@ -1,7 +1,7 @@
 """Default scoring configs for each model family. benchmarks/README.md has the evidence."""
 
 from gateway.core.decision import ScoringConfig
-from gateway.core.model import Family
+from gateway.core.model_info import Family
 
 _BY_NAME = ScoringConfig("name")
 _BY_LABEL = ScoringConfig("label")

@@ -1,6 +1,6 @@
 """What every engine must agree on about Nemotron-Labs-Diffusion, or their answers would differ."""
 
-from gateway.core.model import CanvasRules
+from gateway.core.model_info import CanvasRules
 from gateway.engines.tokenizer import PlainTokenizer
 
 MODEL_TYPE = "nemotron_labs_diffusion"

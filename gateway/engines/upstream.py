@@ -6,7 +6,7 @@ import httpx
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
 from gateway.engines.detection import UNKNOWN_SERVER, detect
@@ -24,7 +24,7 @@ class UpstreamEngine:
         self._llamacpp = LlamaCppEngine(settings)
         self._engine: VllmEngine | LlamaCppEngine = self._vllm
 
-    async def open(self) -> Model:
+    async def open(self) -> ModelInfo:
         try:
             with failures_as_outages():
                 server = await detect(Probes(self._client))

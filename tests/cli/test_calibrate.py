@@ -6,8 +6,8 @@ import random
 import pytest
 
 from gateway.core.decision import Option, Question, ScoringConfig
-from gateway.fitting.dataset import fingerprint
-from gateway.fitting.search import Search, candidates
+from gateway.learn.dataset import fingerprint
+from gateway.learn.search import Search, candidates
 from tests.support.labelled import TEAMS, hinted_backend, row_reads, run, ticket_rows, write_rows
 from tests.support.requests import answers, choice, noul, score
 from tests.support.serving import served, stack

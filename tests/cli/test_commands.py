@@ -16,7 +16,7 @@ from gateway.client.replies import CheckedReply
 from gateway.config.settings import CascadeSettings, Settings
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.engines.families import FAMILIES
-from gateway.evaluation.smoke_test import CASES
+from gateway.jobs.doctor.checks import CASES
 from tests.support import ROOT
 from tests.support.requests import THREE, answers, choice
 from tests.support.standin import StandIn

@@ -9,11 +9,11 @@ import pytest
 from gateway.cli.number_types import share
 from gateway.client.http import HttpServer
 from gateway.client.retrying import RetryingClient
-from gateway.evaluation.examples import Example
-from gateway.evaluation.runner import EvaluationRunner, RunStoppedError
-from gateway.runtime.read_cache.replies import ReplyCache
-from gateway.runtime.read_cache.store import open_store
-from tests.evaluation.reports import Page
+from gateway.jobs.evaluation.examples import Example
+from gateway.jobs.evaluation.runner import EvaluationRunner, RunStoppedError
+from gateway.models.read_cache.replies import ReplyCache
+from gateway.models.read_cache.store import open_store
+from tests.jobs.evaluation.reports import Page
 from tests.support.labelled import row_reads, run, ticket_rows, write_rows
 from tests.support.requests import THREE, answers, choice, noul, score
 from tests.support.serving import served

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.evaluation.reports import Page
+from tests.jobs.evaluation.reports import Page
 from tests.support.labelled import TEAM, hinted_backend, run, ticket_rows, write_rows
 from tests.support.requests import answers
 from tests.support.serving import served

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from gateway import Gateway
-from gateway.fitting import learning
-from gateway.fitting.methods import METHODS
+from gateway.learn import learning
+from gateway.learn.methods import METHODS
 from tests.support.labelled import row_reads, run, write_rows
 from tests.support.requests import answers, choice, noul, score
 from tests.support.serving import served
@@ -186,9 +186,7 @@ def test_what_cannot_be_fitted_is_refused(fit, monkeypatch):
     copies = [row | {"state": f"My card was charged twice, order {n}"} for n, row in enumerate(ROWS)]
     assert "near copies" in fit(copies, status=2)[1]
     assert "line 161" in fit([*ROWS, ROWS[0] | {"state": "a " * 140_000}], status=2)[1]
-    for name in [
-        name for name in sys.modules if name.startswith(("gateway.fitting.fit", "gateway.learning."))
-    ]:
+    for name in [name for name in sys.modules if name.startswith(("gateway.learn.fit", "gateway.learning."))]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "[learn]" in fit(ROWS, status=2)[1]

@@ -158,9 +158,7 @@ def test_a_profile_is_refused_for_other_stages(fitted, servers, tmp_path):
     with pytest.raises(ConfigurationError, match="a cascade of fast, strong"):
         Gateway(**strong.as_model(profile=profile))
     with pytest.raises(ConfigurationError, match="fitted to one model"):
-        Gateway(
-            config=config_of(tmp_path, fast, strong, profile=str(ROOT / "tests/profiles/profile-v1.json"))
-        )
+        Gateway(config=config_of(tmp_path, fast, strong, profile=str(ROOT / "tests/policy/profile-v1.json")))
 
 
 def test_a_teacher_labels_the_rows_and_then_gets_only_the_hard_ones(taught, servers, capsys):

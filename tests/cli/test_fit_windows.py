@@ -95,6 +95,6 @@ def test_rows_that_ask_for_windows_need_the_flag(fit, capsys):
 
 
 def test_a_profile_of_version_4_still_answers_as_it_did(backend):
-    with served(**model_on(backend), profile=str(ROOT / "tests/profiles/profile-v4.json")) as client:
+    with served(**model_on(backend), profile=str(ROOT / "tests/policy/profile-v4.json")) as client:
         answer = answers(client, USE, haystack(30, 20), window_tokens=100)["found"]
     assert (answer["noul"], answer["x_review"]) == (pytest.approx(0.996197, abs=1e-6), False)

@@ -8,7 +8,7 @@ import pytest
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, ScoringOverrides
 from gateway.core.layers.matching import NO_FITS
-from gateway.core.model import ChatTemplate, Model
+from gateway.core.model_info import ChatTemplate, ModelInfo
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, flatten
 from gateway.dialects.shared.confidence import choice_confidence, score_confidence
@@ -18,7 +18,7 @@ from tests.support.standin import tokenizer_folder
 
 TOKENIZER = PlainTokenizer.load(str(tokenizer_folder()))
 COMPILER = Compiler(
-    Model("m", "m", "ar", GENERIC, TOKENIZER, {2: ChatTemplate((10,), "", (11,), 11)}, 2, 10**6), 2
+    ModelInfo("m", "m", "ar", GENERIC, TOKENIZER, {2: ChatTemplate((10,), "", (11,), 11)}, 2, 10**6), 2
 )
 
 

@@ -10,10 +10,10 @@ import pytest
 import typesafe_sdk
 
 from gateway.cli.generate import generated_files
-from gateway.server.app import bare_app
-from gateway.server.openapi.operations import BODIES
-from gateway.server.routes import records
-from gateway.server.routes.table import API_PATHS
+from gateway.http.app import bare_app
+from gateway.http.openapi.operations import BODIES
+from gateway.http.routes import records
+from gateway.http.routes.table import API_PATHS
 from tests.support import ROOT
 from tests.support.requests import THREE, answers
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.e2e.playground.chromium import launch
-from tests.evaluation.reports import Run, row
+from tests.jobs.evaluation.reports import Run, row
 
 pytestmark = pytest.mark.live
 

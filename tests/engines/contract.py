@@ -10,7 +10,7 @@ from gateway.config.settings import Settings
 from gateway.core.errors import BackendUnavailableError
 from gateway.core.reads import Read, Write, prompt_size
 from gateway.engines.base import Call
-from gateway.runtime.engines import build_engine
+from gateway.models.engines import build_engine
 
 # In logprob. A cached prompt is computed in other batches.
 SAME = 0.02

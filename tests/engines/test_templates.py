@@ -12,7 +12,7 @@ from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Item, Option, Question, ScoringOverrides
 from gateway.core.errors import ConfigurationError
 from gateway.core.layers.matching import NO_FITS
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, Write, flatten
 from gateway.engines.embedded.template import render_probes
@@ -68,7 +68,7 @@ def clock(monkeypatch):
 def model_of(templated, version=2, today=PINNED_DAY):
     tokenizer = plain(templated.definition)
     chat_templates = learn_chat_templates(render_probes(templated), tokenizer, version, today)
-    return Model("m", "m", "ar", GENERIC, tokenizer, chat_templates, version, 10**6, thinks=True)
+    return ModelInfo("m", "m", "ar", GENERIC, tokenizer, chat_templates, version, 10**6, thinks=True)
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.evaluation.metrics import wilson_interval
+from gateway.jobs.evaluation.metrics import wilson_interval
 from tests.support.labelled import TEAM
 from tests.support.recording import Reviewer, feedback, metric, ok, quality, sure, unsure
 from tests.support.requests import choice, decide, noul, refusal

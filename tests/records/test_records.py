@@ -12,10 +12,10 @@ import pytest
 import schemathesis
 from sqlalchemy import func, select
 
+from gateway.http.openapi import examples
 from gateway.records import retention, schema
 from gateway.records.database import Database
 from gateway.records.times import DAY
-from gateway.server.openapi import examples
 from tests.support.configs import model_on, write_config
 from tests.support.labelled import TEAM, run, ticket_rows, write_rows
 from tests.support.recording import ANNA, BANK, KEYS, SHOP, Reviewer, feedback, ok, quality, sure, unsure

@@ -20,7 +20,7 @@ def model_on(backend, /, **more):
 
 def write_profile(path, threshold):
     """For a stand-in whose root is "standin". It has fitted URGENT."""
-    document = json.loads((ROOT / "tests/profiles/profile-v1.json").read_text())
+    document = json.loads((ROOT / "tests/policy/profile-v1.json").read_text())
     document["questions"][1]["threshold"] = threshold
     path.write_text(json.dumps(document))
     return path

@@ -16,8 +16,8 @@ import uvicorn
 
 from gateway import AsyncGateway
 from gateway.config.sources import ConfigSource
-from gateway.runtime.engines import build_engine
-from gateway.server.app import create_app
+from gateway.http.app import create_app
+from gateway.models.engines import build_engine
 from tests.support.standin import StandIn
 
 _PORT_OFFSETS = itertools.count(os.getpid() * 37)

@@ -10,7 +10,7 @@ from gateway.core.compiler import CompiledPrompt, Compiler, prompt_weight
 from gateway.core.decision import Estimate, PromptContext, Question, Sampling, Task, Thought
 from gateway.core.flow import Flow
 from gateway.core.labels import LETTERS, Labels
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.prompt_builder import PromptBuilder
 from gateway.core.reads import Canvas, Chat, Read, Reading, Tokens, TokenSegments
 from gateway.core.scoring import entropy, mean_distribution, mean_mass, score_labels
@@ -73,7 +73,7 @@ def line_rows(compiler: Compiler, question: Question, number: int) -> int | None
     return None if labels is None else len(labels.stem) + 1 + len(compiler.phrase("\n"))
 
 
-def spare_rows(model: Model, on_chat_route: bool) -> int:
+def spare_rows(model: ModelInfo, on_chat_route: bool) -> int:
     """The rows that answer lines may take."""
     rules = model.canvas
     assert rules is not None
@@ -140,7 +140,7 @@ def _lay_out(compiler: Compiler, labels: Sequence[Labels], on_chat_route: bool, 
     return Canvas((*tokens, *[rules.pad] * (width - len(tokens))), tuple(slots), steps)
 
 
-def _fill(canvas: Canvas, model: Model, prompt: TokenSegments | Chat, seed: int, draw: int) -> Canvas:
+def _fill(canvas: Canvas, model: ModelInfo, prompt: TokenSegments | Chat, seed: int, draw: int) -> Canvas:
     """Noise follows from the prompt, so other questions and other requests can't change it."""
     if model.canvas is None or model.canvas.mask is not None:
         return canvas
@@ -158,7 +158,7 @@ def _fill(canvas: Canvas, model: Model, prompt: TokenSegments | Chat, seed: int,
     return canvas._replace(tokens=filled)
 
 
-def _ordinary_token(noise: random.Random, model: Model) -> int:
+def _ordinary_token(noise: random.Random, model: ModelInfo) -> int:
     while model.tokenizer.is_control(token := int(noise.random() * model.tokenizer.size)):
         pass
     return token

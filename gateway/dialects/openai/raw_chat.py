@@ -3,7 +3,7 @@
 from typing import Any
 
 from gateway.core.errors import InvalidRequestError, Location
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.dialects.shared.chat import GUIDED_FIELDS
 from gateway.dialects.shared.conversation import media_of_part
 from gateway.dialects.shared.media import check_count
@@ -25,7 +25,7 @@ _READ_BY_VLLM = {
 }  # fmt: skip
 
 
-def prepare(raw: RawRequest, model: Model, salt: str) -> Json:
+def prepare(raw: RawRequest, model: ModelInfo, salt: str) -> Json:
     document = raw.document
     messages = document.get("messages")
     if not isinstance(messages, list) or not messages:

@@ -13,7 +13,7 @@ from gateway.core.errors import (
     PromptTooLongError,
     UnsupportedError,
 )
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Chat, Read, Reading, Step, prompt_size
 from gateway.engines.base import Call
 from gateway.engines.embedded.jobs import Job
@@ -25,7 +25,7 @@ class EmbeddedEngine:
         self._settings = settings
         self._worker: Worker | None = None
 
-    async def open(self) -> Model:
+    async def open(self) -> ModelInfo:
         if self._worker is None or self._worker.stopped:
             self._worker = Worker(partial(_load, self._settings))
         return (await asyncio.wrap_future(self._worker.loaded)).model
@@ -73,7 +73,7 @@ def _load(settings: Settings) -> Loaded:
     return load(settings)
 
 
-def _require_runnable(step: Step, model: Model) -> None:
+def _require_runnable(step: Step, model: ModelInfo) -> None:
     if isinstance(step.prompt, Chat):
         raise UnsupportedError((), "images or audio", "embedded")
     canvas = step.canvas if isinstance(step, Read) else None

@@ -13,7 +13,7 @@ import transformers
 
 from gateway.config.settings import DEFAULT_EMBEDDED_MODEL, MEBIBYTE, Settings
 from gateway.core.errors import ConfigurationError, cause_of
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.engines.embedded import nemotron_checkpoint
 from gateway.engines.embedded.footprint import is_stored_as, storage_dtype
 from gateway.engines.embedded.network import Network
@@ -75,7 +75,7 @@ def load(settings: Settings) -> Loaded:
         # With --backend, the model may be a served name whose --upstream was forgotten.
         served = "" if settings.backend == "auto" else " If vLLM serves it, pass --upstream URL."
         raise ConfigurationError(_explain(name, error) + served) from error
-    model = Model(
+    model = ModelInfo(
         name=name,
         source=name,
         backend="embedded",

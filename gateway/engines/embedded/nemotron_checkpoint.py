@@ -8,7 +8,7 @@ import transformers
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import Backend, Model
+from gateway.core.model_info import Backend, ModelInfo
 from gateway.engines.families import family_of
 from gateway.engines.nemotron import MODEL_TYPE, canvas_rules
 from gateway.engines.tokenizer import PlainTokenizer
@@ -33,7 +33,7 @@ class Checkpoint:
     # The canvas's. None where reads are at a trailing mask.
     width: int | None
 
-    def describe(self, model: Model, tokenizer: PlainTokenizer, settings: Settings) -> Model:
+    def describe(self, model: ModelInfo, tokenizer: PlainTokenizer, settings: Settings) -> ModelInfo:
         """Makes of a plain chat model's description the one that a vLLM server would get."""
         backend: Backend = "nemotron" if self.width else "nemotron-ar"
         end, narrow = model.chat_template.end_of_turn, settings.narrow_canvas

@@ -7,7 +7,7 @@ import transformers
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError, cause_of
-from gateway.core.model import ChatTemplate
+from gateway.core.model_info import ChatTemplate
 from gateway.engines.templates.learn import learn_chat_templates
 from gateway.engines.templates.probes import PLAIN, PROBES, Rendered
 from gateway.engines.tokenizer import PlainTokenizer

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from gateway.core.errors import BackendError, BackendUnavailableError
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.engines.embedded.jobs import Job
 from gateway.engines.embedded.runner import Runner
 from gateway.engines.embedded.scheduling import admit
@@ -21,7 +21,7 @@ LINGER_SECONDS = 2.0
 
 
 class Loaded(NamedTuple):
-    model: Model
+    model: ModelInfo
     runner: Runner
     # The tokens with which the model ends a reply.
     ends: frozenset[int]

@@ -1,4 +1,4 @@
-"""Puts the probes together: from a llama-server to a Model, and the way to read it."""
+"""Puts the probes together: from a llama-server to a ModelInfo, and the way to read it."""
 
 import asyncio
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gateway.config.settings import Settings, flag_of
 from gateway.core.errors import BackendError, ConfigurationError
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Tokens
 from gateway.engines.base import Call
 from gateway.engines.families import family_of
@@ -29,7 +29,7 @@ _UNUSED_SETTINGS = ("tokenizer", "scores", "warm_prefix", "canvas", "narrow_canv
 
 
 class Capabilities(NamedTuple):
-    model: Model
+    model: ModelInfo
     card: Card
     reader: Reader
 
@@ -57,7 +57,7 @@ async def probe_capabilities(
         reader, rendered[PLAIN[0]][: card.context - 1], await on_thread(tokenizer.encode, "^")
     )
 
-    model = Model(
+    model = ModelInfo(
         name=settings.model or card.names[0],
         source=card.source,
         backend="llamacpp",

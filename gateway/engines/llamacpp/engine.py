@@ -8,7 +8,7 @@ import orjson
 from gateway.concurrency import compute
 from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
 from gateway.engines.http.client import Client, read_reply
@@ -30,7 +30,7 @@ class LlamaCppEngine:
         self._tokenize: TokenizeCalls | None = None
         self._found: Capabilities | None = None
 
-    async def open(self) -> Model:
+    async def open(self) -> ModelInfo:
         self._forget()
         with failures_as_outages():
             card = await read_card(self._probes)

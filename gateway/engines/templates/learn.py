@@ -6,7 +6,7 @@ from datetime import date
 from itertools import takewhile
 
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import ChatTemplate, Thinking
+from gateway.core.model_info import ChatTemplate, Thinking
 from gateway.core.reads import Tokens
 from gateway.engines.templates import thoughts
 from gateway.engines.templates.dates import pin_dates

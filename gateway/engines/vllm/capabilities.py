@@ -1,4 +1,4 @@
-"""Puts the probes together: from a URL to a Model, and the way to speak to its server."""
+"""Puts the probes together: from a URL to a ModelInfo, and the way to speak to its server."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import Backend, CanvasRules, Model
+from gateway.core.model_info import Backend, CanvasRules, ModelInfo
 from gateway.core.reads import Canvas, Read
 from gateway.engines import nemotron
 from gateway.engines.families import family_of
@@ -26,7 +26,7 @@ _USUAL_BLOCK = 16
 
 
 class Capabilities(NamedTuple):
-    model: Model
+    model: ModelInfo
     served: Served
     card: Card
     metrics: Metrics
@@ -98,7 +98,7 @@ async def probe_capabilities(
             )
         served = await ScoreProbe(probe_client, served, sample, tokenizer.size).with_chat(MESSAGES[0])
 
-    model = Model(
+    model = ModelInfo(
         name=card.name,
         source=card.root,
         backend=backend,
@@ -150,7 +150,7 @@ def _media(settings: Settings, backend: Backend) -> frozenset[str]:
 
 
 def _findings(
-    model: Model, served: Served, settings: Settings, width: int, reason: str
+    model: ModelInfo, served: Served, settings: Settings, width: int, reason: str
 ) -> Iterator[tuple[str, str]]:
     if served.top_k is None:
         yield "scores", f"by logprob_token_ids, up to {served.cap} a call"

@@ -6,7 +6,7 @@ import httpx
 
 from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.errors import BackendError, BackendUnavailableError
-from gateway.core.model import Model
+from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
 from gateway.engines.errors import CallFailedError
@@ -31,7 +31,7 @@ class VllmEngine:
         self._fingerprints = ReplicaFingerprints()
         self._opened: tuple[Reader, HealthCheck] | None = None
 
-    async def open(self) -> Model:
+    async def open(self) -> ModelInfo:
         probe_client = ProbeClient(self._client, self._fingerprints.session)
         with failures_as_outages():
             # The health check's connection is made first, so that a restart during the probes is noticed too.

@@ -8,7 +8,7 @@ import orjson
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
-from gateway.core.model import Backend
+from gateway.core.model_info import Backend
 from gateway.core.reads import Tokens
 from gateway.engines import nemotron
 from gateway.engines.http.client import Reply

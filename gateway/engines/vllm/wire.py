@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.core.model import Backend
+from gateway.core.model_info import Backend
 from gateway.core.reads import Canvas, Chat, Tokens, TokenSegments, Write
 from gateway.engines.base import Call
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gateway.dialects.shared.questions import items_of
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.profiles.format import Profile, ProfileIdentity
+from gateway.policy.format import Profile, ProfileIdentity
 from tests.support.serving import served, stack
 
 _STYLE = {"method": "label", "layout": "state_first", "variants": False, "orders": 1, "prior": 0}

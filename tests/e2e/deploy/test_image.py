@@ -70,7 +70,7 @@ def assert_whole_and_light(client, home: Path, context: Path) -> None:
     answers = client.post("/v1/systemone", json=request, headers=KEY).json()["answers"]
     assert answers.keys() == request["questions"].keys()
     pages = {"index.html": "/", "review.html": "/review", "docs.html": "/docs"}
-    for path in (context / "gateway/server/static").iterdir():
+    for path in (context / "gateway/http/static").iterdir():
         assert client.get(pages.get(path.name, f"/static/{path.name}")).content == path.read_bytes()
     assert client.get("/static/swagger-ui-bundle.js").status_code == 200
     assert "/v1/systemone" in client.get("/openapi.json").json()["paths"]

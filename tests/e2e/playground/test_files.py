@@ -20,5 +20,5 @@ def test_the_pages_and_all_they_name_are_served_without_a_key():
                     r'from "\./([^"]+)"', gateway.get(f"/static/{name}").raise_for_status().text
                 )
     assert seen - {"swagger-ui-bundle.js", "swagger-ui.css"} == {
-        entry.name for entry in (files("gateway.server") / "static").iterdir()
+        entry.name for entry in (files("gateway.http") / "static").iterdir()
     }

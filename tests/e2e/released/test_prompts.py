@@ -9,7 +9,7 @@ from gateway.core.decision import ScoringConfig
 from gateway.core.layers.calibration import Fit
 from gateway.core.layers.matching import Fits
 from gateway.engines.families import GENERIC
-from gateway.runtime.identity import fits_digest, scoring_digest
+from gateway.models.identity import fits_digest, scoring_digest
 from tests.support.requests import choice, decide, noul, score
 
 QUESTIONS = {

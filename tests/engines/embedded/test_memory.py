@@ -16,7 +16,7 @@ from gateway.core.layers.matching import NO_FITS
 from gateway.engines.base import Call
 from gateway.engines.embedded import footprint, loading, system_memory, widened
 from gateway.engines.embedded.system_memory import Memory
-from gateway.runtime.identity import identity_of, scores_identity
+from gateway.models.identity import identity_of, scores_identity
 from tests.engines.embedded.test_engine import assert_plain, edit, folders, opened, questions, runner_of, text
 
 __all__ = ["folders", "opened"]

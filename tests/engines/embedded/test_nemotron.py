@@ -18,7 +18,7 @@ from gateway.core.reads import Canvas, Read, Reading, Tokens, flatten
 from gateway.engines.base import Call
 from gateway.engines.embedded import masked_forward, selection, worker
 from gateway.engines.embedded.network import Network
-from gateway.runtime.engines import build_engine
+from gateway.models.engines import build_engine
 from tests.e2e.live.decisions import assert_answers_over_http, decide, probabilities
 from tests.engines.embedded.test_engine import Opener, Spy, edit, runner_of
 from tests.support import nemotron_reference, tiny_models

@@ -7,7 +7,7 @@ import pytest
 from gateway.cli.main import main
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
-from gateway.runtime.engines import build_engine
+from gateway.models.engines import build_engine
 from tests.engines.llamacpp.standin import TOKENIZER
 from tests.support.requests import PNG_URL, THREE, answers, choice, decide, post, refusal
 from tests.support.serving import served, wait_until

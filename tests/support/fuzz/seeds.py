@@ -2,7 +2,7 @@
 
 import base64
 
-from gateway.server.openapi import examples
+from gateway.http.openapi import examples
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(24)
 WAV = b"RIFF\0\0\0\0WAVE" + bytes(24)

@@ -7,7 +7,7 @@ from tests.support.serving import served
 from tests.support.standin import StandIn
 from tests.support.standin.rules import Refusal
 
-# A longer run: FUZZ_SCALE=20 FUZZ_SEED=2 pytest tests/server/test_fuzz_*.py
+# A longer run: FUZZ_SCALE=20 FUZZ_SEED=2 pytest tests/http/test_fuzz_*.py
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 SEED = int(os.environ.get("FUZZ_SEED", "1"))
 

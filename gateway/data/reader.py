@@ -1,0 +1,152 @@
+"""A file of rows in any format, streamed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO
+
+from gateway.data.detection import binary_format, is_delimited
+from gateway.data.encoding import WINDOWS
+from gateway.data.errors import FileError
+from gateway.data.folder import Folder
+from gateway.data.json_rows import JsonRows
+from gateway.data.row import TEXT_FORMATS, Reader, ReadOptions, Row, find_name, matching_names
+from gateway.data.source import STANDARD_INPUT, Source, open_source, spooling
+from gateway.data.table_rows import Delimited
+from gateway.extras import needing_extra
+
+MAX_COLUMNS = 1000
+
+
+class RowFile:
+    """Opening reads the file through once, so what would stop a run is raised before it starts.
+
+    A fault that concerns one row only is that row's `problem`. It can be iterated any number of times.
+    """
+
+    def __init__(self, source: Source | Folder, reader: Reader) -> None:
+        self.source = source
+        self.reader = reader
+        self.name = source.name
+        self.is_table = reader.is_table
+        self.notes = list(reader.notes)  # what was inferred and should be shown to the user
+        self.all_columns = reader.columns  # for JSON, the keys of all rows
+        self.tabular = True  # whether they cover every sound row
+        self.count = 0
+        self.columns: tuple[str, ...] = ()  # those that can be a state or a label
+        self._survey()
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            yield from self.reader.rows()
+        except (OSError, UnicodeError) as error:
+            self.source.check_unchanged()
+            raise FileError(self.name, f"can't read it: {error}.") from None
+
+    def column(self, name: str) -> str:
+        """The file's spelling of a column named in any case. Raises FileError."""
+        try:
+            return find_name(name, self.columns)
+        except LookupError as error:
+            for unseen in matching_names(name, self.reader.unseen):
+                reason = (
+                    f"the column {unseen!r} holds {self.reader.unseen[unseen]}, which a model can't read."
+                )
+                raise FileError(self.name, reason) from None
+            raise FileError(self.name, str(error)) from None
+
+    def select(self, given: Sequence[str]) -> tuple[str, ...]:
+        """For `Row.state`: the names given, split at commas and known to exist. Raises FileError."""
+        names: list[str] = []
+        for text in given:
+            names += [text] if matching_names(text, self.columns) else map(str.strip, text.split(","))
+        for name in names:
+            # Rows of JSON may each spell a key in their own case.
+            if self.is_table or (len(self.columns) <= MAX_COLUMNS and not matching_names(name, self.columns)):
+                self.column(name)
+        return tuple(dict.fromkeys(names))
+
+    def _survey(self) -> None:
+        columns = dict.fromkeys(self.all_columns)
+        # A column with no name and no value is in no row.
+        absent = set(self.all_columns)
+        sound = False
+        first: list[Row] = []
+        for row in self:
+            self.count += 1
+            if self.count <= 2:
+                first.append(row)
+            sound = sound or not row.problem
+            if absent and not row.problem:
+                absent -= row.data.keys()
+            if self.is_table or row.problem:
+                continue
+            if isinstance(row.data, dict) and len(columns) <= MAX_COLUMNS:
+                columns.update(dict.fromkeys(row.data))
+            else:
+                self.tabular = False
+        self.all_columns = tuple(columns)
+        self.columns = tuple(name for name in columns if name not in absent)
+        if not first:
+            raise FileError(self.name, "it has no rows.")
+        if not sound:
+            raise first[0].error(f"{first[0].problem} No row of the file can be read.")
+        self.notes += self.reader.doubts(first[0], first[1] if self.count > 1 else None, row)
+
+
+@contextmanager
+def open_rows(
+    path: str | Path, options: ReadOptions | None = None, *, spool_folder: Path | None = None
+) -> Iterator[RowFile]:
+    """CSV, TSV, JSON Lines, a JSON array, xlsx, Parquet or a folder of it. The path `-` is standard input."""
+    options = options or ReadOptions()
+    with ExitStack() as stack:
+        source: Source | Folder
+        if str(path) != STANDARD_INPUT and Path(path).is_dir():
+            source = Folder(Path(path))
+        else:
+            source = stack.enter_context(open_source(path, options.encoding, spool_folder))
+        reader: Reader
+        if isinstance(source, Folder) or (found := binary_format(source)) == "parquet":
+            reader = _parquet(source, options)
+        elif found == "xlsx":
+            with spooling(source.name, spool_folder, stack) as spool:
+                reader = _sheet(source, options, spool)
+        else:
+            reader = _text(source, options, Path(path).suffix.lower())
+        yield RowFile(source, reader)
+
+
+def _parquet(source: Source | Folder, options: ReadOptions) -> Reader:
+    _check_options(source.name, "Parquet", options, ["parquet"], [])
+    with needing_extra("tables", "Reading Parquet"):
+        from gateway.data.parquet.rows import Parquet
+    return Parquet(source)
+
+
+def _sheet(source: Source, options: ReadOptions, spool: IO[bytes]) -> Reader:
+    _check_options(source.name, "a workbook", options, ["xlsx"], ["sheet", "header_line"])
+    with needing_extra("tables", "Reading a workbook"):
+        from gateway.data.xlsx.sheet import Sheet
+    return Sheet(source, options, spool)
+
+
+def _text(source: Source, options: ReadOptions, suffix: str) -> Reader:
+    guessed = source.encoding == WINDOWS and not options.encoding
+    flags = ["encoding", "delimiter", "header_line", "quotes"]
+    _check_options(source.name, "text", options, TEXT_FORMATS, flags)
+    delimited = is_delimited(source, options.format, suffix)
+    reader = Delimited(source, options) if delimited else JsonRows(source, options.format, suffix)
+    if guessed:
+        reader.notes.insert(0, "It is not UTF-8 and is read as Windows-1252; --encoding names another.")
+    return reader
+
+
+def _check_options(
+    name: str, what: str, options: ReadOptions, formats: Sequence[str], flags: Sequence[str]
+) -> None:
+    for option, value in asdict(options).items():
+        if value is not None and not (value in formats if option == "format" else option in flags):
+            flag = f"--format {value}" if option == "format" else f"--{option.replace('_', '-')}"
+            raise FileError(name, f"it is {what}, so {flag} doesn't apply. Leave it out.")

@@ -1,0 +1,191 @@
+"""Runs the app under uvicorn, in one process or several."""
+
+import asyncio
+import contextlib
+import dataclasses
+import gc
+import ipaddress
+import json
+import os
+import signal
+import socket
+import ssl
+import tempfile
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.loops.auto import auto_loop_factory
+
+from gateway.api.gateway import AsyncGateway
+from gateway.config.settings import Settings
+from gateway.config.sources import ConfigSource
+from gateway.core.errors import ConfigurationError
+from gateway.http.app import create_app
+from gateway.http.middleware.logs import configure_logging, log
+from gateway.http.middleware.metrics import MULTIPROCESS_FOLDER
+from gateway.http.reloading import reload_on_hangup
+from gateway.http.service import HEAD_START_SECONDS
+from gateway.http.workers import Workers, stop_with_parent
+
+_WORKER_SOURCE = "_SYSTEMONE_WORKER_SOURCE"
+# uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
+_LISTENERS = 32
+# At Python's own 700, the objects of a few requests in flight set off collections that free nothing.
+_YOUNG_OBJECTS = 10_000
+_LAST_BYTES_SECONDS = 2.0
+
+
+def serve(source: ConfigSource) -> None:
+    gateway = AsyncGateway.from_source(source)
+    settings = gateway.settings
+    _check(gateway)
+    configure_logging(settings.log_level)
+    app = create_app(gateway)
+    # uvicorn raises the signal again once it has drained, and that must not count as a crash.
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    with contextlib.ExitStack() as sockets:
+        listener = sockets.enter_context(_bind(settings))
+        listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
+        if settings.workers == 1:
+            with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+                runner.run(_serve_alone(gateway, app, listeners))
+        else:
+            _serve_workers(gateway, listeners)
+
+
+def worker_app() -> FastAPI:
+    stop_with_parent()
+    gateway = AsyncGateway.from_source(ConfigSource(**json.loads(os.environ[_WORKER_SOURCE])))
+    configure_logging(gateway.settings.log_level)
+    reload_on_hangup(gateway)
+    return create_app(gateway)
+
+
+async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[socket.socket]) -> None:
+    server = uvicorn.Server(uvicorn.Config(app, **_options(gateway)))
+    reload_on_hangup(gateway)
+
+    async def first_probes() -> ConfigurationError | None:
+        await gateway.start(None)
+        # What is loaded by now stays for good, so no collection needs to walk it again.
+        gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
+        refusal = gateway.refusal()
+        server.should_exit = server.should_exit or refusal is not None
+        return refusal
+
+    probes = asyncio.create_task(first_probes())
+    try:
+        await asyncio.wait([probes], timeout=HEAD_START_SECONDS)
+        if not server.should_exit:
+            _announce(gateway.settings, listeners[0])
+            await server.serve(listeners)
+    finally:
+        refusal = probes.result() if probes.done() else None
+        probes.cancel()
+        await gateway.close()
+    if refusal:
+        raise refusal
+
+
+def _serve_workers(gateway: AsyncGateway, listeners: list[socket.socket]) -> None:
+    asyncio.run(_refuse_early(gateway))
+    with tempfile.TemporaryDirectory(prefix="systemone-metrics-") as folder:
+        os.environ[MULTIPROCESS_FOLDER] = folder
+        os.environ[_WORKER_SOURCE] = json.dumps(dataclasses.asdict(gateway.source))
+        _announce(gateway.settings, listeners[0])
+        config = uvicorn.Config(
+            f"{__name__}:worker_app",
+            factory=True,
+            workers=gateway.settings.workers,
+            timeout_worker_healthcheck=60,
+            **_options(gateway),
+        )
+        Workers(config, listeners).run()
+
+
+async def _refuse_early(gateway: AsyncGateway) -> None:
+    """A worker that refused its backend would only be started again, so the parent probes first."""
+    try:
+        await gateway.start(HEAD_START_SECONDS)
+        if refusal := gateway.refusal():
+            raise refusal
+    finally:
+        await gateway.close()
+
+
+def _options(gateway: AsyncGateway) -> dict[str, Any]:
+    settings = gateway.settings
+    return {
+        "ws": "none",
+        "lifespan": "on",
+        "log_config": None,
+        "access_log": False,
+        "server_header": False,
+        "proxy_headers": False,
+        "backlog": 4096,
+        "timeout_keep_alive": settings.keep_alive,
+        "timeout_graceful_shutdown": settings.upload_timeout + gateway.longest_timeout(),
+        "ssl_certfile": settings.tls_cert,
+        "ssl_keyfile": settings.tls_key,
+    }
+
+
+def _check(gateway: AsyncGateway) -> None:
+    settings = gateway.settings
+    if not gateway.keys and not settings.no_auth and not _is_loopback(settings.host):
+        raise ConfigurationError(
+            f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
+        )
+    if not all(runtime.has_model or runtime.heads for runtime in gateway.registry.runtimes.values()):
+        raise ConfigurationError(
+            "--backend none answers only from heads. Add a --profile that `fit` gave one."
+        )
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise ConfigurationError("TLS needs both --tls-cert and --tls-key.")
+    if settings.tls_cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key, "")
+        except OSError as error:
+            raise ConfigurationError(
+                f"--tls-cert and --tls-key are not a matching, unencrypted pair of PEM files ({error.strerror})."
+            ) from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """Before the model loads, so that a taken port is reported at once."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        # Closing a connection waits for its last bytes to be read, and only the kernel can end that wait.
+        # It allows more time than ReplyWriter does, so that the log says what became of the reply.
+        milliseconds = min(round((settings.upload_timeout + _LAST_BYTES_SECONDS) * 1000), 2**31 - 1)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
+    try:
+        listener.bind((settings.host, settings.port))
+    except OSError as error:
+        listener.close()
+        raise ConfigurationError(
+            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Pass another --host or --port."
+        ) from None
+    return listener
+
+
+def _announce(settings: Settings, listener: socket.socket) -> None:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"{'https' if settings.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
+    log.info("listening", extra={"fields": {"url": url}})
+
+
+def _exit_cleanly(number: int, frame: object) -> None:
+    raise SystemExit(0)

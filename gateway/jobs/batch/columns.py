@@ -1,0 +1,100 @@
+"""The columns of an output that is a table, and of the frame that `label` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from gateway.client.replies import CheckedReply
+from gateway.data import Row, RowFile
+from gateway.strict_json import encode
+
+ERROR_COLUMNS = ("error", "error_kind")
+_KINDS = ("noul", "choice", "score")
+_CASCADE_PARTS = ("answered_by", "review_reason")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`input`: the row can't be read. `refused`: the server won't take it. `server`: not the row's fault."""
+
+    kind: Literal["input", "refused", "server"]
+    message: str
+
+
+class AnswerColumn(NamedTuple):
+    part: str
+    key: str
+    question: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return f"{self.part}.{self.key}"
+
+    @property
+    def options(self) -> list[str]:
+        """The keys of its probabilities, if they are known before the server answers."""
+        kind, criteria = self.question.get("type"), self.question.get("criteria")
+        if kind not in ("choice", "score") or not isinstance(criteria, dict | list):
+            return []
+        return list(dict.fromkeys(map(str, criteria if kind == "choice" else range(len(criteria)))))
+
+    def cell(self, answer: dict[str, Any] | None) -> Any:
+        if answer is None:
+            return None
+        if self.part == "answer":
+            kinds = sorted(_KINDS, key=lambda kind: kind != self.question.get("type"))
+            return next((answer[kind] for kind in kinds if kind in answer), answer)
+        return answer.get(self.part if self.part in ("confidence", "probabilities") else f"x_{self.part}")
+
+
+class AnswerColumns:
+    """`request` is all of a System One request but the state."""
+
+    def __init__(self, request: Mapping[str, Any], cascade: bool) -> None:
+        self.cascade = cascade
+        self.evidence = asks_for_evidence(request)
+        extensions = ["review", *_CASCADE_PARTS * cascade, *["evidence"] * self.evidence]
+        self.parts = [
+            AnswerColumn(part, key, question)
+            for key, question in request["questions"].items()
+            for part in ("answer", "confidence", "probabilities", *extensions)
+            if question.get("type") != "noul" or part not in ("confidence", "probabilities")
+        ]
+        self.names = [*(column.name for column in self.parts), "model"]
+
+    def cells(self, result: CheckedReply | Failure) -> list[Any]:
+        if isinstance(result, Failure):
+            return [None] * len(self.names)
+        return [*(column.cell(result.answers.get(column.key)) for column in self.parts), result.model]
+
+
+class OutputColumns:
+    """A prefix on each name keeps the input's columns, the questions' and our own from colliding."""
+
+    def __init__(self, rows: RowFile, answers: AnswerColumns) -> None:
+        self.answers = answers
+        self._columns = rows.all_columns if rows.tabular else None
+        self.inputs = ["input"] if self._columns is None else [f"input.{name}" for name in self._columns]
+        self.names = ["row", "line", *self.inputs, *answers.names, "unread", *ERROR_COLUMNS, "version"]
+
+    def input_cells(self, row: Row) -> list[Any]:
+        if row.problem:
+            return [None] * len(self.inputs)
+        if self._columns is None:
+            return [encode(row.data).decode()]
+        return [row.as_typed.get(name) for name in self._columns]
+
+    def cells(self, row: Row, result: CheckedReply | Failure, version: int) -> list[Any]:
+        unread = row.data if row.problem else None
+        outcome = [*self.answers.cells(result), unread, *error_cells(result)]
+        return [row.number, row.line, *self.input_cells(row), *outcome, version]
+
+
+def asks_for_evidence(request: Mapping[str, Any]) -> bool:
+    return bool(
+        request.get("explain") or request.get("overflow") == "windows" or request.get("window_tokens")
+    )
+
+
+def error_cells(result: CheckedReply | Failure) -> list[Any]:
+    return [result.message, result.kind] if isinstance(result, Failure) else [None, None]

@@ -1,0 +1,62 @@
+"""Everything that decides what an output holds. A run resumes only the job that it started."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from gateway.data import ReadOptions, RowFile
+from gateway.strict_json import encode
+
+Job = dict[str, Any]
+
+# These keys are in the resume state, and so is the way that each value is made.
+_PARTS = {
+    "input": "the input has changed",
+    "reading": "the input is now read with other options",
+    "questions": "the questions have changed",
+    "fields": "--overflow, --window-tokens or --explain has changed",
+    "state": "--state has changed",
+    "output": "the output's format has changed",
+    "model": "the model has changed",
+    "identity": "the server's set-up has changed",
+}
+
+
+def describe(
+    rows: RowFile, options: ReadOptions, request: Mapping[str, Any], state: Sequence[str], output: str
+) -> Job:
+    """The parts that are known without a server."""
+    given = {name: value for name, value in asdict(options).items() if value is not None}
+    return {
+        "input": rows.source.sha256(),
+        "reading": {"rows": rows.count, "columns": _digest(rows.all_columns), **given},
+        "questions": _digest(request["questions"]),
+        "fields": {name: value for name, value in request.items() if name not in ("model", "questions")}
+        or None,
+        "state": list(state),
+        "output": output,
+    }
+
+
+def difference(before: Job, now: Job) -> str | None:
+    """Compares the parts that `now` has."""
+    for part, sentence in _PARTS.items():
+        old, new = before.get(part), now.get(part)
+        if part not in now or old == new:
+            continue
+        if part == "identity" and isinstance(old, dict) and isinstance(new, dict):
+            # A later server may say more about itself, which must not strand a run.
+            if changed := [key for key in old if old[key] != new.get(key)]:
+                if "prompt_version" in changed:
+                    sentence += (
+                        f", and this run needs it started with --prompt-version {old['prompt_version']}"
+                    )
+                return f"{sentence} ({', '.join(changed)})"
+        else:
+            return f"{sentence} from {old!r} to {new!r}" if part in ("model", "state", "output") else sentence
+    return None
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(encode(value)).hexdigest()

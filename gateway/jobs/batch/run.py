@@ -1,0 +1,139 @@
+"""A batch run, from the first row that its output lacks."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from gateway.client.retrying import RetryPolicy
+from gateway.client.server import Server
+from gateway.config.aliases import DEFAULT_MODEL
+from gateway.data import FileError, ReadOptions, Row, RowFile, open_rows
+from gateway.jobs.batch.columns import AnswerColumns, Failure, OutputColumns
+from gateway.jobs.batch.formats import AnswerLines, Csv, Format, JsonLines, Record
+from gateway.jobs.batch.job import describe
+from gateway.jobs.batch.journal import Journal, open_journal
+from gateway.jobs.batch.labeller import DEFAULT_CONCURRENCY, Labeller, Observer, is_cascade
+from gateway.jobs.batch.pipeline import in_order
+from gateway.jobs.batch.tables import output as tables
+
+_OTHER_FORMATS = (".tsv", ".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".json")
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    file: str
+    questions: Mapping[str, Mapping[str, Any]]
+    out: Path
+    state: Sequence[str] = ()
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    model: str = DEFAULT_MODEL
+    concurrency: int = DEFAULT_CONCURRENCY
+    retry_policy: RetryPolicy = field(default_factory=RetryPolicy)
+    retry_failed: bool = False
+    # More of each request, such as `explain`.
+    fields: Mapping[str, Any] = field(default_factory=dict)
+
+
+@contextmanager
+def open_batch(options: BatchOptions) -> Iterator["BatchRun"]:
+    """Makes every check that needs no server, since a model can take minutes to load."""
+    out, suffix = options.out, options.out.suffix.lower()
+    if suffix in _OTHER_FORMATS or str(out) == "-":
+        reason = "batch writes a file of JSON Lines, CSV, Parquet or Excel. Name it .jsonl, .csv, .parquet or .xlsx."
+        raise FileError(str(out), reason)
+    if Path(options.file).resolve() in out.resolve().parents:
+        raise FileError(str(out), "it would become a part of the input. Put it in another folder.")
+    writer = tables.writer_for(tables.SUFFIXES[suffix]) if suffix in tables.SUFFIXES else None
+    with open_journal(out, ".answers" if writer else "") as journal:
+        table = tables.TableOutput(journal, writer) if writer else None
+        # Beside the output, because the temporary folder is often in memory.
+        with open_rows(options.file, options.reading, spool_folder=journal.path.parent) as rows:
+            yield BatchRun(options, rows, journal, table)
+
+
+class BatchRun:
+    def __init__(
+        self, options: BatchOptions, rows: RowFile, journal: Journal, table: tables.TableOutput | None
+    ) -> None:
+        self.options = options
+        self.rows = rows
+        self.journal = journal
+        self.state = rows.select(options.state)
+        self._table = table
+        self._request = {"model": options.model, "questions": options.questions, **options.fields}
+        begun = journal.job or {}
+        # An output keeps the columns that it began with.
+        self._choose_format(is_cascade(begun) and begun["output"] != "csv 1")
+        self.job = describe(rows, options.reading, self._request, self.state, self.format.name)
+        journal.check(self.job)
+        if table:
+            table.check(rows, self._columns)
+
+    async def run(self, server: Server, observer: Observer) -> None:
+        """Afterwards `journal.done` has the counts."""
+        journal, options = self.journal, self.options
+        labeller = Labeller(
+            server, self._request, self.state, observer, options.concurrency, options.retry_policy
+        )
+        self.job |= await labeller.start()
+        if journal.job is None and is_cascade(self.job):
+            self._choose_format(cascade=True)
+            self.job["output"] = self.format.name
+            if self._table:
+                self._table.check(self.rows, self._columns)
+        journal.begin(self.job)
+        if journal.done.rows < self.rows.count:
+            observer.restart(journal.done.rows)
+            await self._write(labeller, journal, islice(self.rows, journal.done.rows, None))
+        journal.finish()
+        if options.retry_failed and journal.done.failed.keys() - {"input"}:
+            await self._retry(labeller, observer)
+
+    def write_table(self, say: Callable[[str], None]) -> None:
+        """Follows `run`. It is apart so that the model is let go first, and Ctrl-C is heard at once."""
+        if self._table:
+            self._table.update(self.rows, self._columns, say)
+
+    def _choose_format(self, cascade: bool) -> None:
+        self._columns = OutputColumns(self.rows, AnswerColumns(self._request, cascade))
+        suffix = self.options.out.suffix.lower()
+        self.format: Format
+        if self._table:
+            self.format = AnswerLines(f"{tables.SUFFIXES[suffix]} {tables.VERSION}")
+        else:
+            self.format = Csv(self._columns) if suffix == ".csv" else JsonLines()
+
+    async def _retry(self, labeller: Labeller, observer: Observer) -> None:
+        """Writes a second output beside the first, as resumable as that was, and then swaps them."""
+        old = self.journal
+        job = self.job | {"retries": old.done.sha256}
+        with open_journal(old.path.with_name(f"{old.path.name}.retry")) as new, old.path.open("rb") as file:
+            if new.job != job:
+                new.discard()
+            new.begin(job)
+            pairs = zip(self.rows, self.format.records(file), strict=True)
+            passed = sum(bool(record.failure) for _, record in islice(pairs, new.done.rows))
+            left = sum(old.done.failed.values()) - passed
+            observer.say(f"Failed rows to try again: {left:,}.")
+            items = (row if record.failure else record for row, record in pairs)
+            observer.restart(self.rows.count - left)
+            await self._write(labeller, new, items)
+            old.replace_with(new)
+
+    async def _write(self, labeller: Labeller, journal: Journal, items: Iterator[Row | Record]) -> None:
+        async def answer(row: Row) -> Record:
+            result = await labeller.label(row)
+            return Record(
+                self.format.render(row, result), result.kind if isinstance(result, Failure) else None
+            )
+
+        async def commit(records: list[Record]) -> None:
+            # Checked first, so that nothing in an output ever has to be taken back.
+            await labeller.check_server()
+            self.rows.source.check_unchanged()
+            journal.append(records, self.format.header)
+
+        await in_order(items, answer, commit, labeller.concurrency)

@@ -1,0 +1,58 @@
+"""How many answers could go without review, and how often those are wrong."""
+
+from collections.abc import Sequence
+
+from gateway.dialects.shared.requests import Json
+from gateway.jobs.evaluation import metrics
+from gateway.jobs.evaluation.groups import Group, Observation
+from gateway.jobs.evaluation.metrics import Cut
+
+DEFAULT_MAX_ERROR = 0.05
+_SHARES_LISTED = (0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+
+
+def automated(seen: Sequence[Observation]) -> Json | None:
+    """What `x_review` lets through. None without a profile."""
+    if all(one.review is None for one in seen):
+        return None
+    accepted = [one.prediction.right for one in seen if one.review is False]
+    return _accepted(len(accepted), accepted.count(False), len(seen))
+
+
+def automation_of(group: Group, max_error: float | None) -> Json | None:
+    if not (seen := group.representative):
+        return None
+    cuts = metrics.risk_coverage([one.prediction for one in seen])
+    by_profile, random = automated(seen), seen[0].label.random
+    suggested = None
+    if random and by_profile is None:
+        max_error = max_error or DEFAULT_MAX_ERROR
+        suggested = suggest(cuts, max_error)
+    listed = {next(cut for cut in cuts if cut.rows >= share * len(seen)) for share in _SHARES_LISTED}
+
+    def entry(cut: Cut) -> Json:
+        return {"threshold": cut.threshold, **_accepted(cut.rows, cut.wrong, len(seen))}
+
+    return {
+        "rows": len(seen),
+        "random": random,
+        "max_error": max_error,
+        "profile": by_profile,
+        "suggested": suggested and entry(suggested),
+        "thresholds": [entry(cut) for cut in cuts if cut in listed or cut == suggested],
+    }
+
+
+def suggest(cuts: Sequence[Cut], max_error: float) -> Cut | None:
+    """The whole interval must be within the budget: the best of many thresholds looks better than it is."""
+    return next((cut for cut in reversed(cuts) if cut.interval[1] <= max_error), None)
+
+
+def _accepted(rows: int, wrong: int, of: int) -> Json:
+    return {
+        "rows": rows,
+        "wrong": wrong,
+        "share": rows / of,
+        "error": wrong / rows if rows else None,
+        "error_interval": metrics.wilson_interval(wrong, rows) if rows else None,
+    }

@@ -1,0 +1,279 @@
+"""Labelled rows as requests with their right answers. A faulty row stops the run before it costs anything."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gateway.core.decision import Question
+from gateway.core.errors import InvalidRequestError, shorten
+from gateway.core.layers.calibration import question_key
+from gateway.data import FileError, Row, RowFile
+from gateway.data.row import listed, matching_names
+from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, ScoreQuestion, question_of
+from gateway.dialects.shared.wire import validate
+from gateway.dialects.systemone.models import SystemOneRequest
+from gateway.jobs.evaluation.labels import option_of
+from gateway.jobs.evaluation.record_mark import MARK, mark_of
+
+_WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
+    "choice": ChoiceQuestion,
+    "noul": NoulQuestion,
+    "score": ScoreQuestion,
+}
+_NOT_SENT = ("labels", "label", "id")
+# In place of an option, for a row that is asked without a label.
+NO_LABEL = -1
+_ROW_SHAPE = 'A row is {"state": ..., "questions": {"q": ...}, "labels": {"q": ...}}'
+# With fewer, a level may be absent by chance.
+_ROWS_TO_MISS_A_LEVEL = 20
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where a file keeps what. Empty means that the file decides."""
+
+    questions: Mapping[str, Any] | None = None
+    # Each is COLUMN or ID=COLUMN.
+    labels: Sequence[str] = ()
+    state: Sequence[str] = ()
+    first_level: int | None = None
+    # No label is read, and every question of every row gets NO_LABEL.
+    unlabelled: bool = False
+    # A question with no label is kept, with NO_LABEL.
+    labels_optional: bool = False
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.unlabelled or self.labels_optional
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    question: Question
+    # The question's content, as a profile knows it.
+    key: str
+    option: int
+    # Drawn at random from the traffic, as a file's rows and audits are. Only such labels may certify anything.
+    random: bool = True
+    # A model gave it, and not a person.
+    by_teacher: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    line: int
+    request: dict[str, Any]
+    labels: dict[str, Label]
+    # The id of the decision, for a row that comes from the records. One that is in no file has the line 0.
+    record: str | None = None
+
+    @property
+    def place(self) -> str:
+        return place_of(self.line, self.record)
+
+    @property
+    def random(self) -> bool:
+        return all(label.random for label in self.labels.values())
+
+
+@dataclass
+class Labelled:
+    name: str
+    examples: list[Example] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # The columns that the states are made of. Empty where each row is a request.
+    state: Sequence[str] = ()
+    first_level: int | None = None
+
+
+def place_of(line: int | None, record: str | None) -> str:
+    return f"line {line}" if line else f"record {record}"
+
+
+def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> Labelled:
+    reader = _Reader(rows, columns)
+    found = Labelled(
+        rows.name, notes=[*rows.notes, *reader.notes], state=reader.state, first_level=columns.first_level
+    )
+    unlabelled = 0
+    for row in rows:
+        if len(found.examples) == limit:
+            break
+        example = reader.example(row)
+        if example.labels:
+            found.examples.append(example)
+        else:
+            unlabelled += 1
+    if not found.examples:
+        raise FileError(rows.name, f"no row has a {'question' if columns.keeps_all else 'label'}.")
+    if unlabelled:
+        found.notes.append(f"Rows with no label are left out: {unlabelled:,}.")
+    if columns.first_level is None:
+        found.notes += _doubts_about_levels(found.examples)
+    return found
+
+
+class _Reader:
+    def __init__(self, rows: RowFile, columns: Columns) -> None:
+        self.notes: list[str] = []
+        self._columns = columns
+        # Parsed once, as most files repeat their questions in every row.
+        self._questions: dict[str, tuple[Any, Question, str]] = {}
+        self._label_columns: dict[str, str] = {}
+        self.state: Sequence[str] = ()
+        if columns.questions is None:
+            if rows.is_table or columns.labels or columns.state:
+                raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
+        elif columns.unlabelled or (columns.labels_optional and not _has_labels(rows, columns)):
+            if rows.is_table or columns.state or not matching_names("state", rows.columns):
+                self.state = self._state_columns(rows, ["label", "labels"])
+        elif rows.is_table or columns.labels or not matching_names("labels", rows.columns):
+            self._label_columns = _label_columns(rows, columns.questions, columns.labels)
+            self.state = self._state_columns(rows, list(self._label_columns.values()))
+        elif columns.state or not matching_names("state", rows.columns):
+            self.state = self._state_columns(rows, matching_names("labels", rows.columns))
+
+    def example(self, row: Row) -> Example:
+        mark = mark_of(row)
+        request = {"state": row.state(self.state)} if self.state else _request(row)
+        for name in matching_names(MARK, request) if mark else ():
+            del request[name]
+        questions = self._columns.questions or request.get("questions")
+        if not isinstance(questions, Mapping):
+            raise row.error(f"it has no map of `questions`. {_ROW_SHAPE}; or pass --questions.")
+        request["questions"] = sent = dict(questions)
+        given_labels = {} if self._columns.unlabelled else self._given_labels(row, questions)
+        if self._columns.keeps_all:
+            given_labels = dict.fromkeys(questions) | given_labels
+        labels = {}
+        for name, given in given_labels.items():
+            sent[name], question, key = self._question(row, name, questions[name])
+            try:
+                # The records count levels from 0, whatever a file beside them does.
+                option = option_of(given, question, 0 if mark else self._columns.first_level)
+            except ValueError as error:
+                raise row.error(f"question {shorten(name)!r}: {error}") from None
+            if option is not None or self._columns.keeps_all:
+                origin = (name in mark.random, name in mark.by_teacher) if mark else (True, False)
+                labels[name] = Label(question, key, NO_LABEL if option is None else option, *origin)
+        return Example(row.line, request, labels, mark.id if mark else None)
+
+    def _state_columns(self, rows: RowFile, labels: Sequence[str]) -> Sequence[str]:
+        if self._columns.state:
+            state = rows.select(self._columns.state)
+            if leaked := [name for name in state if matching_names(name, labels)]:
+                raise FileError(rows.name, f"--state would show the model the labels in {listed(leaked)}.")
+            return state
+        # A column named as a question holds its labels, even if they aren't used in this run.
+        hidden = [*labels, *(self._columns.questions or ())]
+        others: list[str] = []
+        for name in rows.columns:
+            # Rows of JSON may each spell a key in their own case.
+            if not matching_names(name, hidden) and (rows.is_table or not matching_names(name, others)):
+                others.append(name)
+        if not others:
+            raise FileError(rows.name, "it has labels, but no column for the model to read.")
+        self.notes.append(f"The model sees {listed(others)}. To show it other columns, pass --state.")
+        return others
+
+    def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:
+        if self._label_columns:
+            return {name: row.get(column) for name, column in self._label_columns.items() if row.has(column)}
+        if not row.has("labels"):
+            if row.has("label") and len(questions) == 1:
+                return dict.fromkeys(questions, row.get("label"))
+            return {}
+        given = row.get("labels")
+        if not isinstance(given, dict | None):
+            raise row.error(f"`labels` must map ids to answers. {_ROW_SHAPE}.")
+        labels = {}
+        for name, label in (given or {}).items():
+            found = matching_names(name, questions)
+            if len(found) != 1 or found[0] in labels:
+                raise row.error(
+                    f"the label {shorten(name)!r} has no question of its own. The ids are: {listed(questions)}."
+                )
+            labels[found[0]] = label
+        return labels
+
+    def _question(self, row: Row, name: str, wire: Any) -> tuple[Any, Question, str]:
+        spelling = json.dumps(wire)
+        if spelling not in self._questions:
+            try:
+                question = _parse_question(name, wire)
+            except InvalidRequestError as error:
+                if self._columns.questions:
+                    raise FileError("--questions", error.message) from None
+                raise row.error(error.message) from None
+            self._questions[spelling] = wire, question, question_key(question)
+        return self._questions[spelling]
+
+
+def _parse_question(name: str, wire: Any) -> Question:
+    at = ("questions", name)
+    kind = wire.get("type") if isinstance(wire, dict) else None
+    if not isinstance(kind, str) or kind not in _WIRE:
+        raise InvalidRequestError(at, "a labelled question needs the `type` choice, noul or score.")
+    parsed = validate(_WIRE[kind], wire, at)
+    assert isinstance(parsed, ChoiceQuestion | NoulQuestion | ScoreQuestion)
+    return question_of(kind, parsed.instructions, parsed.criteria, at)
+
+
+def _request(row: Row) -> dict[str, Any]:
+    """The row's own fields, unknown ones too: another server may know them."""
+    if not row.has("state") or row.get("state") is None:
+        raise row.error(f"it has no `state`. {_ROW_SHAPE}; or pass --questions and --label.")
+    request = {}
+    for name, value in row.fields().items():
+        known = name.strip().lower()
+        if known not in _NOT_SENT:
+            request[known if known in SystemOneRequest.model_fields else name] = value
+    return request | {"state": row.get("state")}
+
+
+def _has_labels(rows: RowFile, columns: Columns) -> bool:
+    names = ["label", "labels", *(columns.questions or ())]
+    return bool(columns.labels) or any(matching_names(name, rows.columns) for name in names)
+
+
+def _label_columns(rows: RowFile, questions: Mapping[str, Any], given: Sequence[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for text in given:
+        name, equals, column = text.partition("=")
+        if not equals or matching_names(text, rows.columns):
+            name, column = next(iter(questions)) if len(questions) == 1 else text, text
+        found = matching_names(name, questions)
+        if len(found) != 1 or found[0] in columns:
+            raise FileError(
+                rows.name,
+                f"--label {shorten(text)} needs a question of its own. "
+                f"Write --label ID=COLUMN, with one of: {listed(questions)}.",
+            )
+        columns[found[0]] = _column(rows, column)
+    if given:
+        return columns
+    columns = {name: _column(rows, name) for name in questions if matching_names(name, rows.columns)}
+    if len(questions) == 1 and matching_names("label", rows.columns):
+        columns.setdefault(next(iter(questions)), _column(rows, "label"))
+    if not columns:
+        raise FileError(rows.name, f"name the labels' column with --label. It has: {listed(rows.columns)}.")
+    return columns
+
+
+def _column(rows: RowFile, name: str) -> str:
+    # Rows of JSON may each spell a key in their own case.
+    return name if not rows.is_table and matching_names(name, rows.columns) else rows.column(name)
+
+
+def _doubts_about_levels(examples: Sequence[Example]) -> list[str]:
+    levels: dict[str, list[int]] = {}
+    for example in examples:
+        for name, label in example.labels.items():
+            if label.question.kind == "score" and label.option != NO_LABEL and not example.record:
+                levels.setdefault(name, []).append(label.option)
+    return [
+        f"No row has the lowest level of {shorten(name)!r}. If its labels count from 1, pass --first-level 1."
+        for name, seen in levels.items()
+        if len(seen) >= _ROWS_TO_MISS_A_LEVEL and min(seen) > 0
+    ]

@@ -1,0 +1,132 @@
+"""Sorts the answers into the questions that are reported."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from gateway.core.decision import Kind, Question
+from gateway.jobs.evaluation.examples import NO_LABEL, Example, Label
+from gateway.jobs.evaluation.metrics import Prediction
+from gateway.jobs.evaluation.runner import Answered, Failed, Result
+
+# A wording with fewer rows is pooled with the others under its id, as in a file with a new question a row.
+_ROWS_FOR_OWN_GROUP = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    example: Example
+    label: Label
+    prediction: Prediction
+    review: bool | None
+    # The cascade's stage or, without one, what the answer rests on.
+    stage: str | None = None
+    # None for an answer that no request was made for.
+    reply: Answered | None = None
+
+
+class Outcome(NamedTuple):
+    label: Label
+    # None if the question was skipped.
+    result: Observation | Failed | None
+
+
+@dataclass
+class Group:
+    id: str
+    kind: Kind
+    first_level: int | None = None
+    # One for each row that asks the question, labelled or not. Two runs on the same rows line up.
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @cached_property
+    def labelled(self) -> list[Outcome]:
+        return [one for one in self.outcomes if one.label.option != NO_LABEL]
+
+    @cached_property
+    def observations(self) -> list[Observation]:
+        """The answers that have a label."""
+        return [one.result for one in self.labelled if isinstance(one.result, Observation)]
+
+    @cached_property
+    def representative(self) -> list[Observation]:
+        """Those that were drawn at random or, if none was, all."""
+        return [one for one in self.observations if one.label.random] or self.observations
+
+    @cached_property
+    def wordings(self) -> dict[str, Question]:
+        return {label.key: label.question for label, _ in self.outcomes}
+
+    @cached_property
+    def options(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self._names.values() for name in names))
+
+    def name_of(self, label: Label, option: int) -> str:
+        return self._names[label.key][option]
+
+    def names(self, seen: Observation) -> tuple[str, str]:
+        """Of the label, and of the answer."""
+        return self.name_of(seen.label, seen.label.option), self.name_of(seen.label, seen.prediction.picked)
+
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        return {key: _option_names(question, self.first_level) for key, question in self.wordings.items()}
+
+
+def group_answers(
+    examples: Sequence[Example], results: Sequence[Result], first_level: int | None = None
+) -> list[Group]:
+    rows = Counter((name, label.key) for example in examples for name, label in example.labels.items())
+    groups: dict[tuple[str, str], Group] = {}
+    for example, result in zip(examples, results, strict=True):
+        for name, label in example.labels.items():
+            kind = label.question.kind
+            place = name, label.key if rows[name, label.key] >= _ROWS_FOR_OWN_GROUP else kind
+            group = groups.setdefault(place, Group(name, kind, first_level))
+            seen = result if isinstance(result, Failed) else _observe(example, name, result)
+            group.outcomes.append(Outcome(label, seen))
+    return list(groups.values())
+
+
+def _option_names(question: Question, first_level: int | None) -> list[str]:
+    """A level has the number that the file gives it, since levels may share a text."""
+    names = [option.name for option in question.options]
+    named_by_number = len(set(names)) == len(names) and all(name.lstrip("-").isdecimal() for name in names)
+    if question.kind != "score" or (named_by_number and first_level is None):
+        return names
+    return [
+        name if name == str(level) else f"{level}: {name}"
+        for level, name in enumerate(names, first_level or 0)
+    ]
+
+
+def _observe(example: Example, name: str, reply: Answered) -> Observation | None:
+    if (answer := reply.answers.get(name)) is None:
+        return None
+    label, review = example.labels[name], answer.get("x_review")
+    stage = answer.get("x_answered_by") or answer.get("x_source")
+    return Observation(
+        example,
+        label,
+        _prediction(answer, label),
+        review if isinstance(review, bool) else None,
+        stage if isinstance(stage, str) else None,
+        reply,
+    )
+
+
+def _prediction(answer: Mapping[str, Any], label: Label) -> Prediction:
+    question = label.question
+    if question.kind == "noul":
+        return Prediction.of(_tidy([answer["noul"], 1 - answer["noul"]]), label.option)
+    given = answer["probabilities"]
+    if question.kind == "score":
+        return Prediction.of(_tidy([given[str(level)] for level in range(len(given))]), label.option)
+    names = [option.name for option in question.options]
+    return Prediction(_tidy([given[name] for name in names]), names.index(answer["choice"]), label.option)
+
+
+def _tidy(probabilities: Sequence[float]) -> list[float]:
+    return [min(max(float(p), 0.0), 1.0) for p in probabilities]

@@ -1,0 +1,61 @@
+"""The order in which the encoder's thread serves its callers."""
+
+import asyncio
+import threading
+
+import numpy
+import pytest
+
+from gateway.core.errors import BackendError
+from gateway.learners.batcher import Batcher
+
+
+class GatedEncoder:
+    """A window for each letter. Its first step waits, so that the other callers can queue."""
+
+    def __init__(self):
+        self.steps, self.entered, self.gate = [], threading.Event(), threading.Event()
+
+    def windows(self, text):
+        return [[letter] for letter in text]
+
+    def embed(self, windows):
+        self.entered.set()
+        self.gate.wait(60)
+        self.steps.append("".join(letter for (letter,) in windows))
+        if ["!"] in windows:
+            raise RuntimeError("a caller's secret")
+        return numpy.ones((len(windows), 2), numpy.float32)
+
+
+async def queued(*jobs):
+    encoder = GatedEncoder()
+    batcher, tasks = Batcher(encoder), []
+    for text, low_priority in jobs:
+        tasks.append(asyncio.create_task(batcher.run(text, lambda _, text=text: text, low_priority)))
+        await asyncio.to_thread(encoder.entered.wait, 60)
+    return encoder, tasks
+
+
+async def test_callers_share_steps_and_low_priority_waits():
+    encoder, tasks = await queued(("aaa", False), ("z", True), ("b", False), ("c", False))
+    encoder.gate.set()
+    assert await asyncio.gather(*tasks) == ["aaa", "z", "b", "c"]
+    assert encoder.steps == ["a", "abc", "a", "z"]
+
+
+async def test_the_work_of_a_caller_who_left_stops():
+    encoder, (left, stays) = await queued(("aaaa", False), ("b", False))
+    left.cancel()
+    await asyncio.wait([left])
+    encoder.gate.set()
+    assert await stays == "b"
+    assert encoder.steps == ["a", "b"]
+
+
+async def test_a_failure_quotes_no_state_and_later_callers_are_served():
+    encoder, (failing, later) = await queued(("!", False), ("b", False))
+    encoder.gate.set()
+    with pytest.raises(BackendError, match=r"^The encoder failed \(RuntimeError\)\.$"):
+        await failing
+    assert await later == "b"

@@ -1,0 +1,191 @@
+"""A profile's heads behind the routes."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from gateway.core.errors import ConfigurationError
+from gateway.learners import DEFAULT_ENCODER
+from gateway.learners.encoder_files import find_encoder
+from tests.support.labelled import run, write_rows
+from tests.support.requests import answers, choice, decide, noul, post, refusal
+from tests.support.serving import free_port, served
+from tests.support.topics import TEAM, TEAMS, WORDS, topic_rows
+
+ROWS = topic_rows(160)
+NEW = topic_rows(40, seed=1)
+STATE = NEW[0]["state"]
+USE = {"team": {"use": "team"}}
+
+
+def fitted(folder, *flags):
+    rows = write_rows(folder / "rows.jsonl", ROWS)
+    assert (
+        run("fit", rows, "--backend", "none", "--max-error", "0.15", "--out", folder / "profile", *flags) == 0
+    )
+    return str(folder / "profile")
+
+
+@pytest.fixture(scope="module")
+def profile(tmp_path_factory):
+    return fitted(tmp_path_factory.mktemp("fit"))
+
+
+@pytest.fixture(scope="module")
+def heads(profile):
+    with served(backend="none", profile=(profile,)) as client:
+        yield client
+
+
+def test_use_and_any_listing_of_the_question_get_one_answer(heads):
+    used = answers(heads, {"mine": {"use": "team"}}, STATE)["mine"]
+    assert (used["choice"], used["x_review"], used["x_source"]) == (NEW[0]["labels"]["team"], False, "head")
+    assert answers(heads, {"q": choice(*TEAMS[::-1], instructions="Which team?")}, STATE)["q"] == used
+    assert "team" in heads.get("/v1/models").json()["models"][0]["x_profile"]["questions"]
+
+
+@pytest.mark.parametrize(
+    ("questions", "fields", "told"),
+    [
+        ({"q": {"use": "teams"}}, {}, "The profiles have: team"),
+        ({"q": {"use": ["team"]}}, {}, "questions.q.use"),
+        ({"q": {"use": "team", "instructions": "Who?"}}, {}, "questions.q.instructions"),
+        (USE | {"q": noul()}, {}, "no profile has a head"),
+        ({"team": TEAM | {"instructions": "Which team? "}}, {}, "not quite the profile's question"),
+        (USE, {"instructions": "Refunds go to sales."}, "Leave out instructions"),
+        (USE, {"think": 8}, "Leave out think"),
+    ],
+)
+def test_what_no_head_answers_is_refused(heads, questions, fields, told):
+    assert told in refusal(post(heads, questions, STATE, **fields))
+
+
+def test_a_foreign_state_is_never_automated(heads, profile):
+    threshold = json.loads(Path(profile).read_text())["questions"][0]["threshold"]
+    foreign = ["The central bank raised the price of money", "Lorem ipsum", "A tax on salt caused the revolt"]
+    given = [answers(heads, USE, state)["team"] for state in foreign]
+    assert all(answer["x_review"] for answer in given)
+    assert any(max(answer["probabilities"].values()) >= threshold for answer in given)
+
+
+def test_a_long_state_is_covered_to_its_end_or_refused(heads):
+    start = "hello again, about yesterday morning. " * 60
+    for team, words in WORDS.items():
+        assert answers(heads, USE, start + f"{words} " * 40)["team"]["choice"] == team
+    assert "131072 tokens" in refusal(post(heads, USE, "a " * 140_000), 400)
+
+
+def test_callers_at_once_get_what_each_gets_alone(heads):
+    states = [row["state"] * (1 + 30 * (number % 7 == 0)) for number, row in enumerate(NEW)]
+
+    def ask(state):
+        return answers(heads, USE, state)["team"]["probabilities"]
+
+    with ThreadPoolExecutor(16) as pool:
+        together = list(pool.map(ask, states))
+    assert together == [pytest.approx(ask(state), abs=1e-4) for state in states]
+
+
+def test_only_questions_without_a_head_reach_the_backend(backend, profile, heads):
+    expected = answers(heads, USE, STATE)["team"]
+    with served(upstream=backend.url, profile=(profile,)) as client:
+        backend.calls.clear()
+        assert answers(client, USE, STATE)["team"] == expected
+        assert not backend.reads
+        mixed = answers(client, USE | {"other": noul()}, STATE)
+        assert mixed["team"] == expected and "x_review" not in mixed["other"]
+        assert 'fitted_answers_total{source="head"} 2' in client.get("/metrics").text
+        # The head can't see these instructions, so the model answers, and with no guarantee.
+        instructed = answers(client, USE, STATE, instructions="Refunds go to sales.")["team"]
+        assert instructed["x_review"] and instructed.get("x_source") != "head"
+
+
+def test_heads_answer_while_the_backend_is_down(profile):
+    with served(upstream=f"http://127.0.0.1:{free_port()}", profile=(profile,), ready=False) as client:
+        assert answers(client, USE, STATE)["team"]["x_source"] == "head"
+        assert post(client, USE | {"other": noul()}, STATE).status_code == 503
+
+
+def test_nearest_examples_are_listed_only_if_their_text_was_kept(heads, tmp_path):
+    assert "nearest" not in json.dumps(decide(heads, USE, STATE, diagnostics=True))
+    with served(backend="none", profile=(fitted(tmp_path, "--keep-text"),)) as client:
+        assert "nearest" not in json.dumps(decide(client, USE, STATE))
+        nearest = decide(client, USE, STATE, diagnostics=True)["x_diagnostics"]["questions"]["team"][
+            "nearest"
+        ]
+    labels = {row["state"]: row["labels"]["team"] for row in ROWS}
+    assert nearest and all(labels[one["text"]] == one["answer"] for one in nearest)
+    assert nearest == sorted(nearest, key=lambda one: -one["similarity"])
+
+
+def test_the_encoder_is_pinned_by_its_content(profile, tmp_path):
+    files = find_encoder(DEFAULT_ENCODER)
+    (tmp_path / "model.onnx").symlink_to(files.network)
+    shutil.copyfile(files.tokenizer, tmp_path / "tokenizer.json")
+    document = json.loads(Path(profile).read_text())
+    document["encoder"]["source"] = str(tmp_path / "gone")
+    (moved := tmp_path / "moved").write_text(json.dumps(document))
+
+    def start(**settings):
+        with served(backend="none", profile=(str(moved),), **settings) as client:
+            return answers(client, USE, STATE)["team"]["choice"]
+
+    with pytest.raises(ConfigurationError, match="could not be loaded"):
+        start()
+    with (tmp_path / "tokenizer.json").open("a") as file:
+        file.write(" ")
+    with pytest.raises(ConfigurationError, match="not the one that the profile was fitted with"):
+        start(encoder=str(tmp_path))
+    shutil.copyfile(files.tokenizer, tmp_path / "tokenizer.json")
+    assert start(encoder=str(tmp_path)) == NEW[0]["labels"]["team"]
+
+
+@pytest.mark.parametrize("field", ["weights", "examples", "labels"])
+def test_a_damaged_head_is_refused(profile, tmp_path, field):
+    document = json.loads(Path(profile).read_text())
+    head = document["questions"][0]["head"]
+    head[field] = head[field][8:]
+    (tmp_path / "damaged").write_text(json.dumps(document))
+    with (
+        pytest.raises(ConfigurationError, match="damaged"),
+        served(backend="none", profile=(str(tmp_path / "damaged"),)),
+    ):
+        pass
+
+
+def test_a_version_2_profile_still_gives_its_answers():
+    sample = Path(__file__).parents[1] / "policy" / "profile-v2.json"
+    with served(backend="none", profile=(str(sample),)) as client:
+        answer = answers(client, USE, "ticket 7: refund invoice please, the server is broken")["team"]
+    assert answer["probabilities"] == pytest.approx(
+        {"billing": 0.7982, "sales": 0.0388, "support": 0.1631}, abs=1e-3
+    )
+
+
+def test_a_head_is_explained_and_read_in_windows(heads):
+    deciding = "The invoice has a wrong fee and I want a refund of the payment."
+    state = f"Hello on this Monday morning. {deciding} Thanks, and see you on Friday."
+    answer = answers(heads, USE, state, explain=True)["team"]
+    first = answer["x_evidence"]["parts"][0]
+    assert (answer["choice"], first["excerpt"], first["effect"] > 0) == ("billing", deciding, True)
+    windowed = answers(heads, {"team": {"use": "team", "combine": "max"}}, state, window_tokens=17)["team"]
+    window = windowed["x_evidence"]["window"]
+    assert (state[window["start"] : window["end"]].strip(), windowed["x_review"]) == (deciding, True)
+
+
+def test_heads_answer_a_batch_but_cannot_rerank(heads):
+    def send(path, **body):
+        return heads.post(path, json=body)
+
+    states = [row["state"] for row in NEW]
+    results = send("/v1/systemone/batch", states=states, questions=USE).json()["results"]
+    for state, result in zip(states, results, strict=True):
+        alone = answers(heads, USE, state)["team"]["probabilities"]
+        assert result["answers"]["team"]["probabilities"] == pytest.approx(alone, abs=1e-4)
+    assert "no profile has a head" in refusal(
+        send("/v1/systemone/batch", states=states, questions={"q": noul()})
+    )
+    assert "needs a language model" in refusal(send("/v1/rerank", query="q", documents=["a"]), 400)
