@@ -36,7 +36,7 @@ from gateway.engines.base import Call
 from gateway.engines.embedded import footprint, selection
 from gateway.engines.embedded.engine import EmbeddedEngine
 from gateway.engines.embedded.system_memory import Memory
-from tests.support.serving import ready_runtime
+from tests.support.serving import ready_model
 
 TARGET = 3.0
 STATE_TOKENS = 200
@@ -118,7 +118,7 @@ async def speed(settings: Settings, states: int) -> bool:
     ours: list[float] = []
     theirs: list[float] = []
     errors: list[float] = []
-    async with ready_runtime(settings, engine) as runtime:
+    async with ready_model(settings, engine) as runtime:
         model = runtime.model
         print(f"{model.name}, {torch.get_num_threads()} threads, {dict(model.findings)}")
         # Warms both up, and makes the blank-state reads, which the gateway then remembers.
@@ -198,7 +198,7 @@ def labelled(path: Path, count: int) -> Iterator[tuple[Decision, int]]:
 
 
 async def answer(settings: Settings, decisions: Sequence[Decision], seconds: list[float]) -> list[Estimate]:
-    async with ready_runtime(settings) as runtime:
+    async with ready_model(settings) as runtime:
         print(dict(runtime.model.findings), file=sys.stderr)
         with timed(seconds):
             outcomes = [await runtime.decide(decision, Call()) for decision in decisions]
@@ -239,7 +239,7 @@ async def memory(model: str, paths: Sequence[Path], count: int) -> None:
     for name, size in (("short", 0), ("ample", sys.maxsize)):
         engine = EmbeddedEngine(settings)
         with patch.object(footprint, "system_memory", partial(Memory, size, sys.maxsize)):
-            async with ready_runtime(settings, engine) as runtime:
+            async with ready_model(settings, engine) as runtime:
                 print(dict(runtime.model.findings), file=sys.stderr)
                 fill_cache(engine)
                 with timed(seconds):

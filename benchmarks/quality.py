@@ -16,13 +16,13 @@ from pathlib import Path
 from gateway.api.gateway import AsyncGateway
 from gateway.api.local_server import LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
-from gateway.client.retrying import RetryingClient
+from gateway.jobs.retrying import RetryingClient
 from gateway.core.reads import flatten
 from gateway.data import open_rows
 from gateway.jobs.evaluation import metrics
 from gateway.jobs.evaluation.examples import Columns, Labelled, read_examples
 from gateway.jobs.evaluation.groups import group_answers
-from gateway.jobs.evaluation.runner import EvaluationRunner
+from gateway.jobs.evaluation.asking import EvaluationRunner
 from gateway.learn.dataset import find_datasets
 from gateway.learn.procedure import calibrate
 from gateway.learn.run import evidence, read_samples

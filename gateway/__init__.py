@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from gateway.dialects.rerank.models import RerankResponse, RerankResult
     from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer
     from gateway.http.app import create_app
+    from gateway.jobs.evaluation.result import Evaluation
+    from gateway.policy.report import FitReport
 
 __all__ = [
     "AsyncGateway", "BackendError", "BackendUnavailableError", "Choice", "ChoiceAnswer", "ConfigurationError",
-    "DeadlineExceededError", "Gateway", "GatewayError", "InvalidRequestError", "Noul", "NoulAnswer",
-    "OverloadedError", "PromptTooLongError", "Reply", "RerankResponse", "RerankResult", "Score", "ScoreAnswer",
-    "UnknownModelError", "create_app",
+    "DeadlineExceededError", "Evaluation", "FitReport", "Gateway", "GatewayError", "InvalidRequestError", "Noul",
+    "NoulAnswer", "OverloadedError", "PromptTooLongError", "Reply", "RerankResponse", "RerankResult", "Score",
+    "ScoreAnswer", "UnknownModelError", "create_app",
 ]  # fmt: skip
 
 # The lightest first. Each is imported on first use, so that importing this package does nothing.
@@ -37,6 +39,7 @@ _HOMES = (
     "dialects.systemone.models",
     "dialects.rerank.models",
     "api.types",
+    "jobs.evaluation.result",
     "api.gateway",
     "api.blocking",
     "http.app",

@@ -20,9 +20,9 @@ from gateway.dialects.shared.batches import ParsedBatch, check_repetition, witho
 from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.engines.base import Call
 from gateway.models.backlog import Ticket
-from gateway.models.base import Runtime
 from gateway.models.deadline import Deadline
 from gateway.models.registry import ModelRegistry
+from gateway.models.served import ServedModel
 from gateway.models.workload import HEAVY_CHARACTERS, characters_of, compute_for
 
 ParseBatch = Callable[[RawRequest], ParsedBatch]
@@ -38,15 +38,15 @@ async def answer_batch(
     registry: ModelRegistry, submission: Submission, parse: ParseBatch
 ) -> tuple[Json, Results]:
     """The reply, and what became of each state. Anything but a state's own fault fails the whole call."""
-    with routed(registry, submission) as (runtime, raw):
-        batch = await submission.parse(partial(parse, raw), runtime.settings.timeout)
-        check_request(registry, runtime, raw, batch.shared)
+    with routed(registry, submission) as (served, raw):
+        batch = await submission.parse(partial(parse, raw), served.settings.timeout)
+        check_request(registry, served, raw, batch.shared)
         submission.states = len(batch.decisions)
-        run = _Run(runtime, submission, batch)
+        run = _Run(served, submission, batch)
         await run.decide_all()
         # Only now, so that a call which fails leaves no records that nobody has the ids of.
         await run.record_all()
-        name = runtime.name
+        name = served.name
     submission.outcomes = list(run.outcomes.values())
     heavy = len(batch.decisions) * characters_of(batch.shared.decision) > HEAVY_CHARACTERS
     results = await compute(run.results, heavy=heavy, size=submission.size)
@@ -54,7 +54,7 @@ async def answer_batch(
 
 
 class _Run:
-    def __init__(self, runtime: Runtime, submission: Submission, batch: ParsedBatch) -> None:
+    def __init__(self, served: ServedModel, submission: Submission, batch: ParsedBatch) -> None:
         # All are by the state's position.
         self.outcomes: dict[int, Outcome] = {}
         self._faults: dict[int, GatewayError] = {}
@@ -65,15 +65,15 @@ class _Run:
                 self._faults[position] = batch.blame(position, decision)
             else:
                 self._decisions[position] = decision
-        self._runtime = runtime
+        self._served = served
         self._submission = submission
         self._batch = batch
         self._low_priority = submission.low_priority or batch.shared.low_priority
         self._shared_is_sound = False
 
     async def decide_all(self) -> None:
-        runtime, submission, count = self._runtime, self._submission, len(self._batch.decisions)
-        timeout = runtime.settings.timeout
+        served, submission, count = self._served, self._submission, len(self._batch.decisions)
+        timeout = served.settings.timeout
         try:
             async with Deadline(timeout, submission.received):
                 await self._check_limits()
@@ -84,7 +84,7 @@ class _Run:
                 shared = characters_of(self._batch.shared.decision)
                 work = sum(shared + len(one.state) for one in self._decisions.values())
                 due = submission.received + timeout
-                async with runtime.admission.batch_in_time(work, due, self._low_priority) as ticket:
+                async with served.admission.batch_in_time(work, due, self._low_priority) as ticket:
                     await self._decide_each(ticket)
         except DeadlineExceededError as error:
             if not self.outcomes:
@@ -100,7 +100,7 @@ class _Run:
         async def record_one(position: int) -> None:
             own = replace(self._submission, document=alone(position), outcome=self.outcomes[position])
             decision = self._decisions[position]
-            self._ids[position] = await record(own, self._runtime, decision, self._call(decision))
+            self._ids[position] = await record(own, self._served, decision, self._call(decision))
             assert own.outcome is not None
             self.outcomes[position] = own.outcome
 
@@ -118,20 +118,20 @@ class _Run:
         reads = len(decision.items)
         # Heads may answer what the model refuses. If not, deciding raises the same.
         with suppress(GatewayError):
-            reads = (await self._runtime.capacity(decision)).reads
+            reads = (await self._served.capacity(decision)).reads
         if decision.explain:
             # The answer, the intact state once more, and the removals.
             reads *= 2 + MOST_REMOVALS
-        check = partial(check_repetition, self._batch, reads, self._runtime.settings)
+        check = partial(check_repetition, self._batch, reads, self._served.settings)
         await compute_for(characters_of(decision), check)
 
     async def _decide_each(self, ticket: Ticket) -> None:
         """Windows are counted only once a state is split. So each state first gets an equal share of the cap
         on reads, and those that need more then take, one by one, from what is left.
         """
-        settings = self._runtime.settings
+        settings = self._served.settings
         share = settings.max_reads // len(self._decisions)
-        await self._runtime.fan_out(self._low_priority, partial(self._decide, ticket, share)).run(
+        await self._served.fan_out(self._low_priority, partial(self._decide, ticket, share)).run(
             self._decisions
         )
         reads_left = settings.max_reads - sum(one.usage.reads for one in self.outcomes.values())
@@ -172,9 +172,7 @@ class _Run:
 
     async def _ask(self, decision: Decision) -> Outcome:
         # Its own time starts now. With the batch's, it would pass every request that has arrived since.
-        return await self._runtime.decide(
-            decision, self._call(decision), show_prompts=self._batch.shared.show_prompts
-        )
+        return await self._served.answer(decision, self._call(decision))
 
     def _call(self, decision: Decision) -> Call:
         return call_for(self._submission, self._batch.shared, self._batch.prefix or decision.state)

@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Coroutine, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from gateway.api.gateway import AsyncGateway
 from gateway.api.listing import ModelCard
@@ -13,6 +13,10 @@ from gateway.api.types import Questions, Reply, listed
 from gateway.core.errors import GatewayError
 from gateway.dialects.rerank.models import RerankResponse
 from gateway.learn.options import FitOptions
+from gateway.policy.report import FitReport
+
+if TYPE_CHECKING:
+    from gateway.jobs.evaluation.result import Evaluation
 
 T = TypeVar("T")
 
@@ -111,7 +115,7 @@ class Gateway:
         model: str | None = None,
         teacher: str | None = None,
         progress: bool = True,
-    ) -> dict[str, Any]:
+    ) -> FitReport:
         """Learns a profile from labelled rows, and writes it to `out`: see `AsyncGateway.fit`."""
         rows = list(rows) if isinstance(rows, Iterator) else rows
         fitting = self._async.fit(
@@ -120,6 +124,28 @@ class Gateway:
             window_tokens=window_tokens, sheet=sheet, teacher=teacher, progress=progress,
         )  # fmt: skip
         return self._wait_for(fitting)
+
+    def evaluate(
+        self,
+        rows: Any,
+        questions: Questions | None = None,
+        *,
+        state: str | Sequence[str] | None = None,
+        label: str | Sequence[str] | Mapping[str, str] | None = None,
+        max_error: float | None = None,
+        first_level: int | None = None,
+        sheet: str | None = None,
+        model: str | None = None,
+        progress: bool = True,
+        **fields: Any,
+    ) -> "Evaluation":
+        """Measures the answers to labelled rows: see `AsyncGateway.evaluate`."""
+        rows = list(rows) if isinstance(rows, Iterator) else rows
+        evaluating = self._async.evaluate(
+            rows, questions, state=state, label=label, max_error=max_error, first_level=first_level, sheet=sheet,
+            model=model, progress=progress, **fields,
+        )  # fmt: skip
+        return self._wait_for(evaluating)
 
     def models(self) -> list[ModelCard]:
         """As /v1/models lists them. It opens them all."""

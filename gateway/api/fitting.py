@@ -1,93 +1,61 @@
-"""What `fit` takes from its caller: rows, read exactly as from a file, and the names of models."""
+"""`fit`, for Python and the commands alike."""
 
-import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from gateway import strict_json
-from gateway.api.rows import records_of, row_json
-from gateway.api.types import Questions, to_json
 from gateway.config.aliases import is_alias
 from gateway.core.errors import ConfigurationError, UnknownModelError
-from gateway.data import ReadOptions, RowFile, open_rows
-from gateway.extras import needing_extra
-from gateway.jobs.evaluation.examples import Columns, Labelled, read_examples
+from gateway.jobs.evaluation.examples import Labelled
 from gateway.learn.dataset import Dataset
+from gateway.learn.lineup import lineup_for
 from gateway.learn.options import FitOptions
-from gateway.learn.questions import questions_from_labels
-from gateway.learn.run import Fitted
-from gateway.models.base import Runtime
+from gateway.learn.procedure import FittedQuestion
+from gateway.learn.run import fit_profile
+from gateway.learn.saving import save_profile
+from gateway.learn.summary import describe_question
 from gateway.models.registry import ModelRegistry
-
-Names = str | Sequence[str] | None
-
-
-def read_labelled(
-    rows: Any,
-    questions: Questions | None,
-    label: Names | Mapping[str, str],
-    state: Names,
-    first_level: int | None,
-    unlabelled: bool,
-    sheet: str | None = None,
-) -> Labelled:
-    if unlabelled and label:
-        raise ConfigurationError("A teacher takes the place of `label`. Leave out one of them.")
-    columns = list(label.values()) if isinstance(label, Mapping) else _listed(label)
-    labels = [f"{name}={column}" for name, column in label.items()] if isinstance(label, Mapping) else columns
-    needed = [*_listed(state), *(columns or ["label", *(questions or ())])] if state else []
-    with _as_file(rows, needed, sheet) as file:
-        asked = strict_json.parse(to_json(questions)) if questions else None
-        if not (asked or unlabelled):
-            asked = questions_from_labels(file, columns)
-        named = labels if questions else columns
-        return read_examples(file, Columns(asked, named, _listed(state), first_level, unlabelled=unlabelled))
+from gateway.models.served import ServedModel
+from gateway.policy.report import FitReport
 
 
-async def fit_models(
-    registry: ModelRegistry,
-    datasets: Sequence[Dataset],
-    state: Sequence[str],
-    options: FitOptions,
-    model: str | None,
-    teacher: str | None,
-) -> Fitted:
-    with needing_extra("learn", "fit"):
-        from gateway.learn.fit import fit_profile
+class Fit(NamedTuple):
+    labelled: Labelled
+    datasets: Sequence[Dataset]
+    options: FitOptions
+    out: Path
+    # Their names.
+    model: str | None = None
+    teacher: str | None = None
 
-    runtime = await _named(registry, model)
+
+class Finished(NamedTuple):
+    report: FitReport
+    questions: list[FittedQuestion]
+    # What to tell the user.
+    lines: list[str]
+
+
+async def run_fit(registry: ModelRegistry, fit: Fit) -> Finished:
+    """Writes the profile."""
+    served = await _named(registry, fit.model)
     try:
-        teaching = await _named(registry, teacher) if teacher else None
+        teacher = await _named(registry, fit.teacher) if fit.teacher else None
     except UnknownModelError as error:
         raise ConfigurationError(error.message.replace("model:", "--teacher:", 1)) from None
-    with runtime.in_use(), (teaching or runtime).in_use():
-        return await fit_profile(datasets, state, runtime, options, teaching)
+    lineup = lineup_for(served, teacher, fit.options, any(dataset.windowing for dataset in fit.datasets))
+    with served.in_use(), (teacher or served).in_use():
+        profile, questions = await fit_profile(fit.datasets, fit.labelled.state, lineup)
+    report = FitReport.of(profile).model_copy(update={"notes": fit.labelled.notes})
+    lines = [line for question in report.questions for line in [*describe_question(question, report), ""]]
+    return Finished(report, questions, [*lines, *save_profile(fit.out, profile, served.config_name)])
 
 
-async def _named(registry: ModelRegistry, name: str | None) -> Runtime:
-    runtime = registry.select(name)
-    if name and name not in registry.runtimes and not is_alias(name):
+async def _named(registry: ModelRegistry, name: str | None) -> ServedModel:
+    served = registry.select(name)
+    if name and name not in registry.models and not is_alias(name):
         # The one model of the flags has the name that its backend gives it.
-        if not runtime.config_name:
-            await runtime.open()
-        registry.require(name, runtime)
-    return runtime
-
-
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
-
-
-@contextmanager
-def _as_file(rows: Any, columns: Sequence[str], sheet: str | None) -> Iterator[RowFile]:
-    with tempfile.TemporaryDirectory() as folder:
-        if not isinstance(path := rows, str | os.PathLike):
-            if sheet is not None:
-                raise ConfigurationError("`sheet` is for the path of a workbook. Leave it out.")
-            path = Path(folder, "rows.jsonl")
-            path.write_bytes(b"".join(row_json(record, columns) + b"\n" for record in records_of(rows)))
-        with open_rows(os.fspath(path), ReadOptions(sheet=sheet)) as file:
-            yield file
+        if not served.config_name:
+            await served.open()
+        registry.require(name, served)
+    return served

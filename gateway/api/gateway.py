@@ -10,16 +10,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from gateway.api import answering, batches, proxy
 from gateway.api.answering import Parse
 from gateway.api.batches import ParseBatch, Results
-from gateway.api.fitting import fit_models, read_labelled
 from gateway.api.keys import Keyring
+from gateway.api.labelled import listed_names, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
-from gateway.api.local_server import LocalServer
 from gateway.api.requests import Submission, is_heavy
 from gateway.api.types import Questions, Reply, listed, reply_of, to_json
 from gateway.concurrency import run_on
@@ -33,6 +32,7 @@ from gateway.core.errors import (
     GatewayError,
     InvalidRequestError,
 )
+from gateway.data import Rows
 from gateway.data.output import check_output
 from gateway.dialects.rerank import dialect as rerank
 from gateway.dialects.rerank.models import RerankRequest, RerankResponse
@@ -43,16 +43,19 @@ from gateway.dialects.shared.wire import Wire
 from gateway.dialects.systemone import batch
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.learn.dataset import Dataset, find_datasets
+from gateway.jobs.evaluation.examples import Columns, brings_questions
 from gateway.learn.options import FitOptions
-from gateway.learn.run import Fitted, write_profile
-from gateway.learn.summary import as_json, describe_question
 from gateway.models.backends import Backends, cached
 from gateway.models.deadline import parse_within
 from gateway.models.engines import EngineFactory, build_engine
 from gateway.models.read_cache.store import Store
 from gateway.models.registry import ModelRegistry
+from gateway.policy.report import FitReport
 from gateway.progress import printable
+
+if TYPE_CHECKING:
+    from gateway.api.fitting import Finished, Fit
+    from gateway.jobs.evaluation.result import Evaluation
 
 log = logging.getLogger("gateway")
 
@@ -62,9 +65,12 @@ T = TypeVar("T")
 class AsyncGateway:
     """Answers questions in this process. Takes any flag's name as an argument, or `config`, a file of them.
 
-    `open`, `close`, `decide`, `decide_many`, `rerank`, `label`, `fit`, `models` and `reload` are public. The rest
-    is for the server and the commands, and may change.
+    `open`, `close`, `decide`, `decide_many`, `rerank`, `label`, `fit`, `evaluate`, `models` and `reload` are public.
+    The rest is for the server and the commands, and may change.
     """
+
+    # As a command's messages call it.
+    address = "the gateway"
 
     def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
         self._set_up(ConfigSource(settings, None if config is None else os.fspath(config)), Backends())
@@ -102,7 +108,7 @@ class AsyncGateway:
     async def open(self) -> None:
         """Waits for the default model, and raises if it can't answer. Others are opened when first asked."""
         try:
-            await self._run(self._open_default())
+            await self._run(self._open(None))
         except BaseException:
             await self.close()
             raise
@@ -171,7 +177,7 @@ class AsyncGateway:
             request["questions"], state = questions, state or profiles.state
         # A mistake in the questions is raised as it is, before any row is read.
         await self.decide("Test", **request)
-        return await label_rows(LocalServer(self), rows, request, state, progress)
+        return await label_rows(self, rows, request, state, progress)
 
     async def fit(
         self,
@@ -192,27 +198,79 @@ class AsyncGateway:
         model: str | None = None,
         teacher: str | None = None,
         progress: bool = True,
-    ) -> dict[str, Any]:
+    ) -> FitReport:
         """Does what the `fit` command does, for a file, a pandas frame or an iterable of dicts.
 
         `label` names the label columns, or maps each question's id to its column. With `teacher`, that
-        model's answers are the labels. Writes the profile to `out`, and returns what `inspect --json` says of it.
+        model's answers are the labels. Writes the profile to `out`, and returns what the fit found.
         To answer with it, open a gateway with `profile=out`. `sheet` names one of a workbook's sheets.
         """
+        # Imported late, so that a server starts without numpy and scipy.
+        from gateway.api.fitting import Fit
+        from gateway.learn.dataset import find_datasets
+        from gateway.learn.questions import questions_from_labels
+        from gateway.learn.saving import ids_in
+
         options = FitOptions(max_error, confidence, methods, model_rows, keep_text, progress=progress)
         check_output(Path(out), [os.fspath(rows) if isinstance(rows, str | os.PathLike) else None])
-        labelled = await asyncio.to_thread(
-            read_labelled, rows, questions, label, state, first_level, bool(teacher), sheet
+        columns = Columns(
+            None, (), listed_names(state), first_level, unlabelled=bool(teacher), null_is_blank=True
         )
-        datasets, left_out = find_datasets(labelled, window_tokens)
+        names = listed_names(list(label.values()) if isinstance(label, Mapping) else label)
+
+        def defaults(opened: Rows, given: Json | None) -> tuple[Json | None, Sequence[str]]:
+            return given if given or teacher else questions_from_labels(opened, names), ()
+
+        labelled = await asyncio.to_thread(
+            read_labelled, rows, questions, label if questions else names, columns, sheet, defaults
+        )
+        datasets, left_out = await asyncio.to_thread(
+            lambda: find_datasets(labelled, window_tokens, ids_in(Path(out)))
+        )
         config = self.registry.config
         model = model or (student_of(teacher, config.models, config.default_model) if teacher else None)
-        profile, _ = await self.fit_datasets(datasets, labelled.state, options, model, teacher)
-        written = write_profile(Path(out), profile, self.registry.select(model).config_name)
+        report, _, lines = await self.run_fit(Fit(labelled, datasets, options, Path(out), model, teacher))
         if progress:
-            found = [line for question in profile.questions for line in describe_question(question, profile)]
-            print(*map(printable, [*labelled.notes, *left_out, *found, *written]), sep="\n", file=sys.stderr)
-        return as_json(profile) | {"left_out": left_out}
+            print(*map(printable, [*labelled.notes, *left_out, *lines]), sep="\n", file=sys.stderr)
+        return report.model_copy(update={"left_out": left_out})
+
+    async def evaluate(
+        self,
+        rows: Any,
+        questions: Questions | None = None,
+        *,
+        state: str | Sequence[str] | None = None,
+        label: str | Sequence[str] | Mapping[str, str] | None = None,
+        max_error: float | None = None,
+        first_level: int | None = None,
+        sheet: str | None = None,
+        model: str | None = None,
+        progress: bool = True,
+        **fields: Any,
+    ) -> "Evaluation":
+        """Does what the `eval` command does, for the rows that `fit` takes.
+
+        Without `questions`, they are the profiles', and so is the default state. `fields` are as for `decide`.
+        """
+        from gateway.jobs.evaluation.result import Evaluation
+        from gateway.jobs.evaluation.run import answer_examples
+        from gateway.jobs.evaluation.summary import summarise
+
+        _refuse_unknown(fields, SystemOneRequest)
+        options, profiles = FitOptions(max_error), self.registry.select(model).profiles
+
+        def defaults(opened: Rows, given: Json | None) -> tuple[Json | None, Sequence[str]]:
+            asked = None if given is None and brings_questions(opened) else fill_in(given, profiles.questions)
+            return asked, () if asked is given else profiles.state
+
+        columns = Columns(None, (), listed_names(state), first_level)
+        labelled = await asyncio.to_thread(read_labelled, rows, questions, label, columns, sheet, defaults)
+        # A backend that is down is raised at once, and not waited for.
+        await self._run(self._open(model))
+        fields |= {"model": model} if model else {}
+        run = await answer_examples(self, labelled, fields, options.concurrency, progress=progress)
+        about = {"identity": run.identity, "fields": fields, "concurrency": options.concurrency}
+        return Evaluation.model_validate(summarise(labelled, run.results, run.groups, max_error, **about))
 
     async def models(self) -> list[ModelCard]:
         """As /v1/models lists them. It opens them all."""
@@ -229,8 +287,8 @@ class AsyncGateway:
 
     def refusal(self) -> ConfigurationError | None:
         """The first thing that the operator must fix before a model can answer."""
-        for name, runtime in self.registry.runtimes.items():
-            if isinstance(problem := runtime.problem, ConfigurationError):
+        for name, served in self.registry.models.items():
+            if isinstance(problem := served.problem, ConfigurationError):
                 return ConfigurationError(f"{name}: {problem.message}") if name else problem
         return None
 
@@ -251,19 +309,18 @@ class AsyncGateway:
         answer = partial(self._answer, parse=systemone.parse)
         return (await self._run(self._submit(body, answer, low_priority)))[1]
 
-    async def fit_datasets(
-        self,
-        datasets: Sequence[Dataset],
-        state: Sequence[str],
-        options: FitOptions,
-        model: str | None = None,
-        teacher: str | None = None,
-    ) -> Fitted:
-        async def fit() -> Fitted:
-            # Only now, on its own loop, is it known which registry this gateway has.
-            return await fit_models(self.registry, datasets, state, options, model, teacher)
+    async def list_models(self) -> Json:
+        """The reply of /v1/models."""
+        return model_list(self.registry)
 
-        return await self._run(fit())
+    async def run_fit(self, fit: "Fit") -> "Finished":
+        from gateway.api.fitting import run_fit
+
+        async def run() -> "Finished":
+            # Only now, on its own loop, is it known which registry this gateway has.
+            return await run_fit(self.registry, fit)
+
+        return await self._run(run())
 
     async def relay(self, submission: Submission, sink: proxy.Sink) -> None:
         await self._run(self._relay(submission, sink))
@@ -283,18 +340,18 @@ class AsyncGateway:
         self._reloading = asyncio.Lock()
 
     async def _start(self, seconds: float | None) -> None:
-        probes = [asyncio.create_task(one.first_attempt()) for one in self.registry.runtimes.values()]
+        probes = [asyncio.create_task(one.first_attempt()) for one in self.registry.models.values()]
         try:
             await asyncio.wait(probes, timeout=seconds)
         finally:
             for probe in probes:
                 probe.cancel()
 
-    async def _open_default(self) -> None:
-        runtime = self.registry.default
+    async def _open(self, model: str | None) -> None:
+        served = self.registry.select(model)
         # Heads answer without it.
-        with suppress(BackendUnavailableError) if runtime.heads else nullcontext():
-            await runtime.open()
+        with suppress(BackendUnavailableError) if served.profiles.has_heads else nullcontext():
+            await served.open()
 
     async def _submit(
         self, body: bytes, answer: Callable[[Submission], Awaitable[T]], low_priority: bool = False
@@ -304,9 +361,9 @@ class AsyncGateway:
         decode = partial(parse_json, body, self.settings)
         document = await parse_within(self.longest_timeout(), started, decode, heavy=heavy, size=len(body))
         spent = monotonic() - started
-        runtime = self.registry.select(document.get("model"))
+        served = self.registry.select(document.get("model"))
         # Loading a model, which can mean a download, is no part of the deadline.
-        await runtime.first_attempt()
+        await served.first_attempt()
         submission = Submission(
             document, len(body), heavy, low_priority=low_priority, received=monotonic() - spent
         )
@@ -314,7 +371,7 @@ class AsyncGateway:
             return await answer(submission)
         except (BackendUnavailableError, ConfigurationError):
             # The caller is the operator here, and is told the cause.
-            await runtime.open()
+            await served.open()
             raise
 
     async def _answer(self, submission: Submission, parse: Parse) -> tuple[ParsedRequest, Json]:
@@ -327,8 +384,8 @@ class AsyncGateway:
         return await batches.answer_batch(self.registry, submission, parse)
 
     async def _relay(self, submission: Submission, sink: proxy.Sink) -> None:
-        with answering.routed(self.registry, submission) as (runtime, raw):
-            await proxy.relay(runtime, raw, submission, sink)
+        with answering.routed(self.registry, submission) as (served, raw):
+            await proxy.relay(served, raw, submission, sink)
 
     async def _reload(self) -> None:
         async with self._reloading:

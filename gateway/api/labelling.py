@@ -5,15 +5,13 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from gateway import strict_json
-from gateway.api.rows import is_frame, records_of, row_json
-from gateway.client.server import Server
+from gateway.api.rows import is_frame, records_of, row_of
 from gateway.core.errors import InvalidRequestError
 from gateway.data.row import Row, find_name
+from gateway.jobs.batch.asking import RowAsker
 from gateway.jobs.batch.columns import ERROR_COLUMNS, AnswerColumns, error_cells
-from gateway.jobs.batch.formats import Record
-from gateway.jobs.batch.labeller import Labeller, is_cascade
-from gateway.jobs.batch.pipeline import in_order
+from gateway.jobs.retrying import Server
+from gateway.jobs.runner import run_all
 from gateway.progress import Progress
 
 
@@ -29,20 +27,18 @@ async def label_rows(
     state = state if any(isinstance(record, Mapping) for record in records) else None
     columns = _state_columns(records, [state] if isinstance(state, str) else state or ())
 
-    cells: dict[int, list[Any]] = {}
     with Progress("Labelling", len(records), stream=None if progress else io.StringIO()) as observer:
-        labeller = Labeller(server, request, columns, observer)
-        added = AnswerColumns(request, is_cascade(await labeller.start()))
+        asker = RowAsker(server, request, columns, observer)
+        added = AnswerColumns(request, (await asker.start())["identity"])
 
-        async def answer(row: Row) -> Record:
-            result = await labeller.label(row)
-            cells[row.number] = [*added.cells(result), *error_cells(result)]
-            return Record(b"", None)
+        async def cells_of(row: Row) -> list[Any]:
+            result = await asker.label(row)
+            return [*added.cells(result), *error_cells(result)]
 
-        numbered = (_row(number, record, columns) for number, record in enumerate(records, 1))
-        await in_order(numbered, answer, lambda _: labeller.check_server(), labeller.concurrency)
+        numbered = (row_of(number, record, columns) for number, record in enumerate(records, 1))
+        table = await run_all(numbered, cells_of, lambda: asker.concurrency.limit)
+        await asker.check_server()
     names = [*added.names, *ERROR_COLUMNS]
-    table = [cells[number] for number in range(1, len(records) + 1)]
 
     if pandas and frame is not None:
         labelled = frame.rename(columns=_moved_aside(frame.columns, names))
@@ -68,13 +64,6 @@ def _state_columns(records: Sequence[Any], wanted: Sequence[str]) -> Sequence[st
     except LookupError as error:
         raise InvalidRequestError(("state",), str(error)) from None
     return wanted
-
-
-def _row(number: int, record: Any, columns: Sequence[str]) -> Row:
-    try:
-        return Row("rows", number, 0, strict_json.parse(row_json(record, columns)))
-    except (InvalidRequestError, strict_json.JsonError) as error:
-        return Row("rows", number, 0, None, error.reason)
 
 
 def _moved_aside(inputs: Collection[Any], added: Sequence[str]) -> dict[Any, str]:

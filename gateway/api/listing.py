@@ -7,8 +7,8 @@ from pydantic import Field
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
-from gateway.models.base import Runtime
 from gateway.models.registry import ModelRegistry
+from gateway.models.served import ServedModel
 from gateway.policy.store import ProfileStore
 
 _IDENTITY = "Changes whenever the same request could get other answers."
@@ -21,6 +21,12 @@ class ProfileListing(Wire):
     state: list[str] = Field(description="The columns that the fitted states were made of, if known.")
 
 
+class Bound(Wire):
+    id: str = Field(description="The question's, in its profile.")
+    question_key: str = Field(description="A digest of its type, instructions and options.")
+    max_error: float
+
+
 class ModelCard(Wire):
     name: str
     description: str
@@ -28,6 +34,7 @@ class ModelCard(Wire):
     x_ready: bool | None = None
     x_identity: dict[str, Any] | None = Field(None, description=f"{_IDENTITY} Null while the model is down.")
     x_profile: ProfileListing | None = None
+    x_bounds: list[Bound] | None = Field(None, description="What is certified of its automated answers.")
 
 
 class OpenAIModel(Wire):
@@ -52,21 +59,21 @@ class Readiness(Wire):
     backend: str
 
 
-def a_ready_runtime(registry: ModelRegistry) -> Runtime:
+def a_ready_model(registry: ModelRegistry) -> ServedModel:
     """With none ready it is the default, which says why when it is used."""
-    runtimes = (registry.default, *registry.runtimes.values())
-    return next((runtime for runtime in runtimes if runtime.problem is None), registry.default)
+    models = (registry.default, *registry.models.values())
+    return next((served for served in models if served.problem is None), registry.default)
 
 
 def readiness(registry: ModelRegistry) -> Json:
-    runtime = a_ready_runtime(registry)
-    runtime.require_ready()
-    return {"status": "ready", "backend": runtime.backend, "model": runtime.name}
+    served = a_ready_model(registry)
+    served.require_ready()
+    return {"status": "ready", "backend": served.backend, "model": served.name}
 
 
 def model_list(registry: ModelRegistry) -> Json:
     readiness(registry)
-    cards = {name: _card(runtime) for name, runtime in registry.runtimes.items()}
+    cards = {name: _card(served) for name, served in registry.models.items()}
     default = cards[registry.config.default_model]
     listed = [
         *cards.values(),
@@ -87,14 +94,18 @@ def profile_listing(profiles: ProfileStore) -> Json | None:
     return {"questions": profiles.questions, "state": profiles.state} if profiles.profiles else None
 
 
-def _card(runtime: Runtime) -> Json:
-    ready = runtime.problem is None
+def _card(served: ServedModel) -> Json:
+    ready = served.problem is None
     return {
-        "name": runtime.name,
-        "description": runtime.description if ready else "Down, or still loading.",
+        "name": served.name,
+        "description": served.description if ready else "Down, or still loading.",
         # Clients require a date, and a backend reports none.
         "release_date": "1970-01-01",
         "x_ready": ready,
-        "x_identity": runtime.identity if ready else None,
-        "x_profile": profile_listing(runtime.profiles),
+        "x_identity": served.identity if ready else None,
+        "x_profile": profile_listing(served.profiles),
+        "x_bounds": [
+            {"id": one.name, "question_key": key, "max_error": one.max_error}
+            for key, one in served.guarantees.items()
+        ],
     }

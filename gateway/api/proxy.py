@@ -17,9 +17,8 @@ from gateway.dialects.openai import raw_chat
 from gateway.dialects.shared.requests import RawRequest
 from gateway.engines.base import Call, Relay
 from gateway.engines.errors import CallFailedError
-from gateway.models.base import Runtime
 from gateway.models.deadline import Deadline
-from gateway.models.model import ModelRuntime
+from gateway.models.served import ServedModel
 from gateway.strict_json import encode
 
 # The backend's verdicts on the caller's own body. Any other failure is the backend's.
@@ -32,17 +31,19 @@ class Sink(Protocol):
     async def write(self, chunk: bytes) -> None: ...
 
 
-async def relay(runtime: Runtime, raw: RawRequest, submission: Submission, sink: Sink) -> None:
-    if not isinstance(runtime, ModelRuntime):
-        raise UnsupportedError((), "raw chat", runtime.backend, "Send it to a model on vLLM or llama.cpp.")
-    model, supervisor, timeout = runtime.model, runtime.supervisor, runtime.settings.timeout
-    engine, session = supervisor.engine, supervisor.session
-    if not isinstance(engine, Relay) or session is None:
+async def relay(served: ServedModel, raw: RawRequest, submission: Submission, sink: Sink) -> None:
+    if (supervisor := served.supervisor) is None:
+        raise UnsupportedError((), "raw chat", served.backend, "Send it to a model on vLLM or llama.cpp.")
+    served.require_ready()
+    engine, session, timeout = supervisor.engine, supervisor.session, served.settings.timeout
+    assert session is not None
+    model = session.model
+    if not isinstance(engine, Relay):
         raise UnsupportedError((), "raw chat", model.engine, "Start the gateway with --upstream.")
     salt = raw.document.get("cache_salt")
     call = submission.call(submission.request_id, None if salt is None else str(salt))
     priority = {"priority": 1} if call.low_priority else {}
-    with runtime.admission.request(call.low_priority):
+    with served.admission.request(call.low_priority):
         body = await submission.parse(
             lambda: encode(raw_chat.prepare(raw, model, call.salt) | priority), timeout
         )

@@ -1,18 +1,20 @@
 """The report of GET /v1/quality."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from gateway.api.alarms import AlarmWatch
 from gateway.core.decision import Question
 from gateway.core.errors import GatewayError
-from gateway.core.guarantee import Guarantee
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation.metrics import wilson_interval
-from gateway.models.base import Runtime
-from gateway.records.audits import Alarm, read_alarms
+from gateway.models.served import ServedModel
+from gateway.policy.guarantee import Guarantee
+from gateway.records.audits import Alarm
 from gateway.records.counts import Subject, Volume, audit_counts, busiest, volumes
 from gateway.records.database import Database
+from gateway.records.fits import profile_ids
 from gateway.records.queue import count_waiting
 from gateway.records.times import HOUR, iso_time
 
@@ -20,41 +22,38 @@ from gateway.records.times import HOUR, iso_time
 _MOST_QUESTIONS = 200
 
 
-def loaded_guarantees(runtimes: Iterable[Runtime]) -> dict[Subject, Guarantee]:
-    return {
-        Subject(runtime.config_name, question, guarantee.key): guarantee
-        for runtime in runtimes
-        for question, guarantee in runtime.guarantees.items()
-    }
-
-
 def guaranteed_questions(
-    database: Database, guarantees: dict[Subject, Guarantee], hours: int, owner: str | None
+    database: Database, watch: AlarmWatch, hours: int, owner: str | None
 ) -> dict[Subject, Json]:
-    since = time.time() - hours * HOUR
+    guarantees, alarms, since = watch.guarantees, watch.alarms, time.time() - hours * HOUR
     with database.reading() as connection:
         counted = volumes(connection, list(guarantees), since, owner)
         audited = audit_counts(connection, [one.key for one in guarantees.values()], since, owner)
-        alarms = read_alarms(connection)
     return {
         subject: _describe(subject, counted[subject], one, audited.get(one.key, (0, 0)), alarms.get(one.key))
         for subject, one in guarantees.items()
     }
 
 
-def quality_report(database: Database, runtimes: Sequence[Runtime], hours: int, owner: str | None) -> Json:
-    guarantees, since = loaded_guarantees(runtimes), time.time() - hours * HOUR
-    questions = guaranteed_questions(database, guarantees, hours, owner)
+def quality_report(
+    database: Database, watch: AlarmWatch, models: Sequence[ServedModel], hours: int, owner: str | None
+) -> Json:
+    guarantees, since = watch.guarantees, time.time() - hours * HOUR
+    questions = guaranteed_questions(database, watch, hours, owner)
     with database.reading() as connection:
         others, count = busiest(connection, since, owner, _MOST_QUESTIONS)
         counted = volumes(connection, others, since, owner)
-        waiting = count_waiting(connection, owner)
+        waiting, ids = (
+            count_waiting(connection, owner),
+            profile_ids(connection, [one.question for one in others]),
+        )
     # What a question was answered before it had a fit says nothing of the fit.
     fitted = {subject._replace(guarantee="") for subject in guarantees}
     for subject, volume in counted.items():
         if subject not in fitted and volume.questions:
-            questions[subject] = _describe(subject, volume)
-    names = {runtime.config_name: _name_of(runtime) for runtime in runtimes}
+            report = _describe(subject, volume)
+            questions[subject] = report | {"id": ids.get(subject.question, report["id"])}
+    names = {served.config_name: _name_of(served) for served in models}
     return {
         "hours": hours,
         "waiting": waiting,
@@ -87,7 +86,7 @@ def _describe(
         "automated": volume.automated,
         "share_automated": volume.automated / total if total else None,
         "max_error": guarantee.max_error if guarantee else None,
-        "teacher": guarantee.teacher if guarantee else None,
+        "teacher": guarantee.teacher.name if guarantee and guarantee.teacher else None,
         "audits": audits,
         "audit_errors": errors,
         "audited_error": errors / audits if audits else None,
@@ -114,9 +113,9 @@ def _total_variation(first: Sequence[float], second: Sequence[float]) -> float:
     return sum(abs(a - b) for a, b in zip(first, second, strict=True)) / 2
 
 
-def _name_of(runtime: Runtime) -> str:
+def _name_of(served: ServedModel) -> str:
     try:
-        return runtime.name
+        return served.name
     except GatewayError:
         # Its backend has never been up to say.
         return ""

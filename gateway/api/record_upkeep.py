@@ -3,13 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Mapping
 
-from gateway.api.gateway import AsyncGateway
-from gateway.api.quality import guaranteed_questions, loaded_guarantees
-from gateway.core.guarantee import Guarantee
-from gateway.records.audits import Alarm, read_alarms
-from gateway.records.counts import AnswerCounter, Subject
+from gateway.api.alarms import AlarmWatch
+from gateway.api.quality import guaranteed_questions
+from gateway.records.counts import AnswerCounter
 from gateway.records.database import Database, RecordsUnavailableError
 from gateway.records.metrics import RecordMetrics
 from gateway.records.queue import count_waiting
@@ -23,62 +20,8 @@ POLL_SECONDS = 1.0
 GAUGE_SECONDS = 30.0
 RETENTION_SECONDS = 60.0
 
-_UNKNOWN = "The records can't be read yet, so it isn't known whether audits have found this bound broken."
 # With fewer, the mix of answers moves a long way by chance alone.
 _ANSWERS_FOR_A_MIX = 100
-
-
-class AlarmWatch:
-    """This process's view of the alarms, which every worker and gateway shares through the database."""
-
-    def __init__(self, gateway: AsyncGateway, database: Database, metrics: RecordMetrics) -> None:
-        self._gateway, self._database, self._metrics = gateway, database, metrics
-        # None until they have been read once.
-        self._alarms: dict[str, Alarm] | None = None
-        self._refreshing = threading.Lock()
-        self._logged: set[Subject] = set()
-        self._suspended: tuple[object, object, Mapping[str, str]] = (None, None, {})
-
-    @property
-    def guarantees(self) -> dict[Subject, Guarantee]:
-        return loaded_guarantees(self._gateway.registry.runtimes.values())
-
-    @property
-    def suspended(self) -> Mapping[str, str]:
-        """By the key of each loaded guarantee that can't be relied on, the reason."""
-        runtimes, alarms = self._gateway.registry.runtimes, self._alarms
-        if self._suspended[0] is not runtimes or self._suspended[1] is not alarms:
-            keys = [guarantee.key for guarantee in self.guarantees.values()]
-            # A restart during an outage must not bring back what an alarm had stopped.
-            reasons = (
-                dict.fromkeys(keys, _UNKNOWN)
-                if alarms is None
-                else {key: alarms[key].reason for key in keys if key in alarms}
-            )
-            self._suspended = runtimes, alarms, reasons
-        return self._suspended[2]
-
-    def refresh(self) -> None:
-        with self._database.reading() as connection:
-            found = read_alarms(connection)
-        with self._refreshing:
-            # No alarm ever ends, and another thread may have read a later state.
-            self._alarms = alarms = (self._alarms or {}) | found
-            guarantees = self.guarantees
-            for subject, guarantee in guarantees.items():
-                if guarantee.key in alarms and subject not in self._logged:
-                    self._logged.add(subject)
-                    fields = {
-                        "model": subject.model,
-                        "question": guarantee.name,
-                        "reason": alarms[guarantee.key].reason,
-                    }
-                    log.error("guarantee broken", extra={"fields": fields})
-            # Sorted, so that of two questions with one name, a broken one shows.
-            broken = sorted(
-                (one.key in alarms, subject.model, one.name) for subject, one in guarantees.items()
-            )
-            self._metrics.broken.set({(model, name): value for value, model, name in broken})
 
 
 class Upkeep:
@@ -148,7 +91,7 @@ class Upkeep:
         metrics = self._metrics
         with self._database.reading() as connection:
             metrics.waiting.set(count_waiting(connection, None))
-        found = guaranteed_questions(self._database, self._alarms.guarantees, 24, None)
+        found = guaranteed_questions(self._database, self._alarms, 24, None)
         reports = {(subject.model, report["id"]): report for subject, report in found.items()}
         for gauge, field in (
             (metrics.max_error, "max_error"),

@@ -6,12 +6,12 @@ from os.path import basename
 from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.compiler import weight_of
 from gateway.core.decision import Decision, Estimate, Outcome
-from gateway.core.guarantee import Guarantee
 from gateway.core.memo import Memo
 from gateway.dialects.shared.extensions import REPORTING_FIELDS, ReadOptions
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import text_of
-from gateway.models.base import Runtime
+from gateway.models.served import ServedModel
+from gateway.policy.guarantee import Guarantee
 from gateway.records.record import Answer, Content, QuestionSet, Record
 from gateway.records.times import new_id
 
@@ -27,7 +27,7 @@ class RecordBuilder:
         self.chance = random.Random()
 
     def build(
-        self, owner: str, document: Json, runtime: Runtime, decision: Decision, outcome: Outcome
+        self, owner: str, document: Json, served: ServedModel, decision: Decision, outcome: Outcome
     ) -> Record:
         items = decision.items
         questions = self._question_sets.get(
@@ -40,13 +40,13 @@ class RecordBuilder:
         in_windows = any(isinstance(one, Estimate) and one.is_windowed for one in outcome.answers)
         teachable = not (decision.context or decision.media or in_windows)
         answers = [
-            _answer(estimate, runtime.guarantees.get(key), drawn, teachable and not item.depends_on)
+            _answer(estimate, served.guarantees.get(key), drawn, teachable and not item.depends_on)
             if isinstance(estimate, Estimate)
             else None
             for item, key, estimate in zip(items, questions.keys, outcome.answers, strict=True)
         ]
         content = Content(
-            _profile_of(runtime),
+            _profile_of(served),
             _state_of(document, decision) if self._keeps_state else None,
             decision.context if self._keeps_state else None,
             {name: value for name, value in document.items() if name in _READ_OPTIONS and value is not None},
@@ -57,13 +57,13 @@ class RecordBuilder:
 
 
 def _answer(estimate: Estimate, guarantee: Guarantee | None, drawn: bool, teachable: bool) -> Answer:
-    teacher = guarantee.teacher if guarantee else None
+    teacher = guarantee.teacher.name if guarantee and guarantee.teacher else None
     fitted = guarantee is not None or estimate.review is not None
     return Answer(
         estimate.probabilities,
         estimate.best,
         estimate.review,
-        estimate.review_reason,
+        estimate.doubt.reason if estimate.doubt else None,
         estimate.answered_by,
         guarantee.key if guarantee else None,
         guarantee.max_error if guarantee else None,
@@ -78,9 +78,9 @@ def _state_of(document: Json, decision: Decision) -> object:
     return sent if sent is not None and text_of(sent) == decision.state else decision.state
 
 
-def _profile_of(runtime: Runtime) -> str | None:
+def _profile_of(served: ServedModel) -> str | None:
     """A file is often replaced by the next fit, so its name alone would not say which it was."""
-    profiles = runtime.profiles.profiles.items()
+    profiles = served.profiles.profiles.items()
     names = [
         basename(path) + (f" ({profile.created})" if profile.created else "") for path, profile in profiles
     ]

@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from prometheus_client import CollectorRegistry
 
+from gateway.api.alarms import AlarmWatch
 from gateway.api.gateway import AsyncGateway
 from gateway.api.keys import ApiKey
 from gateway.api.quality import quality_report
-from gateway.api.record_upkeep import AlarmWatch, Upkeep
+from gateway.api.record_upkeep import Upkeep
 from gateway.api.record_views import item_view, labels_view, record_view
 from gateway.api.recording import RecordBuilder
 from gateway.api.requests import Submission
@@ -21,13 +22,14 @@ from gateway.api.teacher_audits import TeacherAudits
 from gateway.concurrency import compute
 from gateway.core.decision import Decision, Estimate, Outcome
 from gateway.core.errors import HttpError
+from gateway.core.layers.orders import canonical_order
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
-from gateway.models.base import Runtime
+from gateway.models.served import ServedModel
 from gateway.records import queue, review, store
 from gateway.records.counts import AnswerCounter
 from gateway.records.database import Database, RecordsUnavailableError
-from gateway.records.labels import Labeller, Labels
+from gateway.records.labels import LabelAuthor, Labels
 from gateway.records.metrics import RecordMetrics
 from gateway.records.record import Record
 from gateway.records.schema import decisions
@@ -103,8 +105,8 @@ class Records:
     async def give_feedback(
         self, key: ApiKey, decision_id: str, given: Mapping[str, Label | None], complaint: bool
     ) -> Json:
-        labeller = Labeller(key.name, "complaint" if complaint else "person")
-        change = partial(review.give_feedback, self._database, decision_id, _owner(key), given, labeller)
+        author = LabelAuthor(key.name, "complaint" if complaint else "person")
+        change = partial(review.give_feedback, self._database, decision_id, _owner(key), given, author)
         return {"decision_id": decision_id, "labels": labels_view(await self._relabel(change))}
 
     async def next_item(self, key: ApiKey, token: str) -> Json:
@@ -125,51 +127,54 @@ class Records:
         return await self.next_item(key, token)
 
     async def quality(self, key: ApiKey, hours: int) -> Json:
-        runtimes = list(self._gateway.registry.runtimes.values())
+        models = list(self._gateway.registry.models.values())
 
         def report() -> Json:
             # A full database can still be read.
             with suppress(RecordsUnavailableError):
                 self._counter.flush(self._database)
-            return quality_report(self._database, runtimes, hours, _owner(key))
+            self._alarms.refresh()
+            return quality_report(self._database, self._alarms, models, hours, _owner(key))
 
         return await self._run(report)
 
     async def _record(
-        self, owner: str, submission: Submission, runtime: Runtime, decision: Decision, call: Call
+        self, owner: str, submission: Submission, served: ServedModel, decision: Decision, call: Call
     ) -> str | None:
         """Also marks the outcome's audits. With no record there is nothing to audit."""
         outcome = submission.outcome
         assert outcome is not None
-        build = partial(self._builder.build, owner, submission.document, runtime, decision, outcome)
+        build = partial(self._builder.build, owner, submission.document, served, decision, outcome)
         record = await compute(build, heavy=submission.heavy)
         if not await self._writer.write(record):
             self._metrics.lost.inc()
             return None
         self._metrics.stored.inc()
-        self._counter.add(record, runtime.config_name)
+        self._counter.add(record, served.config_name)
         for position, answer in enumerate(record.content.answers):
             if answer and answer.drawn:
                 submission.outcome = outcome = _with_audit(outcome, position) if answer.is_audit else outcome
                 if answer.teacher is not None:
                     audit = partial(
-                        self._audit, runtime.config_name, record, position, decision.state, call.salt
+                        self._audit, served.config_name, record, position, decision.state, call.salt
                     )
                     self._teacher_audits.add(audit, len(decision.state))
         return record.id
 
     async def _audit(self, model: str, record: Record, position: int, state: str, salt: str) -> None:
-        question, answer = record.questions.items[position].question, record.answers[position]
-        # Looked up now, since a reload may have closed the runtime that answered.
-        runtime = self._gateway.registry.select(model)
-        guarantee = runtime.guarantees.get(record.questions.keys[position])
+        answer = record.answers[position]
+        # Looked up now, since a reload may have closed the model that answered.
+        served = self._gateway.registry.select(model)
+        guarantee = served.guarantees.get(record.questions.keys[position])
         if guarantee is None or guarantee.teacher is None or guarantee.key != answer.guarantee:
             raise HttpError(409, "profile_replaced", "Its profile is no longer loaded.")
-        teacher = guarantee.teacher
+        teacher = guarantee.teacher.name
         call = Call(salt, record.id, low_priority=True)
-        estimate = await self._gateway.registry.ask_teacher(runtime, state, question, call)
+        estimate = await self._gateway.registry.ask_teacher(guarantee, state, call)
+        # The guarantee lists its options in canonical order, and the caller may have listed them otherwise.
+        option = canonical_order(record.questions.items[position].question)[estimate.best]
         await self._relabel(
-            partial(review.give_teachers_label, self._database, record.id, position, estimate.best, teacher)
+            partial(review.give_teachers_label, self._database, record.id, position, option, teacher)
         )
 
     async def _relabel(self, change: Callable[[], T]) -> T:

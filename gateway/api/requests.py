@@ -10,8 +10,8 @@ from gateway.core.decision import Decision, Outcome
 from gateway.dialects.shared.media import Attachment
 from gateway.dialects.shared.requests import Json
 from gateway.engines.base import Call
-from gateway.models.base import Runtime
 from gateway.models.deadline import parse_within
+from gateway.models.served import ServedModel
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Submission:
     received: float = field(default_factory=monotonic)
     # Set by a server with records: the guarantees that are broken, and what stores the outcome and gives its id.
     suspended: Mapping[str, str] = field(default_factory=dict)
-    record: Callable[["Submission", Runtime, Decision, Call], Awaitable[str | None]] | None = None
+    record: Callable[["Submission", ServedModel, Decision, Call], Awaitable[str | None]] | None = None
     # Counts a batch's states against its key's rate.
     charge: Callable[[int], None] = lambda states: None
     # Set on the way, for metrics and logs: the model's name in the config file, and what it answered.

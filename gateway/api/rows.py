@@ -2,12 +2,35 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from gateway import strict_json
 from gateway.api.types import to_json
 from gateway.core.errors import InvalidRequestError
-from gateway.data.row import matching_names
+from gateway.data.row import Row, RowReader, matching_names
+
+
+class MemoryRows(RowReader):
+    """Reads them exactly as the same rows of JSON Lines would be read. A row's line is its number."""
+
+    is_table = False
+
+    def __init__(self, rows: Any, columns: Sequence[str]) -> None:
+        super().__init__()
+        numbered = enumerate(records_of(rows), 1)
+        self._rows = [replace(row_of(number, record, columns), line=number) for number, record in numbered]
+
+    def rows(self) -> Iterator[Row]:
+        return iter(self._rows)
+
+
+def row_of(number: int, record: Any, columns: Sequence[str]) -> Row:
+    try:
+        return Row("rows", number, 0, strict_json.parse(_row_json(record, columns)))
+    except (InvalidRequestError, strict_json.JsonError) as error:
+        return Row("rows", number, 0, None, error.reason)
 
 
 def is_frame(rows: Any) -> bool:
@@ -27,7 +50,7 @@ def records_of(rows: Any) -> list[Any]:
     return list(rows)
 
 
-def row_json(record: Any, columns: Sequence[str]) -> bytes:
+def _row_json(record: Any, columns: Sequence[str]) -> bytes:
     """Only `columns` need a JSON form, if any are named. In a table, NaN is an empty cell."""
     if isinstance(record, Mapping):
         record = {

@@ -11,18 +11,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gateway.api.gateway import AsyncGateway
-from gateway.api.local_server import LocalServer
-from gateway.cli.connection import connect, local_gateway
+from gateway.cli.connection import connect, http_server, local_gateway
 from gateway.cli.flags import source_from
-from gateway.client.http import http_server
-from gateway.client.server import Server
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.settings import base_url
 from gateway.config.sources import UNNAMED, Config, ConfigSource
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.data.row import listed
+from gateway.jobs.retrying import Server
 from gateway.models.read_cache.store import Store
-from gateway.policy.format import read_profile
+from gateway.policy.profile_file import read_profile
 
 # A variable of its own, so that one server's key never goes to another.
 KEY_VARIABLE = "AGAINST_API_KEY"
@@ -99,7 +97,7 @@ def _profile(args: argparse.Namespace, path: str) -> Target:
     @asynccontextmanager
     async def serve(store: Store | None) -> AsyncIterator[Server]:
         async with AsyncGateway.from_source(source, cache=store) as gateway:
-            yield LocalServer(gateway)
+            yield gateway
 
     return Target(path, serve, False, DEFAULT_MODEL)
 

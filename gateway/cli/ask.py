@@ -12,10 +12,10 @@ from rich.text import Text
 
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.evidence import evidence_lines
-from gateway.client.replies import CheckedReply, ignored_warning
-from gateway.client.retrying import RetryingClient, RetryPolicy
 from gateway.data.documents import parse_document, read_named
 from gateway.data.errors import FileError
+from gateway.jobs.replies import CheckedReply, ignored_warning
+from gateway.jobs.retrying import RetryingClient, RetryPolicy
 from gateway.progress import printable
 from gateway.strict_json import as_text, encode
 

@@ -10,7 +10,6 @@ from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.number_types import whole_number
 from gateway.cli.profile_questions import from_profiles
 from gateway.cli.window_flags import add_window_flags, window_fields
-from gateway.client.retrying import RetryPolicy
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import ConfigurationError
 from gateway.core.prompts import PROMPT_TEMPLATES
@@ -18,6 +17,7 @@ from gateway.data import read_questions
 from gateway.data.row import listed
 from gateway.dialects.shared.references import is_reference
 from gateway.jobs.batch.run import BatchOptions, BatchRun, open_batch
+from gateway.jobs.retrying import RetryPolicy
 from gateway.progress import Progress, printable
 
 _CAUSES = {

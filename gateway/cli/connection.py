@@ -8,12 +8,11 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from gateway.api.gateway import AsyncGateway
-from gateway.api.local_server import LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, given_settings, source_from
-from gateway.client.http import http_server
-from gateway.client.server import Server
-from gateway.config.settings import base_url, flag_of
+from gateway.config.settings import Settings, base_url, flag_of
 from gateway.core.errors import ConfigurationError
+from gateway.engines.systemone.client import SystemOneClient
+from gateway.jobs.retrying import Server
 from gateway.models.read_cache.store import Store
 
 # A person is watching, and a CPU may need minutes for a long request.
@@ -54,7 +53,17 @@ async def connect(
             yield server
     else:
         async with local_gateway(args, cache, **defaults) as gateway:
-            yield LocalServer(gateway)
+            yield gateway
+
+
+@asynccontextmanager
+async def http_server(url: str, key: str | None) -> AsyncIterator[Server]:
+    # A command's rows are not the traffic that a server's records and audits are to sample.
+    client = SystemOneClient(Settings(upstream=url, upstream_api_key=key or None), {"X-Record": "off"})
+    try:
+        yield client
+    finally:
+        await client.close()
 
 
 def _url(args: argparse.Namespace) -> str:

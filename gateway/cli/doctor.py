@@ -8,9 +8,7 @@ from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.jobs.doctor.checks import run_checks
-from gateway.models.base import Runtime
-from gateway.models.cascade import CascadeRuntime
-from gateway.models.model import ModelRuntime
+from gateway.models.served import ServedModel
 from gateway.progress import printable
 
 
@@ -23,22 +21,17 @@ def run(args: argparse.Namespace) -> int:
     try:
         return asyncio.run(_examine(gateway))
     except BackendUnavailableError as error:
-        models = _models_of(gateway.registry.default)
+        models = gateway.registry.default.language_models
         upstreams = " and ".join(filter(None, (model.settings.upstream for model in models)))
         raise BackendUnavailableError(
             f"{error.message} Check that the server has finished loading at {upstreams}."
         ) from None
 
 
-def _models_of(runtime: Runtime) -> list[Runtime]:
-    stages = runtime.stages.values() if isinstance(runtime, CascadeRuntime) else [runtime]
-    return [stage for stage in stages if stage.has_model]
-
-
-def _facts_of(runtime: Runtime) -> dict[str, str]:
-    if not isinstance(runtime, ModelRuntime):
-        return {"model": runtime.names[0], "backend": runtime.backend}
-    model = runtime.model
+def _facts_of(served: ServedModel) -> dict[str, str]:
+    if not (session := served.supervisor and served.supervisor.session):
+        return {"model": served.names[0], "backend": served.backend}
+    model = session.model
     return {
         "model": model.name,
         "backend": model.backend,
@@ -51,14 +44,14 @@ def _facts_of(runtime: Runtime) -> dict[str, str]:
 
 async def _examine(gateway: AsyncGateway) -> int:
     async with gateway:
-        runtime = gateway.registry.default
-        if not runtime.has_model:
+        served = gateway.registry.default
+        if not served.language_models:
             raise ConfigurationError(
                 "With --backend none there is no model to examine. `inspect` describes a profile."
             )
         failed = []
-        for model in _models_of(runtime):
-            if model is not runtime:
+        for model in served.language_models:
+            if model is not served:
                 print(f"\nStage {printable(model.name)}")
             await model.open()
             for name, value in _facts_of(model).items():

@@ -5,7 +5,7 @@ import asyncio
 import json
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from gateway.cli.against import KEY_VARIABLE, Target, other_target, own_target
 from gateway.cli.connection import add_connection_flags
@@ -22,38 +22,27 @@ from gateway.cli.labelled import (
 from gateway.cli.number_types import share, whole_number
 from gateway.cli.profile_questions import from_profiles
 from gateway.cli.window_flags import add_window_flags, window_fields
-from gateway.client.replies import ignored_warning
-from gateway.client.retrying import RetryingClient, RetryPolicy
-from gateway.client.server import RunStoppedError
 from gateway.core.decision import MAX_OPTIONS, Layout, MethodName
-from gateway.core.errors import ConfigurationError, GatewayError, shorten
-from gateway.data import RowFile
+from gateway.core.errors import ConfigurationError, GatewayError
+from gateway.data import Rows
 from gateway.data.output import check_output, write_output
-from gateway.data.row import matching_names
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation.automation import DEFAULT_MAX_ERROR
 from gateway.jobs.evaluation.comparison import compare
-from gateway.jobs.evaluation.examples import NO_LABEL, Labelled
+from gateway.jobs.evaluation.examples import NO_LABEL, Labelled, brings_questions
 from gateway.jobs.evaluation.figures import about_failures
 from gateway.jobs.evaluation.gate import FIGURES, check_gate
-from gateway.jobs.evaluation.groups import Group, Observation, group_answers
+from gateway.jobs.evaluation.groups import Observation
 from gateway.jobs.evaluation.report.page import render_report
-from gateway.jobs.evaluation.runner import EvaluationRunner, Result
+from gateway.jobs.evaluation.run import Run, answer_examples
 from gateway.jobs.evaluation.summary import failures_of, models_of, summarise
 from gateway.jobs.evaluation.terminal import as_lines
+from gateway.jobs.retrying import RunStoppedError
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import Store
-from gateway.progress import Progress
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 _GATE_FAILED = 3
-_IGNORED_LISTED = 20
-
-
-class _Run(NamedTuple):
-    results: list[Result]
-    groups: list[Group]
-    identity: Json | None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_report_flag(parser)
     parser.add_argument(
         "--max-error", type=share(0.0001, 0.99), metavar="SHARE",
-        help=f"how often an automated answer may be wrong (default: {DEFAULT_MAX_ERROR}, without a profile)",
+        help=f"how often an automated answer may be wrong (default: the profile's bound, or {DEFAULT_MAX_ERROR})",
     )  # fmt: skip
     parser.add_argument(
         "--against", metavar="OTHER",
@@ -117,6 +106,8 @@ def run(args: argparse.Namespace) -> int:
         fields=_fields_for(own, fields),
         concurrency=args.concurrency,
     )
+    for warning in summary["notes"][len(labelled.notes) :]:
+        say(warning)
     if other and theirs:
         summary["against"] = {
             "name": other.name,
@@ -159,22 +150,21 @@ def _gate_of(args: argparse.Namespace, labelled: Labelled) -> dict[str, float]:
 
 
 def _defaults(
-    args: argparse.Namespace, rows: RowFile, given: dict[str, Any] | None
+    args: argparse.Namespace, rows: Rows, given: dict[str, Any] | None
 ) -> tuple[dict[str, Any] | None, Sequence[str]]:
-    brings_its_own = given is None and not rows.is_table and matching_names("questions", rows.columns)
-    return (None, args.state) if brings_its_own else from_profiles(args, given)
+    return (None, args.state) if given is None and brings_questions(rows) else from_profiles(args, given)
 
 
 def _fields_for(target: Target, fields: Json) -> Json:
     return fields | {"model": target.model} if target.model else fields
 
 
-def _is_profiled(run: _Run) -> bool:
+def _is_profiled(run: Run) -> bool:
     seen = (result for group in run.groups for _, result in group.outcomes)
     return any(isinstance(one, Observation) and one.review is not None for one in seen)
 
 
-def _ask_other(ask: Callable[[Target], Coroutine[Any, Any, _Run]], other: Target) -> _Run:
+def _ask_other(ask: Callable[[Target], Coroutine[Any, Any, Run]], other: Target) -> Run:
     try:
         return asyncio.run(ask(other))
     except GatewayError as error:
@@ -188,20 +178,12 @@ def _ask_other(ask: Callable[[Target], Coroutine[Any, Any, _Run]], other: Target
 
 async def _ask(
     labelled: Labelled, fields: Json, concurrency: int, store: Store | None, target: Target
-) -> _Run:
-    examples = labelled.examples
+) -> Run:
     async with target.connect(store) as server:
-        with Progress(f"Evaluating {shorten(target.name, 40)}".strip(), len(examples)) as progress:
-            client = RetryingClient(server, retry_policy=RetryPolicy(outage=120), on_wait=progress.waiting)
-            runner = EvaluationRunner(
-                client, ReplyCache(store, server.address) if store and target.remote else None
-            )
-            results = await runner.ask_all(
-                examples, _fields_for(target, fields), concurrency, progress.advance
-            )
-    if names := list(runner.ignored):
-        if len(names) > _IGNORED_LISTED:
-            names[_IGNORED_LISTED:] = [f"and {len(names) - _IGNORED_LISTED:,} more"]
-        warn(labelled, f"{target.name}: {ignored_warning(names)}" if target.name else ignored_warning(names))
-    groups = group_answers(examples, results, labelled.first_level)
-    return _Run(results, groups, next(iter(runner.identities.values())))
+        cache = ReplyCache(store, server.address) if store and target.remote else None
+        run = await answer_examples(
+            server, labelled, _fields_for(target, fields), concurrency, name=target.name, cache=cache
+        )
+    for warning in run.warnings:
+        warn(labelled, warning)
+    return run

@@ -1,26 +1,21 @@
 """systemone-gateway fit"""
 
 import argparse
-import asyncio
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from gateway.cli.fitting import add_fitting_flags, check_flags, datasets_of, fitting_gateway, search_of
+from gateway.cli.fitting import add_fitting_flags, check_flags, options_of, run_fit
 from gateway.cli.flags import source_from
-from gateway.cli.labelled import add_report_flag, cache_of, inputs_of, read_labelled, show
+from gateway.cli.labelled import add_report_flag, inputs_of, read_labelled
 from gateway.cli.number_types import whole_number
 from gateway.config.cascades import student_of
 from gateway.core.errors import ConfigurationError
-from gateway.data import RowFile
+from gateway.data import Rows
 from gateway.data.output import check_output, write_output
-from gateway.learn.dataset import FEWEST_ROWS
 from gateway.learn.html_report import render_fit_report
-from gateway.learn.methods import METHODS
-from gateway.learn.options import FitOptions
+from gateway.learn.options import FEWEST_ROWS, METHODS, FitOptions
 from gateway.learn.questions import questions_from_labels
-from gateway.learn.run import Fitted, write_profile
-from gateway.learn.summary import describe_question
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,39 +50,20 @@ def run(args: argparse.Namespace) -> int:
         check_output(args.report, inputs_of(args))
         if args.report.resolve() == args.out.resolve():
             raise ConfigurationError("--report and --out name the same file. Change one.")
-    options = FitOptions(
-        args.max_error,
-        args.confidence,
-        args.method,
-        args.model_rows,
-        args.keep_text,
-        search_of(args),
-        args.concurrency,
+    options = options_of(args, methods=args.method, model_rows=args.model_rows, keep_text=args.keep_text)
+    labelled = read_labelled(
+        args, partial(_defaults, args), unlabelled=bool(args.teacher), null_is_blank=True
     )
-    labelled = read_labelled(args, partial(_defaults, args), unlabelled=bool(args.teacher))
-    datasets = datasets_of(labelled, args.window_tokens)
-    model = _model_to_fit(args)
-
-    async def fit() -> Fitted:
-        gateway = fitting_gateway(args, store, None if args.teacher == model else args.teacher)
-        try:
-            return await gateway.fit_datasets(datasets, labelled.state, options, model, args.teacher)
-        finally:
-            await gateway.close()
-
-    with cache_of(args) as store:
-        profile, held_out = asyncio.run(fit())
-    lines = [line for question in profile.questions for line in [*describe_question(question, profile), ""]]
-    show([*lines, *write_profile(args.out, profile, model)])
+    fit, finished = run_fit(args, labelled, options, _model_to_fit(args), args.teacher)
     if args.report:
         write_output(
-            args.report, render_fit_report(labelled, profile, list(zip(datasets, held_out, strict=True)))
+            args.report, render_fit_report(labelled, finished.report, fit.datasets, finished.questions)
         )
     return 0
 
 
 def _defaults(
-    args: argparse.Namespace, rows: RowFile, given: dict[str, Any] | None
+    args: argparse.Namespace, rows: Rows, given: dict[str, Any] | None
 ) -> tuple[dict[str, Any] | None, Sequence[str]]:
     return given if given or args.teacher else questions_from_labels(rows, args.label), args.state
 

@@ -1,23 +1,26 @@
 """What `fit` and `calibrate` share."""
 
 import argparse
+import asyncio
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
-from gateway.api.gateway import AsyncGateway
+from gateway.api.fitting import Finished, Fit
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.cli.labelled import add_labelled_flags, inputs_of, say
+from gateway.cli.labelled import add_labelled_flags, cache_of, inputs_of, say, show
 from gateway.cli.number_types import share, whole_number
 from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError
 from gateway.data import FileError
 from gateway.data.output import check_output
 from gateway.jobs.evaluation.examples import Labelled
-from gateway.learn.dataset import Dataset, find_datasets
-from gateway.learn.options import CONFIDENCE_RANGE, ERROR_RANGE, FitOptions
-from gateway.learn.search import Search
+from gateway.learn.binomial import fewest_rows
+from gateway.learn.dataset import Dataset, TooFewRowsError, find_datasets
+from gateway.learn.options import CONFIDENCE_RANGE, ERROR_RANGE, FEWEST_ROWS, FitOptions
+from gateway.learn.saving import ids_in
 from gateway.models.read_cache.store import Store
+from gateway.models.scoring_search import Search
 
 # A server's caps are for its callers' requests, and here one row is read in many scoring configs at once.
 _NO_CAP = 10**9
@@ -72,25 +75,51 @@ def check_flags(args: argparse.Namespace, command: str) -> None:
     check_output(args.out, inputs_of(args))
 
 
-def datasets_of(labelled: Labelled, window_tokens: int | None, advice: str = "") -> list[Dataset]:
+def options_of(args: argparse.Namespace, **more: Any) -> FitOptions:
+    search = Search(
+        args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior
+    )
+    return FitOptions(args.max_error, args.confidence, search=search, concurrency=args.concurrency, **more)
+
+
+def run_fit(
+    args: argparse.Namespace,
+    labelled: Labelled,
+    options: FitOptions,
+    model: str | None = None,
+    teacher: str | None = None,
+) -> tuple[Fit, Finished]:
+    """Writes the profile, and prints what was found."""
+    fit = Fit(labelled, _datasets(args, labelled, options), options, args.out, model, teacher)
+
+    async def run(store: Store | None) -> Finished:
+        caps = dict.fromkeys(("max_reads", "max_pending_reads", "max_pending_requests"), _NO_CAP)
+        # No profile is loaded, since the one to be written may be named already. But a teacher keeps its own.
+        forced = {"profile": (), "result_cache": 0 if store else _REMEMBERED_READS, **caps}
+        gateway = local_gateway(args, store, forced, keeps_profiles=None if teacher == model else teacher)
+        try:
+            return await gateway.run_fit(fit)
+        finally:
+            await gateway.close()
+
+    with cache_of(args) as store:
+        finished = asyncio.run(run(store))
+    show(finished.lines)
+    return fit, finished
+
+
+def _datasets(args: argparse.Namespace, labelled: Labelled, options: FitOptions) -> list[Dataset]:
+    said = len(labelled.notes)
     try:
-        datasets, left_out = find_datasets(labelled, window_tokens)
-    except FileError as error:
-        raise error if error.line else FileError(labelled.name, f"{error.reason} {advice}".strip()) from None
-    for reason in left_out:
-        labelled.notes.append(f"Left out: {reason}")
-        say(labelled.notes[-1])
+        datasets, left_out = find_datasets(labelled, args.window_tokens, ids_in(args.out))
+    except TooFewRowsError as error:
+        if (budget := options.budget) is None:
+            raise
+        least = max(FEWEST_ROWS, 2 * fewest_rows(*budget))
+        raise FileError(
+            labelled.name, f"{error.reason} This error budget takes at least {least:,} rows of one question."
+        ) from None
+    labelled.notes += [f"Left out: {reason}" for reason in left_out]
+    for note in labelled.notes[said:]:
+        say(note)
     return datasets
-
-
-def search_of(args: argparse.Namespace) -> Search:
-    return Search(args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior)
-
-
-def fitting_gateway(
-    args: argparse.Namespace, store: Store | None, teacher: str | None = None
-) -> AsyncGateway:
-    """No profile is loaded, since the one to be written may be named already. But a teacher keeps its own."""
-    caps = dict.fromkeys(("max_reads", "max_pending_reads", "max_pending_requests"), _NO_CAP)
-    forced = {"profile": (), "result_cache": 0 if store else _REMEMBERED_READS, **caps}
-    return local_gateway(args, store, forced, keeps_profiles=teacher)

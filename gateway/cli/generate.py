@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from gateway.http.app import bare_app
 from gateway.http.openapi.document import PlainSchema
 from gateway.http.openapi.operations import BODIES
-from gateway.policy.format import Profile
+from gateway.policy.profile import Profile
 
 FILE_FORMATS: list[type[BaseModel]] = [Profile]
 

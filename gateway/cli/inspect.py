@@ -5,9 +5,9 @@ import json
 from pathlib import Path
 
 from gateway.cli.labelled import show
-from gateway.core.errors import ConfigurationError
-from gateway.learn.summary import as_json, describe_file, describe_question
-from gateway.policy.format import read_profile
+from gateway.learn.summary import describe_file, describe_question
+from gateway.policy.profile_file import read_profile
+from gateway.policy.report import FitReport
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,17 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    profile = read_profile(args.profile)
+    report = FitReport.of(read_profile(args.profile))
     if args.json:
-        show(json.dumps(as_json(profile), indent=2).splitlines())
-        return 0
-    try:
-        lines = [
-            line for question in profile.questions for line in ["", *describe_question(question, profile)]
-        ]
-    except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError):
-        raise ConfigurationError(
-            f"The `evidence` in {args.profile} has been edited. --json prints it as it is."
-        ) from None
-    show([*describe_file(profile), *lines])
+        show(json.dumps(report.model_dump(mode="json"), indent=2).splitlines())
+    else:
+        lines = (line for question in report.questions for line in ["", *describe_question(question, report)])
+        show([*describe_file(report), *lines])
     return 0

@@ -2,26 +2,22 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import Any
 
 from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.number_types import whole_number
 from gateway.cli.recorded import add_records_flags, joined, read_recorded
 from gateway.config.settings import flag_of
 from gateway.core.errors import ConfigurationError
-from gateway.data import FileError, RowFile, open_rows, read_questions
+from gateway.data import FileError, open_rows, read_questions
 from gateway.dialects.shared.references import is_reference
-from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Labelled, read_examples
+from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Defaults, Labelled, read_examples
 from gateway.models.read_cache.store import Store, default_folder, open_store
 from gateway.progress import printable
-
-# Given the file and the --questions that are missing or hold `use`: the questions, and the state's columns.
-Defaults = Callable[[RowFile, dict[str, Any] | None], tuple[dict[str, Any] | None, Sequence[str]]]
 
 
 def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
@@ -78,9 +74,12 @@ def read_labelled(
     otherwise: Defaults | None = None,
     unlabelled: bool = False,
     labels_optional: bool = False,
+    null_is_blank: bool = False,
 ) -> Labelled:
     _check_sources(args)
-    columns = Columns(None, args.label, args.state, args.first_level, unlabelled, labels_optional)
+    columns = Columns(
+        None, args.label, args.state, args.first_level, unlabelled, labels_optional, null_is_blank
+    )
     sources = [] if args.file is None else [_read_file(args, columns, otherwise)]
     if args.records_from is not None:
         sources.append(recorded := read_recorded(args, columns))

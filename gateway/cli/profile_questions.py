@@ -8,9 +8,9 @@ from typing import Any
 from gateway.api.listing import profile_listing
 from gateway.cli.connection import connect
 from gateway.cli.flags import source_from
-from gateway.client.retrying import RetryingClient
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.dialects.shared.references import fill_in
+from gateway.jobs.retrying import RetryingClient
 from gateway.policy.store import ProfileStore
 
 

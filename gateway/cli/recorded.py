@@ -1,6 +1,7 @@
 """--records, for the commands that read labelled rows."""
 
 import argparse
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -42,8 +43,8 @@ def joined(file: Labelled, recorded: Labelled) -> Labelled:
     ids = {example.record for example in recorded.examples}
     own = [example for example in file.examples if example.record not in ids]
     notes = [*file.notes, *recorded.notes]
-    return Labelled(
-        f"{file.name} and {recorded.name}", own + recorded.examples, notes, file.state, file.first_level
+    return replace(
+        file, name=f"{file.name} and {recorded.name}", examples=own + recorded.examples, notes=notes
     )
 
 

@@ -26,6 +26,10 @@ def check_cascades(given: Mapping[str, Section], models: Mapping[str, Settings])
                     f"{origin} names {shorten(stage)}, which is not under `models` in a config file."
                     f"{suggestion(stage, models)}"
                 )
+            if stage == "(head)":
+                raise ConfigurationError(
+                    f"{origin} names (head), which profiles keep for their own. Rename it."
+                )
             if models[stage].cascade:
                 raise ConfigurationError(f"{origin} names the cascade {stage}. List its models instead.")
         for key in sorted((own.keys() & ONE_MODELS) - _A_CASCADES):

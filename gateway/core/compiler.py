@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway.core.decision import Layout, Question, ScoringConfig
 from gateway.core.errors import PromptTooLongError
-from gateway.core.labels import Labeller, Labels
+from gateway.core.labels import LabelMaker, Labels
 from gateway.core.memo import Memo
 from gateway.core.model_info import ModelInfo
 from gateway.core.prompts import BLANK_LINE, PROMPT_TEMPLATES, Parts
@@ -31,7 +31,7 @@ class Compiler:
         self.model = model
         self.templates = PROMPT_TEMPLATES[prompt_version]
         self.chat_template = model.chat_templates[prompt_version]
-        self.labeller = Labeller(model, self.templates)
+        self.labeller = LabelMaker(model, self.templates)
         self.memo = Memo(_MEMO_BYTES)
         # Only for the templates' own few phrases, so it needs no bound.
         self.phrase = cache(model.tokenizer.encode)

@@ -18,8 +18,12 @@ Layout = Literal["state_first", "options_first"]
 Combine = Literal["max", "min", "mean"]
 Source = Literal["head", "model", "both"]
 
-# What `answered_by` says of a cascade's own head.
-HEAD_STAGE = "head"
+DoubtCode = Literal[
+    "unsure", "unfamiliar", "ambiguous", "blank", "fields", "uncertified", "not_covered", "near_miss", "alarm",
+    "stage_failed", "upstream",
+]  # fmt: skip
+# These say that a service is in trouble, and nothing of the state.
+TROUBLE = ("stage_failed", "alarm")
 
 YES, NO = 0, 1
 MAX_OPTIONS = 255
@@ -80,6 +84,17 @@ class Neighbour(NamedTuple):
     similarity: float
 
 
+class Doubt(NamedTuple):
+    """Why a person must look at an answer."""
+
+    code: DoubtCode
+    reason: str
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.code in TROUBLE
+
+
 class Answerer(NamedTuple):
     """What gave an answer: a cascade's stage, if there is one, and whether by a head."""
 
@@ -88,7 +103,7 @@ class Answerer(NamedTuple):
 
     @classmethod
     def of(cls, answer: "Estimate") -> "Answerer":
-        return cls(answer.answered_by, answer.method == "head")
+        return cls(answer.answered_by, answer.source == "head")
 
 
 class Item(NamedTuple):
@@ -100,7 +115,7 @@ class Item(NamedTuple):
     # Each entry: an earlier item, and the options of which it must have picked one.
     ask_if: tuple[tuple[int, frozenset[int]], ...] = ()
     alone: bool = False
-    # Read in exactly this scoring config, with no branch pruned and no profile applied. For fitting profiles.
+    # Read in exactly this scoring config, with no branch pruned and no profile applied.
     scoring: ScoringConfig | None = None
     # How its answers in several windows become one. None is its kind's default.
     combine: Combine | None = None
@@ -145,7 +160,7 @@ class Decision:
     # None leaves it to the backend.
     sampling: Sampling | None = None
     think: int = 0
-    # Shown with every question, the nearest first. For fitting profiles.
+    # Shown with every question, the nearest first.
     examples: tuple[Neighbour, ...] = ()
     # The answers to the first items, which another stage of a cascade gave.
     settled: tuple["Estimate | Skipped", ...] = ()
@@ -156,6 +171,7 @@ class Decision:
     windows: bool = False
     window_tokens: int | None = None
     explain: bool = False
+    show_prompts: bool = False
     # A lower cap than the model's on the reads of its windows and explanations, for a state that shares it.
     max_reads: int | None = None
 
@@ -211,19 +227,18 @@ class Estimate(NamedTuple):
     argmax_is_label: bool | None = None
     draws: tuple[tuple[float, ...], ...] = ()
     thought: Thought | None = None
-    # Set only for a question that a calibration profile knows.
-    review: bool | None = None
+    # With neither of these, no profile knows the question.
+    automated: bool = False
+    doubt: Doubt | None = None
     # Settles exact ties, so that the order of a listing never picks the winner.
     tiebreak: tuple[int, ...] = ()
-    # Also only for a question that a profile knows.
+    # Only for a question that a profile knows.
     source: Source | None = None
     nearest: tuple[Neighbour, ...] = ()
     # The id of a profile's question that this one is almost, but not quite.
     near_miss: str | None = None
     # In a cascade: the name of the stage.
     answered_by: str | None = None
-    # Why it needs review, where that is not for its probability.
-    review_reason: str | None = None
     # Automated, and drawn at random to be checked.
     audit: bool = False
     # By another server, which doesn't give the mass itself.
@@ -233,6 +248,10 @@ class Estimate(NamedTuple):
     @property
     def best(self) -> int:
         return max(self.tiebreak or range(len(self.probabilities)), key=self.probabilities.__getitem__)
+
+    @property
+    def review(self) -> bool | None:
+        return True if self.doubt else False if self.automated else None
 
     @property
     def is_windowed(self) -> bool:
@@ -301,8 +320,7 @@ class Outcome:
     model: str
     backend: str
     answers: tuple[Estimate | Skipped, ...]
-    # The items of each stage, and of each group that was read together.
-    stages: tuple[tuple[int, ...], ...] = ()
+    # The items of each group that was read together.
     groups: tuple[tuple[int, ...], ...] = ()
     usage: Usage = field(default_factory=Usage)
     # Each item's first prompt and canvas as text, when the caller asked to see them.

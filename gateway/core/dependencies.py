@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gateway.core.decision import Decision, Estimate, Item, Question, Skipped
-from gateway.core.layers.stages import stages_of
+from gateway.core.layers.generations import generations_of
 
 # By the item's position, in the order in which they were given.
 Answers = dict[int, Estimate | Skipped]
@@ -42,9 +42,9 @@ def picked(items: Sequence[Item], seen: Sequence[int], answers: Answers) -> tupl
 
 def rounds(decision: Decision, answers: Answers) -> Iterator[list[int]]:
     """The items that can be asked next. The caller adds their answers, and this adds those that are skipped."""
-    for stage in stages_of(decision.items):
+    for generation in generations_of(decision.items):
         asked = []
-        for index in stage:
+        for index in generation:
             if index in answers:
                 continue
             if skip := skipped(decision.items[index], answers):

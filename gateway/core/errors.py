@@ -24,6 +24,10 @@ class GatewayError(Exception):
     status = 500
     kind = "server_error"
     retry_after: float | None = None
+    # What another server said or did, for whoever runs a command. It may quote a request, so no caller sees it.
+    detail: str | None = None
+    # The seconds for which another server asked to be left alone.
+    asked_wait = 0.0
 
     @property
     def message(self) -> str:
@@ -111,6 +115,8 @@ class BackendUnavailableError(GatewayError):
     status = 503
     kind = "backend_unavailable"
     retry_after = 2.0
+    # Nothing answered at all, which can also mean a wrong address.
+    is_silent = False
 
 
 class BackendError(GatewayError):

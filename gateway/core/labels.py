@@ -28,7 +28,7 @@ class Labels(NamedTuple):
         return tuple(chain(*self.tokens))
 
 
-class Labeller:
+class LabelMaker:
     def __init__(self, model: ModelInfo, templates: PromptTemplates) -> None:
         self._model = model
         self._templates = templates

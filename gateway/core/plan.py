@@ -1,4 +1,4 @@
-"""Stacks the layers, and takes a decision through its stages."""
+"""Stacks the layers, and takes a decision through its generations of questions."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,13 +8,10 @@ from gateway.core.decision import ONLY_OPTION, Decision, Estimate, PromptContext
 from gateway.core.dependencies import Answers, ancestors, picked, skipped
 from gateway.core.features import check_features
 from gateway.core.flow import Ask, Flow, gather
-from gateway.core.layers.heads import HeadOutputs, answer_by_head
-from gateway.core.layers.matching import Fits
-from gateway.core.layers.orders import over_orders
+from gateway.core.layers.generations import pack
+from gateway.core.layers.orders import in_callers_order, over_orders
 from gateway.core.layers.prior import without_prior
-from gateway.core.layers.stages import pack
 from gateway.core.layers.tournament import in_tournament
-from gateway.core.layers.verdicts import served
 from gateway.core.methods.canvas import line_rows, read_canvas, spare_rows
 from gateway.core.methods.label import read_label
 from gateway.core.methods.name import read_name
@@ -31,21 +28,15 @@ class _Group(NamedTuple):
 class Plan:
     """One decision, checked and costed. `run` does the reading."""
 
-    def __init__(
-        self,
-        decision: Decision,
-        compiler: Compiler,
-        fits: Fits,
-        max_reads: int,
-        heads: HeadOutputs | None = None,
-    ) -> None:
-        self._heads = heads or {}
+    def __init__(self, decision: Decision, compiler: Compiler, max_reads: int) -> None:
         self._decision = decision
         self._compiler = compiler
         self._model = compiler.model
         self._builders: dict[Compiler, PromptBuilder] = {}
-        prepared = prepare(decision, compiler, fits, max_reads)
-        self._entries, self.stages, self.most_reads, self._sampling, self._joint, self._layered = prepared
+        prepared = prepare(decision, compiler, max_reads)
+        self._entries, self._generations, self.most_reads, self._sampling, self._joint, self._layered = (
+            prepared
+        )
         check_features(decision, self._model)
         self.groups: list[tuple[int, ...]] = []
         self._plain_context = PromptContext(
@@ -57,8 +48,8 @@ class Plan:
         ask: Ask = self._read
         if self._layered:
             ask = over_orders(without_prior(in_tournament(ask), self._compiler.templates.blank_states))
-        for stage in self.stages:
-            groups = self._group([index for index in stage if not self._settle_unread(index)])
+        for generation in self._generations:
+            groups = self._group([index for index in generation if not self._settle_unread(index)])
             self.groups += [group.members for group in groups]
             for together in ([group] for group in groups) if self._decision.sequential else [groups]:
                 results = yield from gather(
@@ -76,16 +67,13 @@ class Plan:
         return [self._answers[index] for index in range(len(self._entries))]
 
     def _settle_unread(self, index: int) -> bool:
-        """Answers a question that needs no read: a skipped one, one with a single option, or a head's."""
+        """Answers a question that needs no read: a settled one, a skipped one, or one with a single option."""
         if index in self._answers:
             return True
         if (item := self._decision.items[index]).ask_if and (skip := skipped(item, self._answers)):
             self._answers[index] = skip
             return True
-        known, head = self._entries[index].match.fit, self._heads.get(index)
-        if known and head and not known.needs_read(head):
-            self._answers[index] = answer_by_head(item, known, head)
-        elif len(self._entries[index].order) == 1:
+        if len(self._entries[index].order) == 1:
             self._finish(index, ONLY_OPTION)
         return index in self._answers
 
@@ -111,9 +99,6 @@ class Plan:
 
     def _prompt_context(self, group: _Group) -> PromptContext:
         decision = self._decision
-        fit = self._entries[group.members[0]].fit
-        if fit and fit.method == "examples":
-            return self._plain_context._replace(examples=self._heads[group.members[0]].examples)
         sees_all = decision.sequential or self._joint
         if not sees_all and not decision.items[group.members[0]].depends_on:
             return self._plain_context
@@ -133,5 +118,4 @@ class Plan:
         return (read_name if task.scoring.method == "name" else read_label)(builder, prompt_context, task)
 
     def _finish(self, index: int, estimate: Estimate) -> None:
-        _, order, fit, match = self._entries[index]
-        self._answers[index] = served(estimate, order, fit, match, self._heads.get(index))
+        self._answers[index] = in_callers_order(estimate, self._entries[index].order)

@@ -7,13 +7,9 @@ from gateway.core.compiler import Compiler, weight_of
 from gateway.core.decision import Decision, Item, Question, Sampling, ScoringConfig, Task
 from gateway.core.errors import InvalidRequestError
 from gateway.core.features import draws_noise
-from gateway.core.layers.calibration import Fit
-from gateway.core.layers.heads import hidden_from_heads
-from gateway.core.layers.matching import Fits, Match
+from gateway.core.layers.generations import generations_of
 from gateway.core.layers.orders import Order, canonical_order, orders_of, reorder
-from gateway.core.layers.stages import stages_of
 from gateway.core.layers.tournament import group_count, group_size
-from gateway.core.layers.verdicts import is_plain
 
 _ONE_DRAW = Sampling()
 _LINK_BYTES = 200
@@ -22,15 +18,11 @@ _LINK_BYTES = 200
 class Entry(NamedTuple):
     task: Task
     order: Order
-    # Set where the read is the one that was fitted.
-    fit: Fit | None
-    # What the profiles know of the question, whether or not a guarantee covers this request.
-    match: Match
 
 
 class Prepared(NamedTuple):
     entries: tuple[Entry, ...]
-    stages: tuple[tuple[int, ...], ...]
+    generations: tuple[tuple[int, ...], ...]
     most_reads: int
     sampling: Sampling
     joint: bool
@@ -38,25 +30,24 @@ class Prepared(NamedTuple):
     layered: bool
 
 
-def prepare(decision: Decision, compiler: Compiler, fits: Fits, max_reads: int) -> Prepared:
+def prepare(decision: Decision, compiler: Compiler, max_reads: int) -> Prepared:
     manner = (decision.overrides, decision.joint, decision.sequential, decision.think, decision.sampling)
     beside = (bool(decision.context), bool(decision.media), len(decision.settled))
-    key = (decision.items, manner, beside, fits, max_reads)
+    key = (decision.items, manner, beside, max_reads)
 
     def make() -> tuple[Prepared, int]:
         weight = sum(weight_of(item.question) + len(str(item.key)) for item in decision.items)
         weight += sum(_LINK_BYTES * (len(item.depends_on) + len(item.ask_if)) for item in decision.items)
-        return _Preparer(decision, compiler, fits).prepare(max_reads), weight
+        return _Preparer(decision, compiler).prepare(max_reads), weight
 
     return compiler.memo.get(key, make)
 
 
 class _Preparer:
-    def __init__(self, decision: Decision, compiler: Compiler, fits: Fits) -> None:
+    def __init__(self, decision: Decision, compiler: Compiler) -> None:
         self._decision = decision
         self._compiler = compiler
         self._model = compiler.model
-        self._fits = fits
         self._sampling = (draws_noise(self._model) and decision.sampling) or _ONE_DRAW
         self._joint = decision.joint and self._model.canvas is not None
 
@@ -65,9 +56,7 @@ class _Preparer:
         entries, most_reads = [], 0
         for item in decision.items:
             entries.append(self._enter(item))
-            known = entries[-1].match.fit
-            by_head = known and known.method == "head" and not hidden_from_heads(decision, item)
-            if not by_head and len(entries) > len(decision.settled):
+            if len(entries) > len(decision.settled):
                 most_reads += self._most_reads(entries[-1].task)
             if most_reads > max_reads:
                 raise InvalidRequestError(
@@ -81,25 +70,26 @@ class _Preparer:
             task.scoring.orders > 1 or task.scoring.prior or group_count(task) > 1 for task in tasks
         )
         return Prepared(
-            tuple(entries), tuple(stages_of(decision.items)), most_reads, self._sampling, self._joint, layered
+            tuple(entries),
+            tuple(generations_of(decision.items)),
+            most_reads,
+            self._sampling,
+            self._joint,
+            layered,
         )
 
     def _enter(self, item: Item) -> Entry:
-        decision, match = self._decision, self._fits.match(item)
+        decision = self._decision
         order = canonical_order(item.question)
         question = reorder(item.question, order) if item.question.kind == "choice" else item.question
-        plain = is_plain(decision, item) and self._sampling == _ONE_DRAW
-        fit = match.fit if match.fit and match.fit.adjusts_one_read and plain else None
-        scoring = item.scoring or (
-            fit.scoring if fit else self._model.family.scoring_for(question, decision.overrides)
-        )
+        scoring = item.scoring or self._model.family.scoring_for(question, decision.overrides)
         if scoring.method == "name" and not self._reads_names(question, scoring):
             scoring = replace(scoring, method="label")
         # No state is blank beside a picture, and a thought about nothing is no baseline.
         if scoring.prior and (decision.media or decision.think):
             scoring = replace(scoring, prior=0.0)
         size = group_size(self._compiler.for_scoring(scoring), question, scoring)
-        return Entry(Task(question, scoring, None, bool(fit or item.scoring), size), order, fit, match)
+        return Entry(Task(question, scoring, None, bool(item.scoring), size), order)
 
     def _reads_names(self, question: Question, scoring: ScoringConfig) -> bool:
         compiler = self._compiler.for_scoring(scoring)

@@ -5,10 +5,7 @@ from collections.abc import Collection, Sequence
 from gateway.core.decision import Decision, Estimate, Item
 from gateway.core.dependencies import Answers, ancestors, picked
 from gateway.core.errors import InvalidRequestError, UnsupportedError
-from gateway.core.layers.calibration import HeadOutput
-from gateway.core.layers.matching import Match
-from gateway.core.layers.orders import canonical_order, reorder
-from gateway.core.layers.verdicts import is_plain, served
+from gateway.core.layers.orders import canonical_order, in_callers_order, reorder
 from gateway.core.prompts import NEWEST_PROMPT_VERSION, PROMPT_TEMPLATES
 from gateway.core.reads import MEDIA_FIELDS
 from gateway.core.scoring import normalise
@@ -17,7 +14,7 @@ from gateway.core.scoring import normalise
 _HIDDEN_BY_ROUNDING = 0.005
 
 
-def check_remote_features(decision: Decision, media: Collection[str], show_prompts: bool) -> None:
+def check_remote_features(decision: Decision, media: Collection[str]) -> None:
     overrides, sampling = decision.overrides, decision.sampling
     asked = {
         "read": overrides.method,
@@ -29,7 +26,7 @@ def check_remote_features(decision: Decision, media: Collection[str], show_promp
         "think": decision.think,
         "samples": sampling and sampling.count > 1 and sampling.entropy_threshold is None,
         "steps": sampling and sampling.steps > 1,
-        "show_prompts": show_prompts,
+        "show_prompts": decision.show_prompts,
     }
     for field, value in asked.items():
         if value:
@@ -69,19 +66,11 @@ def stand_alone(
     return items
 
 
-def as_served(
-    decision: Decision, item: Item, read: Estimate, match: Match, head: HeadOutput | None
-) -> Estimate:
+def as_served(item: Item, read: Estimate) -> Estimate:
     """`read` is the server's answer, in canonical order."""
-    order = canonical_order(item.question)
-    fit = match.fit if match.fit and match.fit.adjusts_one_read and is_plain(decision, item) else None
-    if fit or item.scoring:
+    if item.scoring:
         read = read._replace(probabilities=_without_zeros(read.probabilities))
-    answer = served(read, order, fit, match, head)
-    if read.tiebreak:
-        answer = answer._replace(tiebreak=tuple(order[place] for place in read.tiebreak))
-    # The server's own flag stands where our profiles say nothing, or where it knows of trouble.
-    return answer._replace(review=read.review) if answer.review is None or read.review_reason else answer
+    return in_callers_order(read, canonical_order(item.question))
 
 
 def _without_zeros(probabilities: tuple[float, ...]) -> tuple[float, ...]:

@@ -3,7 +3,7 @@
 from gateway.data.documents import read_document
 from gateway.data.errors import FileError
 from gateway.data.questions import read_questions
-from gateway.data.reader import RowFile, open_rows
+from gateway.data.reader import RowFile, Rows, open_rows
 from gateway.data.row import FORMATS, ReadOptions, Row, find_name
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "ReadOptions",
     "Row",
     "RowFile",
+    "Rows",
     "find_name",
     "open_rows",
     "read_document",

@@ -8,7 +8,7 @@ from typing import IO
 
 from gateway import strict_json
 from gateway.data.errors import FileError
-from gateway.data.row import MAX_ROW_CHARACTERS, Reader, Row
+from gateway.data.row import MAX_ROW_CHARACTERS, Row, RowReader
 from gateway.data.source import Source
 
 _CHUNK = 1 << 16
@@ -18,7 +18,7 @@ _SPACE = re.compile(r"[ \t\n]*")
 _SKIMMER = json.JSONDecoder(strict=False, parse_int=len, parse_float=len)
 
 
-class JsonRows(Reader):
+class JsonRows(RowReader):
     is_table = False
 
     def __init__(self, source: Source, chosen: str | None, suffix: str) -> None:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise, takewhile
 
 from gateway.core.errors import shorten
 from gateway.data.errors import FileError
-from gateway.data.records import NO_DELIMITER, TOO_LONG, Dialect, Record, records
+from gateway.data.records import NO_DELIMITER, TOO_LONG, DelimitedRecord, Dialect, records
 from gateway.data.row import ReadOptions
 from gateway.data.source import Source
 
@@ -62,12 +62,14 @@ def find_layout(source: Source, options: ReadOptions) -> tuple[Dialect, Header]:
     return dialect, header
 
 
-def find_header(name: str, sample: list[Record], header_line: int | None) -> Header:
+def find_header(name: str, sample: list[DelimitedRecord], header_line: int | None) -> Header:
     """For cells that are already apart. `sample` has the first that aren't empty, from `header_line` on."""
     return _header_of(_header_record(name, sample, header_line), sample)
 
 
-def _header_record(name: str, sample: list[Record], header_line: int | None) -> Record | None:
+def _header_record(
+    name: str, sample: list[DelimitedRecord], header_line: int | None
+) -> DelimitedRecord | None:
     if not sample:
         place = f" from line {header_line} on" if (header_line or 0) > 1 else ""
         raise FileError(name, f"it has no rows{place}.")
@@ -77,7 +79,7 @@ def _header_record(name: str, sample: list[Record], header_line: int | None) -> 
     return sample[0] if header_line else None
 
 
-def _header_of(record: Record | None, sample: list[Record]) -> Header:
+def _header_of(record: DelimitedRecord | None, sample: list[DelimitedRecord]) -> Header:
     if record is None:
         return Header(tuple(f"column {n}" for n in range(1, _usual_width(sample) + 1)), sample[0].line)
     names = tuple(cell.strip() for cell in record.cells[: record.width])
@@ -85,13 +87,13 @@ def _header_of(record: Record | None, sample: list[Record]) -> Header:
     return Header(names, record.line + len(record.lines), (note,) if record.line > sample[0].line else ())
 
 
-def _without_margin(sample: list[Record]) -> list[Record]:
+def _without_margin(sample: list[DelimitedRecord]) -> list[DelimitedRecord]:
     """Empty columns to the left of a table would make its header look like a title."""
     margin = min(len(list(takewhile(lambda cell: not cell.strip(), record.cells))) for record in sample)
     return [replace(record, cells=record.cells[margin:]) for record in sample]
 
 
-def _below_comments(name: str, sample: list[Record]) -> list[Record]:
+def _below_comments(name: str, sample: list[DelimitedRecord]) -> list[DelimitedRecord]:
     """In a wider table, comments are told by their width, as titles are."""
     comments = list(takewhile(lambda record: _COMMENT.match(record.text), sample))
     rest = sample[len(comments) :]
@@ -116,7 +118,7 @@ def _first_lines(source: Source, header_line: int) -> list[str]:
     return lines
 
 
-def _sample(lines: list[str], dialect: Dialect, start: int) -> list[Record]:
+def _sample(lines: list[str], dialect: Dialect, start: int) -> list[DelimitedRecord]:
     found = []
     for record in records(lines, dialect, start):
         if record.broken:
@@ -127,7 +129,7 @@ def _sample(lines: list[str], dialect: Dialect, start: int) -> list[Record]:
     return found
 
 
-def _usual_width(sample: list[Record]) -> int:
+def _usual_width(sample: list[DelimitedRecord]) -> int:
     """On a tie the wider wins, as a title is narrower than its table."""
     counts = Counter(len(record.cells) for record in sample)
     return max(counts, key=lambda width: (counts[width], width))
@@ -173,20 +175,20 @@ def _fit(lines: list[str], dialect: Dialect, start: int) -> tuple[bool, int, boo
     return named, fitting, not in_prose
 
 
-def _is_prose(record: Record, dialect: Dialect) -> bool:
+def _is_prose(record: DelimitedRecord, dialect: Dialect) -> bool:
     delimiter = dialect.delimiter
     return delimiter != "\t" and re.search(rf"{re.escape(delimiter)}[ \d]", record.text) is not None
 
 
-def _follows_gap(record: Record, sample: list[Record]) -> bool:
+def _follows_gap(record: DelimitedRecord, sample: list[DelimitedRecord]) -> bool:
     return any(below is record and _gap(above, below) for above, below in pairwise(sample))
 
 
-def _gap(above: Record, below: Record) -> bool:
+def _gap(above: DelimitedRecord, below: DelimitedRecord) -> bool:
     return below.line > above.line + len(above.lines)
 
 
-def _header(name: str, sample: list[Record]) -> Record:
+def _header(name: str, sample: list[DelimitedRecord]) -> DelimitedRecord:
     widths = Counter(record.width for record in sample)
     width = max(widths, key=lambda width: (widths[width], width))
     # Python's csv module on Windows leaves an empty line after every row.
@@ -206,7 +208,7 @@ def _header(name: str, sample: list[Record]) -> Record:
     raise FileError(name, f"no header was found. {_NAME_THE_HEADER}", sample[0].line)
 
 
-def _is_title(record: Record, below: Record, width: int, apart: bool) -> bool:
+def _is_title(record: DelimitedRecord, below: DelimitedRecord, width: int, apart: bool) -> bool:
     filled = [cell.strip() for cell in record.cells if cell.strip()]
     # A detail of the export, as in "Exported by:,Ann".
     if not filled or (len(filled) == 2 and filled[0].endswith(":") and not filled[1].endswith(":")):
@@ -223,7 +225,9 @@ def _is_title(record: Record, below: Record, width: int, apart: bool) -> bool:
     return len(filled) * 2 <= below.width and _is_terse(below)
 
 
-def _rivals(record: Record, below: Record, rest: list[Record], apart: bool) -> bool:
+def _rivals(
+    record: DelimitedRecord, below: DelimitedRecord, rest: list[DelimitedRecord], apart: bool
+) -> bool:
     """Whether the next row has as good a claim to be the header."""
     if not _is_terse(below) or not rest:
         return False
@@ -232,13 +236,13 @@ def _rivals(record: Record, below: Record, rest: list[Record], apart: bool) -> b
     return apart and below.width == record.width
 
 
-def _data_cell(record: Record) -> str | None:
+def _data_cell(record: DelimitedRecord) -> str | None:
     cells = (cell.strip() for cell in record.cells)
     return next(
         (cell for cell in cells if _NUMBER_OR_DATE.fullmatch(cell) or _SENTENCE.fullmatch(cell)), None
     )
 
 
-def _is_terse(record: Record) -> bool:
+def _is_terse(record: DelimitedRecord) -> bool:
     cells = record.cells[: record.width]
     return not _data_cell(record) and all(1 <= len(cell.split()) <= 3 for cell in cells)

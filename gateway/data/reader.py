@@ -11,7 +11,7 @@ from gateway.data.encoding import WINDOWS
 from gateway.data.errors import FileError
 from gateway.data.folder import Folder
 from gateway.data.json_rows import JsonRows
-from gateway.data.row import TEXT_FORMATS, Reader, ReadOptions, Row, find_name, matching_names
+from gateway.data.row import TEXT_FORMATS, ReadOptions, Row, RowReader, find_name, matching_names
 from gateway.data.source import STANDARD_INPUT, Source, open_source, spooling
 from gateway.data.table_rows import Delimited
 from gateway.extras import needing_extra
@@ -19,16 +19,15 @@ from gateway.extras import needing_extra
 MAX_COLUMNS = 1000
 
 
-class RowFile:
-    """Opening reads the file through once, so what would stop a run is raised before it starts.
+class Rows:
+    """Making one reads the rows through once, so what would stop a run is raised before it starts.
 
     A fault that concerns one row only is that row's `problem`. It can be iterated any number of times.
     """
 
-    def __init__(self, source: Source | Folder, reader: Reader) -> None:
-        self.source = source
+    def __init__(self, name: str, reader: RowReader) -> None:
         self.reader = reader
-        self.name = source.name
+        self.name = name
         self.is_table = reader.is_table
         self.notes = list(reader.notes)  # what was inferred and should be shown to the user
         self.all_columns = reader.columns  # for JSON, the keys of all rows
@@ -38,11 +37,7 @@ class RowFile:
         self._survey()
 
     def __iter__(self) -> Iterator[Row]:
-        try:
-            yield from self.reader.rows()
-        except (OSError, UnicodeError) as error:
-            self.source.check_unchanged()
-            raise FileError(self.name, f"can't read it: {error}.") from None
+        return self.reader.rows()
 
     def column(self, name: str) -> str:
         """The file's spelling of a column named in any case. Raises FileError."""
@@ -95,6 +90,19 @@ class RowFile:
         self.notes += self.reader.doubts(first[0], first[1] if self.count > 1 else None, row)
 
 
+class RowFile(Rows):
+    def __init__(self, source: Source | Folder, reader: RowReader) -> None:
+        self.source = source
+        super().__init__(source.name, reader)
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            yield from self.reader.rows()
+        except (OSError, UnicodeError) as error:
+            self.source.check_unchanged()
+            raise FileError(self.name, f"can't read it: {error}.") from None
+
+
 @contextmanager
 def open_rows(
     path: str | Path, options: ReadOptions | None = None, *, spool_folder: Path | None = None
@@ -107,7 +115,7 @@ def open_rows(
             source = Folder(Path(path))
         else:
             source = stack.enter_context(open_source(path, options.encoding, spool_folder))
-        reader: Reader
+        reader: RowReader
         if isinstance(source, Folder) or (found := binary_format(source)) == "parquet":
             reader = _parquet(source, options)
         elif found == "xlsx":
@@ -118,21 +126,21 @@ def open_rows(
         yield RowFile(source, reader)
 
 
-def _parquet(source: Source | Folder, options: ReadOptions) -> Reader:
+def _parquet(source: Source | Folder, options: ReadOptions) -> RowReader:
     _check_options(source.name, "Parquet", options, ["parquet"], [])
     with needing_extra("tables", "Reading Parquet"):
         from gateway.data.parquet.rows import Parquet
     return Parquet(source)
 
 
-def _sheet(source: Source, options: ReadOptions, spool: IO[bytes]) -> Reader:
+def _sheet(source: Source, options: ReadOptions, spool: IO[bytes]) -> RowReader:
     _check_options(source.name, "a workbook", options, ["xlsx"], ["sheet", "header_line"])
     with needing_extra("tables", "Reading a workbook"):
         from gateway.data.xlsx.sheet import Sheet
     return Sheet(source, options, spool)
 
 
-def _text(source: Source, options: ReadOptions, suffix: str) -> Reader:
+def _text(source: Source, options: ReadOptions, suffix: str) -> RowReader:
     guessed = source.encoding == WINDOWS and not options.encoding
     flags = ["encoding", "delimiter", "header_line", "quotes"]
     _check_options(source.name, "text", options, TEXT_FORMATS, flags)

@@ -21,7 +21,7 @@ class Dialect:
 
 
 @dataclass(slots=True)
-class Record:
+class DelimitedRecord:
     line: int
     lines: list[str]
     cells: list[str]
@@ -50,7 +50,7 @@ class Record:
         return not self.broken and not self.width
 
 
-def records(text: Iterable[str], dialect: Dialect, first_line: int = 1) -> Iterator[Record]:
+def records(text: Iterable[str], dialect: Dialect, first_line: int = 1) -> Iterator[DelimitedRecord]:
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -74,8 +74,8 @@ def records(text: Iterable[str], dialect: Dialect, first_line: int = 1) -> Itera
         except StopIteration:
             return
         except csv.Error as error:
-            yield Record(line, taken.copy(), [], broken=True, too_long="field limit" in str(error))
+            yield DelimitedRecord(line, taken.copy(), [], broken=True, too_long="field limit" in str(error))
         else:
-            yield Record(line, taken.copy(), cells)
+            yield DelimitedRecord(line, taken.copy(), cells)
         line += len(taken)
         taken.clear()

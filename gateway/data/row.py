@@ -90,7 +90,7 @@ class Row:
         return state
 
 
-class Reader(ABC):
+class RowReader(ABC):
     """One format's rows."""
 
     is_table = True  # whether every row has the same columns, which are known before any is read

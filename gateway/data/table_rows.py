@@ -7,8 +7,8 @@ from itertools import count
 
 from gateway.data.errors import FileError
 from gateway.data.layout import Header, find_layout
-from gateway.data.records import TOO_LONG, Record, records
-from gateway.data.row import FormattedNumber, Reader, ReadOptions, Row
+from gateway.data.records import TOO_LONG, DelimitedRecord, records
+from gateway.data.row import FormattedNumber, ReadOptions, Row, RowReader
 from gateway.data.source import Source
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
@@ -16,7 +16,7 @@ _LINE_END = re.compile(r"\r\n?")
 _DIGIT = re.compile(r"\d")
 
 
-class Table(Reader):
+class Table(RowReader):
     def __init__(self, name: str, header: Header) -> None:
         super().__init__()
         self._name = name
@@ -42,12 +42,12 @@ class Table(Reader):
             notes.append(f"Line {last.line} looks like totals, and is read as a row.")
         return notes
 
-    def _is_data(self, record: Record) -> bool:
+    def _is_data(self, record: DelimitedRecord) -> bool:
         # Files that were joined repeat their header. In one column it could as well be a value.
         return not record.empty and not (len(self._names) > 1 and _plain_cells(record) == self._names)
 
     def _sound_row(
-        self, number: int, record: Record, numbers: Mapping[str, FormattedNumber] | None = None
+        self, number: int, record: DelimitedRecord, numbers: Mapping[str, FormattedNumber] | None = None
     ) -> Row:
         cells = _plain_cells(record)
         original = None if cells == record.cells else self._by_column(record.cells)
@@ -76,10 +76,10 @@ class Delimited(Table):
         for record in filter(self._is_data, self._records()):
             yield self._row(next(numbers), record)
 
-    def _records(self) -> Iterator[Record]:
+    def _records(self) -> Iterator[DelimitedRecord]:
         return records(self._source.text(as_typed=True), self._dialect, self._header.first_line)
 
-    def _row(self, number: int, record: Record) -> Row:
+    def _row(self, number: int, record: DelimitedRecord) -> Row:
         name, width = self._name, len(self.columns)
         if (
             record.too_long
@@ -133,7 +133,7 @@ class Delimited(Table):
             raise FileError(self._source.name, reason, doubtful.line)
 
 
-def _plain_cells(record: Record) -> list[str]:
+def _plain_cells(record: DelimitedRecord) -> list[str]:
     return (
         [_LINE_END.sub("\n", cell) for cell in record.cells]
         if "\r" in "".join(record.cells)

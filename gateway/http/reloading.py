@@ -27,6 +27,4 @@ async def _reload(gateway: AsyncGateway) -> None:
     except GatewayError as error:
         log.error("reload failed", extra={"fields": {"reason": error.message}})
     else:
-        log.info(
-            "reloaded", extra={"fields": {"models": [name for name in gateway.registry.runtimes if name]}}
-        )
+        log.info("reloaded", extra={"fields": {"models": [name for name in gateway.registry.models if name]}})

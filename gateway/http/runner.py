@@ -138,7 +138,7 @@ def _check(gateway: AsyncGateway) -> None:
         raise ConfigurationError(
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )
-    if not all(runtime.has_model or runtime.heads for runtime in gateway.registry.runtimes.values()):
+    if not all(served.watchers or served.profiles.has_heads for served in gateway.registry.models.values()):
         raise ConfigurationError(
             "--backend none answers only from heads. Add a --profile that `fit` gave one."
         )

@@ -1,25 +1,30 @@
-"""Sorts labelled rows by question, with each state counted once."""
+"""Sorts labelled rows by question, and spells each state as serving will."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gateway.core.decision import FEWEST_WINDOW_TOKENS, Item, Question
-from gateway.core.errors import ConfigurationError, InvalidRequestError, shorten
-from gateway.core.layers.calibration import Windowing
+from gateway.core.decision import FEWEST_WINDOW_TOKENS, Doubt, Item, Question, structure_of
+from gateway.core.errors import ConfigurationError, GatewayError, InvalidRequestError, shorten
 from gateway.core.layers.combining import combine_of
 from gateway.core.layers.orders import canonical_order, reorder
+from gateway.core.state.places import text_of
 from gateway.data import FileError
+from gateway.data.row import listed
 from gateway.dialects.shared.extensions import REPORTING_FIELDS, MediaOptions, ReadOptions
 from gateway.dialects.shared.unknown_fields import refuse_media
-from gateway.dialects.shared.wire import text_of
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.jobs.evaluation.examples import NO_LABEL, Labelled
+from gateway.jobs.evaluation.examples import NO_LABEL, Example, Labelled
+from gateway.learn.leaks import leaking_columns
+from gateway.learn.naming import name_questions
+from gateway.learn.options import FEWEST_ROWS
+from gateway.learn.shapes import shape_of
+from gateway.policy.policy import Windowing
+from gateway.policy.states import StateShape, is_blank
 
-# Below this, cross-validating on half of the rows means nothing.
-FEWEST_ROWS = 20
+_BLANK_ROWS_NAMED = 5
 _PLAIN_VALUES = {
     "samples": 1,
     "steps": 1,
@@ -38,28 +43,48 @@ _WINDOW_FIELDS = frozenset(["overflow", "window_tokens"])
 
 
 class Case(NamedTuple):
-    line: int
+    """One row of one question."""
+
+    example: Example
     state: str
+    # The JSON that the state spells, if any.
+    structure: Any
+    # Equal for states that differ only in case or spacing.
+    fingerprint: bytes
+    # The digest by which a policy would withhold it.
+    wording: str
+    # Why it is never automated, if it is unlike nearly all the others.
+    doubt: Doubt | None
     label: int
     # Drawn at random from the traffic. Other rows may teach, but not certify.
-    random: bool = True
-    # Where a teacher gave the label: its probabilities.
-    taught: tuple[float, ...] = ()
-    # The decision's id, for a row that comes from the records.
-    record: str | None = None
-    # Where it is to be read in windows: how, and the JSON that the state spells, if any.
-    windowing: Windowing | None = None
-    structure: Any = None
+    random: bool
+
+    @classmethod
+    def of(cls, example: Example, shape: StateShape, label: int, random: bool) -> "Case":
+        content = shape.conform(example.request["state"])
+        state = text_of(content)
+        fingerprint = hashlib.sha256(
+            " ".join(state.casefold().split()).encode(errors="surrogatepass")
+        ).digest()
+        wording, doubt = shape.wording(content).digest, shape.doubt(content)
+        return cls(example, state, structure_of(content), fingerprint, wording, doubt, label, random)
+
+    @property
+    def content(self) -> Any:
+        return self.state if self.structure is None else self.structure
+
+    @property
+    def record(self) -> str | None:
+        return self.example.record
 
 
-class HeldOut(NamedTuple):
-    """An answer to a row, from a fit that had not seen it."""
+class TooFewRowsError(FileError):
+    pass
 
-    # Its position among the dataset's cases.
-    row: int
-    probabilities: Sequence[float]
-    review: bool
-    answered_by: str | None = None
+
+class UnreadableRowError(GatewayError):
+    def __init__(self, case: Case, cause: GatewayError) -> None:
+        super().__init__(f"the row at {case.example.place} can't be read: {cause.message}")
 
 
 @dataclass
@@ -68,19 +93,10 @@ class Dataset:
 
     id: str
     question: Question
-    # In an order that depends on neither the labels nor the file's own.
-    cases: list[Case] = field(default_factory=list)
-    repeats: int = 0
-    # Repeats with another label than the first.
-    conflicts: int = 0
-
-    @property
-    def windowing(self) -> Windowing | None:
-        return self.cases[0].windowing if self.cases else None
-
-    @property
-    def random_rows(self) -> int:
-        return sum(case.random for case in self.cases)
+    # Repeats included, in an order that does not depend on the file's own.
+    cases: list[Case]
+    shape: StateShape
+    windowing: Windowing | None = None
 
     @property
     def options_without_rows(self) -> list[str]:
@@ -88,61 +104,107 @@ class Dataset:
         return [option.name for index, option in enumerate(self.question.options) if index not in labelled]
 
 
-def find_datasets(labelled: Labelled, window_tokens: int | None = None) -> tuple[list[Dataset], list[str]]:
-    """Also says why each other question is left out. Raises FileError if all are."""
+# A row, and its name for the question.
+Asked = tuple[Example, str]
+
+
+def find_datasets(
+    labelled: Labelled, window_tokens: int | None = None, known_ids: Mapping[str, str] | None = None
+) -> tuple[list[Dataset], list[str]]:
+    """Also says why each other question is left out, and raises FileError if all are. It adds to the rows' notes.
+
+    `known_ids` are those of the profile that is to be replaced, by question_key.
+    """
     if window_tokens is not None and (type(window_tokens) is not int or window_tokens < FEWEST_WINDOW_TOKENS):
         raise ConfigurationError(f"window_tokens must be a whole number from {FEWEST_WINDOW_TOKENS}.")
-    datasets: dict[str, Dataset] = {}
-    seen: dict[tuple[str, bytes], Case] = {}
-    notes: dict[str, None] = {}
-    # Of a state that is repeated, a row that may certify is the one to keep.
-    for example in sorted(labelled.examples, key=lambda example: not example.random):
-        if changed := _field_changing_the_read(example.request, bool(window_tokens)):
+    by_question, reasons = _by_question(labelled, bool(window_tokens))
+    datasets = {key: _dataset(labelled, rows, window_tokens) for key, rows in by_question.items()}
+    states = {key: len({case.fingerprint for case in dataset.cases}) for key, dataset in datasets.items()}
+    reasons += _too_few([(datasets[key].id, count) for key, count in states.items() if count < FEWEST_ROWS])
+    if not (kept := {key: by_question[key] for key, count in states.items() if count >= FEWEST_ROWS}):
+        raise TooFewRowsError(labelled.name, f"no question can be fitted. {' '.join(reasons[:5])}")
+    for key, name in name_questions(labelled, kept, known_ids or {}).items():
+        datasets[key].id = name
+        if labelled.state_is_inferred and len(labelled.state) > 1:
+            _refuse_leaks(labelled, datasets[key])
+    return [datasets[key] for key in kept], reasons
+
+
+def _by_question(labelled: Labelled, in_windows: bool) -> tuple[dict[str, list[Asked]], list[str]]:
+    by_question: dict[str, list[Asked]] = {}
+    reasons: dict[str, None] = {}
+    blank = []
+    for example in labelled.examples:
+        if changed := _field_changing_the_read(example.request, in_windows):
             unless = " unless it is fitted with --window-tokens" if changed in _WINDOW_FIELDS else ""
-            if example.record:
-                notes[f"Records with `{changed}`, which a profile doesn't cover{unless}."] = None
-                continue
-            reason = f"a profile doesn't cover requests with `{changed}`{unless}. Remove it from the rows."
-            raise FileError(labelled.name, reason, example.line)
-        state = text_of(given := example.request["state"])
+            if not example.record:
+                reason = (
+                    f"a profile doesn't cover requests with `{changed}`{unless}. Remove it from the rows."
+                )
+                raise FileError(labelled.name, reason, example.line)
+            reasons[f"Records with `{changed}`, which a profile doesn't cover{unless}."] = None
+            continue
+        if is_blank(example.request["state"]):
+            blank.append(example.place)
+            continue
         for name, label in example.labels.items():
             wire = example.request["questions"][name]
             if wire.get("depends_on") or wire.get("ask_if"):
-                notes[f"{shorten(name)!r} depends on other questions, which a profile doesn't cover."] = None
-                continue
-            if len(label.question.options) == 1:
-                notes[f"{shorten(name)!r} has one option, so there is nothing to fit."] = None
-                continue
-            order = canonical_order(label.question)
-            dataset = datasets.setdefault(label.key, Dataset(name, reorder(label.question, order)))
-            combine = combine_of(Item(name, label.question, combine=wire.get("combine")))
-            windowing = Windowing(window_tokens, combine) if window_tokens else None
-            if dataset.cases and dataset.windowing != windowing:
-                reason = f"{shorten(name)!r} has another `combine` than in earlier rows. Keep to one."
-                raise FileError(labelled.name, reason, example.line)
-            case = Case(
-                example.line,
-                state,
-                label.option if label.option == NO_LABEL else order.index(label.option),
-                label.random,
-                record=example.record,
-                windowing=windowing,
-                structure=given if windowing and isinstance(given, dict | list) else None,
-            )
-            first = seen.setdefault((label.key, fingerprint(state)), case)
-            if first is case:
-                dataset.cases.append(case)
+                reasons[f"{shorten(name)!r} depends on other questions, which a profile doesn't cover."] = (
+                    None
+                )
+            elif len(label.question.options) == 1:
+                reasons[f"{shorten(name)!r} has one option, so there is nothing to fit."] = None
             else:
-                dataset.repeats += 1
-                dataset.conflicts += first.label != case.label
+                by_question.setdefault(label.key, []).append((example, name))
+    if blank:
+        more = f" and {len(blank) - _BLANK_ROWS_NAMED:,} more" if len(blank) > _BLANK_ROWS_NAMED else ""
+        note = f"Rows with a blank state are skipped: {', '.join(blank[:_BLANK_ROWS_NAMED])}{more}."
+        if by_question:
+            labelled.notes.append(note)
+        else:
+            reasons[note] = None
+    return by_question, list(reasons)
 
-    kept = [dataset for dataset in datasets.values() if len(dataset.cases) >= FEWEST_ROWS]
-    reasons = [*notes, *_too_few([one for one in datasets.values() if len(one.cases) < FEWEST_ROWS])]
-    if not kept:
-        raise FileError(labelled.name, f"no question can be fitted. {' '.join(reasons[:5])}")
-    for dataset in kept:
-        dataset.cases.sort(key=lambda case: fingerprint(case.state))
-    return kept, reasons
+
+def _dataset(labelled: Labelled, rows: Sequence[Asked], window_tokens: int | None) -> Dataset:
+    column = labelled.state[0] if len(labelled.state) == 1 else None
+    # A record may hold the same state under its column's name, or as JSON in a text.
+    loose = StateShape(
+        ("object",) if any(isinstance(one.request["state"], dict) for one, _ in rows) else (), column=column
+    )
+    shape = shape_of(
+        [loose.conform(one.request["state"]) if one.record else one.request["state"] for one, _ in rows],
+        column,
+    )
+    cases, windowing = [], None
+    for example, name in rows:
+        label = example.labels[name]
+        order = canonical_order(label.question)
+        combine = combine_of(
+            Item(name, label.question, combine=example.request["questions"][name].get("combine"))
+        )
+        if windowing and windowing.combine != combine:
+            reason = f"{shorten(name)!r} has another `combine` than in earlier rows. Keep to one."
+            raise FileError(labelled.name, reason, example.line)
+        windowing = Windowing(window_tokens, combine) if window_tokens else None
+        option = NO_LABEL if label.option == NO_LABEL else order.index(label.option)
+        cases.append(Case.of(example, shape, option, label.random))
+    cases.sort(key=lambda case: (case.fingerprint, case.state, case.label, case.random, case.record or ""))
+    return Dataset(name, reorder(label.question, order), cases, shape, windowing)
+
+
+def _refuse_leaks(labelled: Labelled, dataset: Dataset) -> None:
+    cases = [case for case in dataset.cases if isinstance(case.structure, dict) and case.label != NO_LABEL]
+    if cases and (
+        leaking := leaking_columns([case.structure for case in cases], [case.label for case in cases])
+    ):
+        others = " ".join(name for name in labelled.state if name not in leaking)
+        raise FileError(
+            labelled.name,
+            f"{listed(leaking)} all but gives away the label of {shorten(dataset.id)!r}. If it is filled in after the "
+            f"decision, leave it out: --state {shorten(others, 200)}. If callers do send it, name it in --state too.",
+        )
 
 
 def _field_changing_the_read(request: Mapping[str, Any], in_windows: bool) -> str | None:
@@ -159,13 +221,9 @@ def _field_changing_the_read(request: Mapping[str, Any], in_windows: bool) -> st
     return None
 
 
-def fingerprint(state: str) -> bytes:
-    return hashlib.sha256(" ".join(state.casefold().split()).encode(errors="surrogatepass")).digest()
-
-
-def _too_few(datasets: list[Dataset]) -> list[str]:
-    wordings = Counter(dataset.id for dataset in datasets)
-    rows = {dataset.id: len(dataset.cases) for dataset in datasets}
+def _too_few(questions: list[tuple[str, int]]) -> list[str]:
+    """Each is an id, and its number of different states."""
+    wordings, rows = Counter(name for name, _ in questions), dict(questions)
     return [
         f"{shorten(name)!r} has too few distinct rows: {rows[name]}, and a fit needs {FEWEST_ROWS}."
         if count == 1

@@ -4,77 +4,64 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gateway.core.layers.calibration import question_key
-from gateway.dialects.shared.wire import text_of
+from gateway.core.question_key import question_key
 from gateway.jobs.evaluation.examples import Labelled
 from gateway.jobs.evaluation.figures import count
 from gateway.jobs.evaluation.groups import Group, Observation, Outcome
 from gateway.jobs.evaluation.metrics import Prediction
 from gateway.jobs.evaluation.report.page import render_fit
 from gateway.jobs.evaluation.summary import summarise_group
-from gateway.learn.dataset import Dataset, HeldOut
-from gateway.learn.report import claim, without_rows
-from gateway.learn.summary import describe_question
-from gateway.learn.threshold import Budget
-from gateway.policy.format import Profile, ProfileQuestion
+from gateway.learn.dataset import Dataset
+from gateway.learn.procedure import FittedQuestion
+from gateway.learn.summary import budget_of, claim, describe_question, is_tested, without_rows
+from gateway.policy.report import FitReport
 
 
 def render_fit_report(
-    labelled: Labelled, profile: Profile, held_out: Sequence[tuple[Dataset, Sequence[HeldOut]]]
+    labelled: Labelled, report: FitReport, datasets: Sequence[Dataset], questions: Sequence[FittedQuestion]
 ) -> str:
-    """`held_out` is in the order of the profile's questions."""
-    bound = None
-    if profile.max_error and profile.confidence:
-        bound = claim(Budget(profile.max_error, 1 - profile.confidence))
-    fitted, notes = [], list(labelled.notes)
-    for question, (dataset, answers) in zip(profile.questions, held_out, strict=True):
-        group = _group(dataset, answers, labelled)
-        names = group.options
+    budget, sections, notes = budget_of(report), [], list(labelled.notes)
+    for question, dataset, fitted in zip(report.questions, datasets, questions, strict=True):
+        group, stages = _group(dataset, fitted, labelled), question.policy.stages
         fit = {
-            "bound": bound,
-            "certified": "unseen" in question.evidence,
-            "thresholds": _thresholds(question),
-            "flags_unfamiliar": question.method in ("head", "both"),
-            "teacher": profile.teacher and profile.teacher.name,
-            "examples": Counter(names[case.label] for case in dataset.cases),
-            "description": [line.removeprefix("  ") for line in describe_question(question, profile)[1:]],
+            "bound": budget and claim(budget),
+            "certified": is_tested(question),
+            # By stage. The only one has no name.
+            "thresholds": {
+                stage.label if question.evidence.stages else "": stage.threshold
+                for stage in stages
+                if stage.threshold is not None
+            },
+            "flags_unfamiliar": stages[-1].source != "model",
+            "teacher": report.teacher and report.teacher.name,
+            "examples": Counter(group.options[case.label] for case in dataset.cases),
+            "description": [line.removeprefix("  ") for line in describe_question(question, report)[1:]],
         }
-        fitted.append((summarise_group(group, None) | {"fit": fit}, group))
+        sections.append((summarise_group(group, None) | {"fit": fit}, group))
         notes += without_rows(dataset.options_without_rows)
-    if profile.teacher:
+    if report.teacher:
         notes.append(
-            f"The labels are the answers of {profile.teacher.name}. On this page, right means that an answer "
+            f"The labels are the answers of {report.teacher.name}. On this page, right means that an answer "
             "agrees with it, and its own mistakes don't show."
         )
     about = (
         f"{labelled.name}: {count(len(labelled.examples), 'row')}. The figures come from answers to rows that the "
         "method was not trained on: those set aside to certify its threshold or, without one, cross-validation."
     )
-    return render_fit(labelled.name, about, notes, fitted)
+    return render_fit(labelled.name, about, notes, sections)
 
 
-def _thresholds(question: ProfileQuestion) -> dict[str, float]:
-    """By stage. The only one has no name."""
-    stages = question.evidence.get("stages") or [{"name": "", "threshold": question.threshold}]
-    return {stage["name"]: stage["threshold"] for stage in stages if stage["threshold"] is not None}
-
-
-def _group(dataset: Dataset, answers: Sequence[HeldOut], labelled: Labelled) -> Group:
-    key = question_key(dataset.question)
-    # A case keeps only the text of its state, and the page shows a state's columns.
-    sources = {
-        (example.line, text_of(example.request["state"])): (example, label)
-        for example in reversed(labelled.examples)
-        for label in example.labels.values()
-        if label.key == key
-    }
-    outcomes = []
-    for answer in answers:
-        case = dataset.cases[answer.row]
-        example, label = sources[case.line, case.state]
+def _group(dataset: Dataset, fitted: FittedQuestion, labelled: Labelled) -> Group:
+    key, outcomes = question_key(dataset.question), []
+    for row, verdict, answer in zip(
+        fitted.held_out, fitted.routed.verdicts, fitted.routed.answers, strict=True
+    ):
+        case = dataset.cases[row]
+        label = next(label for label in case.example.labels.values() if label.key == key)
         label = replace(label, question=dataset.question, option=case.label)
-        prediction = Prediction.of(answer.probabilities, case.label)
+        stage = verdict.stage.label if verdict.stage and fitted.evidence.stages else None
+        prediction = Prediction(answer.probabilities, answer.best, case.label)
         outcomes.append(
-            Outcome(label, Observation(example, label, prediction, answer.review, answer.answered_by))
+            Outcome(label, Observation(case.example, label, prediction, not verdict.automated, stage))
         )
     return Group(dataset.id, dataset.question.kind, labelled.first_level, outcomes)

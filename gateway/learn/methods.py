@@ -1,126 +1,245 @@
-"""Chooses what answers a question: the cheapest method, unless a dearer one is clearly better."""
+"""Fits the stages that could answer a question, and takes the cheapest way unless a dearer one is clearly better."""
 
-import math
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from statistics import fmean, stdev
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from gateway.core.decision import ScoringConfig
-from gateway.core.layers.calibration import Fit, HeadOutput, combine
-from gateway.core.scoring import safe_log
-from gateway.jobs.evaluation.metrics import Prediction, log_loss
-from gateway.learn.minimise import Vector, minimise
-from gateway.learn.selection import FOLDS, Choice
+import numpy
 
-# The cheapest first.
-METHODS = ("head", "head-first", "model", "both", "examples")
+from gateway.concurrency import compute
+from gateway.core.decision import Estimate, ScoringConfig
+from gateway.learn.calibrating import Floats, calibrate, fit_blend, losses, standard_error
+from gateway.learn.dataset import Dataset
+from gateway.learn.options import FitOptions
+from gateway.learn.reading import ModelReader
+from gateway.learn.reporter import Reporter
+from gateway.learn.split import Split
+from gateway.learn.stages import FittedStage
+from gateway.learners import learner_named
+from gateway.learners.learner import Indices, Learner, TextEncoder, TrainingSet
+from gateway.policy.calibration import Calibration
+from gateway.policy.policy import HEAD, OWN_MODEL, Stage
 
-# A dearer method must win by so many standard errors of the difference in log loss, and by so many nats.
-_CLEAR = 1.645
-_LEAST_GAIN = 0.01
-# Several thresholds are tried for head-first, so it gets less benefit of the doubt.
+T = TypeVar("T")
+
+# A dearer way must win by so many standard errors of the difference in log loss, and by so many nats.
+_CLEAR, _LEAST_GAIN = 1.645, 0.01
+# Several shares are tried for head-first, so it gets less benefit of the doubt.
 _CLEAR_OF_HEAD_FIRST = 1.0
 _HEAD_SHARES = (0.9, 0.75, 0.5)
+# Its own, so that a fit beside a server holds up none of its requests.
+_THREADS = ThreadPoolExecutor(2, "fit")
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    return await compute(work, heavy=True, threads=_THREADS)
+
+
+class Member(NamedTuple):
+    """A language model that is to be a stage."""
+
+    # As its stage is called.
+    name: str
+    reader: ModelReader
+    # To choose among, the usual one first.
+    scorings: Sequence[ScoringConfig]
+    cost: float = 1.0
+    is_teacher: bool = False
 
 
 class Candidate(NamedTuple):
-    name: str
-    fit: Fit
+    method: str
+    stages: list[FittedStage]
     # Out of fold, for the rows that all are compared on.
-    predictions: list[Prediction]
-    novel: list[bool]
-    # Of the rows, the share for which the model is read.
-    reads: float = 1.0
+    probabilities: Floats
 
 
-def head_alone(heads: Sequence[HeadOutput], labels: Sequence[int]) -> Candidate:
-    fit = Fit(ScoringConfig(), 1.0, (0.0,) * len(heads[0].probabilities), None, method="head")
-    predictions = [
-        Prediction.of(head.probabilities, label) for head, label in zip(heads, labels, strict=True)
-    ]
-    return Candidate("head", fit, predictions, [head.novel for head in heads], 0.0)
+@dataclass
+class MethodChooser:
+    """One try at a question, on one split of its rows."""
 
+    dataset: Dataset
+    groups: Sequence[int]
+    split: Split
+    options: FitOptions
+    encoder: TextEncoder | None
+    reporter: Reporter
+    # The rows that the methods are compared on.
+    sample: list[int]
+    # Those that were compared, and the model's answers without a profile.
+    tried: dict[str, Floats] = field(default_factory=dict)
+    unprofiled: Floats | None = None
 
-def compare(
-    head: Candidate, read: Choice | None, with_examples: Choice | None, allowed: Collection[str]
-) -> list[Candidate]:
-    """The cheapest first. `read` and `with_examples` are the model's calibrated reads of the same rows."""
-    familiar = [False] * len(head.novel)
-    by_model = []
-    if read:
-        by_model += [Candidate("model", read.fit, read.predictions, familiar), _both(head, read)]
-    if with_examples:
-        fit = replace(with_examples.fit, method="examples")
-        by_model.append(Candidate("examples", fit, with_examples.predictions, familiar))
-    named = [one for one in by_model if one.name in allowed]
-    cascades = []
-    if "head-first" in allowed and by_model:
-        fallback = cheapest_good(named or by_model)
-        cascades = [_head_first(head, fallback, share) for share in _HEAD_SHARES]
-    return [*([head] if "head" in allowed else []), *cascades, *named]
+    async def for_one_model(self, member: Member | None) -> list[FittedStage]:
+        allowed = self.options.methods
+        head = await self._head() if self.options.trains_head else None
+        candidates = [Candidate("head", [head], self._known(head))] if head and "head" in allowed else []
+        by_model = await self._by_model(member, head) if member else []
+        named = [one for one in by_model if one.method in allowed]
+        if head and by_model and "head-first" in allowed:
+            fallback = self._cheapest_good(named or by_model)
+            candidates += [self._head_first(head, fallback, share) for share in _HEAD_SHARES]
+        chosen = self._cheapest_good(candidates := candidates + named)
+        # Of head-first's shares, the one that was chosen.
+        self.tried = {
+            one.method: one.probabilities for one in sorted(candidates, key=lambda one: one is chosen)
+        }
+        return chosen.stages
 
+    async def for_cascade(self, members: Sequence[Member], escalate_below: float) -> list[FittedStage]:
+        stages = [await self._head()] if self.options.trains_head else []
+        for member in members:
+            stages.append(
+                self._teacher(member) if member.is_teacher else await self._model(member, member.scorings)
+            )
+        # With --method model, a head is there only to list the nearest rows.
+        is_silent = "head-first" not in self.options.methods
+        return [one.escalating_below(None if one.head and is_silent else escalate_below) for one in stages]
 
-def cheapest_good(candidates: Sequence[Candidate]) -> Candidate:
-    best = min(candidates, key=lambda candidate: log_loss(candidate.predictions))
+    @property
+    def _labels(self) -> Indices:
+        return numpy.array([self.dataset.cases[row].label for row in self.sample], numpy.intp)
 
-    def is_clearly_worse(candidate: Candidate) -> bool:
-        gaps = [
-            ours.loss - theirs.loss
-            for ours, theirs in zip(candidate.predictions, best.predictions, strict=True)
-        ]
-        errors = _CLEAR_OF_HEAD_FIRST if candidate.name == "head-first" else _CLEAR
-        return fmean(gaps) > max(_LEAST_GAIN, errors * stdev(gaps) / math.sqrt(len(gaps)))
+    def _known(self, stage: FittedStage) -> Floats:
+        return numpy.array([stage.answers[row].probabilities for row in self.sample])
 
-    return next(candidate for candidate in candidates if not is_clearly_worse(candidate))
+    def _cheapest_good(self, candidates: Sequence[Candidate]) -> Candidate:
+        own = [losses(candidate.probabilities, self._labels) for candidate in candidates]
+        best = min(own, key=numpy.sum)
+        for candidate, gaps in zip(candidates, (one - best for one in own), strict=True):
+            errors = _CLEAR_OF_HEAD_FIRST if candidate.method == "head-first" else _CLEAR
+            if gaps.mean() <= max(_LEAST_GAIN, errors * standard_error(gaps)):
+                break
+        return candidate
 
+    async def _head(self) -> FittedStage:
+        heads = [await in_thread(partial(self._learn, learner_named(name))) for name in self.options.learners]
+        return self._cheapest_good([Candidate("head", [head], self._known(head)) for head in heads]).stages[0]
 
-def _head_first(head: Candidate, fallback: Candidate, share: float) -> Candidate:
-    confidences = sorted((one.confidence for one in head.predictions), reverse=True)
-    threshold = confidences[int(share * len(confidences))]
-    sure = [
-        one.confidence >= threshold and not novel
-        for one, novel in zip(head.predictions, head.novel, strict=True)
-    ]
-    sources = [head if by_head else fallback for by_head in sure]
-    return Candidate(
-        "head-first",
-        replace(fallback.fit, head_first=threshold),
-        [source.predictions[row] for row, source in enumerate(sources)],
-        [source.novel[row] for row, source in enumerate(sources)],
-        1 - fmean(sure),
-    )
+    def _learn(self, learner: Learner) -> FittedStage:
+        question, cases, rows = self.dataset.question, self.dataset.cases, self.split.teaching
+        encoder = self.encoder if learner.uses_encoder else None
+        labels, groups = (
+            numpy.array(one)
+            for one in ([cases[row].label for row in rows], [self.groups[row] for row in rows])
+        )
+        teaching = TrainingSet(question, [cases[row].state for row in rows], labels, groups)
+        stored, out_of_fold = learner.fit(
+            teaching, encoder, partial(self.reporter.progress, "Learning", unit="steps")
+        )
+        # From the profile's own format, which may round.
+        classifier = learner.load(stored, question)
 
-
-def _both(head: Candidate, read: Choice) -> Candidate:
-    pairs = list(zip(head.predictions, read.predictions, strict=True))
-    weights = [
-        _weights([pair for row, pair in enumerate(pairs) if row % FOLDS != fold]) for fold in range(FOLDS)
-    ]
-    predictions = [
-        Prediction.of(combine(ours.probabilities, theirs.probabilities, weights[row % FOLDS]), ours.label)
-        for row, (ours, theirs) in enumerate(pairs)
-    ]
-    return Candidate(
-        "both", replace(read.fit, method="both", weights=_weights(pairs)), predictions, head.novel
-    )
-
-
-def _weights(pairs: Sequence[tuple[Prediction, Prediction]]) -> tuple[float, float]:
-    """The likeliest, if each is normal around a half."""
-    logs = [[list(map(safe_log, one.probabilities)) for one in pair] for pair in pairs]
-
-    def objective(point: Vector) -> tuple[float, Vector]:
-        gradient = [weight - 0.5 for weight in point]
-        loss = sum(part**2 for part in gradient) / 2
-        for (ours, theirs), own_logs in zip(pairs, logs, strict=True):
-            shares = combine(ours.probabilities, theirs.probabilities, (point[0], point[1]))
-            loss -= safe_log(shares[ours.label])
-            for side, scores in enumerate(own_logs):
-                gradient[side] += (
-                    sum(p * score for p, score in zip(shares, scores, strict=True)) - scores[ours.label]
+        def classify(asked: list[int]) -> list[Estimate]:
+            states = list(dict.fromkeys(cases[row].state for row in asked))
+            found = dict(
+                zip(
+                    states,
+                    classifier.classify(states, encoder.encode(states) if encoder else None),
+                    strict=True,
                 )
-        return loss, gradient
+            )
+            return [found[cases[row].state] for row in asked]
 
-    first, second = minimise(objective, [0.5, 0.5], [len(pairs) / 2 + 1] * 2)
-    return first, second
+        # A frequent message is no new one, so what counts for it is the answer of the head that has learned it.
+        known = {
+            row: one
+            for row, one in zip(rows, out_of_fold, strict=True)
+            if self.groups[row] in self.split.representatives
+        }
+        return FittedStage(Stage(HEAD, 0.0), known, lambda asked: in_thread(partial(classify, asked)), stored)
+
+    async def _by_model(self, member: Member, head: FittedStage | None) -> list[Candidate]:
+        """The cheapest first."""
+        allowed, stages = self.options.methods, {}
+        if reads_plainly(allowed):
+            stages["model"] = plain = await self._model(member, member.scorings)
+            if head and {"both", "head-first"} & set(allowed):
+                stages["both"] = await self._blended(plain, head)
+        if head and "examples" in allowed:
+            stages["examples"] = await self._model(member, [examples_scoring(member.scorings)], head)
+        silent = [head.escalating_below(None)] if head else []
+        return [Candidate(method, [*silent, stage], self._known(stage)) for method, stage in stages.items()]
+
+    async def _model(
+        self, member: Member, scorings: Sequence[ScoringConfig], head: FittedStage | None = None
+    ) -> FittedStage:
+        """With a head, its prompts show the rows that the head finds nearest."""
+        stage, options = (
+            Stage(member.name, 0.0, shows_examples=head is not None),
+            range(len(self.dataset.question.options)),
+        )
+
+        async def read(purpose: str, rows: list[int], ways: Sequence[ScoringConfig]) -> list[list[Estimate]]:
+            examples = list(map(stage.examples, await head.answer(rows))) if head else []
+            return await member.reader.read(
+                f"{member.name} {purpose}" if member.name else purpose.capitalize(), rows, ways, examples
+            )
+
+        found = await read("reading with examples" if head else "reading", self.sample, scorings)
+        readings = {
+            way: numpy.array([own[at].probabilities for own in found]) for at, way in enumerate(scorings)
+        }
+        if not head and member.name == OWN_MODEL:
+            self.unprofiled = readings[scorings[0]]
+        is_scale = self.dataset.question.kind == "score"
+        calibration, out_of_fold = await in_thread(partial(calibrate, readings, self._labels, is_scale))
+        stage, place = replace(stage, calibration=calibration), scorings.index(calibration.scoring)
+
+        async def ask(rows: list[int]) -> list[Estimate]:
+            return [
+                stage.adjust(one, options) for (one,) in await read("certifying", rows, [calibration.scoring])
+            ]
+
+        return FittedStage(
+            stage, self._with([own[place] for own in found], out_of_fold), ask, cost=member.cost
+        )
+
+    async def _blended(self, plain: FittedStage, head: FittedStage) -> FittedStage:
+        weights, out_of_fold = await in_thread(
+            partial(fit_blend, self._known(head), self._known(plain), self._labels)
+        )
+        stage = replace(plain.stage, weights=weights)
+
+        async def ask(rows: list[int]) -> list[Estimate]:
+            return list(map(stage.blend, await plain.answer(rows), await head.answer(rows)))
+
+        return FittedStage(stage, self._with(await ask(self.sample), out_of_fold), ask, cost=plain.cost)
+
+    def _teacher(self, member: Member) -> FittedStage:
+        scoring = teachers_scoring(member)
+        calibration = Calibration.neutral(scoring, len(self.dataset.question.options)) if scoring else None
+
+        async def ask(rows: list[int]) -> list[Estimate]:
+            return [one for (one,) in await member.reader.read("Labelling", rows, [scoring])]
+
+        return FittedStage(
+            Stage(member.name, 0.0, None, calibration, is_teacher=True), {}, ask, cost=member.cost
+        )
+
+    def _with(self, answers: Sequence[Estimate], probabilities: Floats) -> dict[int, Estimate]:
+        rows = zip(self.sample, answers, probabilities.tolist(), strict=True)
+        return {row: answer._replace(probabilities=tuple(own)) for row, answer, own in rows}
+
+    def _head_first(self, head: FittedStage, fallback: Candidate, share: float) -> Candidate:
+        probabilities = self._known(head)
+        least = float(numpy.quantile(probabilities.max(1), 1 - share))
+        is_sure = (probabilities.max(1) >= least) & [head.answers[row].doubt is None for row in self.sample]
+        mixed = numpy.where(is_sure[:, None], probabilities, fallback.probabilities)
+        return Candidate("head-first", [head.escalating_below(least), fallback.stages[-1]], mixed)
+
+
+def reads_plainly(methods: Sequence[str]) -> bool:
+    return "model" in methods or "both" in methods or ("head-first" in methods and "examples" not in methods)
+
+
+def examples_scoring(scorings: Sequence[ScoringConfig]) -> ScoringConfig:
+    """A blank state's answer would hold what the examples teach, so it is not divided out."""
+    return replace(scorings[0], prior=0.0, orders=1)
+
+
+def teachers_scoring(teacher: Member) -> ScoringConfig | None:
+    """It answers as it is served or, where the new profile is for the teacher itself, as it will be read."""
+    return teacher.scorings[0] if teacher.name == OWN_MODEL else None

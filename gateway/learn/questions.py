@@ -7,17 +7,18 @@ from typing import Any
 
 from gateway.core.decision import MAX_OPTIONS
 from gateway.core.errors import shorten
-from gateway.data import FileError, RowFile
+from gateway.data import FileError, Rows
 from gateway.data.row import fold_name, listed, matching_names
 from gateway.dialects.shared.wire import text_of
+from gateway.jobs.evaluation.examples import brings_questions
 
 # Spreadsheets and pandas turn 2 into 2.0.
 _WHOLE = re.compile(r"(-?[0-9]{1,9})[.,]0{1,2}")
 
 
-def questions_from_labels(rows: RowFile, columns: Sequence[str]) -> dict[str, Any] | None:
+def questions_from_labels(rows: Rows, columns: Sequence[str]) -> dict[str, Any] | None:
     """None for rows that bring their own questions."""
-    if not columns and not rows.is_table and matching_names("questions", rows.columns):
+    if not columns and brings_questions(rows):
         return None
     if not columns and not matching_names("label", rows.columns):
         raise FileError(rows.name, f"name the labels' column with --label. It has: {listed(rows.columns)}.")
@@ -25,7 +26,7 @@ def questions_from_labels(rows: RowFile, columns: Sequence[str]) -> dict[str, An
     return {name: _choice(rows, name) for name in rows.select(columns or ["label"])}
 
 
-def _choice(rows: RowFile, column: str) -> dict[str, Any]:
+def _choice(rows: Rows, column: str) -> dict[str, Any]:
     spellings: dict[str, Counter[str]] = {}
     for row in rows:
         value = row.get(column) if row.has(column) else None

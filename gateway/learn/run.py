@@ -1,127 +1,168 @@
-"""Reads a question's rows, and writes down what was fitted to them."""
+"""A run of `fit` or `calibrate`: it opens the models that it needs, fits each question, and makes the profile."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gateway.concurrency import bounded_gather
-from gateway.core.decision import ScoringConfig
-from gateway.core.errors import shorten
-from gateway.core.layers.calibration import Fit, question_key
-from gateway.data.output import keep_a_copy, write_output
-from gateway.jobs.evaluation import metrics
-from gateway.learn.dataset import Case, Dataset, HeldOut
-from gateway.learn.procedure import Calibration
-from gateway.learn.reading import read_case
-from gateway.learn.search import default_scoring
-from gateway.learn.selection import Sample
-from gateway.models.base import Runtime
-from gateway.policy.format import Profile, ProfileOption, ProfileQuestion, ProfileScoring, ProfileWindows
+from gateway.core.decision import Decision, Item
+from gateway.core.errors import ConfigurationError, shorten
+from gateway.core.question_key import question_key
+from gateway.extras import needing_extra
+from gateway.learn.dataset import Dataset
+from gateway.learn.lineup import Lineup
+from gateway.learn.methods import Member, examples_scoring, in_thread, reads_plainly, teachers_scoring
+from gateway.learn.procedure import FittedQuestion, QuestionFit
+from gateway.learn.reading import ModelReader
+from gateway.learn.reporter import Reporter
+from gateway.learners import DEFAULT_ENCODER, learner_named
+from gateway.models.scoring_search import Search
+from gateway.models.served import ServedModel
+from gateway.policy.pins import ProfileIdentity, ProfileModel
+from gateway.policy.policy import OWN_MODEL
+from gateway.policy.profile import Profile, ProfileOption, ProfileQuestion
+from gateway.policy.row_sketch import RowSketch
 from gateway.strict_json import encode
 
+if TYPE_CHECKING:
+    from gateway.learn.row_encoder import RowEncoder
 
-class Fitted(NamedTuple):
+
+class FitResult(NamedTuple):
     profile: Profile
     # For each dataset.
-    held_out: list[list[HeldOut]]
+    questions: list[FittedQuestion]
 
 
-async def read_samples(
-    runtime: Runtime,
-    dataset: Dataset,
-    scorings: Sequence[ScoringConfig],
-    concurrency: int,
-    advance: Callable[[], None],
-) -> list[Sample]:
-    wanted = list(dict.fromkeys([default_scoring(dataset.question, runtime), *scorings]))
+async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup: Lineup) -> FitResult:
+    """A teacher puts its labels into the datasets."""
+    served, teacher, options = lineup.served, lineup.teacher, lineup.options
+    # The small download comes first, so that a wrong name doesn't wait for a model to load.
+    encoder = await in_thread(lambda: _encoder(datasets, lineup)) if options.trains_head else None
+    models = dict.fromkeys([*lineup.members, *([teacher] if teacher else [])])
+    for model in models:
+        await model.open()
+    pins = {
+        model: ProfileModel.of(model.name, model.identity, model is teacher is not served) for model in models
+    }
+    fitted = [await _fit_question(dataset, lineup, encoder) for dataset in datasets]
+    for model, pin in pins.items():
+        if pin.identity != ProfileIdentity.within(model.identity):
+            raise ConfigurationError(f"{model.name} was changed during the fit. Run it again.")
 
-    async def read(case: Case) -> Sample:
-        readings = await read_case(runtime, case, dataset.question, wanted)
-        advance()
-        return Sample(readings, case.label, case.random)
+    reads_own = any(stage.model == OWN_MODEL for one in fitted for stage in one.policy.stages)
+    profile = Profile(
+        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        rows_sha256=_digest_of_rows(datasets),
+        identity=pins[served].identity if reads_own else None,
+        state=list(state) or None,
+        stages=[pins[stage] for stage in lineup.members] if served.stages else None,
+        teacher=pins[teacher] if teacher else None,
+        max_error=options.max_error,
+        confidence=options.confidence if options.budget else None,
+        questions=[
+            _entry(dataset, one, options.keep_text) for dataset, one in zip(datasets, fitted, strict=True)
+        ],
+    )
+    return FitResult(profile, fitted)
 
-    return await bounded_gather(read, dataset.cases, concurrency)
+
+def _encoder(datasets: Sequence[Dataset], lineup: Lineup) -> "RowEncoder | None":
+    with needing_extra("learn", "fit"):
+        if not any(learner_named(name).uses_encoder for name in lineup.options.learners):
+            return None
+        from gateway.learn.row_encoder import RowEncoder
+        from gateway.learners.encoders.encoder import Encoder
+        from gateway.learners.encoders.files import find_encoder
+
+    encoder = Encoder(find_encoder(lineup.served.settings.encoder or DEFAULT_ENCODER))
+    cases = (case for dataset in datasets for case in dataset.cases)
+    return RowEncoder(encoder, cases, Reporter(lineup.options.progress))
 
 
-def profile_question(dataset: Dataset, fit: Fit, found: dict[str, Any], **learned: Any) -> ProfileQuestion:
+async def _fit_question(dataset: Dataset, lineup: Lineup, encoder: "RowEncoder | None") -> FittedQuestion:
+    options, reporter = lineup.options, Reporter(lineup.options.progress, dataset.id)
+
+    def member_of(model: ServedModel) -> Member:
+        # In a cascade, the flags that say how to read are for those stages that can be told.
+        search = options.search if model.supervisor or not lineup.is_cascade else Search()
+        return Member(
+            OWN_MODEL if model is lineup.served else model.name,
+            ModelReader(model, dataset, reporter, options.concurrency),
+            model.scorings(dataset.question, Search() if model is lineup.teacher else search),
+            1.0 if model.settings.cost is None else model.settings.cost,
+            model is lineup.teacher,
+        )
+
+    members = {model: member_of(model) for model in lineup.members}
+    for model, member in members.items():
+        if not member.is_teacher:
+            reporter.say(await _reads_ahead(dataset, model, member, lineup))
+    if teacher := lineup.teacher:
+        reporter.say(
+            f"For {shorten(dataset.id)}, {teacher.name} will answer all {len(dataset.cases):,} rows."
+        )
+        member = members.get(teacher) or member_of(teacher)
+        answers = await member.reader.read("Labelling", range(len(dataset.cases)), [teachers_scoring(member)])
+        dataset.cases = [
+            case._replace(label=one.best) for case, (one,) in zip(dataset.cases, answers, strict=True)
+        ]
+    fit = QuestionFit(dataset, options, list(members.values()), encoder, reporter)
+    if not lineup.is_cascade:
+        return await fit.run()
+    fit.escalate_below = lineup.served.settings.escalate_below
+    if is_timed := lineup.members[0].settings.cost is None:
+        fit.members = [one._replace(cost=await one.reader.seconds(one.scorings[0])) for one in fit.members]
+        fit.head_cost = await in_thread(encoder.seconds) if encoder else 0.0
+    fitted = await fit.run()
+    return fitted._replace(evidence=fitted.evidence.model_copy(update={"cost_in_seconds": is_timed}))
+
+
+async def _reads_ahead(dataset: Dataset, model: ServedModel, member: Member, lineup: Lineup) -> str:
+    options, scorings = lineup.options, member.scorings
+    # Those that differ only in their prior share their reads.
+    passes = list({replace(one, prior=0.0) for one in scorings}) if reads_plainly(options.methods) else []
+    passes += [examples_scoring(scorings)] if "examples" in options.methods else []
+    items = tuple(Item(index, dataset.question, scoring=scoring) for index, scoring in enumerate(passes))
+    reads = (await model.capacity(Decision("", items))).reads
+    rows = min(options.model_rows, len(dataset.cases))
+    said = (
+        f"For {shorten(dataset.id)}, {model.name} will read at most {rows:,} of the {len(dataset.cases):,} rows: "
+        f"at most {rows * reads:,} reads{', times the windows of a row' if dataset.windowing else ''}."
+    )
+    if rows == len(dataset.cases):
+        return said
+    again = " To certify it, it reads about as many again, once each." if options.budget else ""
+    return f"{said}{again} --model-rows changes that{', and --method head skips it' if 'head' in options.methods else ''}."
+
+
+def _entry(dataset: Dataset, fitted: FittedQuestion, keep_text: bool) -> ProfileQuestion:
     question = dataset.question
+    # A record is the same row whatever its label has become. A file's rows have no id.
+    rows = (
+        encode(case.record or [case.fingerprint.hex(), question.options[case.label].name])
+        for case in dataset.cases
+        if case.random
+    )
     return ProfileQuestion(
         id=dataset.id,
         type=question.kind,
         instructions=question.instructions,
-        options=[
-            ProfileOption(**option._asdict(), bias=bias)
-            for option, bias in zip(question.options, fit.bias, strict=True)
-        ],
-        style=None
-        if fit.method in ("head", "cascade")
-        else ProfileScoring.model_validate(fit.scoring, from_attributes=True),
-        smoothing=fit.smoothing,
-        temperature=fit.temperature,
-        threshold=fit.threshold,
-        windows=ProfileWindows(**dataset.windowing._asdict()) if dataset.windowing else None,
-        evidence={
-            "rows": len(dataset.cases),
-            "repeats_left_out": dataset.repeats,
-            "options_without_rows": dataset.options_without_rows,
-            **({"random_rows": dataset.random_rows} if dataset.random_rows < len(dataset.cases) else {}),
-            **found,
-        },
-        **learned,
+        options=[ProfileOption(**option._asdict()) for option in question.options],
+        policy=fitted.policy,
+        head=fitted.head,
+        shows_nearest=keep_text and bool(fitted.head and fitted.head.texts),
+        rows=RowSketch.of(rows) if any(case.random for case in dataset.cases) else None,
+        evidence=fitted.evidence,
     )
 
 
-def provenance(datasets: Sequence[Dataset]) -> dict[str, Any]:
-    """When a profile was fitted, and to which rows, whatever their order."""
+def _digest_of_rows(datasets: Sequence[Dataset]) -> str:
+    """Whatever their order. Alarms compare it with those of earlier releases."""
     whole = hashlib.sha256()
     for dataset in sorted(datasets, key=lambda dataset: question_key(dataset.question)):
         whole.update(question_key(dataset.question).encode())
         for case in dataset.cases:
             whole.update(encode([case.state, case.label]))
-    return {"created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), "rows_sha256": whole.hexdigest()}
-
-
-def write_profile(path: Path, profile: Profile, model: str = "") -> list[str]:
-    """`model` is its model's name in the config file. Returns what to tell the user."""
-    copy = keep_a_copy(path)
-    write_output(path, profile.model_dump_json(indent=2) + "\n")
-    serve = f"systemone-gateway serve{'' if profile.identity else ' --backend none'} --profile {path}"
-    if profile.identity:
-        serve += " (and the --upstream or --model that it was fitted with)"
-    use = f"Use it with: {serve}"
-    if model:
-        use = f"To use it, add `profile: {path.absolute()}` under {shorten(model)} in the config file."
-    return [*([f"The profile that was there is now {copy}."] if copy else []), f"Wrote {path}. {use}"]
-
-
-def evidence(calibration: Calibration) -> dict[str, Any]:
-    certified = calibration.fit.threshold is not None
-    trial = calibration.trial
-    return {
-        "fitted": calibration.fitted,
-        "fitting_rows": calibration.fitting_rows,
-        "certifying_rows": calibration.certifying_rows,
-        "trial": {**trial._asdict(), "passed": certified},
-        "automated": trial.accepted / calibration.certifying_rows if certified else 0.0,
-        "rows_needed": calibration.rows_needed,
-        "without_profile": figures(calibration.before),
-        "out_of_fold": figures(calibration.after),
-        "mix": mix_of([one.probabilities for one in calibration.after]),
-    }
-
-
-def mix_of(answers: Sequence[Sequence[float]]) -> list[float]:
-    """How often each option is the answer."""
-    picked = Counter(answer.index(max(answer)) for answer in answers)
-    return [round(picked[option] / len(answers), 6) for option in range(len(answers[0]))]
-
-
-def figures(predictions: Sequence[metrics.Prediction]) -> dict[str, float]:
-    return {
-        "accuracy": metrics.accuracy(predictions),
-        "log_loss": metrics.log_loss(predictions),
-        "calibration_error": metrics.calibration_error(predictions),
-    }
+    return whole.hexdigest()

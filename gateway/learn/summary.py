@@ -1,125 +1,236 @@
-"""What a profile holds and how well it did, in words. `fit` and `inspect` both print this."""
-
-from typing import Any
+"""The report of a fit in words. `fit`, `calibrate` and `inspect` all print this."""
 
 from gateway.core.errors import shorten
 from gateway.data.row import listed
 from gateway.learn.binomial import fewest_rows
-from gateway.learn.cascade_summary import describe_stages, kind_of_error
-from gateway.learn.report import claim, only_in_windows, rows_advice, without_rows
-from gateway.learn.threshold import Budget
-from gateway.policy.format import Profile, ProfileQuestion
-
-_METHODS = {
-    "head": "a head on the encoder's vectors, with no language model",
-    "model": "the model's read, calibrated",
-    "both": "the head and the model's read, combined",
-    "examples": "the model's read, with the nearest labelled examples in its prompt",
-    "cascade": "the first stage that is sure enough",
-}
-_ARRAYS = {"questions": {"__all__": {"head"}}}
+from gateway.learn.options import FEWEST_ROWS, Budget
+from gateway.policy.evidence import Evidence
+from gateway.policy.policy import HEAD, Stage
+from gateway.policy.report import FitReport, QuestionReport
 
 
-def as_json(profile: Profile) -> dict[str, Any]:
-    """The profile without its arrays and texts."""
-    document = profile.model_dump(exclude=_ARRAYS)
-    for entry, question in zip(document["questions"], profile.questions, strict=True):
-        entry |= {"method": question.method, "keeps_text": _keeps_text(question)}
-    return document
-
-
-def describe_file(profile: Profile) -> list[str]:
-    identity, encoder = profile.identity, profile.encoder
+def describe_file(report: FitReport) -> list[str]:
+    identity, encoder = report.identity, report.encoder
     facts = {
-        "Format version": profile.format_version,
-        "Fitted": profile.created,
-        "Rows' SHA-256": profile.rows_sha256,
-        "State": profile.state and listed(profile.state),
+        "Format version": report.format_version,
+        "Fitted": report.created,
+        "Rows' SHA-256": report.rows_sha256,
+        "State": report.state and listed(report.state),
         "Model": f"{identity.model} ({identity.backend}, prompt version {identity.prompt_version})"
         if identity
-        else not profile.stages and "none",
-        "Stages": ", ".join(f"{stage.name} ({stage.identity.model})" for stage in profile.stages or ()),
-        "Teacher": profile.teacher and f"{profile.teacher.name} ({profile.teacher.identity.model})",
+        else not report.stages and "none",
+        "Stages": ", ".join(f"{stage.name} ({stage.identity.model})" for stage in report.stages or ()),
+        "Teacher": report.teacher and f"{report.teacher.name} ({report.teacher.identity.model})",
         "Adapter": identity and identity.adapter,
         "Encoder": encoder and f"{encoder.source} ({(encoder.revision or encoder.sha256)[:12]})",
     }
     return [f"{name:<15} {value}" for name, value in facts.items() if value]
 
 
-def describe_question(question: ProfileQuestion, profile: Profile) -> list[str]:
-    """Raises KeyError, TypeError or ValueError on evidence that was edited."""
+def describe_question(question: QuestionReport, report: FitReport) -> list[str]:
     found = question.evidence
-    method = _METHODS[question.method]
-    if "stages" in found:
-        method = _METHODS["cascade"]
-    elif question.head_first is not None:
-        method = f"the head if it is {question.head_first:.1%} sure or more, and otherwise {method}"
-    lines = [f"Answered by {method}.", *without_rows(found.get("options_without_rows", ()))]
-    lines += only_in_windows(question.windows)
-    measure = "Accuracy"
-    if profile.teacher:
-        measure = f"Agreement with {profile.teacher.name}"
+    lines = [*_method(question), *_warnings(question, report), *_about_rows(found), *_figures(found, report)]
+    lines += _stages(found)
+    if (budget := budget_of(report)) is None:
         lines.append(
-            f"The labels are the answers of {profile.teacher.name}, so an error here is a disagreement with it. "
-            "Where it is wrong, nothing here shows it."
+            "Nothing is certified, so every answer will need review. Pass --max-error to automate some."
         )
-    if "random_rows" in found:
-        lines.append(
-            f"Only {found['random_rows']:,} rows were drawn at random. The others teach, but can't certify."
-        )
-    if _keeps_text(question):
-        why = "as asked" if question.shows_nearest else "because its prompts show them"
-        lines.append(f"The profile holds the text of its labelled rows, {why}. Callers can ask to see them.")
-    if copies := found.get("repeats_left_out", 0) + found.get("near_copies", 0):
-        lines.append(f"Repeats and near copies, which don't count as further evidence: {copies:,}.")
-    if len(methods := found.get("methods", {})) > 1:
-        lines.append(f"On {found['compared_on_rows']:,} rows".ljust(19) + "accuracy  log loss")
+    elif is_tested(question):
+        lines += _certified(question, _bound(report, budget))
+    else:
+        teacher = report.teacher.name if report.teacher and question.certified else None
+        result = f"{teacher} will answer every row" if teacher else "Every answer will need review"
         lines += [
-            f"{name:<18} {own['accuracy']:8.3f}  {own['log_loss']:8.3f}" for name, own in methods.items()
+            f"Nothing can be automated at {_bound(report, budget)}. {result}.",
+            *_way_out(found, budget),
         ]
-    if "unseen" in found:
-        lines.append(
-            f"{measure} on {found['certifying_rows']:,} rows that were set aside: {found['unseen']['accuracy']:.3f}."
-        )
-    elif "out_of_fold" in found:
-        lines.append(f"{measure} in cross-validation: {found['out_of_fold']['accuracy']:.3f}.")
-    rows = f", {found['rows']:,} distinct rows" if "rows" in found else ""
+    rows = f", {found.rows:,} rows" if found.rows else ""
     heading = f"{shorten(question.id)}: {question.type} with {len(question.options)} options{rows}"
-    lines += describe_stages(question, profile) if "stages" in found else _automation(question, profile)
     return [heading, *(f"  {line}" for line in lines)]
 
 
-def _automation(question: ProfileQuestion, profile: Profile) -> list[str]:
-    if profile.max_error is None or profile.confidence is None:
-        return ["Nothing is certified, so every answer will need review. Pass --max-error to automate some."]
-    budget, found = Budget(profile.max_error, 1 - profile.confidence), question.evidence
-    if question.threshold is None:
-        lines = [f"Nothing can be automated at an error of {claim(budget)}. Every answer will need review."]
-        if unread := found.get("certifying_rows_unread"):
-            lines.append(
-                f"{unread:,} more rows were set aside than the model was allowed to read. Raise --model-rows."
-            )
-        elif "random_rows" in found:
-            lines.append(
-                f"It takes at least {fewest_rows(*budget):,} random rows, even with no wrong answer."
-            )
-        elif "rows_needed" in found:
-            distinct = found["rows"] - found.get("near_copies", 0)
-            lines.append(rows_advice(distinct, found["rows_needed"], 2 * fewest_rows(*budget)))
-        return lines
-    share = f"{found['automated']:.0%}" if "automated" in found else "Some"
-    familiar = (
-        ", for states like those that it learned from"
-        if question.head and question.method != "examples"
-        else ""
+def budget_of(report: FitReport) -> Budget | None:
+    return Budget(report.max_error, 1 - report.confidence) if report.max_error and report.confidence else None
+
+
+def is_tested(question: QuestionReport) -> bool:
+    """Whether a threshold passed a test. A teacher's own answers need none."""
+    return any(
+        stage.threshold is not None and not stage.is_teacher for stage in question.policy.stages
+    ) or bool(question.certified and question.evidence.unseen)
+
+
+def claim(budget: Budget) -> str:
+    return f"at most {budget.max_error * 100:g}%, with {(1 - budget.chance) * 100:g}% confidence"
+
+
+def without_rows(options: list[str]) -> list[str]:
+    warning = (
+        "Warning: no row is labelled {}. Such an option is known by its name alone, and the guarantee doesn't "
+        "cover traffic that has it."
     )
-    lines = [f"{share} can be automated: a top probability of {question.threshold:.6g} or more{familiar}."]
-    tested = "That has"
-    if trial := found.get("trial"):
-        rows, accepted, errors = found["certifying_rows"], trial["accepted"], trial["errors"]
-        tested = f"Of {rows:,} rows set aside, that accepts {accepted:,} with {errors:,} wrong:"
-    return [*lines, f"{tested} {kind_of_error(profile)} of {claim(budget)}."]
+    return [warning.format(listed(options))] if options else []
 
 
-def _keeps_text(question: ProfileQuestion) -> bool:
-    return bool(question.head and question.head.texts is not None)
+def _bound(report: FitReport, budget: Budget) -> str:
+    return f"{'a disagreement' if report.teacher else 'an error'} of {claim(budget)}"
+
+
+def _method(question: QuestionReport) -> list[str]:
+    last = question.policy.stages[-1]
+    method = _how(last)
+    if question.method == "cascade":
+        method = "the first stage that is sure enough"
+    elif question.method == "head-first":
+        method = f"the head if it is sure enough, and otherwise {method}"
+    lines = [f"Answered by {method}."]
+    if question.method != "cascade" and not last.is_teacher and (fit := last.calibration):
+        scoring, smoothing = fit.scoring, f", smoothing {fit.smoothing:.2f}" if fit.smoothing else ""
+        lines.append(
+            f"Read by {scoring.method}, layout {scoring.layout}, prior {scoring.prior:g}, orders {scoring.orders}, "
+            f"variants {'on' if scoring.variants else 'off'}. Temperature {fit.temperature:.3g}, "
+            f"largest bias {max(map(abs, fit.bias)):.2f}{smoothing}."
+        )
+    if windows := question.policy.windowing:
+        lines.append(
+            f'It holds for requests with "window_tokens": {windows.tokens} and "combine": "{windows.combine}".'
+        )
+    return lines
+
+
+def _how(stage: Stage) -> str:
+    if stage.model == HEAD:
+        return "a head, with no language model"
+    if stage.weights:
+        return "the head and the model's read, combined"
+    if stage.shows_examples:
+        return "the model's read, with the nearest labelled examples in its prompt"
+    return "the teacher" if stage.is_teacher else "the model's read, calibrated"
+
+
+def _warnings(question: QuestionReport, report: FitReport) -> list[str]:
+    lines = [*filter(None, [question.refit_due]), *without_rows(question.evidence.options_without_rows)]
+    if report.teacher:
+        lines.append(
+            f"The labels are the answers of {report.teacher.name}, so an error here is a disagreement with it. "
+            "Where it is wrong, nothing here shows it."
+        )
+    if question.keeps_text:
+        why = "because its prompts show them" if question.policy.stages[-1].shows_examples else "as asked"
+        lines.append(f"The profile holds the text of its labelled rows, {why}. Callers can ask to see them.")
+    if needed := [field.name for field in question.policy.shape.fields if field.presence != "optional"]:
+        lines.append(f"A state needs {listed(needed)} to be automated.")
+    return lines
+
+
+def _about_rows(found: Evidence) -> list[str]:
+    lines = []
+    if found.random_rows is not None:
+        lines.append(
+            f"Only {found.random_rows:,} rows were drawn at random. The others teach, but can't certify."
+        )
+    if found.rows and found.messages and found.messages < found.rows:
+        lines.append(
+            f"Repeats and near copies: {found.rows - found.messages:,}, of {found.messages:,} different messages."
+        )
+    if found.withheld_messages:
+        lines.append(
+            f"Frequent messages that were too often answered wrongly, and are never left to a doubtful model: "
+            f"{found.withheld_messages:,}, in {found.withheld_rows:,} rows."
+        )
+    return lines
+
+
+def _figures(found: Evidence, report: FitReport) -> list[str]:
+    lines, compared = (
+        [],
+        ({"no profile": found.without_profile} if found.without_profile else {}) | found.methods,
+    )
+    if len(compared) > 1:
+        lines.append(
+            f"On {found.compared_on_rows or found.rows or 0:,} rows".ljust(19) + "accuracy  log loss"
+        )
+        lines += [f"{name:<18} {own.accuracy:8.3f}  {own.log_loss:8.3f}" for name, own in compared.items()]
+    measure = f"Agreement with {report.teacher.name}" if report.teacher else "Accuracy"
+    if found.unseen:
+        lines.append(
+            f"{measure} on {found.certifying_rows:,} rows that were set aside: {found.unseen.accuracy:.3f}."
+        )
+    elif found.out_of_fold:
+        lines.append(f"{measure} in cross-validation: {found.out_of_fold.accuracy:.3f}.")
+    return lines
+
+
+def _stages(found: Evidence) -> list[str]:
+    if not found.stages or found.cost is None:
+        return []
+
+    def cost(amount: float) -> str:
+        return f"{amount * 1000:,.1f} ms" if found.cost_in_seconds else f"{amount:.3g}"
+
+    lines = [f"{'stage':<18} {'threshold':>9}  {'asked':>6}  {'answers':>7}  {'cost':>11}"]
+    for stage in found.stages:
+        least = "never" if stage.threshold is None else f"{stage.threshold:.6g}"
+        lines.append(
+            f"{shorten(stage.name, 17):<18} {least:>9}  {stage.asked:6.1%}  {stage.answered:7.1%}  {cost(stage.cost):>11}"
+        )
+    last = found.stages[-1]
+    share = f", which is {found.cost / last.cost:.0%}" if last.cost else ""
+    return [
+        *lines,
+        f"A row costs {cost(found.cost)}, against {cost(last.cost)} for {last.name} alone{share}.",
+    ]
+
+
+def _certified(question: QuestionReport, bound: str) -> list[str]:
+    found, policy = question.evidence, question.policy
+    line = f"{'Some' if found.automated is None else format(found.automated, '.0%')} can be automated"
+    if question.threshold is not None and not found.stages:
+        familiar = (
+            ", for states like those that it learned from" if policy.stages[-1].source != "model" else ""
+        )
+        line += f": a top probability of {question.threshold:.6g} or more{familiar}"
+    tested = _tested(found, "that accepts") + ":" if found.trial else "That has"
+    lines = [f"{line}.", f"{tested} {bound}."]
+    if (trial := found.trial_on_messages) and trial != found.trial:
+        lines.append(
+            f"It holds for new messages too: of {found.certifying_messages:,} with no near copy among the rows that "
+            f"taught, it accepts {trial.accepted:,} with {trial.errors:,} wrong."
+        )
+    if spared := [stage.label for stage in policy.stages if stage.model in policy.holds_without]:
+        lines.append(f"That still holds while any one of these is down: {listed(spared)}.")
+    return lines
+
+
+def _tested(found: Evidence, accepts: str) -> str:
+    assert found.trial is not None
+    return f"Of {found.certifying_rows:,} rows set aside, {accepts} {found.trial.accepted:,} with {found.trial.errors:,} wrong"
+
+
+def _way_out(found: Evidence, budget: Budget) -> list[str]:
+    lines, least = [], fewest_rows(*budget)
+    if found.trial and found.certifying_rows >= least:
+        lines.append(f"{_tested(found, 'the most promising policy accepts')}.")
+        if found.trial.passed and (new := found.trial_on_messages):
+            lines.append(
+                f"That rests on repeats. Of {found.certifying_messages:,} messages that were new to it, it accepts "
+                f"{new.accepted:,} with {new.errors:,} wrong."
+            )
+    messages, fewest = found.messages or found.rows or 0, max(FEWEST_ROWS, 2 * least)
+    few = f"{messages:,} {'different messages' if messages != found.rows else 'rows'} are too few"
+    if unread := found.certifying_rows_unread:
+        advice = (
+            f"{unread:,} more rows were set aside than the model was allowed to read. Raise --model-rows."
+        )
+    elif found.random_rows is not None:
+        advice = f"It takes at least {least:,} random rows, even with no wrong answer."
+    elif found.rows_needed:
+        advice = f"{few} for answers like these: it needs about {max(float(f'{found.rows_needed:.2g}'), fewest):,.0f}."
+    elif messages < fewest:
+        advice = f"{few}: it needs at least {fewest:,}, even with no wrong answer."
+    else:
+        advice = (
+            "Even the surest answers seem too often wrong, so more rows are unlikely to help. "
+            "Raise --max-error, or use a better model."
+        )
+    return [*lines, advice]

@@ -1,0 +1,1 @@
+"""Everything that answers questions, the wrappers around it, admission and identity."""

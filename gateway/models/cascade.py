@@ -1,207 +1,194 @@
-"""Several models as one. Each question goes from stage to stage until an answer is sure enough."""
+"""Several models as one. Each question goes from stage to stage, as its policy says."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
-from time import monotonic
 
 from gateway.config.settings import Settings
-from gateway.core.decision import HEAD_STAGE, Decision, Estimate, Outcome, StageCall, Usage, View
-from gateway.core.dependencies import Answers, narrowed, rounds
-from gateway.core.errors import (
-    BackendUnavailableError,
-    ConfigurationError,
-    GatewayError,
-    OverloadedError,
-)
-from gateway.core.guarantee import Guarantee
-from gateway.core.layers.escalation import Escalation
-from gateway.core.layers.heads import HeadOutputs, sure_heads
-from gateway.core.layers.stages import stages_of
-from gateway.core.layers.verdicts import is_plain
+from gateway.core.decision import Answerer, Decision, Item, Outcome
+from gateway.core.errors import BackendUnavailableError, GatewayError, InvalidRequestError, shorten
 from gateway.engines.base import Call
-from gateway.models.admission import Admission
-from gateway.models.base import Runtime
 from gateway.models.capacity import Capacity, least_of
+from gateway.models.cascade_run import CascadeRun
+from gateway.models.escalation import Escalation
 from gateway.models.identity import Identity, cascade_identity
-from gateway.models.remote import RemoteRuntime
+from gateway.models.model import Model, Wrapper
+from gateway.models.workload import characters_of, compute_for
+from gateway.policy import doubts
+from gateway.policy.matching import Match
+from gateway.policy.policy import HEAD, OWN_MODEL, Policy
+from gateway.policy.routing import USUAL, Circumstances, screen
 from gateway.policy.store import ProfileStore
 
-# Of the time that is left. A stalled stage must leave some for the others, or at least for the reply.
-_SHARE_OF_TIME = 0.5
-_LAST_SHARE_OF_TIME = 0.9
+_NO_MODEL = "The profile was certified with a language model, and the gateway has none (--backend none)."
+# A stage that has failed so many requests in a row counts as down, until it answers one.
+_FAILURES_TO_BE_DOWN = 3
 
 
-class CascadeRuntime(Runtime):
-    backend = "cascade"
+class Cascade(Wrapper):
+    """A model under its profiles: their heads come first, and then that model. So a lone model is a cascade too."""
 
     def __init__(
         self,
         name: str,
-        settings: Settings,
+        model: Model,
+        members: Mapping[str, Model],
         profiles: ProfileStore,
-        stages: Mapping[str, Runtime],
-        admission: Admission,
+        escalate_below: float = 0,
     ) -> None:
-        watchers = [watcher for stage in stages.values() for watcher in stage.watchers]
-        super().__init__(name, settings, profiles, watchers, admission)
-        self.stages = stages
-        # Only the first stage gets all of the traffic, which its own thresholds were certified on.
-        self.guarantees: Mapping[str, Guarantee] = {
-            **next(iter(stages.values())).guarantees,
-            **self.guarantees,
-        }
+        """`members` are by their stages' names, in order. It is like `model` in all but its answers."""
+        super().__init__(model)
+        self._name = name
+        self._members = members
+        self._profiles = profiles
+        self._escalate_below = escalate_below
+        self._failures: Counter[str] = Counter()
 
     @property
     def names(self) -> list[str]:
-        return [self.config_name]
+        return self.wrapped.names or (self._members[HEAD].names if self._profiles.has_heads else [])
+
+    def can_answer(self, decision: Decision, item: Item) -> bool:
+        return any(member.can_answer(decision, item) for member in self._members.values())
+
+    async def answer(self, decision: Decision, call: Call) -> Outcome:
+        ways = await compute_for(characters_of(decision), lambda: self._ways(decision, call))
+        name = self._name or next(iter(self.names), "")
+        return await CascadeRun(name, self._members, self._failures, decision, call).answer(ways)
+
+    def _ways(self, decision: Decision, call: Call) -> dict[int, Escalation]:
+        # Questions that were fitted to the same rows see the state alike.
+        screened: dict[object, tuple[str, Circumstances]] = {}
+        ways = {}
+        for index, item in list(enumerate(decision.items))[len(decision.settled) :]:
+            match = self._profiles.matcher.match(item)
+            policy, circumstances = self._policy_for(decision, item, match)
+            state = decision.state
+            if policy.is_fitted:
+                if (key := (policy.shape, policy.withheld)) not in screened:
+                    screened[key] = _screened(policy, decision)
+                state, circumstances = screened[key]
+                circumstances = self._in_service(policy, circumstances, match, call)
+            if item.answerer:
+                circumstances = circumstances._replace(held_to=_held_to(item.answerer, policy))
+            fitted = self._profiles.fitted.get(match.key)
+            shows_nearest = bool(fitted and fitted.entry.shows_nearest)
+            ways[index] = Escalation(item, match, policy, state, circumstances, shows_nearest)
+        return ways
+
+    def _policy_for(self, decision: Decision, item: Item, match: Match) -> tuple[Policy, Circumstances]:
+        """The fitted one, if the question is asked just as its rows were."""
+        members, doubt, field = self._members, None, None
+        if policy := match.policy:
+            present = [members[stage.model] for stage in policy.stages if stage.model in members]
+            field = next(filter(None, (member.unfitted_field(decision, item) for member in present)), None)
+            if policy.windowing:
+                doubt = doubts.only_in_windows(policy.windowing.tokens, policy.windowing.combine)
+            elif field:
+                doubt = doubts.not_covered(field)
+            elif present:
+                return policy, USUAL
+        elif match.near_miss:
+            doubt = doubts.near_miss(match.near_miss)
+        if not (models := [name for name in members if name != HEAD]):
+            raise _no_head(item, match, field)
+        able = [name for name in models if members[name].can_answer(decision, item)]
+        return Policy.unfitted(able or models, self._escalate_below), Circumstances(doubt)
+
+    def _in_service(
+        self, policy: Policy, circumstances: Circumstances, match: Match, call: Call
+    ) -> Circumstances:
+        """Adds what the rows of a fit never meet: alarms, and stages that are missing."""
+        absent, down = {}, {}
+        for stage in policy.stages:
+            if (member := self._members.get(stage.model)) is None:
+                absent[stage.model] = _NO_MODEL
+            elif member.problem or self._failures[stage.model] >= _FAILURES_TO_BE_DOWN:
+                down[stage.model] = (
+                    f"The stage {stage.label} is down, and the bound is not certified without it."
+                )
+        return circumstances._replace(
+            alarm=self._profiles.alarm(match.key, call.suspended), failed=absent, down=down
+        )
+
+
+class ConfiguredCascade(Cascade):
+    """The models that a config file lists under `cascade`, after any heads.
+
+    It wraps the first, since only that one gets all of the traffic, which its own guarantees are about.
+    """
+
+    backend = "cascade"
+    supervisor = None
+    can_show_prompts = True
+
+    def __init__(
+        self, name: str, settings: Settings, stages: Mapping[str, Model], heads: Model, profiles: ProfileStore
+    ) -> None:
+        first = next(iter(stages.values()))
+        super().__init__(name, first, {HEAD: heads, **stages}, profiles, settings.escalate_below)
+        self.watchers = [watcher for stage in stages.values() for watcher in stage.watchers]
+        self._settings = settings
+        self._stages = stages
+
+    @property
+    def names(self) -> list[str]:
+        return [self._name]
 
     @property
     def description(self) -> str:
-        return f"A cascade of {', then '.join(self.stages)}."
+        return f"A cascade of {', then '.join(self._stages)}."
 
     @property
     def has_canvas(self) -> bool:
-        return any(stage.has_canvas for stage in self.stages.values())
+        return any(stage.has_canvas for stage in self._stages.values())
 
     @property
     def last_identity(self) -> Identity:
-        stages = {name: stage.last_identity for name, stage in self.stages.items()}
-        return cascade_identity(stages, self.settings, self.profiles.fits)
+        return cascade_identity(self._identities(), self._settings)
+
+    @property
+    def problem(self) -> GatewayError | None:
+        problems = [stage.problem for stage in self._stages.values()]
+        return BackendUnavailableError(f"No stage can answer. {problems[0]}") if all(problems) else None
+
+    def check_profiles(self, profiles: ProfileStore) -> None:
+        profiles.check_models(self._identities())
 
     async def capacity(self, decision: Decision) -> Capacity:
-        capacities = [await super().capacity(decision)]
-        for stage in self.stages.values():
+        capacities = [Capacity(len(decision.items))]
+        for stage in self._stages.values():
             # One that refuses the questions will be passed over.
             with suppress(GatewayError):
                 capacities.append(await stage.capacity(decision))
         return least_of(capacities)
 
-    def has_spare_room(self, low_priority: bool) -> bool:
-        return all(one.admission.has_spare_room(low_priority) for one in (self, *self.stages.values()))
+    def _identities(self) -> dict[str, Identity | None]:
+        return {name: stage.last_identity for name, stage in self._stages.items()}
 
-    async def open(self) -> None:
-        await super().open()
-        for name, stage in self.stages.items():
-            if isinstance(problem := stage.problem, ConfigurationError):
-                raise ConfigurationError(f"{name}: {problem.message}")
 
-    def _outage(self) -> GatewayError | None:
-        problems = [stage.problem for stage in self.stages.values()]
-        if all(problems):
-            return BackendUnavailableError(f"No stage can answer. {problems[0]}")
-        return None
+def _screened(policy: Policy, decision: Decision) -> tuple[str, Circumstances]:
+    state, circumstances = screen(policy, decision.content)
+    return decision.state if state is decision.content else decision.spell(state), circumstances
 
-    def _check_profiles(self) -> None:
-        self.profiles.check_models({name: stage.last_identity for name, stage in self.stages.items()})
 
-    async def _answer(
-        self, decision: Decision, call: Call, heads: HeadOutputs, show_prompts: bool, size: int
-    ) -> Outcome:
-        run = _Run(self, decision, call, show_prompts)
-        by_head = sure_heads(decision, self.profiles.fits, heads)
-        run.answers.update({index: _from_head(answer) for index, answer in by_head.items()})
-        run.answers.update(enumerate(decision.settled))
-        for asked in rounds(decision, run.answers):
-            await run.ask(asked)
-        # A stage may have come back as another model meanwhile.
-        if isinstance(self.problem, ConfigurationError):
-            self.require_ready()
-        positions = range(len(decision.items))
-        return Outcome(
-            self.name,
-            self.backend,
-            tuple(run.answers[index] for index in positions),
-            tuple(stages_of(decision.items)),
-            tuple((index,) for index in positions if isinstance(run.answers[index], Estimate)),
-            run.usage,
-            tuple(map(run.views.get, positions)) if show_prompts else (),
-            "cascade",
-            tuple(run.calls),
+def _held_to(answerer: Answerer, policy: Policy) -> str:
+    labelled = (stage.model for stage in policy.stages if stage.label == answerer.stage)
+    return next(labelled, HEAD if answerer.by_head else OWN_MODEL)
+
+
+def _no_head(item: Item, match: Match, unfitted_field: str | None) -> InvalidRequestError:
+    if unfitted_field:
+        reason = f"a head sees the state alone. Leave out {unfitted_field}"
+    elif match.near_miss:
+        name = shorten(match.near_miss)
+        reason = (
+            f'this is not quite the profile\'s question {name!r}. Send that exactly, or {{"use": "{name}"}}'
         )
-
-    def _by_heads(self, answers: Sequence[Estimate]) -> Outcome:
-        return super()._by_heads(list(map(_from_head, answers)))
-
-
-class _Run:
-    """One decision."""
-
-    def __init__(self, cascade: CascadeRuntime, decision: Decision, call: Call, show_prompts: bool) -> None:
-        self.answers: Answers = {}
-        self.views: dict[int, View | None] = {}
-        self.usage = Usage()
-        self.calls: list[StageCall] = []
-        self._cascade = cascade
-        self._decision = decision
-        self._call = call
-        self._show_prompts = show_prompts
-        # A stage that has failed gets no second try within one decision.
-        self._errors: dict[str, GatewayError] = {}
-
-    async def ask(self, asked: list[int]) -> None:
-        ways = {index: self._way_of(index) for index in asked}
-        is_last_round = len(self.answers) + len(asked) == len(self._decision.items)
-        for name, stage in self._cascade.stages.items():
-            due = {index: way for index, way in ways.items() if name in way.ahead}
-            if due and name not in self._errors:
-                is_last = is_last_round and all(
-                    len(way.ahead) == (index in due) for index, way in ways.items()
-                )
-                await self._ask_stage(name, stage, due, _LAST_SHARE_OF_TIME if is_last else _SHARE_OF_TIME)
-            for way in due.values() if name in self._errors else ():
-                way.fail(name, _reason(name, self._errors[name]))
-        for index, way in ways.items():
-            if way.answer is None:
-                # If any stage might answer at another time, the fault is not the caller's.
-                errors = [self._errors[name] for name in way.failed]
-                raise next((error for error in errors if error.status >= 429), errors[-1])
-            self.answers[index] = way.answer
-
-    def _way_of(self, index: int) -> Escalation:
-        cascade, decision = self._cascade, self._decision
-        item = decision.items[index]
-        match = cascade.profiles.fits.match(item)
-        able = [name for name, stage in cascade.stages.items() if stage.can_answer(decision, item)]
-        covered = is_plain(decision, item) and not (decision.sampling and cascade.has_canvas)
-        way = Escalation.of(
-            item, match, able or list(cascade.stages), cascade.settings.escalate_below, covered
-        )
-        if item.answerer and item.answerer.stage:
-            way.hold_to(item.answerer.stage)
-        elif cascade.suspension(match, self._call):
-            way.skip_to_last()
-        return way
-
-    async def _ask_stage(
-        self, name: str, stage: Runtime, due: Mapping[int, Escalation], share: float
-    ) -> None:
-        items = {index: way.item_for(name) for index, way in due.items()}
-        part = narrowed(self._decision, items, self.answers)
-        started = monotonic()
-        call = self._call.due_by(started + share * (self._call.deadline - started))
-        # Another server has no prompts to show, and asking for them must not change who answers.
-        show_prompts = self._show_prompts and not isinstance(stage, RemoteRuntime)
-        try:
-            outcome = await stage.decide(part, call, show_prompts=show_prompts)
-        except GatewayError as error:
-            if isinstance(error, OverloadedError) and self._call.low_priority:
-                # Such a caller waits and asks again, and would sooner do that than keep a worse answer.
-                raise
-            self._errors[name] = error
-        self.calls.append(StageCall(name, monotonic() - started, name in self._errors))
-        if name in self._errors:
-            return
-        self.usage.add(outcome.usage)
-        for position, (index, way) in enumerate(due.items(), len(part.settled)):
-            answer = outcome.answers[position]
-            assert isinstance(answer, Estimate)
-            way.take(name, answer, stage.profiles.fits.match(way.item).key in stage.guarantees)
-            self.views[index] = outcome.views[position] if outcome.views else None
-
-
-def _reason(stage: str, error: GatewayError) -> str:
-    return f"The stage {stage} could not answer: {error.message}"
-
-
-def _from_head(answer: Estimate) -> Estimate:
-    return answer._replace(answered_by=HEAD_STAGE)
+    else:
+        reason = "no profile has a head for this question. Fit one, or start the gateway with a model"
+    return InvalidRequestError(
+        ("questions", item.key),
+        f"the gateway has no language model (--backend none), and {reason}.",
+        "no_head",
+    )

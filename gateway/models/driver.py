@@ -11,7 +11,6 @@ from gateway.core.canary import CANARY
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Estimate, Skipped
 from gateway.core.flow import Flow
-from gateway.core.layers.matching import NO_FITS
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call, Engine
@@ -49,7 +48,7 @@ async def read_canary(
         return readings
 
     threads = compiler.model.planning_threads
-    plan = await compute(partial(Plan, canary, compiler, NO_FITS, 1), heavy=False, threads=threads)
+    plan = await compute(partial(Plan, canary, compiler, 1), heavy=False, threads=threads)
     (answer,) = await drive(plan, run_round, threads=threads)
     assert isinstance(answer, Estimate) and answer.read is not None
     return answer, answer.read, readings[0]

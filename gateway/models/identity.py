@@ -11,10 +11,9 @@ from typing import Any
 
 from gateway.config.settings import Settings
 from gateway.core.decision import ScoringConfig
-from gateway.core.layers.calibration import Fit
-from gateway.core.layers.matching import Fits
 from gateway.core.model_info import ChatTemplate, Family, ModelInfo
-from gateway.engines.systemone.server import RemoteModel
+from gateway.engines.systemone.server import RemoteInfo
+from gateway.policy.store import ProfileStore
 
 Identity = dict[str, Any]
 
@@ -22,10 +21,7 @@ Identity = dict[str, Any]
 _ONE_ANSWER = 2
 
 
-def identity_of(model: ModelInfo | None, settings: Settings, fits: Fits) -> Identity:
-    served = _as_served(settings, fits)
-    if model is None:
-        return {"backend": "none", **served}
+def identity_of(model: ModelInfo, settings: Settings) -> Identity:
     canvas = model.canvas
     return {
         # The checkpoint, not its served name: an alias may move to other weights.
@@ -44,11 +40,10 @@ def identity_of(model: ModelInfo | None, settings: Settings, fits: Fits) -> Iden
         "family": model.family.name,
         "styles": scoring_digest(model.family),
         "joint": settings.joint,
-        **served,
     }
 
 
-def remote_identity(model: RemoteModel, settings: Settings, fits: Fits) -> Identity:
+def remote_identity(model: RemoteInfo) -> Identity:
     """Of a System One server we know only what it says."""
     stated = {"model": model.name, "upstream": model.identity}
     return {
@@ -57,19 +52,22 @@ def remote_identity(model: RemoteModel, settings: Settings, fits: Fits) -> Ident
         "tokenizer": None,
         "prompt_version": 1,
         "narrow_canvas": False,
-        **_as_served(settings, fits),
     }
 
 
-def cascade_identity(stages: Mapping[str, Identity | None], settings: Settings, fits: Fits) -> Identity:
+def cascade_identity(stages: Mapping[str, Identity | None], settings: Settings) -> Identity:
     """A stage that has never been up has no identity."""
     return {
         "backend": "cascade",
         "stages": [[name, identity and _digest(identity)] for name, identity in stages.items()],
         "escalate_below": settings.escalate_below,
         "joint": settings.joint,
-        **_as_served(settings, fits),
     }
+
+
+def served_identity(own: Identity, settings: Settings, profiles: ProfileStore) -> Identity:
+    fitted = {key: question.digest for key, question in profiles.fitted.items()}
+    return own | {"compat": settings.compat, "profile": _digest(fitted) if fitted else None}
 
 
 def scores_identity(model: ModelInfo, settings: Settings) -> list[object]:
@@ -84,29 +82,6 @@ def scoring_digest(family: Family) -> str:
     return _digest(
         [scorings, [[least, _fields(scoring)] for least, scoring in family.long_choices], family.max_labels]
     )
-
-
-def _as_served(settings: Settings, fits: Fits) -> Identity:
-    return {"compat": settings.compat, "profile": fits_digest(fits) if fits.by_question else None}
-
-
-def fits_digest(fits: Fits) -> str:
-    return _digest({key: _fit_fields(fit) for key, fit in fits.by_question.items()})
-
-
-def _fit_fields(fit: Fit) -> list[object]:
-    # Resume states hold the digest, so an optional field counts only when it is set.
-    optional: list[object] = [fit.smoothing] if fit.smoothing else []
-    if fit.scoring.prompt_version not in (None, 1):
-        optional.append({"prompt_version": fit.scoring.prompt_version})
-    if fit.head:
-        optional.append([fit.method, fit.weights, fit.head_first, fit.head])
-    if fit.windowing:
-        optional.append({"windows": fit.windowing})
-    if fit.stages:
-        stages = [[stage.model, _fit_fields(stage.fit), stage.is_teacher] for stage in fit.stages]
-        optional.append({"stages": stages, "holds_without": fit.holds_without})
-    return [_fields(fit.scoring), fit.temperature, fit.bias, fit.threshold, *optional]
 
 
 def _fields(scoring: ScoringConfig) -> list[object]:

@@ -1,116 +1,173 @@
-"""A language model whose prompts the gateway writes, and whose scores an engine reads."""
+"""The one interface of whatever answers: a language model, another server, a head, a cascade, or a wrapper of one."""
 
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from gateway.config.settings import Settings
-from gateway.core.decision import Decision, Outcome, Usage
-from gateway.core.errors import BackendUnavailableError
-from gateway.core.layers.heads import HeadOutputs
-from gateway.core.model_info import ModelInfo
-from gateway.core.plan import Plan
-from gateway.core.views import view_of
+from gateway.core.decision import NO_OVERRIDES, Decision, Item, Outcome, Question, ScoringConfig
+from gateway.core.errors import BackendUnavailableError, ConfigurationError, GatewayError
 from gateway.engines.base import Call
-from gateway.models.admission import Admission, share_for
-from gateway.models.base import Runtime
-from gateway.models.capacity import Capacity, capacity_of
-from gateway.models.driver import drive
-from gateway.models.identity import Identity, identity_of
-from gateway.models.rounds import Rounds
-from gateway.models.supervisor import Session, Supervisor
-from gateway.models.watcher import DOWN
-from gateway.models.workload import HEAVY_CHARACTERS, READ_CHARACTERS, characters_of, compute_for
+from gateway.models.capacity import Capacity
+from gateway.models.identity import Identity
+from gateway.models.scoring_search import Search
+from gateway.models.watcher import DOWN, Watcher
+from gateway.policy.guarantee import Guarantee
 from gateway.policy.store import ProfileStore
 
+if TYPE_CHECKING:
+    from gateway.models.supervisor import Supervisor
 
-class ModelRuntime(Runtime):
-    def __init__(
-        self,
-        name: str,
-        settings: Settings,
-        profiles: ProfileStore,
-        supervisor: Supervisor,
-        admission: Admission,
-    ) -> None:
-        super().__init__(name, settings, profiles, [supervisor], admission)
-        self.supervisor = supervisor
 
-    @property
-    def model(self) -> ModelInfo:
-        return self._session().model
+class Model(ABC):
+    """Callers ask a model what it can do, and never which kind it is. The defaults claim little."""
+
+    # Of the backends that it answers with.
+    watchers: Sequence[Watcher[Any]] = ()
+
+    @abstractmethod
+    async def answer(self, decision: Decision, call: Call) -> Outcome: ...
 
     @property
+    @abstractmethod
     def names(self) -> list[str]:
-        if session := self.supervisor.last_session:
-            # An adapter's answers are not those of the checkpoint beneath it.
-            return [session.model.name, session.model.adapter or session.model.source]
-        return [self.settings.model or self.heads.name] if self.heads else [self.model.name]
+        """The usual one first. Empty while its backend has never been up to say."""
 
     @property
-    def backend(self) -> str:
-        return self.model.backend
+    @abstractmethod
+    def backend(self) -> str: ...
 
     @property
+    @abstractmethod
     def description(self) -> str:
-        served = f"{self.model.name}, read" if self.config_name else "Read"
-        return f"{served} through the {self.backend} backend."
+        """For while it is ready."""
+
+    @property
+    @abstractmethod
+    def last_identity(self) -> Identity | None:
+        """Still known while the backend is down. None if it has never been up."""
+
+    @property
+    def problem(self) -> GatewayError | None:
+        """Why it can't answer now, in words for the operator."""
+        for watcher in self.watchers:
+            if watcher.session is None:
+                return watcher.problem or BackendUnavailableError(DOWN)
+        return None
+
+    @property
+    def supervisor(self) -> "Supervisor | None":
+        """Of the engine that reads its prompts, if the gateway writes them."""
+        return None
 
     @property
     def has_canvas(self) -> bool:
-        session = self.supervisor.last_session
-        return session is not None and session.model.canvas is not None
+        return False
+
+    @property
+    def can_show_prompts(self) -> bool:
+        return True
+
+    @property
+    def guarantees(self) -> Mapping[str, Guarantee]:
+        """Those that its answers fall under, by question_key."""
+        return {}
+
+    def require_ready(self) -> None:
+        """Raises the problem, in words for a caller."""
+        if isinstance(problem := self.problem, ConfigurationError):
+            # The reason can name paths and other models, which are the operator's business.
+            raise ConfigurationError(
+                "The gateway has refused its backend. Its log says why, and so does `doctor`."
+            )
+        if problem:
+            raise BackendUnavailableError(DOWN)
+
+    def can_answer(self, decision: Decision, item: Item) -> bool:
+        return True
+
+    def unfitted_field(self, decision: Decision, item: Item) -> str | None:
+        """A field of the request that would have it answer otherwise than it answered a profile's rows."""
+        return "joint" if decision.joint else field_beside_state(decision, item)
+
+    def check_profiles(self, profiles: ProfileStore) -> None:
+        """Raises ConfigurationError if they were fitted to another model."""
+        return
+
+    def scorings(self, question: Question, search: Search) -> list[ScoringConfig]:
+        """The ways of reading a question that a fit may choose among, the usual one first."""
+        return [ScoringConfig()]
+
+    async def capacity(self, decision: Decision) -> Capacity:
+        return Capacity(len(decision.items))
+
+
+class Wrapper(Model):
+    """A model that adds to another, and is like it in all else."""
+
+    def __init__(self, wrapped: Model) -> None:
+        self.wrapped = wrapped
+        self.watchers = wrapped.watchers
+
+    @property
+    def names(self) -> list[str]:
+        return self.wrapped.names
+
+    @property
+    def backend(self) -> str:
+        return self.wrapped.backend
+
+    @property
+    def description(self) -> str:
+        return self.wrapped.description
 
     @property
     def last_identity(self) -> Identity | None:
-        session = self.supervisor.last_session
-        return identity_of(session.model, self.settings, self.profiles.fits) if session else None
+        return self.wrapped.last_identity
 
-    def most_reads(self, decision: Decision) -> int:
-        """It may wait for the backend's tokenizer, so call it from a thread."""
-        return Plan(
-            decision, self._session().compiler, self.profiles.fits, self.settings.max_reads
-        ).most_reads
+    @property
+    def problem(self) -> GatewayError | None:
+        return self.wrapped.problem
+
+    @property
+    def supervisor(self) -> "Supervisor | None":
+        return self.wrapped.supervisor
+
+    @property
+    def has_canvas(self) -> bool:
+        return self.wrapped.has_canvas
+
+    @property
+    def can_show_prompts(self) -> bool:
+        return self.wrapped.can_show_prompts
+
+    @property
+    def guarantees(self) -> Mapping[str, Guarantee]:
+        return self.wrapped.guarantees
+
+    def can_answer(self, decision: Decision, item: Item) -> bool:
+        return self.wrapped.can_answer(decision, item)
+
+    def unfitted_field(self, decision: Decision, item: Item) -> str | None:
+        return self.wrapped.unfitted_field(decision, item)
+
+    def check_profiles(self, profiles: ProfileStore) -> None:
+        self.wrapped.check_profiles(profiles)
+
+    def scorings(self, question: Question, search: Search) -> list[ScoringConfig]:
+        return self.wrapped.scorings(question, search)
 
     async def capacity(self, decision: Decision) -> Capacity:
-        # Heads answer while the backend is down.
-        if self.problem:
-            return await super().capacity(decision)
-        model, questions = self.model, decision.about("")
-        return await compute_for(
-            characters_of(questions),
-            lambda: capacity_of(model, questions, self.most_reads(questions)),
-            model.planning_threads,
-        )
+        return await self.wrapped.capacity(decision)
 
-    def _session(self) -> Session:
-        self.require_ready()
-        if (session := self.supervisor.session) is None:
-            raise BackendUnavailableError(DOWN)
-        return session
 
-    def _check_profiles(self) -> None:
-        if (session := self.supervisor.session) and (identity := self.last_identity):
-            self.profiles.check(identity, session.model.chat_templates)
-
-    async def _answer(
-        self, decision: Decision, call: Call, heads: HeadOutputs, show_prompts: bool, size: int
-    ) -> Outcome:
-        session, usage = self._session(), Usage()
-        model, threads = session.model, session.model.planning_threads
-        prepare = partial(
-            Plan, decision, session.compiler, self.profiles.fits, self.settings.max_reads, heads
-        )
-        plan = await compute_for(size, prepare, threads)
-        size = max(size, plan.most_reads * READ_CHARACTERS)
-        with self.admission.reads.holding(plan.most_reads, share_for(plan.most_reads, call.low_priority)):
-            async with self.admission.in_time(size, call) as ticket:
-                rounds = Rounds(self.supervisor, session, self.admission.limiter, call, usage, ticket)
-                answers = await drive(
-                    plan, rounds.run, heavy=size > HEAVY_CHARACTERS, size=size, threads=threads
-                )
-        views = (
-            await compute_for(size, lambda: tuple(view_of(one, model) for one in answers))
-            if show_prompts
-            else ()
-        )
-        name, groups = self.config_name or model.name, tuple(plan.groups)
-        return Outcome(name, model.backend, tuple(answers), plan.stages, groups, usage, views, model.engine)
+def field_beside_state(decision: Decision, item: Item) -> str | None:
+    """A field that asks for more than the question about the state alone."""
+    fields = {
+        "instructions": decision.context,
+        "images or audio": decision.media,
+        "depends_on or ask_if": item.depends_on,
+        "sequential": decision.sequential,
+        "think": decision.think,
+        "read, layout, variants, orders or prior": decision.overrides != NO_OVERRIDES,
+    }
+    return next((name for name, value in fields.items() if value), None)

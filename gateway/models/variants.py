@@ -13,8 +13,6 @@ from gateway.models.capacity import Capacity
 from gateway.models.fan_out import FanOut
 
 T = TypeVar("T")
-# Answers a plain decision. The flag asks for its prompts.
-Decide = Callable[[Decision, bool], Awaitable[Outcome]]
 
 
 class Variant(NamedTuple):
@@ -31,7 +29,7 @@ class Variants:
     decision: Decision
     capacity: Capacity
     max_reads: int
-    decide: Decide
+    decide: Callable[[Decision], Awaitable[Outcome]]
     # Takes the work for one position.
     fan_out: Callable[[Callable[[int], Awaitable[int]]], FanOut]
     usage: Usage = field(default_factory=Usage)
@@ -90,7 +88,7 @@ class Variants:
         return narrowed(self.decision.about(self.decision.spell(variant.state())), variant.items, earlier)
 
     async def _decide(self, decision: Decision, show_prompts: bool) -> Outcome:
-        outcome = await self.decide(decision, show_prompts)
+        outcome = await self.decide(replace(decision, show_prompts=show_prompts))
         self.stage_calls += outcome.stage_calls
         self.outcome = replace(outcome, answers=(), views=())
         return outcome

@@ -1,20 +1,24 @@
 """Reads a state in windows, where the request asks for that and the state needs it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from gateway.core.decision import FEWEST_WINDOW_TOKENS, Estimate, Item, Outcome, View
+from gateway.core.decision import FEWEST_WINDOW_TOKENS, Decision, Estimate, Item, Outcome, View
 from gateway.core.dependencies import Answers, rounds
 from gateway.core.errors import InvalidRequestError, PromptTooLongError, WindowTooLongError
 from gateway.core.evidence import DecidingWindow, Evidence
-from gateway.core.layers.combining import combined
-from gateway.core.layers.matching import Fits
-from gateway.core.layers.stages import stages_of
-from gateway.core.layers.verdicts import as_fitted_in_windows, fitted_in_windows, uncertified_in_windows
+from gateway.core.layers.combining import combine_of, combined
 from gateway.core.state.windows import MOST_CHARACTERS_A_TOKEN, Window, split_into_windows
+from gateway.engines.base import Call
+from gateway.models.escalation import Escalation
+from gateway.models.model import Model
 from gateway.models.variants import Variant, Variants
+from gateway.policy import doubts
+from gateway.policy.policy import OWN_MODEL, Policy, Windowing
+from gateway.policy.routing import Circumstances, route, screen
+from gateway.policy.store import ProfileStore
 
 _SAMPLES, _SAMPLE_CHARACTERS = 64, 1024
 
@@ -25,22 +29,43 @@ class Windowed(NamedTuple):
     windows: Sequence[Window] = ()
 
 
+def fitted_in_windows(
+    decision: Decision, model: Model, profiles: ProfileStore, call: Call
+) -> tuple[Decision, dict[int, Escalation]]:
+    """The items that are asked in just the windows that their profiles' rows were, and the state as those had it."""
+    fitted: dict[int, Escalation] = {}
+    for index, item in enumerate(decision.items):
+        match = profiles.matcher.match(item)
+        asked = decision.window_tokens and Windowing(decision.window_tokens, combine_of(item))
+        if not (match.policy and asked and match.policy.windowing == asked) or model.unfitted_field(
+            decision, item
+        ):
+            continue
+        state, circumstances = screen(match.policy, decision.content)
+        if state != decision.content:
+            # The windows' places are in the state as it was sent, so only the order of its keys may change.
+            continue
+        if not fitted:
+            decision = decision.with_state(state)
+        if decision.spell(state) == decision.state:
+            circumstances = circumstances._replace(alarm=profiles.alarm(match.key, call.suspended))
+            fitted[index] = Escalation(item, match, match.policy, decision.state, circumstances, False)
+    return decision, fitted
+
+
 class WindowReader:
-    def __init__(self, variants: Variants, fits: Fits, show_prompts: bool, removals: int) -> None:
+    def __init__(
+        self, variants: Variants, fitted: Mapping[int, Escalation], show_prompts: bool, removals: int
+    ) -> None:
         """`removals` is how many more states an explanation may ask about, should there be windows."""
         self._variants = variants
         self._decision = decision = variants.decision
         self._show_prompts = show_prompts
         self._removals = removals
-        self._matches = [fits.match(item) for item in decision.items]
-        self._fitted = [
-            fitted_in_windows(decision, item, match)
-            for item, match in zip(decision.items, self._matches, strict=True)
-        ]
-        # Read as they were fitted, with the fit applied once their windows are combined.
+        self._fitted = fitted
+        # Read as they were fitted, with the policy applied once their windows are combined.
         self.items = tuple(
-            item._replace(scoring=fit.scoring) if fit else item
-            for item, fit in zip(decision.items, self._fitted, strict=True)
+            fitted[index].next_item if index in fitted else item for index, item in enumerate(decision.items)
         )
 
     async def read(self) -> Windowed:
@@ -69,7 +94,7 @@ class WindowReader:
 
     async def _read_whole(self) -> Windowed:
         whole = replace(self._decision.about(self._decision.state), items=self.items)
-        if any(self._fitted) and any(item.depends_on for item in self.items):
+        if self._fitted and any(item.depends_on for item in self.items):
             # A fit may change the answer that another question is shown.
             return await self._read_windows([Window.whole(self._decision.content)])
         outcome = await self._variants.ask_as_sent(whole, self._show_prompts)
@@ -120,7 +145,6 @@ class WindowReader:
         outcome = replace(
             self._variants.outcome,
             answers=tuple(answers[index] for index in positions),
-            stages=tuple(stages_of(self.items)),
             groups=tuple(groups),
             views=tuple(map(views.get, positions)) if self._show_prompts else (),
         )
@@ -140,15 +164,24 @@ class WindowReader:
                 answers[index], deciding[index] = self._as_fitted(index, found[0][index]), 0
                 continue
             answer, position = combined(item, [one[index] for one in found], weights)
-            answer = self._as_fitted(index, answer) if self._fitted[index] else uncertified_in_windows(answer)
+            answer = self._as_fitted(index, answer) if index in self._fitted else _uncertified(answer)
             window = DecidingWindow(position, len(windows), windows[position].place)
             answers[index], deciding[index] = answer._replace(evidence=Evidence(window)), position
         return deciding
 
     def _as_fitted(self, index: int, answer: Estimate) -> Estimate:
-        if self._fitted[index] is None:
+        if index not in self._fitted:
             return answer
-        return as_fitted_in_windows(self.items[index], answer, self._matches[index])
+        # A copy, since windows that prove too large are read again.
+        way = replace(self._fitted[index], answers={})
+        way.take(answer._replace(draws=()))
+        return way.result(names_stage=False)
+
+
+def _uncertified(answer: Estimate) -> Estimate:
+    """The highest of many answers is wrong more often than one, so no threshold for one holds."""
+    circumstances = Circumstances(None if answer.review is None else doubts.IN_WINDOWS)
+    return route(Policy.unfitted([OWN_MODEL]), {OWN_MODEL: answer}, circumstances).mark(answer)
 
 
 def _variant(window: Window, items: dict[int, Item]) -> Variant:

@@ -1,0 +1,1 @@
+"""Which model answers a question, whether a person must look, and the profile that stores both."""

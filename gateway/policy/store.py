@@ -5,18 +5,31 @@ import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gateway.core.errors import ConfigurationError
-from gateway.core.guarantee import Guarantee
-from gateway.core.layers.calibration import Fit, question_key
-from gateway.core.layers.matching import NO_FITS, Fits
+from gateway.core.errors import ConfigurationError, shorten
 from gateway.core.prompts import PROMPT_TEMPLATES
-from gateway.policy.format import Profile, ProfileIdentity, ProfileModel, ProfileQuestion, read_profile
+from gateway.core.question_key import question_key
+from gateway.policy.guarantee import Guarantee, Provenance
+from gateway.policy.matching import Matcher
+from gateway.policy.pins import ProfileIdentity, ProfileModel
+from gateway.policy.profile import Profile, ProfileQuestion
+from gateway.policy.profile_file import read_profile
+from gateway.policy.report import refit_advice
 
 log = logging.getLogger("gateway")
 
 _ADDED_LATER = ("adapter", "canvas_tokens", "mask_token")
+
+
+class Fitted(NamedTuple):
+    """One question of a profile that is served."""
+
+    path: str
+    profile: Profile
+    entry: ProfileQuestion
+    # Of all that its answers depend on.
+    digest: object
 
 
 class ProfileStore:
@@ -24,34 +37,61 @@ class ProfileStore:
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.profiles = {path: read_profile(Path(path)) for path in paths}
-        fits: dict[str, Fit] = {}
-        entries = [
-            (path, profile, entry) for path, profile in self.profiles.items() for entry in profile.questions
-        ]
-        for path, profile, entry in entries:
-            fit = profile.fit_of(entry)
-            if fits.setdefault(question_key(entry.question), fit) != fit:
-                raise ConfigurationError(
-                    f"The question {entry.id!r} in {path} is fitted twice. Keep one fit."
-                )
-        self.fits = Fits(fits, [(entry.id, entry.question) for _, _, entry in entries]) if fits else NO_FITS
         # These two are by question_key.
-        self.guarantees = {
-            question_key(entry.question): _guarantee(profile, entry, profile.max_error)
-            for _, profile, entry in entries
-            if profile.max_error is not None and entry.threshold is not None
-        }
-        self.teachers = {
-            question_key(entry.question): profile.teacher for _, profile, entry in entries if profile.teacher
-        }
-        # By id, as a request would have them. None for an id that different questions share.
+        self.fitted: dict[str, Fitted] = {}
+        self.guarantees: dict[str, Guarantee] = {}
+        # By id, as a request would have them. None for an id that questions of different files share.
         self.questions: dict[str, dict[str, Any] | None] = {}
-        for _, _, entry in entries:
-            if self.questions.setdefault(entry.id, entry.wire) != entry.wire:
-                self.questions[entry.id] = None
+        for path, profile in self.profiles.items():
+            for entry in profile.questions:
+                self._add(Fitted(path, profile, entry, _answers_digest(entry)))
+        self.matcher = Matcher(
+            {key: one.entry.policy for key, one in self.fitted.items()},
+            [(one.entry.id, one.entry.question) for one in self.fitted.values()],
+        )
+        self.has_heads = any(one.entry.head for one in self.fitted.values())
         # The columns that the states were made of, if the profiles say and agree.
         stated = {tuple(profile.state or ()) for profile in self.profiles.values()}
         self.state = list(stated.pop()) if len(stated) == 1 else []
+
+    def _add(self, fitted: Fitted) -> None:
+        path, profile, entry, digest = fitted
+        key = question_key(entry.question)
+        if self.fitted.setdefault(key, fitted).digest != digest:
+            raise ConfigurationError(f"The question {entry.id!r} in {path} is fitted twice. Keep one fit.")
+        if self.questions.setdefault(entry.id, entry.wire) != entry.wire:
+            self.questions[entry.id] = None
+        if profile.max_error is not None and entry.policy.is_certified:
+            self.guarantees[key] = _guarantee(fitted, profile.max_error)
+        if advice := refit_advice(entry):
+            log.warning(
+                "refit due", extra={"fields": {"profile": path, "question": entry.id, "reason": advice}}
+            )
+
+    def alarm(self, question: str, suspended: Mapping[str, str]) -> str | None:
+        """Why the guarantee of the question with this key doesn't hold at present."""
+        guarantee = self.guarantees.get(question)
+        return suspended.get(guarantee.key) if guarantee else None
+
+    def check_ids(self, before: "ProfileStore") -> None:
+        """On a reload, an id that callers may `use` must go on naming one question."""
+        for name, question in self.questions.items():
+            if question is None and before.questions.get(name):
+                raise ConfigurationError(
+                    f"The profiles have different questions called {shorten(name)!r}, so callers could no longer "
+                    "`use` it. Keep one."
+                )
+
+    def check_alone(self) -> None:
+        """For a gateway with no language model."""
+        for path, profile, entry, _ in self.fitted.values():
+            if profile.teacher and any(stage.is_teacher for stage in entry.policy.stages):
+                name = profile.teacher.name
+                raise ConfigurationError(
+                    f"The profile {path} was certified together with its teacher, {name}, which answers the hard "
+                    f"rows. Serve it with {name}, and not with --backend none. For a head alone, fit a model that "
+                    "has `backend: none`."
+                )
 
     def check(self, served: Mapping[str, Any], prompt_versions: Collection[int]) -> None:
         """Takes the identity of the model that is served."""
@@ -108,22 +148,31 @@ def _require_identity(path: str, identity: ProfileIdentity, served: Mapping[str,
             )
 
 
-def _guarantee(profile: Profile, entry: ProfileQuestion, max_error: float) -> Guarantee:
-    # Alarms are stored by this key, so a field that a later release adds must not change it.
-    fitted = [
-        entry.model_dump(exclude={"id", "evidence"}, exclude_defaults=True),
-        profile.created,
-        profile.rows_sha256,
+def _answers_digest(entry: ProfileQuestion) -> object:
+    """Resumed batches hold it, so a field that a later release adds must not change it."""
+    if entry.upgraded:
+        return entry.upgraded.answers_digest
+    return _digest(entry.model_dump(mode="json", include={"policy", "head"}, exclude_defaults=True))
+
+
+def _guarantee(fitted: Fitted, max_error: float) -> Guarantee:
+    _, profile, entry, digest = fitted
+    key = _digest([question_key(entry.question), digest, profile.rows_sha256, max_error])
+    last, mix = entry.policy.stages[-1], entry.evidence.mix
+    return Guarantee(
+        entry.upgraded.guarantee_key if entry.upgraded else key,
+        entry.id,
+        entry.question,
         max_error,
-    ]
-    key = hashlib.sha256(json.dumps(fitted, sort_keys=True).encode()).hexdigest()[:16]
-    # People may edit the evidence.
-    mix = entry.evidence.get("mix")
-    sound = (
-        isinstance(mix, list) and len(mix) == len(entry.options) and all(type(one) is float for one in mix)
+        Provenance(created=profile.created, rows_sha256=profile.rows_sha256, rows=entry.rows),
+        profile.teacher,
+        last.calibration.scoring if last.is_teacher and last.calibration else None,
+        tuple(mix) if mix and len(mix) == len(entry.options) else None,
     )
-    teacher = profile.teacher.name if profile.teacher else None
-    return Guarantee(key, entry.id, max_error, teacher, tuple(mix) if mix and sound else None)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _require_version(path: str, version: int, known: Collection[int]) -> None:

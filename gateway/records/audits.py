@@ -45,7 +45,7 @@ def run_test(database: Database, answer: Answer) -> None:
     if breach := find_breach(wrong, answer.max_error):
         reason = (
             f"Audits found {breach.errors:,} errors in {breach.audits:,} automated answers, and the profile "
-            f"allows {answer.max_error * 100:g}%. Automation is off until a new profile is loaded."
+            f"allows {answer.max_error * 100:g}%. Automation is off until a profile is certified on newer rows."
         )
         with database.writing() as connection:
             insert = upsert(connection, alarms).values(

@@ -1,7 +1,7 @@
 """A record's labels: which one counts, and which questions still wait for one."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, select
@@ -18,7 +18,7 @@ Source = Literal["person", "complaint", "teacher"]
 _STRONGEST_FIRST: tuple[Source, ...] = ("person", "complaint", "teacher")
 
 
-class Labeller(NamedTuple):
+class LabelAuthor(NamedTuple):
     name: str
     source: Source = "person"
     session: str | None = None
@@ -65,12 +65,11 @@ class Labels:
     def given_in(self, session: str) -> list[int]:
         return [position for (position, _), given in self._given.items() if given.session == session]
 
-    def parse(self, given: Mapping[str, Label | None]) -> dict[int, int | None]:
-        """Labels by their questions' ids, to options by position."""
+    def parse(self, given: Mapping[str, Label | None], ids: Sequence[str] = ()) -> dict[int, int | None]:
+        """Labels by their questions' ids, to options by position. `ids` are other names, and come first."""
         questions = self.record.questions
-        positions = {
-            name: position for position, name in enumerate(questions.ids) if position in self._answers
-        }
+        named = (*enumerate(questions.ids), *enumerate(ids))
+        positions = {name: position for position, name in named if position in self._answers}
         options: dict[int, int | None] = {}
         for name, label in given.items():
             if (position := positions.get(name)) is None:
@@ -86,23 +85,23 @@ class Labels:
                 raise InvalidRequestError(("labels", name), str(error)) from None
         return options
 
-    def change(self, connection: Connection, options: Mapping[int, int | None], labeller: Labeller) -> None:
+    def change(self, connection: Connection, options: Mapping[int, int | None], author: LabelAuthor) -> None:
         """None takes a label back. The record must be locked."""
         for position, option in options.items():
-            answer, source = self._answers[position], labeller.source
+            answer, source = self._answers[position], author.source
             awaits_audit = answer.drawn and _auditor(answer) == "person" and not self.is_random(position)
             if source == "complaint" and not awaits_audit:
                 source = "person"
-            if option is None and labeller.session is None:
-                self._write(connection, position, "complaint", None, labeller)
-            self._write(connection, position, source, option, labeller)
+            if option is None and author.session is None:
+                self._write(connection, position, "complaint", None, author)
+            self._write(connection, position, source, option, author)
             if answer.is_audit and answer.guarantee and source == _auditor(answer):
                 set_outcome(connection, self.record, answer, option)
                 if option != answer.best:
                     self.to_test.append(answer)
 
     def _write(
-        self, connection: Connection, position: int, source: Source, option: int | None, labeller: Labeller
+        self, connection: Connection, position: int, source: Source, option: int | None, author: LabelAuthor
     ) -> None:
         place = {"decision_id": self.record.id, "position": position, "source": source}
         if option is None:
@@ -111,13 +110,13 @@ class Labels:
             return
         values = {
             "option": option,
-            "labeller": labeller.name,
-            "session": labeller.session,
+            "labeller": author.name,
+            "session": author.session,
             "time": time.time(),
         }
         insert = upsert(connection, labels).values(place | values)
         connection.execute(insert.on_conflict_do_update(index_elements=list(place), set_=values))
-        self._given[position, source] = Given(option, labeller.session)
+        self._given[position, source] = Given(option, author.session)
 
 
 def _auditor(answer: Answer) -> Source:

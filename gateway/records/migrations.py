@@ -5,10 +5,10 @@ from collections.abc import Callable
 from sqlalchemy import Connection, func, inspect, select
 
 from gateway.core.errors import ConfigurationError
-from gateway.records.schema import metadata, schema_version
+from gateway.records.schema import fits, metadata, schema_version
 
 # Step N takes version N to N + 1. Gateways of the last release may still be writing, so a step only adds.
-STEPS: list[Callable[[Connection], object]] = []
+STEPS: list[Callable[[Connection], object]] = [fits.create]
 
 _ADVISORY_LOCK = 0x5359_5354_454D_31
 

@@ -8,15 +8,16 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, inspect, select
 
 from gateway.core.decision import Question
 from gateway.core.errors import ConfigurationError
 from gateway.records.database import Database, RecordsUnavailableError
+from gateway.records.fits import as_profiles_name, profile_ids
 from gateway.records.labels import Labels
 from gateway.records.migrations import stored_version
 from gateway.records.record import Content, QuestionSet, Record
-from gateway.records.schema import decisions, labels, question_sets, review_queue
+from gateway.records.schema import decisions, fits, labels, question_sets, review_queue
 from gateway.records.spelling import has_wire_form, label_of, wire_questions
 from gateway.records.times import first_id_at, iso_time, seconds_of
 
@@ -107,7 +108,9 @@ def _read(
     # Rows share their questions, which can be far larger than their states.
     wire = lru_cache(maxsize=256)(wire_questions)
     labelled = [decisions.c.id.in_(select(labels.c.decision_id))] if labelled_only else []
-    for given in _newest_first(connection, wanted + labelled):
+    # These records may be older than the table of fits, and a reader migrates nothing.
+    ids = profile_ids(connection) if inspect(connection).has_table(fits.name) else {}
+    for given in _newest_first(connection, wanted + labelled, ids):
         if len(found.rows) == limit:
             break
         if obstacle := _obstacle(given.record):
@@ -124,8 +127,10 @@ def _read(
     return found
 
 
-def _newest_first(connection: Connection, wanted: list[ColumnElement[bool]]) -> Iterator[Labels]:
-    parse_questions = lru_cache(maxsize=256)(QuestionSet.parse)
+def _newest_first(
+    connection: Connection, wanted: list[ColumnElement[bool]], ids: dict[str, str]
+) -> Iterator[Labels]:
+    parse_questions = lru_cache(maxsize=256)(lambda text: as_profiles_name(QuestionSet.parse(text), ids))
     query = select(decisions, question_sets.c.questions).join_from(decisions, question_sets).where(*wanted)
     page = query = query.order_by(decisions.c.id.desc()).limit(_PAGE)
     while rows := connection.execute(page).all():

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from gateway.core.decision import Item, Option, Question
-from gateway.core.layers.calibration import question_key
+from gateway.core.question_key import question_key
 from gateway.strict_json import encode
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -10,7 +11,9 @@ from gateway.core.errors import HttpError
 from gateway.records import queue, store
 from gateway.records.audits import run_test
 from gateway.records.database import Database
-from gateway.records.labels import Labeller, Labels
+from gateway.records.fits import as_profiles_name, profile_ids
+from gateway.records.labels import LabelAuthor, Labels
+from gateway.records.record import Record
 from gateway.records.spelling import Label
 
 
@@ -27,8 +30,8 @@ class Session(NamedTuple):
         return f"{self.key_name}:{self.token}"
 
     @property
-    def labeller(self) -> Labeller:
-        return Labeller(self.key_name, session=self.id)
+    def author(self) -> LabelAuthor:
+        return LabelAuthor(self.key_name, session=self.id)
 
 
 def give_feedback(
@@ -36,10 +39,10 @@ def give_feedback(
     decision_id: str,
     owner: str | None,
     given: Mapping[str, Label | None],
-    labeller: Labeller,
+    author: LabelAuthor,
 ) -> Labels:
     with _changing(database, decision_id, owner) as (connection, labels):
-        labels.change(connection, labels.parse(given), labeller)
+        labels.change(connection, labels.parse(given), author)
         queue.set_waiting(connection, labels.record, bool(labels.waiting()))
     return labels
 
@@ -48,25 +51,26 @@ def give_teachers_label(
     database: Database, decision_id: str, position: int, option: int, teacher: str
 ) -> None:
     with _changing(database, decision_id, None) as (connection, labels):
-        labels.change(connection, {position: option}, Labeller(teacher, "teacher"))
+        labels.change(connection, {position: option}, LabelAuthor(teacher, "teacher"))
 
 
 def next_item(database: Database, session: Session) -> tuple[Labels | None, int]:
     """Leases it. Also says how many items wait."""
     with database.writing() as connection:
         decision_id = queue.lease_next(connection, session.owner, session.id)
-        item = Labels.read(connection, store.find(connection, decision_id, None)) if decision_id else None
+        record = store.find(connection, decision_id, None) if decision_id else None
+        item = Labels.read(connection, _as_reviewers_see(connection, record)) if record else None
     with database.reading() as connection:
         return item, queue.count_waiting(connection, session.owner)
 
 
 def label(database: Database, session: Session, decision_id: str, given: Mapping[str, Label]) -> None:
     with _changing(database, decision_id, session.owner) as (connection, labels):
-        options = labels.parse(given)
+        options = labels.parse(given, _as_reviewers_see(connection, labels.record).questions.ids)
         # A session that has labelled it already is sending the same again, or correcting itself.
         if not queue.lease(connection, decision_id, session.id) and not labels.given_in(session.id):
             raise _taken()
-        labels.change(connection, options, session.labeller)
+        labels.change(connection, options, session.author)
         queue.set_waiting(connection, labels.record, bool(labels.waiting()))
         queue.move_to_back(connection, decision_id, session.id)
 
@@ -78,7 +82,7 @@ def skip(database: Database, session: Session, decision_id: str) -> None:
 
 def undo(database: Database, session: Session, decision_id: str) -> None:
     with _changing(database, decision_id, session.owner) as (connection, labels):
-        labels.change(connection, dict.fromkeys(labels.given_in(session.id)), session.labeller)
+        labels.change(connection, dict.fromkeys(labels.given_in(session.id)), session.author)
         queue.set_waiting(connection, labels.record, bool(labels.waiting()))
         if not queue.lease(connection, decision_id, session.id):
             raise _taken()
@@ -92,6 +96,13 @@ def _changing(database: Database, decision_id: str, owner: str | None) -> Iterat
         yield connection, labels
     for answer in labels.to_test:
         run_test(database, answer)
+
+
+def _as_reviewers_see(connection: Connection, record: Record) -> Record:
+    """Each question has its profile's id, whatever its caller called it."""
+    return replace(
+        record, questions=as_profiles_name(record.questions, profile_ids(connection, record.questions.keys))
+    )
 
 
 def _taken() -> HttpError:

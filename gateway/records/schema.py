@@ -93,6 +93,22 @@ alarms = Table(
     Column("reason", Text, nullable=False),
 )
 
+# Each question of a profile that has been served.
+fits = Table(
+    "fits",
+    metadata,
+    # Its name in the config file.
+    Column("model", Text, primary_key=True),
+    Column("question", _Id, primary_key=True),
+    # Empty for none.
+    Column("guarantee", _Id, primary_key=True),
+    # These two are JSON.
+    Column("name", Text, nullable=False),
+    Column("provenance", Text, nullable=False),
+    # When it was last loaded.
+    Column("time", Double, nullable=False),
+)
+
 answer_counts = Table(
     "answer_counts",
     metadata,

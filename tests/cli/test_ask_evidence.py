@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from gateway.cli.ask import show
-from gateway.client.replies import CheckedReply
+from gateway.jobs.replies import CheckedReply
 from tests.support.cues import cued
 from tests.support.requests import answers, choice, noul, score
 

@@ -165,11 +165,11 @@ def test_the_usual_styles_cost_two_prompts_and_flags_widen_or_narrow_them():
         few, many = (
             Question("choice", None, tuple(Option(f"o{n}") for n in range(size))) for size in (3, 40)
         )
-        assert set(candidates(few, client.runtime, Search())) == {
+        assert set(candidates(few, client.served, Search())) == {
             ScoringConfig(method, prior=prior) for method in ("name", "label") for prior in (0, 0.5, 1)
         }
-        assert {scoring.method for scoring in candidates(many, client.runtime, Search())} == {"name"}
-        assert candidates(few, client.runtime, Search(methods=["label"], orders=[1, 3], priors=[0])) == [
+        assert {scoring.method for scoring in candidates(many, client.served, Search())} == {"name"}
+        assert candidates(few, client.served, Search(methods=["label"], orders=[1, 3], priors=[0])) == [
             ScoringConfig("label"),
             ScoringConfig("label", orders=3),
         ]

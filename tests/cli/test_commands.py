@@ -12,7 +12,7 @@ from rich.console import Console
 from gateway.cli.ask import show
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
 from gateway.cli.main import main
-from gateway.client.replies import CheckedReply
+from gateway.jobs.replies import CheckedReply
 from gateway.config.settings import CascadeSettings, Settings
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.engines.families import FAMILIES

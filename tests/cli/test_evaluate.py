@@ -8,9 +8,9 @@ import pytest
 
 from gateway.cli.number_types import share
 from gateway.client.http import HttpServer
-from gateway.client.retrying import RetryingClient
+from gateway.jobs.retrying import RetryingClient
 from gateway.jobs.evaluation.examples import Example
-from gateway.jobs.evaluation.runner import EvaluationRunner, RunStoppedError
+from gateway.jobs.evaluation.asking import EvaluationRunner, RunStoppedError
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import open_store
 from tests.jobs.evaluation.reports import Page

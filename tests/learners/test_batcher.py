@@ -7,7 +7,7 @@ import numpy
 import pytest
 
 from gateway.core.errors import BackendError
-from gateway.learners.batcher import Batcher
+from gateway.learners.encoders.batcher import Batcher
 
 
 class GatedEncoder:

@@ -11,8 +11,8 @@ from gateway.learn.learning import Goal, learn, split
 from gateway.learn.methods import METHODS
 from gateway.learn.threshold import Budget
 from gateway.learners import DEFAULT_ENCODER
-from gateway.learners.encoder import Encoder, unit
-from gateway.learners.encoder_files import find_encoder
+from gateway.learners.encoders.encoder import Encoder, unit
+from gateway.learners.encoders.files import find_encoder
 from gateway.learners.head import softmax
 from gateway.learners.near_copies import group_near_copies
 from gateway.learners.training import Rows

@@ -9,7 +9,7 @@ import pytest
 
 from gateway.core.errors import ConfigurationError
 from gateway.learners import DEFAULT_ENCODER
-from gateway.learners.encoder_files import find_encoder
+from gateway.learners.encoders.files import find_encoder
 from tests.support.labelled import run, write_rows
 from tests.support.requests import answers, choice, decide, noul, post, refusal
 from tests.support.serving import free_port, served

@@ -126,5 +126,5 @@ def test_a_raw_stream_that_nobody_reads_gives_up_its_place(monkeypatch):
         client.stream("POST", "/v1/raw/chat/completions", json=chat) as unread,
     ):
         assert unread.status_code == 200
-        wait_until(lambda: not backend.in_flight and not client.runtime.admission.requests.used)
+        wait_until(lambda: not backend.in_flight and not client.served.admission.requests.used)
         assert "backend_errors_total{" not in client.get("/metrics").text

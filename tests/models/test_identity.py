@@ -39,7 +39,7 @@ def test_other_answers_have_another_identity(mode, options, settings):
 def test_a_profile_is_refused_on_another_canvas_or_mask(tmp_path, mode, setting):
     path = write_profile(tmp_path / "profile.json", 0.5)
     with stack(mode) as (backend, client):
-        identity = ProfileIdentity.within(client.runtime.identity).model_dump()
+        identity = ProfileIdentity.within(client.served.identity).model_dump()
         path.write_text(json.dumps(json.loads(path.read_text()) | {"identity": identity}))
         with served(upstream=backend.url, profile=path):
             pass

@@ -24,7 +24,7 @@ def backend(_stack):
     backend.calls.clear()
     yield backend
     backend.fault, backend.faults, backend.prompt_faults, backend.delay = None, [], {}, 0.0
-    wait_until(lambda: client.runtime.problem is None and not client.runtime.admission.requests.used)
+    wait_until(lambda: client.served.problem is None and not client.served.admission.requests.used)
     wait_until(lambda: not backend.in_flight)
 
 
@@ -42,13 +42,13 @@ def pool(backend):
 
 @pytest.mark.parametrize("fault", ["401", "403", "404", "502", "503", "504", "drop", "truncate"])
 def test_a_prompt_that_the_backend_fails_is_no_outage(backend, client, fault):
-    session = client.runtime.supervisor.session
+    session = client.served.supervisor.session
     backend.prompt_faults = {"POISON": fault}
     failed = post(client, state="POISON")
     assert "answers others" in refusal(failed, 502) and "retry-after" not in failed.headers
     assert refusal(client.post("/v1/raw/chat/completions", json=CHAT), 502)
     assert answers(client)
-    assert client.runtime.supervisor.session is session
+    assert client.served.supervisor.session is session
 
 
 @pytest.mark.parametrize("fault", ["504", "drop"])
@@ -59,9 +59,9 @@ def test_the_first_request_notices_an_outage_that_health_does_not_show(backend, 
 
 
 def test_a_full_queue_is_no_proof_of_an_outage(backend, client):
-    session = client.runtime.supervisor.session
+    session = client.served.supervisor.session
     backend.faults = ["504", "busy", "busy"]
-    assert refusal(post(client), 502) and client.runtime.supervisor.session is session
+    assert refusal(post(client), 502) and client.served.supervisor.session is session
     assert "busy" in refusal(client.post("/v1/raw/chat/completions", json=CHAT), 503)
 
 
@@ -85,7 +85,7 @@ def test_a_live_request_never_waits_for_a_low_priority_read(backend, client, poo
 
 
 def test_the_reads_of_a_caller_who_left_do_not_stay_for_one_that_shares_a_few(backend, client, pool):
-    limiter = client.runtime.admission.limiter
+    limiter = client.served.admission.limiter
     backend.fault, cancelled = "stall", backend.cancelled
     with open_request(client, {"state": "s", "questions": nouls(60)}):
         wait_until(lambda: backend.in_flight)
@@ -97,7 +97,7 @@ def test_the_reads_of_a_caller_who_left_do_not_stay_for_one_that_shares_a_few(ba
 
 
 def test_shared_reads_are_counted_once_and_for_as_long_as_they_run(backend, client, pool):
-    admission = client.runtime.admission
+    admission = client.served.admission
     backend.fault = "stall"
     with open_request(client, {"state": "s", "questions": nouls(40)}):
         wait_until(lambda: backend.in_flight)
@@ -112,7 +112,7 @@ def test_shared_reads_are_counted_once_and_for_as_long_as_they_run(backend, clie
 def test_requests_about_other_states_share_a_blank_read(backend, client, pool):
     backend.fault = "stall"
     replies = [pool.submit(answers, client, {"q": noul("New?")}, state, prior=1) for state in "abc"]
-    wait_until(lambda: client.runtime.admission.reads.used and len(backend.reads) >= 4)
+    wait_until(lambda: client.served.admission.reads.used and len(backend.reads) >= 4)
     backend.fault = None
     assert all(reply.result() for reply in replies)
     sent = list(map(tuple, prompts(backend)))

@@ -62,7 +62,7 @@ def test_the_deadline_stops_the_backends_work():
         backend.fault = "stall"
         assert "0.3 s" in refusal(post(client), 504)
         wait_until(lambda: backend.cancelled == 1)
-        assert client.runtime.admission.reads.used == client.runtime.admission.limiter.reads_inside == 0
+        assert client.served.admission.reads.used == client.served.admission.limiter.reads_inside == 0
 
 
 def test_work_stops_when_its_last_caller_leaves(backend, gateway):

@@ -230,7 +230,7 @@ def test_a_key_that_stops_working_is_an_outage_with_its_cause():
     with hosted() as server, served(**server.as_model()) as client:
         server.always = failure(401)
         refusal(post(client), 503)
-        wait_until(lambda: "upstream_api_key" in str(client.runtime.problem))
+        wait_until(lambda: "upstream_api_key" in str(client.served.problem))
 
 
 def test_it_needs_an_address():
@@ -263,7 +263,7 @@ def test_a_fit_survives_rounded_certainty_and_holds_for_one_version(command, tmp
             assert 0.85 < answer["probabilities"][label_of(1)] < 0.999
             server.model = "jev-9.1.0"
             assert post(client, {"team": TEAM}, "ticket 1:").status_code == 503
-            wait_until(lambda: "jev-9.1.0" in str(client.runtime.problem))
+            wait_until(lambda: "jev-9.1.0" in str(client.served.problem))
 
 
 def test_batch_eval_and_doctor_run_on_it(tmp_path, capsys):

@@ -172,7 +172,7 @@ def test_one_failed_window_fails_the_request(remote):
     server, client = remote
     server.spoil = lambda reply: len(server.requests) == 2 and reply["answers"].clear()
     assert post(client, FOUND, sentences(*[(1, 0.9)] * 3), window_tokens=16).status_code == 502
-    assert client.runtime.admission.reads.used == 0
+    assert client.served.admission.reads.used == 0
 
 
 def test_a_threshold_for_whole_states_certifies_no_windowed_answer(tmp_path):

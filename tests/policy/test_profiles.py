@@ -12,7 +12,7 @@ import pytest
 
 from gateway.core.decision import Option, Question
 from gateway.core.errors import ConfigurationError
-from gateway.core.layers.calibration import question_key
+from gateway.core.question_key import question_key
 from gateway.policy.format import read_profile
 from tests.support.labelled import run, write_rows
 from tests.support.requests import PNG_URL, answers, choice, noul, post, score, texts

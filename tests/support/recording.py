@@ -16,7 +16,7 @@ SHOP, BANK, ANNA = ({"authorization": f"Bearer {name}-key"} for name in ("shop",
 def team_profile(backend):
     """It automates a strong hint, and flags a weak one."""
     with served(upstream=backend.url) as client:
-        identity = ProfileIdentity.within(client.runtime.identity)
+        identity = ProfileIdentity.within(client.served.identity)
     question = {
         "id": "team",
         "type": "choice",

@@ -80,7 +80,7 @@ def serving(app, first=None):
 
 @contextlib.contextmanager
 def served(*, ready=True, **settings):
-    """A gateway in a thread. The client also has `gateway`, and `runtime` for its default model."""
+    """A gateway in a thread. The client also has `gateway`, and `served` for its default model."""
     gateway = AsyncGateway(**settings)
 
     @contextlib.asynccontextmanager
@@ -90,14 +90,14 @@ def served(*, ready=True, **settings):
         await gateway.close()
 
     with serving(create_app(gateway), probed) as client:
-        client.gateway, client.runtime = gateway, gateway.registry.default
-        if ready and client.runtime.problem:
-            raise client.runtime.problem
+        client.gateway, client.served = gateway, gateway.registry.default
+        if ready and client.served.problem:
+            raise client.served.problem
         yield client
 
 
 @contextlib.asynccontextmanager
-async def ready_runtime(settings, engine=None):
+async def ready_model(settings, engine=None):
     """For what no request can ask."""
     source = ConfigSource(settings.model_dump(exclude_defaults=True))
     async with AsyncGateway.from_source(source, (lambda _: engine) if engine else build_engine) as gateway:

@@ -42,9 +42,10 @@ def combined(item: Item, answers: Sequence[Estimate], weights: Sequence[int]) ->
             probabilities=probabilities, draws=(), tiebreak=answers[0].tiebreak
         )
     # The answer rests on every window, so trouble in any of them is its trouble.
+    doubts = [one.doubt for one in answers if one.doubt]
     return answer._replace(
+        automated=any(one.automated for one in answers),
+        doubt=max(doubts, key=lambda doubt: doubt.is_trouble, default=None),
         label_mass=min((one.label_mass for one in answers if one.label_mass is not None), default=None),
         reported_low_mass=any(one.low_mass for one in answers),
-        review=any(one.review is not None for one in answers) or None,
-        review_reason=next((one.review_reason for one in answers if one.review_reason), None),
     ), deciding

@@ -30,6 +30,15 @@ def restore(values: Sequence[float], order: Order) -> tuple[float, ...]:
     return tuple(restored)
 
 
+def in_callers_order(read: Estimate, order: Order) -> Estimate:
+    """`read` lists the options in `order`."""
+    return read._replace(
+        probabilities=restore(read.probabilities, order),
+        draws=read.draws and tuple([restore(draw, order) for draw in read.draws]),
+        tiebreak=tuple([order[place] for place in read.tiebreak]) if read.tiebreak else order,
+    )
+
+
 def orders_of(task: Task) -> list[Order]:
     """Evenly spaced rotations of a Choice; a Score's scale both ways. A noul has no listing to vary."""
     count = len(task.question.options)

@@ -13,7 +13,7 @@ from gateway.core.errors import shorten
 from gateway.data.errors import FileError
 from gateway.data.folder import Folder
 from gateway.data.parquet.values import base64, json_values, may_hold_bytes
-from gateway.data.row import Reader, Row, distinct_names, listed
+from gateway.data.row import Row, RowReader, distinct_names, listed
 from gateway.data.source import Source, open_source
 
 _BATCH_ROWS = 1024
@@ -22,7 +22,7 @@ _PANDAS_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _BYTES = "bytes that aren't UTF-8 text"
 
 
-class Parquet(Reader):
+class Parquet(RowReader):
     def __init__(self, source: Source | Folder) -> None:
         super().__init__()
         self._source = source

@@ -16,7 +16,7 @@ from openpyxl.utils.datetime import MAC_EPOCH
 from gateway.core.errors import shorten
 from gateway.data.errors import FileError
 from gateway.data.layout import SAMPLE_LINES, find_header
-from gateway.data.records import Record
+from gateway.data.records import DelimitedRecord
 from gateway.data.row import ReadOptions, Row, listed, matching_names
 from gateway.data.source import Source, reopened
 from gateway.data.table_rows import Table
@@ -71,7 +71,7 @@ class Sheet(Table):
             if self._is_data(record):
                 yield self._row(next(numbers), row, record)
 
-    def _row(self, number: int, row: SheetRow, record: Record) -> Row:
+    def _row(self, number: int, row: SheetRow, record: DelimitedRecord) -> Row:
         if row.uncalculated is not None:
             problem = f"cell {get_column_letter(row.uncalculated + 1)}{row.line} {_UNCALCULATED}"
         elif record.width > len(self.columns):
@@ -93,13 +93,13 @@ class Sheet(Table):
             pickle.dump(row, self._spool)
         self._spool.flush()
 
-    def _records(self, first_line: int) -> Iterator[tuple[SheetRow, Record]]:
+    def _records(self, first_line: int) -> Iterator[tuple[SheetRow, DelimitedRecord]]:
         file = reopened(self._spool)
         for _ in range(self._count):
             row: SheetRow = pickle.load(file)
             if row.line >= first_line:
                 cells = [row.texts.get(column, "") for column in range(self._width)]
-                yield row, Record(row.line, ["\t".join(cells)], cells)
+                yield row, DelimitedRecord(row.line, ["\t".join(cells)], cells)
 
 
 def _rows_of(workbook: Workbook, tab: Tab, seen: Counter[str], name: str) -> Iterator[SheetRow]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from gateway.config.aliases import is_alias
 from gateway.core import prompts
-from gateway.core.decision import YES, Estimate, Item, Outcome
+from gateway.core.decision import TROUBLE, YES, Estimate, Item, Outcome
 from gateway.core.errors import GatewayError, InvalidRequestError, PromptTooLongError, WindowTooLongError
 from gateway.dialects.rerank.documents import as_object, states_of
 from gateway.dialects.rerank.models import RerankRequest
@@ -42,7 +42,7 @@ def parse(raw: RawRequest, returns_documents: bool = False) -> ParsedBatch:
     decision = build_decision(request, raw, LEAST_STATE, items, prompts.QUERY.format(request.query), media)
     model = None if not request.model or is_alias(request.model) else request.model
     shared = ParsedRequest(
-        decision, partial(_score, request), False, request.cache_salt, request.low_priority, model
+        decision, partial(_score, request), request.cache_salt, request.low_priority, model
     )
     if request.return_documents is not None:
         returns_documents = request.return_documents
@@ -107,7 +107,7 @@ def _warnings(ignored: Sequence[str], results: Sequence[Json]) -> list[str]:
     if ignored:
         uncut = " Queries and documents are read whole, and never cut." if {*ignored} & {*_CUTTING} else ""
         warnings.append(f"These fields had no effect: {', '.join(ignored)}.{uncut}")
-    if doubts := [result["x_review_reason"] for result in results if "x_review_reason" in result]:
+    if doubts := [result["x_review_reason"] for result in results if result.get("x_review_code") in TROUBLE]:
         warnings.append(f"The scores of {len(doubts)} of the documents are in doubt. {doubts[0]}")
     if count := sum("x_low_mass" in result for result in results):
         warnings.append(f"For {count} of the documents, the model wanted to say neither yes nor no.")

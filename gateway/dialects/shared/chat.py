@@ -80,6 +80,7 @@ class ChatResponse(DecisionReply):
     )
     x_review: dict[str, bool] | None = None
     x_review_reason: dict[str, str] | None = None
+    x_review_code: dict[str, str] | None = None
     x_audit: dict[str, bool] | None = None
     x_answered_by: dict[str, str] | None = None
     x_source: dict[str, str] | None = None

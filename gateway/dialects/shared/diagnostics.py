@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
-from gateway.core.decision import Estimate, Outcome, Source
+from gateway.core.decision import DoubtCode, Estimate, Outcome, Source
 from gateway.dialects.shared.evidence import Evidence, evidence_json
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
@@ -14,10 +14,12 @@ from gateway.dialects.shared.wire import Wire
 
 class Flagged(Wire):
     x_review: bool | None = Field(
-        None, description="With a calibration profile: false where its error budget holds, else true."
+        None, description="With a profile: false where its bound on errors holds, else true."
     )
-    x_review_reason: str | None = Field(
-        None, description="Why it needs review, when a stage could not answer or a guarantee is suspended."
+    x_review_reason: str | None = Field(None, description="Why it needs review, in a sentence for people.")
+    x_review_code: str | None = Field(
+        None,
+        description=f"Why it needs review, for programs: {', '.join(get_args(DoubtCode))}. More may be added.",
     )
     x_answered_by: str | None = Field(None, description="In a cascade: the stage's name, or `head`.")
     x_audit: Literal[True] | None = Field(
@@ -120,7 +122,8 @@ def diagnostics_of(outcome: Outcome, keys: Sequence[str]) -> Json:
 def flags_of(estimate: Estimate) -> Json:
     flags = {
         "x_review": estimate.review,
-        "x_review_reason": estimate.review_reason,
+        "x_review_reason": estimate.doubt and estimate.doubt.reason,
+        "x_review_code": estimate.doubt and estimate.doubt.code,
         "x_answered_by": estimate.answered_by,
         "x_audit": estimate.audit or None,
         "x_source": estimate.source,

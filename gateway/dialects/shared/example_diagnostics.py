@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gateway.core.decision import Decision, Estimate, Item, Outcome, Sampling, Skipped
+from gateway.core.layers.generations import generations_of
 from gateway.core.scoring import entropy
 from gateway.dialects.shared.requests import Json
 
@@ -18,10 +19,11 @@ def example_diagnostics(decision: Decision, outcome: Outcome) -> Json:
         for group in groups
         if (thought := group[0][1].thought)
     ]
-    conditioned = len(outcome.stages) > 1 or (decision.sequential and len(groups) > 1)
+    generations = generations_of(items)
+    conditioned = len(generations) > 1 or (decision.sequential and len(groups) > 1)
     return {
         "steps": sampling.steps,
-        "stages": [[items[index].key for index in stage] for stage in outcome.stages],
+        "stages": [[items[index].key for index in one] for one in generations],
         "skipped": {
             items[index].key: _why_skipped(answer, items)
             for index, answer in enumerate(outcome.answers)

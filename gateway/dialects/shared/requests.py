@@ -31,7 +31,6 @@ class RawRequest:
 class ParsedRequest:
     decision: Decision
     render: Callable[[Outcome], Json]
-    show_prompts: bool = False
     cache_salt: str | None = None
     low_priority: bool = False
     # A model that the caller insists on.

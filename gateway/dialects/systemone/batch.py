@@ -54,7 +54,7 @@ def parse(raw: RawRequest) -> ParsedBatch:
     del document["states"]
     shared = dialect.parse(replace(raw, document=document | {"state": LEAST_STATE}))
     _refuse_own_images(document.get("assets") or {}, states)
-    if shared.show_prompts and len(states) * len(shared.decision.items) > dialect.MOST_SHOWN_PROMPTS:
+    if shared.decision.show_prompts and len(states) * len(shared.decision.items) > dialect.MOST_SHOWN_PROMPTS:
         raise InvalidRequestError(
             ("show_prompts",),
             f"it takes at most {dialect.MOST_SHOWN_PROMPTS} answers, over all the states. Send fewer.",

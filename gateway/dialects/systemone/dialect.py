@@ -2,6 +2,7 @@
 
 import marshal
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gateway.config.aliases import is_alias
@@ -162,9 +163,8 @@ def _parsed(
 ) -> ParsedRequest:
     # The example gateway ignores the field.
     model = None if compat or not request.model or is_alias(request.model) else request.model
-    return ParsedRequest(
-        decision, render, bool(request.show_prompts), request.cache_salt, request.low_priority, model
-    )
+    decision = replace(decision, show_prompts=True) if request.show_prompts else decision
+    return ParsedRequest(decision, render, request.cache_salt, request.low_priority, model)
 
 
 def _trailer(request: StateRequest, outcome: Outcome, keys: Sequence[str], compat: bool) -> Json:

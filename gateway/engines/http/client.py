@@ -1,6 +1,7 @@
 """HTTP to a backend. It knows connections and headers, and nothing of what the bodies mean."""
 
 import functools
+import os
 import re
 import ssl
 from collections.abc import Mapping
@@ -47,10 +48,16 @@ class Reply(NamedTuple):
 
 
 class Client:
-    def __init__(self, settings: Settings, transport: httpx.AsyncBaseTransport | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        transport: httpx.AsyncBaseTransport | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
         self._base = settings.upstream or ""
         self._url = functools.cache(lambda path: httpx.URL(self._base + path))
         self._headers = [(b"Host", httpx.URL(self._base).netloc), (b"Content-Type", b"application/json")]
+        self._headers += [(name.encode(), value.encode()) for name, value in (headers or {}).items()]
         if key := settings.upstream_api_key:
             if not _fits_header(key):
                 raise ConfigurationError("The backend's key must be printable ASCII.")
@@ -64,8 +71,9 @@ class Client:
     async def get(self, path: str, call: Call, limit: int = 16 * MEBIBYTE) -> Reply:
         return await self._exchange(self._request("GET", path, b"", call), limit)
 
-    async def post(self, path: str, body: dict[str, Any], call: Call, limit: int = MEBIBYTE) -> Reply:
-        return await self._exchange(self._request("POST", path, orjson.dumps(body), call), limit)
+    async def post(self, path: str, body: dict[str, Any] | bytes, call: Call, limit: int = MEBIBYTE) -> Reply:
+        content = body if isinstance(body, bytes) else orjson.dumps(body)
+        return await self._exchange(self._request("POST", path, content, call), limit)
 
     async def stream(self, path: str, body: bytes, call: Call) -> httpx.Response:
         request = self._request("POST", path, body, call)
@@ -178,13 +186,25 @@ def _unavailable(error: Exception) -> GatewayError:
     if is_out_of_files(error):
         return OutOfFilesError()
     # Callers see these, so they leave the address out.
+    fault: BackendUnavailableError
     if isinstance(error.__cause__, aiohttp.ClientSSLError):
-        return BackendUnavailableError(
+        fault = BackendUnavailableError(
             "TLS with the backend failed. Check its certificate, and http:// or https://."
         )
-    if _never_connected(error):
-        return BackendUnavailableError("The backend can't be reached. It may be down, or still loading.")
-    return CallFailedError("The backend dropped the connection twice.")
+    elif _never_connected(error):
+        fault = BackendUnavailableError("The backend can't be reached. It may be down, or still loading.")
+    else:
+        fault = CallFailedError("The backend dropped the connection twice.")
+    fault.is_silent, fault.detail = True, f"no reply ({_cause(error)})"
+    return fault
+
+
+def _cause(error: Exception) -> str:
+    # aiohttp's own text for a refused connection is mostly the address of an SSL context.
+    cause = getattr(error.__cause__, "os_error", error)
+    if isinstance(cause, ConnectionError) and cause.errno:
+        return os.strerror(cause.errno)
+    return str(cause) or type(cause).__name__
 
 
 def _fits_header(value: str) -> bool:

@@ -15,7 +15,7 @@ from gateway.engines.http.client import Client
 from gateway.engines.http.probes import Probes
 from gateway.engines.llamacpp import vocabulary
 from gateway.engines.llamacpp.discovery import Card, read_adapters
-from gateway.engines.llamacpp.reader import TOP, Reader
+from gateway.engines.llamacpp.reader import TOP, LlamaReader
 from gateway.engines.llamacpp.salts import Salts
 from gateway.engines.llamacpp.tokenize_calls import TokenizeCalls
 from gateway.engines.llamacpp.tokenizer import ServerTokenizer
@@ -31,7 +31,7 @@ _UNUSED_SETTINGS = ("tokenizer", "scores", "warm_prefix", "canvas", "narrow_canv
 class Capabilities(NamedTuple):
     model: ModelInfo
     card: Card
-    reader: Reader
+    reader: LlamaReader
 
 
 async def probe_capabilities(
@@ -52,7 +52,7 @@ async def probe_capabilities(
     on_thread = partial(asyncio.get_running_loop().run_in_executor, tokenize.threads)
     tokenizer = await on_thread(ServerTokenizer, pieces, control, tokenize.ask)
     chat_templates = await on_thread(learn_chat_templates, rendered, tokenizer, settings.prompt_version)
-    reader = Reader(client, card, adapters, tokenizer, salts)
+    reader = LlamaReader(client, card, adapters, tokenizer, salts)
     await _require_exact_scores(
         reader, rendered[PLAIN[0]][: card.context - 1], await on_thread(tokenizer.encode, "^")
     )
@@ -76,7 +76,7 @@ async def probe_capabilities(
     return Capabilities(model, card, reader)
 
 
-async def _require_exact_scores(reader: Reader, prompt: Tokens, unlikely: Tokens) -> None:
+async def _require_exact_scores(reader: LlamaReader, prompt: Tokens, unlikely: Tokens) -> None:
     try:
         async with asyncio.timeout(_PROBE_SECONDS):
             scores = await reader.scores(list(prompt), unlikely[-1], TOP, Call())

@@ -44,7 +44,7 @@ _GREEDY: Body = {
 }
 
 
-class Reader:
+class LlamaReader:
     def __init__(
         self,
         client: Client,

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from gateway.core.decision import Estimate, Item, Question
+from gateway.core.decision import Doubt, DoubtCode, Estimate, Item, Question
 from gateway.core.errors import (
     BackendError,
     ConfigurationError,
@@ -14,6 +14,7 @@ from gateway.core.errors import (
     shorten,
 )
 from gateway.core.scoring import normalise
+from gateway.policy import doubts
 from gateway.system_one import probabilities_in
 
 _OUR_ID = re.compile(r"\bq(\d{1,6})\b")
@@ -52,7 +53,7 @@ def refusal(body: Mapping[str, Any], items: Sequence[Item]) -> GatewayError:
     detail = body.get("detail")
     problem = detail[0] if isinstance(detail, list) and detail else detail
     problem = problem if isinstance(problem, dict) else {}
-    reason = reason_in(body)
+    reason = _reason_in(body)
     if "max_tokens_exceeded" in f"{problem.get('error_type')} {reason}":
         return RefusedAsTooLongError(reason)
     if problem.get("error_type") == "api_usage_error":
@@ -67,7 +68,7 @@ def refusal(body: Mapping[str, Any], items: Sequence[Item]) -> GatewayError:
     return InvalidRequestError(location, f"the backend refused it: {_OUR_ID.sub(key_of, reason)}", "refused")
 
 
-def reason_in(body: Mapping[str, Any]) -> str:
+def _reason_in(body: Mapping[str, Any]) -> str:
     """Servers put it in any of these places."""
     detail = body.get("detail")
     for place in (body.get("error"), body, detail[0] if isinstance(detail, list) and detail else detail):
@@ -87,15 +88,20 @@ def _estimate(answer: Any, question: Question) -> Estimate:
         )
     # Rounding makes ties, which the server itself has settled.
     first = names.index(answer["choice"]) if question.kind == "choice" else 0
-    review, reason = answer.get("x_review"), answer.get("x_review_reason")
     return Estimate(
         normalise([max(0.0, p) for p in given]),
         None,
         "systemone",
-        review=review if isinstance(review, bool) else None,
+        automated=answer.get("x_review") is False,
+        doubt=_doubt(answer) if answer.get("x_review") is True else None,
         tiebreak=(first, *(index for index in range(len(names)) if index != first)),
-        review_reason=shorten(reason, _REASON_CHARACTERS)
-        if review is True and isinstance(reason, str)
-        else None,
         reported_low_mass=answer.get("x_low_mass") is True,
     )
+
+
+def _doubt(answer: Mapping[str, Any]) -> Doubt:
+    code, reason = answer.get("x_review_code"), answer.get("x_review_reason")
+    if not isinstance(reason, str):
+        return doubts.UPSTREAM
+    # A gateway that gives no codes gives a reason only when it is in trouble.
+    return Doubt(code if code in get_args(DoubtCode) else "stage_failed", shorten(reason, _REASON_CHARACTERS))  # type: ignore[arg-type]

@@ -3,14 +3,14 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
 from gateway.config.aliases import DEFAULT_MODEL
-from gateway.config.settings import MEBIBYTE, Settings
+from gateway.config.settings import Settings
 from gateway.core.canary import CANARY, CANARY_SECONDS
 from gateway.core.decision import Item, Question
 from gateway.core.errors import (
@@ -18,6 +18,7 @@ from gateway.core.errors import (
     BackendUnavailableError,
     ConfigurationError,
     DeadlineExceededError,
+    GatewayError,
     InvalidRequestError,
     OverloadedError,
     PromptTooLongError,
@@ -26,19 +27,18 @@ from gateway.core.errors import (
 from gateway.core.reads import MEDIA_FIELDS, Media
 from gateway.engines.base import Call
 from gateway.engines.errors import CallFailedError
-from gateway.engines.http.client import Client, Reply
-from gateway.engines.systemone.replies import Answered, id_of, read_answers, reason_in, refusal
+from gateway.engines.systemone.client import NoSuchRouteError, RefusedError, SystemOneClient, busy
+from gateway.engines.systemone.replies import Answered, id_of, read_answers, refusal
 from gateway.strict_json import encode
-from gateway.system_one import question_json, retry_after
+from gateway.system_one import question_json
 
 _LISTING_SECONDS = 10.0
 # Another's service is not asked every second, neither whether it is up nor with a key that it has refused.
 _POLITE_SECONDS = 10.0
-_REPLY_BYTES = 64 * MEBIBYTE
 
 
 @dataclass(frozen=True, eq=False)
-class RemoteModel:
+class RemoteInfo:
     # As its replies name it.
     name: str
     # A digest of the identity that it states, as our gateways do.
@@ -51,14 +51,14 @@ class SystemOneServer:
             raise ConfigurationError(
                 "--backend systemone needs that server's address. Name it with --upstream URL."
             )
-        self._client = Client(settings)
+        self._client = SystemOneClient(settings)
         self.asked_for = settings.model or DEFAULT_MODEL
-        self.model: RemoteModel | None = None
+        self.model: RemoteInfo | None = None
         # By time.monotonic. Its Retry-After holds back every request, and not only the one that got it.
         self._quiet_until = 0.0
         self._next_probe = 0.0
 
-    async def open(self) -> RemoteModel:
+    async def open(self) -> RemoteInfo:
         await asyncio.sleep(max(self._quiet_until, self._next_probe) - time.monotonic())
         try:
             identity = await self._stated_identity()
@@ -71,7 +71,7 @@ class SystemOneServer:
             if isinstance(error, ConfigurationError | BackendError):
                 raise
             raise ConfigurationError(f"A plain question failed ({error.message}) Check --model.") from None
-        self.model = RemoteModel(canary.model, identity)
+        self.model = RemoteInfo(canary.model, identity)
         return self.model
 
     async def check(self) -> None:
@@ -92,7 +92,7 @@ class SystemOneServer:
 
     async def ask(self, state: str, items: Sequence[Item], media: Sequence[Media], call: Call) -> Answered:
         if (wait := self._quiet_until - time.monotonic()) > 0:
-            raise _busy(wait)
+            raise busy(wait)
         try:
             answered = await self._exchange(state, items, media, call)
             if self.model is None or answered.model != self.model.name:
@@ -123,27 +123,23 @@ class SystemOneServer:
         body["questions"] = orjson.Fragment(encode(questions))
         for one in media:
             body.setdefault(MEDIA_FIELDS[one.kind], []).append(one.data_url)
-        reply = await self._client.post("/v1/systemone", body, call, _REPLY_BYTES)
-        self._raise_for_server(reply)
-        if reply.status in (400, 413, 422):
-            raise refusal(reply.json(), items)
-        if reply.status in (404, 405, 501) or 300 <= reply.status < 400:
-            # A redirect is never followed: states go only where the operator said.
+        try:
+            reply = await self._heeding_waits(self._client.decide(body, call))
+        except RefusedError as error:
+            raise refusal(error.body, items) from None
+        except NoSuchRouteError as error:
             raise ConfigurationError(
-                f"The backend answers /v1/systemone with status {reply.status}. {reason_in(reply.json())} "
-                f"Check --upstream, and that it serves {shorten(self.asked_for)} there."
-            )
-        if reply.status in (408, 504):
-            raise DeadlineExceededError("The backend gave up on this request.")
-        if reply.status != 200:
-            raise BackendError(f"The backend answered with status {reply.status}.")
-        return read_answers(reply.json(), [item.question for item in items])
+                f"{error.message} ({error.detail}) Check --upstream, and that it serves "
+                f"{shorten(self.asked_for)} there."
+            ) from None
+        return read_answers(reply, [item.question for item in items])
 
     async def _stated_identity(self) -> str | None:
-        async with asyncio.timeout(_LISTING_SECONDS):
-            reply = await self._client.get("/v1/models", Call())
-        self._raise_for_server(reply)
-        body = reply.json()
+        try:
+            async with asyncio.timeout(_LISTING_SECONDS):
+                body = await self._heeding_waits(self._client.list_models())
+        except (BackendError, DeadlineExceededError):
+            return None
         if "x_identity" not in body:
             return None
         cards = [card for card in body.get("models") or () if isinstance(card, dict)]
@@ -152,25 +148,12 @@ class SystemOneServer:
             raise BackendUnavailableError("The backend's own model is down or still loading.")
         return hashlib.sha256(orjson.dumps(stated, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
-    def _raise_for_server(self, reply: Reply) -> None:
-        """For the statuses that say nothing about the request."""
-        if reply.status in (401, 402, 403):
-            raise ConfigurationError(
-                f"The backend refuses the gateway's key, with status {reply.status}. Check upstream_api_key."
-            )
-        if reply.status in (429, 503, 529):
-            wait = retry_after(reply.headers)
-            self._quiet_until = max(self._quiet_until, time.monotonic() + wait)
-            if reply.status == 503:
-                kind = BackendUnavailableError if wait else CallFailedError
-                raise kind("The backend answered with status 503.")
-            raise _busy(wait or 1.0)
-
-
-def _busy(seconds: float) -> OverloadedError:
-    return OverloadedError(
-        "The backend is overloaded, or its rate limit is reached. Try again later.", seconds
-    )
+    async def _heeding_waits(self, call: Awaitable[dict[str, Any]]) -> dict[str, Any]:
+        try:
+            return await call
+        except GatewayError as error:
+            self._quiet_until = max(self._quiet_until, time.monotonic() + error.asked_wait)
+            raise
 
 
 def _as_sent(question: Question) -> dict[str, Any]:

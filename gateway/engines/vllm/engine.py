@@ -17,7 +17,7 @@ from gateway.engines.vllm.errors import is_busy
 from gateway.engines.vllm.fingerprints import ReplicaFingerprints
 from gateway.engines.vllm.health_check import HealthCheck
 from gateway.engines.vllm.probe_client import ProbeClient
-from gateway.engines.vllm.reader import Reader
+from gateway.engines.vllm.reader import VllmReader
 from gateway.engines.vllm.vocabulary import TokenizerCache
 from gateway.engines.vllm.wire import CHAT
 
@@ -29,7 +29,7 @@ class VllmEngine:
         self._health_client = CountingClient(settings, transport)
         self._tokenizers = TokenizerCache()
         self._fingerprints = ReplicaFingerprints()
-        self._opened: tuple[Reader, HealthCheck] | None = None
+        self._opened: tuple[VllmReader, HealthCheck] | None = None
 
     async def open(self) -> ModelInfo:
         probe_client = ProbeClient(self._client, self._fingerprints.session)
@@ -44,7 +44,7 @@ class VllmEngine:
             (found.served, model.canvas, model.tokenizer.digest, model.chat_template),
         )
         lists = not self._settings.one_prompt_per_call
-        reader = Reader(self._client, found.served, self._fingerprints.require, lists=lists)
+        reader = VllmReader(self._client, found.served, self._fingerprints.require, lists=lists)
         self._opened = (
             reader,
             HealthCheck(self._health_client, self._fingerprints, found, reader, connections),
@@ -75,7 +75,7 @@ class VllmEngine:
         await self._client.close()
         await self._health_client.close()
 
-    def _require_open(self) -> tuple[Reader, HealthCheck]:
+    def _require_open(self) -> tuple[VllmReader, HealthCheck]:
         if self._opened is None:
             raise BackendUnavailableError("The backend has not been probed yet.")
         return self._opened

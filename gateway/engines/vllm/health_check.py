@@ -9,7 +9,7 @@ from gateway.engines.http.client import CountingClient
 from gateway.engines.vllm import discovery
 from gateway.engines.vllm.capabilities import Capabilities
 from gateway.engines.vllm.fingerprints import ReplicaFingerprints
-from gateway.engines.vllm.reader import Reader
+from gateway.engines.vllm.reader import VllmReader
 
 PATIENCE_SECONDS = 6.0
 # A busy server answers late. One that answers nothing for this long has hung.
@@ -22,7 +22,7 @@ class HealthCheck:
         client: CountingClient,
         fingerprints: ReplicaFingerprints,
         found: Capabilities,
-        reader: Reader,
+        reader: VllmReader,
         connections: int,
     ) -> None:
         self._client = client

@@ -26,7 +26,7 @@ _BYTES_A_SCORE = 512
 _HIGHEST_LOGPROB = 1e-3
 
 
-class Reader:
+class VllmReader:
     def __init__(
         self,
         client: Client,

@@ -92,13 +92,13 @@ class Metrics:
 
     def sample_gauges(self) -> None:
         registry = self._gateway.registry
-        admissions = {runtime.admission for runtime in (*registry.runtimes.values(), *registry.draining)}
+        admissions = {served.admission for served in (*registry.models.values(), *registry.draining)}
         self._pending_requests.set(sum(one.requests.used for one in admissions))
         self._pending_reads.set(sum(one.reads.used for one in admissions))
         self._backend_reads.set(sum(one.limiter.reads_inside for one in admissions))
-        ready = {name for name, runtime in registry.runtimes.items() if runtime.problem is None}
+        ready = {name for name, served in registry.models.items() if served.problem is None}
         self._ready.set(bool(ready))
-        self._models_seen.update(filter(None, registry.runtimes))
+        self._models_seen.update(filter(None, registry.models))
         for name in self._models_seen:
             self._model_ready.labels(name).set(name in ready)
 

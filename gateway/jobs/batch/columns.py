@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from gateway.client.replies import CheckedReply
 from gateway.data import Row, RowFile
+from gateway.jobs.replies import CheckedReply
 from gateway.strict_json import encode
 
 ERROR_COLUMNS = ("error", "error_kind")
 _KINDS = ("noul", "choice", "score")
-_CASCADE_PARTS = ("answered_by", "review_reason")
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,16 @@ class AnswerColumn(NamedTuple):
 
 
 class AnswerColumns:
-    """`request` is all of a System One request but the state."""
+    """`request` is all of a System One request but the state, and `identity` is that of the model that answers."""
 
-    def __init__(self, request: Mapping[str, Any], cascade: bool) -> None:
-        self.cascade = cascade
+    def __init__(self, request: Mapping[str, Any], identity: Mapping[str, Any] | None) -> None:
+        backend, profile = (identity or {}).get("backend"), (identity or {}).get("profile")
+        self.cascade = backend == "cascade"
+        # Whether any answer could need review.
+        self.reasons = bool(profile) or backend in ("cascade", "systemone")
         self.evidence = asks_for_evidence(request)
-        extensions = ["review", *_CASCADE_PARTS * cascade, *["evidence"] * self.evidence]
+        extensions = ["review", *["answered_by"] * self.cascade, *["review_reason"] * self.reasons]
+        extensions += ["evidence"] * self.evidence
         self.parts = [
             AnswerColumn(part, key, question)
             for key, question in request["questions"].items()

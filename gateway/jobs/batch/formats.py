@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple, Protocol
 
-from gateway.client.replies import CheckedReply
 from gateway.data import Row
 from gateway.jobs.batch.columns import Failure, OutputColumns
+from gateway.jobs.replies import CheckedReply
 from gateway.strict_json import as_text, encode
 
 VERSION = 1
@@ -17,6 +17,8 @@ VERSION = 1
 CASCADE_VERSION = 2
 # A CSV with columns of evidence, and a cascade's if it is from one.
 EVIDENCE_VERSION = 3
+# A CSV with reasons for review that is not a cascade's, and with evidence if that was asked for.
+REASONS_VERSION = 4
 
 # Spreadsheets skip blanks before a formula's sign, and some take its full-width forms. Apostrophes are
 # in the pattern so that taking one off always restores the text.
@@ -24,7 +26,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r\n]|[\s\x00-\x1f\ufeff]*[-+=@＝＋－＠])")
 _NEGATIVE_NUMBER = re.compile(r"'*-[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?")
 
 
-class Record(NamedTuple):
+class OutputRow(NamedTuple):
     """One row as it stands in an output."""
 
     data: bytes
@@ -37,7 +39,7 @@ class Format(Protocol):
 
     def render(self, row: Row, result: CheckedReply | Failure) -> bytes: ...
 
-    def records(self, file: IO[bytes]) -> Iterator[Record]: ...
+    def read_back(self, file: IO[bytes]) -> Iterator[OutputRow]: ...
 
 
 class JsonLines:
@@ -54,9 +56,9 @@ class JsonLines:
                 record["skipped"] = result.skipped
         return encode(record | {"version": VERSION}) + b"\n"
 
-    def records(self, file: IO[bytes]) -> Iterator[Record]:
+    def read_back(self, file: IO[bytes]) -> Iterator[OutputRow]:
         for line in file:
-            yield Record(line, json.loads(line).get("error", {}).get("kind"))
+            yield OutputRow(line, json.loads(line).get("error", {}).get("kind"))
 
     def _about(self, row: Row) -> dict[str, Any]:
         return {"row": row.number, "line": row.line, "input": row.as_typed}
@@ -88,6 +90,8 @@ class Csv:
         self._version = (
             EVIDENCE_VERSION if answers.evidence else CASCADE_VERSION if answers.cascade else VERSION
         )
+        if answers.reasons and not answers.cascade:
+            self._version = REASONS_VERSION
         self._columns = columns
         self.name = f"csv {self._version}"
         self.header = _line(columns.names)
@@ -95,14 +99,14 @@ class Csv:
     def render(self, row: Row, result: CheckedReply | Failure) -> bytes:
         return _line(self._columns.cells(row, result, self._version))
 
-    def records(self, file: IO[bytes]) -> Iterator[Record]:
+    def read_back(self, file: IO[bytes]) -> Iterator[OutputRow]:
         file.read(len(self.header))
         lines, quotes = [], 0
         for line in file:
             lines.append(line)
             quotes += line.count(b'"')
             if quotes % 2 == 0:
-                yield Record(b"".join(lines), line.rsplit(b",", 2)[1].decode() or None)
+                yield OutputRow(b"".join(lines), line.rsplit(b",", 2)[1].decode() or None)
                 lines.clear()
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from gateway.data import ReadOptions, RowFile
+from gateway.jobs.identity_checks import change_of
 from gateway.strict_json import encode
 
 Job = dict[str, Any]
@@ -45,16 +46,10 @@ def difference(before: Job, now: Job) -> str | None:
         old, new = before.get(part), now.get(part)
         if part not in now or old == new:
             continue
-        if part == "identity" and isinstance(old, dict) and isinstance(new, dict):
-            # A later server may say more about itself, which must not strand a run.
-            if changed := [key for key in old if old[key] != new.get(key)]:
-                if "prompt_version" in changed:
-                    sentence += (
-                        f", and this run needs it started with --prompt-version {old['prompt_version']}"
-                    )
-                return f"{sentence} ({', '.join(changed)})"
-        else:
+        if part != "identity":
             return f"{sentence} from {old!r} to {new!r}" if part in ("model", "state", "output") else sentence
+        if change := change_of(old, new):
+            return change
     return None
 
 

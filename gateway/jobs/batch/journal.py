@@ -13,7 +13,7 @@ from typing import IO
 
 from gateway.data import FileError
 from gateway.jobs.batch import resume_state
-from gateway.jobs.batch.formats import Record
+from gateway.jobs.batch.formats import OutputRow
 from gateway.jobs.batch.job import Job, difference
 from gateway.jobs.batch.resume_state import Mark, ResumeState, Written
 
@@ -53,7 +53,7 @@ class Journal:
         self.check(job)
         self.job = job
 
-    def append(self, records: Sequence[Record], header: bytes) -> None:
+    def append(self, records: Sequence[OutputRow], header: bytes) -> None:
         data = b"".join([b"" if self.done.size else header, *(record.data for record in records)])
         self._hash.update(data)
         failed = Counter(self.done.failed) + Counter(record.failure for record in records if record.failure)

@@ -1,23 +1,30 @@
 """A batch run, from the first row that its output lacks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gateway.client.retrying import RetryPolicy
-from gateway.client.server import Server
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.data import FileError, ReadOptions, Row, RowFile, open_rows
+from gateway.jobs.batch.asking import DEFAULT_CONCURRENCY, Observer, RowAsker
 from gateway.jobs.batch.columns import AnswerColumns, Failure, OutputColumns
-from gateway.jobs.batch.formats import AnswerLines, Csv, Format, JsonLines, Record
-from gateway.jobs.batch.job import describe
+from gateway.jobs.batch.formats import (
+    EVIDENCE_VERSION,
+    VERSION,
+    AnswerLines,
+    Csv,
+    Format,
+    JsonLines,
+    OutputRow,
+)
+from gateway.jobs.batch.job import Job, describe
 from gateway.jobs.batch.journal import Journal, open_journal
-from gateway.jobs.batch.labeller import DEFAULT_CONCURRENCY, Labeller, Observer, is_cascade
-from gateway.jobs.batch.pipeline import in_order
 from gateway.jobs.batch.tables import output as tables
+from gateway.jobs.retrying import RetryPolicy, Server
+from gateway.jobs.runner import in_order
 
 _OTHER_FORMATS = (".tsv", ".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".json")
 
@@ -64,9 +71,7 @@ class BatchRun:
         self.state = rows.select(options.state)
         self._table = table
         self._request = {"model": options.model, "questions": options.questions, **options.fields}
-        begun = journal.job or {}
-        # An output keeps the columns that it began with.
-        self._choose_format(is_cascade(begun) and begun["output"] != "csv 1")
+        self._choose_format(journal.job and _identity_of_columns(journal.job))
         self.job = describe(rows, options.reading, self._request, self.state, self.format.name)
         journal.check(self.job)
         if table:
@@ -75,30 +80,30 @@ class BatchRun:
     async def run(self, server: Server, observer: Observer) -> None:
         """Afterwards `journal.done` has the counts."""
         journal, options = self.journal, self.options
-        labeller = Labeller(
+        asker = RowAsker(
             server, self._request, self.state, observer, options.concurrency, options.retry_policy
         )
-        self.job |= await labeller.start()
-        if journal.job is None and is_cascade(self.job):
-            self._choose_format(cascade=True)
+        self.job |= await asker.start()
+        if journal.job is None:
+            self._choose_format(self.job["identity"])
             self.job["output"] = self.format.name
             if self._table:
                 self._table.check(self.rows, self._columns)
         journal.begin(self.job)
         if journal.done.rows < self.rows.count:
             observer.restart(journal.done.rows)
-            await self._write(labeller, journal, islice(self.rows, journal.done.rows, None))
+            await self._write(asker, journal, islice(self.rows, journal.done.rows, None))
         journal.finish()
         if options.retry_failed and journal.done.failed.keys() - {"input"}:
-            await self._retry(labeller, observer)
+            await self._retry(asker, observer)
 
     def write_table(self, say: Callable[[str], None]) -> None:
         """Follows `run`. It is apart so that the model is let go first, and Ctrl-C is heard at once."""
         if self._table:
             self._table.update(self.rows, self._columns, say)
 
-    def _choose_format(self, cascade: bool) -> None:
-        self._columns = OutputColumns(self.rows, AnswerColumns(self._request, cascade))
+    def _choose_format(self, identity: Mapping[str, Any] | None) -> None:
+        self._columns = OutputColumns(self.rows, AnswerColumns(self._request, identity))
         suffix = self.options.out.suffix.lower()
         self.format: Format
         if self._table:
@@ -106,7 +111,7 @@ class BatchRun:
         else:
             self.format = Csv(self._columns) if suffix == ".csv" else JsonLines()
 
-    async def _retry(self, labeller: Labeller, observer: Observer) -> None:
+    async def _retry(self, asker: RowAsker, observer: Observer) -> None:
         """Writes a second output beside the first, as resumable as that was, and then swaps them."""
         old = self.journal
         job = self.job | {"retries": old.done.sha256}
@@ -114,26 +119,43 @@ class BatchRun:
             if new.job != job:
                 new.discard()
             new.begin(job)
-            pairs = zip(self.rows, self.format.records(file), strict=True)
+            pairs = zip(self.rows, self.format.read_back(file), strict=True)
             passed = sum(bool(record.failure) for _, record in islice(pairs, new.done.rows))
             left = sum(old.done.failed.values()) - passed
             observer.say(f"Failed rows to try again: {left:,}.")
             items = (row if record.failure else record for row, record in pairs)
             observer.restart(self.rows.count - left)
-            await self._write(labeller, new, items)
+            await self._write(asker, new, items)
             old.replace_with(new)
 
-    async def _write(self, labeller: Labeller, journal: Journal, items: Iterator[Row | Record]) -> None:
-        async def answer(row: Row) -> Record:
-            result = await labeller.label(row)
-            return Record(
+    async def _write(self, asker: RowAsker, journal: Journal, items: Iterator[Row | OutputRow]) -> None:
+        async def answer(row: Row) -> OutputRow:
+            result = await asker.label(row)
+            return OutputRow(
                 self.format.render(row, result), result.kind if isinstance(result, Failure) else None
             )
 
-        async def commit(records: list[Record]) -> None:
+        async def commit(records: list[OutputRow]) -> None:
             # Checked first, so that nothing in an output ever has to be taken back.
-            await labeller.check_server()
+            await asker.check_server()
             self.rows.source.check_unchanged()
             journal.append(records, self.format.header)
 
-        await in_order(items, answer, commit, labeller.concurrency)
+        def work(item: Row | OutputRow) -> Coroutine[Any, Any, OutputRow] | OutputRow:
+            return answer(item) if isinstance(item, Row) else item
+
+        await in_order(items, work, commit, lambda: asker.concurrency.limit, _size_of)
+
+
+def _size_of(item: Row | OutputRow) -> int:
+    return item.size if isinstance(item, Row) else len(item.data)
+
+
+def _identity_of_columns(begun: Job) -> Mapping[str, Any] | None:
+    """A CSV keeps the columns that it began with, which its version says."""
+    identity: Mapping[str, Any] | None = begun.get("identity")
+    is_cascade = (identity or {}).get("backend") == "cascade"
+    is_plain = begun["output"] == f"csv {VERSION}" or (
+        begun["output"] == f"csv {EVIDENCE_VERSION}" and not is_cascade
+    )
+    return None if is_plain else identity

@@ -9,8 +9,7 @@ from gateway.core.errors import BackendError
 from gateway.core.model_info import ModelInfo
 from gateway.engines.base import Call, Engine
 from gateway.jobs.doctor.cut_canvases import gaps_in_a_crowd, last_token_counts
-from gateway.models.base import Runtime
-from gateway.models.model import ModelRuntime
+from gateway.models.served import ServedModel
 
 _STATE = (
     "Anna ordered a red bicycle from a shop in Paris. It came by truck on Monday, with a broken wheel. "
@@ -67,13 +66,13 @@ class Check:
     fix: str = "Check the model and its chat template, or serve a larger one."
 
 
-async def run_checks(runtime: Runtime) -> AsyncIterator[Check]:
+async def run_checks(served: ServedModel) -> AsyncIterator[Check]:
     # First, because a cut canvas can spoil any of the other checks.
-    if isinstance(runtime, ModelRuntime) and runtime.has_canvas:
-        yield await check_whole_canvases(runtime.supervisor.engine, runtime.model)
+    if served.has_canvas and (supervisor := served.supervisor) and supervisor.session:
+        yield await check_whole_canvases(supervisor.engine, supervisor.session.model)
     alone: list[Estimate] = []
     for question, right in CASES[:3]:
-        (answer,), seconds = await _ask(runtime, [question])
+        (answer,), seconds = await _ask(served, [question])
         alone.append(answer)
         picked = question.options[answer.best].name
         detail = f"{question.instructions} {picked} ({max(answer.probabilities):.0%}), {seconds:.2f} s"
@@ -82,7 +81,7 @@ async def run_checks(runtime: Runtime) -> AsyncIterator[Check]:
         )
 
     questions = [question for question, _ in CASES]
-    together, seconds = await _ask(runtime, questions)
+    together, seconds = await _ask(served, questions)
     yield _count_right("twelve at once", together, seconds)
     gap = max(
         abs(one - other)
@@ -100,8 +99,8 @@ async def run_checks(runtime: Runtime) -> AsyncIterator[Check]:
         mean = sum(masses) / len(masses)
         fix = "The model wants to write something else first. Check that its template turns thinking off."
         yield Check("label mass", mean >= _LOW_MASS, f"{mean:.2f} on average", fix)
-    if runtime.has_canvas:
-        yield _count_right("twelve, joint", *await _ask(runtime, questions, joint=True))
+    if served.has_canvas:
+        yield _count_right("twelve, joint", *await _ask(served, questions, joint=True))
 
 
 async def check_whole_canvases(engine: Engine, model: ModelInfo) -> Check:
@@ -127,9 +126,9 @@ def _count_right(name: str, answers: list[Estimate], seconds: float) -> Check:
 
 
 async def _ask(
-    runtime: Runtime, questions: list[Question], joint: bool = False
+    served: ServedModel, questions: list[Question], joint: bool = False
 ) -> tuple[list[Estimate], float]:
     started = perf_counter()
     items = tuple(Item(index, question) for index, question in enumerate(questions))
-    outcome = await runtime.decide(Decision(_STATE, items, joint=joint), Call(session="doctor"))
+    outcome = await served.answer(Decision(_STATE, items, joint=joint), Call(session="doctor"))
     return [answer for answer in outcome.answers if isinstance(answer, Estimate)], perf_counter() - started

@@ -37,6 +37,18 @@ def on_automation(question: Json) -> Advice:
     return _of_a_threshold(question, found, rows)
 
 
+def broken_bound(question: Json) -> str | None:
+    """A warning, if the rows that were drawn at random show more errors than the profile was certified for."""
+    found, bound = question["automation"], question["bound"]
+    accepted = found["profile"] if bound and found and found["random"] else None
+    if not (accepted and accepted["rows"] and accepted["error_interval"][0] > bound):
+        return None
+    return (
+        f"Warning: {percent(accepted['error'])} of the automated answers to {shorten(question['id'])} are wrong, "
+        f"and its profile's bound is {budget(bound)}."
+    )
+
+
 def on_comparison(question: Json, other: str) -> Advice:
     found, other = question["comparison"], shorten(other)
     if not found["rows"]:
@@ -99,10 +111,10 @@ def _of_a_profile(accepted: Json, max_error: float | None, rows: str) -> Advice:
     if max_error and accepted["error_interval"][0] > max_error:
         headline = f"The profile's automated answers are wrong more than {budget(max_error)} of the time."
         return Advice(headline, [seen, "Fit it again, on recent rows."])
-    caution = (
-        "Fit again if the error is above the bound that the profile was fitted for. Rows that it learned from "
-        "make it look better than it is."
-    )
+    caution = "Rows that the profile learned from make it look better than it is."
+    if max_error and accepted["error"] > max_error:
+        headline = f"The error here is above {budget(max_error)}, but by too little to be sure of it."
+        return Advice(headline, [seen, f"Label more rows before you rely on it. {caution}"])
     return Advice(_ACT_ON_REVIEW, [seen, f"{_NOT_A_THRESHOLD} {caution}"], True)
 
 

@@ -24,7 +24,7 @@ def automation_of(group: Group, max_error: float | None) -> Json | None:
         return None
     cuts = metrics.risk_coverage([one.prediction for one in seen])
     by_profile, random = automated(seen), seen[0].label.random
-    suggested = None
+    suggested, max_error = None, max_error or group.bound
     if random and by_profile is None:
         max_error = max_error or DEFAULT_MAX_ERROR
         suggested = suggest(cuts, max_error)
@@ -45,7 +45,9 @@ def automation_of(group: Group, max_error: float | None) -> Json | None:
 
 def suggest(cuts: Sequence[Cut], max_error: float) -> Cut | None:
     """The whole interval must be within the budget: the best of many thresholds looks better than it is."""
-    return next((cut for cut in reversed(cuts) if cut.interval[1] <= max_error), None)
+    return next(
+        (cut for cut in reversed(cuts) if cut.error < max_error and cut.interval[1] <= max_error), None
+    )
 
 
 def _accepted(rows: int, wrong: int, of: int) -> Json:

@@ -1,14 +1,14 @@
 """Labelled rows as requests with their right answers. A faulty row stops the run before it costs anything."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gateway.core.decision import Question
 from gateway.core.errors import InvalidRequestError, shorten
-from gateway.core.layers.calibration import question_key
-from gateway.data import FileError, Row, RowFile
+from gateway.core.question_key import question_key
+from gateway.data import FileError, Row, Rows
 from gateway.data.row import listed, matching_names
 from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, ScoreQuestion, question_of
 from gateway.dialects.shared.wire import validate
@@ -28,6 +28,9 @@ _ROW_SHAPE = 'A row is {"state": ..., "questions": {"q": ...}, "labels": {"q": .
 # With fewer, a level may be absent by chance.
 _ROWS_TO_MISS_A_LEVEL = 20
 
+# Given the rows and the questions, if any were named: the questions to ask, and the state's columns by default.
+Defaults = Callable[[Rows, dict[str, Any] | None], tuple[dict[str, Any] | None, Sequence[str]]]
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -42,6 +45,8 @@ class Columns:
     unlabelled: bool = False
     # A question with no label is kept, with NO_LABEL.
     labels_optional: bool = False
+    # A null state is read as an empty one, and is no error.
+    null_is_blank: bool = False
 
     @property
     def keeps_all(self) -> bool:
@@ -85,17 +90,22 @@ class Labelled:
     # The columns that the states are made of. Empty where each row is a request.
     state: Sequence[str] = ()
     first_level: int | None = None
+    # Nobody named those columns: they are all but the labels.
+    state_is_inferred: bool = False
+
+
+def brings_questions(rows: Rows) -> bool:
+    return not rows.is_table and bool(matching_names("questions", rows.columns))
 
 
 def place_of(line: int | None, record: str | None) -> str:
     return f"line {line}" if line else f"record {record}"
 
 
-def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> Labelled:
-    reader = _Reader(rows, columns)
-    found = Labelled(
-        rows.name, notes=[*rows.notes, *reader.notes], state=reader.state, first_level=columns.first_level
-    )
+def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Labelled:
+    reader = _ExampleReader(rows, columns)
+    notes = [*rows.notes, *reader.notes]
+    found = Labelled(rows.name, [], notes, reader.state, columns.first_level, not columns.state)
     unlabelled = 0
     for row in rows:
         if len(found.examples) == limit:
@@ -114,8 +124,8 @@ def read_examples(rows: RowFile, columns: Columns, limit: int | None = None) -> 
     return found
 
 
-class _Reader:
-    def __init__(self, rows: RowFile, columns: Columns) -> None:
+class _ExampleReader:
+    def __init__(self, rows: Rows, columns: Columns) -> None:
         self.notes: list[str] = []
         self._columns = columns
         # Parsed once, as most files repeat their questions in every row.
@@ -136,6 +146,8 @@ class _Reader:
 
     def example(self, row: Row) -> Example:
         mark = mark_of(row)
+        if self._columns.null_is_blank and len(self.state) <= 1:
+            row = _with_blank_for_null(row, self.state[0] if self.state else "state")
         request = {"state": row.state(self.state)} if self.state else _request(row)
         for name in matching_names(MARK, request) if mark else ():
             del request[name]
@@ -159,7 +171,7 @@ class _Reader:
                 labels[name] = Label(question, key, NO_LABEL if option is None else option, *origin)
         return Example(row.line, request, labels, mark.id if mark else None)
 
-    def _state_columns(self, rows: RowFile, labels: Sequence[str]) -> Sequence[str]:
+    def _state_columns(self, rows: Rows, labels: Sequence[str]) -> Sequence[str]:
         if self._columns.state:
             state = rows.select(self._columns.state)
             if leaked := [name for name in state if matching_names(name, labels)]:
@@ -220,6 +232,11 @@ def _parse_question(name: str, wire: Any) -> Question:
     return question_of(kind, parsed.instructions, parsed.criteria, at)
 
 
+def _with_blank_for_null(row: Row, column: str) -> Row:
+    nulls = [name for name in matching_names(column, row.fields()) if row.data[name] is None]
+    return replace(row, data=row.data | dict.fromkeys(nulls, "")) if nulls else row
+
+
 def _request(row: Row) -> dict[str, Any]:
     """The row's own fields, unknown ones too: another server may know them."""
     if not row.has("state") or row.get("state") is None:
@@ -232,12 +249,12 @@ def _request(row: Row) -> dict[str, Any]:
     return request | {"state": row.get("state")}
 
 
-def _has_labels(rows: RowFile, columns: Columns) -> bool:
+def _has_labels(rows: Rows, columns: Columns) -> bool:
     names = ["label", "labels", *(columns.questions or ())]
     return bool(columns.labels) or any(matching_names(name, rows.columns) for name in names)
 
 
-def _label_columns(rows: RowFile, questions: Mapping[str, Any], given: Sequence[str]) -> dict[str, str]:
+def _label_columns(rows: Rows, questions: Mapping[str, Any], given: Sequence[str]) -> dict[str, str]:
     columns: dict[str, str] = {}
     for text in given:
         name, equals, column = text.partition("=")
@@ -261,7 +278,7 @@ def _label_columns(rows: RowFile, questions: Mapping[str, Any], given: Sequence[
     return columns
 
 
-def _column(rows: RowFile, name: str) -> str:
+def _column(rows: Rows, name: str) -> str:
     # Rows of JSON may each spell a key in their own case.
     return name if not rows.is_table and matching_names(name, rows.columns) else rows.column(name)
 

@@ -101,6 +101,8 @@ def figures_of(question: Json) -> list[Figure]:
         if automated["rows"]:
             remark = _interval(automated["error_interval"])
             found.append(Figure("error if automated", f"{automated['error']:.3f}", remark))
+    if question["bound"]:
+        found.append(Figure("the profile's bound", f"{question['bound']:.3f}", "on that error"))
     return found
 
 

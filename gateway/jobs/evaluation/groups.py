@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gateway.core.decision import Kind, Question
+from gateway.jobs.evaluation.asking import Answered, Failed, Result
 from gateway.jobs.evaluation.examples import NO_LABEL, Example, Label
 from gateway.jobs.evaluation.metrics import Prediction
-from gateway.jobs.evaluation.runner import Answered, Failed, Result
 
 # A wording with fewer rows is pooled with the others under its id, as in a file with a new question a row.
 _ROWS_FOR_OWN_GROUP = 10
@@ -40,6 +40,8 @@ class Group:
     first_level: int | None = None
     # One for each row that asks the question, labelled or not. Two runs on the same rows line up.
     outcomes: list[Outcome] = field(default_factory=list)
+    # The error that its profile was certified for.
+    bound: float | None = None
 
     @cached_property
     def labelled(self) -> list[Outcome]:

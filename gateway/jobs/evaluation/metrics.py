@@ -65,9 +65,11 @@ def accuracy(predictions: Sequence[Prediction]) -> float:
 
 
 def wilson_interval(hits: int, count: int) -> tuple[float, float]:
-    centre = (hits + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * math.sqrt(hits * (count - hits) / count + _Z**2 / 4) / (count + _Z**2)
-    return (centre - reach if hits else 0.0), (centre + reach if hits < count else 1.0)
+    # Imported late: it takes most of a second, and a server seldom needs it.
+    from scipy.stats import binomtest
+
+    low, high = binomtest(hits, count).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def paired_interval(gained: int, lost: int, count: int) -> tuple[float, float]:

@@ -7,11 +7,12 @@ from typing import Any
 
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import metrics
+from gateway.jobs.evaluation.advice import broken_bound
+from gateway.jobs.evaluation.asking import Answered, Failed, Result
 from gateway.jobs.evaluation.automation import automated, automation_of
 from gateway.jobs.evaluation.breakdown import accuracy_of, by_option, by_stage
 from gateway.jobs.evaluation.examples import Example, Labelled
 from gateway.jobs.evaluation.groups import Group, Observation
-from gateway.jobs.evaluation.runner import Answered, Failed, Result
 
 FORMAT = "systemone-gateway/evaluation"
 FORMAT_VERSION = 1
@@ -25,6 +26,7 @@ def summarise(
     **run: Any,
 ) -> Json:
     answered = [result for result in results if isinstance(result, Answered)]
+    questions = [summarise_group(group, max_error) for group in groups]
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -33,9 +35,9 @@ def summarise(
         **run,
         "rows": len(results),
         "cached_rows": sum(result.seconds is None for result in answered),
-        "notes": labelled.notes,
+        "notes": [*labelled.notes, *filter(None, map(broken_bound, questions))],
         "failures": failures_of(labelled, results),
-        "questions": [summarise_group(group, max_error) for group in groups],
+        "questions": questions,
         "against": None,
         "gate": None,
     }
@@ -89,6 +91,7 @@ def summarise_group(group: Group, max_error: float | None) -> Json:
         "random": accuracy_of(_right(random), len(random)),
         **{name: figure(predictions) if seen else None for name, figure in figures.items()},
         "automated": automated(seen),
+        "bound": group.bound,
         "automation": automation_of(group, max_error),
         "stages": by_stage(group),
         "options": by_option(group),

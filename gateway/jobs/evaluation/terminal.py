@@ -78,7 +78,7 @@ def _wrapped(paragraphs: Sequence[str]) -> list[str]:
 
 
 def _aligned(found: Sequence[Figure]) -> list[str]:
-    return [f"{name:18} {value:>9}  {remark}" for name, value, remark in found]
+    return [f"{name:19} {value:>8}  {remark}" for name, value, remark in found]
 
 
 def _first(lines: Sequence[str]) -> list[str]:

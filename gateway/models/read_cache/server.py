@@ -1,15 +1,17 @@
 """A System One server whose answers are remembered on disk, so that no row is paid for twice."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from gateway.config.settings import Settings
-from gateway.core.decision import Estimate, Item
+from gateway.core.decision import Doubt, Estimate, Item
 from gateway.core.reads import Media
 from gateway.engines.base import Call
 from gateway.engines.systemone.replies import Answered
 from gateway.engines.systemone.server import SystemOneServer
 from gateway.models.read_cache.engine import count_hits
 from gateway.models.read_cache.store import Store, digest
+from gateway.policy import doubts
 
 
 class CachedServer(SystemOneServer):
@@ -25,26 +27,30 @@ class CachedServer(SystemOneServer):
         key = digest(["systemone", self._address, self.asked_for, model.name, model.identity, *asked])
         if found := self._store.get(key):
             count_hits(len(items))
-            estimates = [
-                Estimate(
-                    tuple(given),
-                    None,
-                    "systemone",
-                    review=review,
-                    tiebreak=tuple(order),
-                    reported_low_mass=low,
-                )
-                for given, review, order, low in found["answers"]
-            ]
+            estimates = [_restored(*entry) for entry in found["answers"]]
             return Answered(model.name, estimates, *found["tokens"])
         answered = await super().ask(state, items, media, call)
         # An answer that the server gave in trouble is not what it would say again.
-        if self.model is model and not any(one.review_reason for one in answered.estimates):
+        if self.model is model and not any(one.doubt and one.doubt.is_trouble for one in answered.estimates):
             kept = [
-                [one.probabilities, one.review, one.tiebreak, one.reported_low_mass]
+                [one.probabilities, one.review, one.tiebreak, one.reported_low_mass, *(one.doubt or ())]
                 for one in answered.estimates
             ]
             self._store.put(
                 {key: {"answers": kept, "tokens": [answered.input_tokens, answered.output_tokens]}}
             )
         return answered
+
+
+def _restored(
+    given: list[float], review: bool | None, order: list[int], low_mass: bool, *doubt: Any
+) -> Estimate:
+    return Estimate(
+        tuple(given),
+        None,
+        "systemone",
+        automated=review is False,
+        doubt=Doubt(*doubt) if doubt else doubts.UPSTREAM if review else None,
+        tiebreak=tuple(order),
+        reported_low_mass=low_mass,
+    )

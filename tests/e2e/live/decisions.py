@@ -10,7 +10,7 @@ import httpx
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Item, Option, Outcome, Question
 from gateway.engines.base import Call
-from tests.support.serving import ready_runtime
+from tests.support.serving import ready_model
 
 
 def _item(kind: Any, instructions: str, *names: str) -> Item:
@@ -38,7 +38,7 @@ CALL = Call("0123abcd", "session", "request", "00-" + "1" * 32 + "-" + "2" * 16 
 
 
 async def decide(settings: Settings, *variations: dict[str, Any]) -> list[Outcome]:
-    async with ready_runtime(settings) as runtime:
+    async with ready_model(settings) as runtime:
         outcomes = [await runtime.decide(replace(TICKET, **changes), CALL) for changes in variations]
         await runtime.supervisor.engine.check()
         return outcomes

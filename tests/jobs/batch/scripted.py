@@ -9,7 +9,7 @@ from contextlib import suppress
 import httpx
 
 from gateway.client.http import HttpServer
-from gateway.client.retrying import RetryPolicy
+from gateway.jobs.retrying import RetryPolicy
 from gateway.jobs.batch.run import BatchOptions, open_batch
 
 QUESTIONS = {

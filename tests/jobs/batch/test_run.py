@@ -9,11 +9,11 @@ import httpx
 import pytest
 
 from gateway.adaptive_concurrency import AdaptiveConcurrency
-from gateway.client.retrying import OutageError, RetryPolicy
-from gateway.client.server import RunStoppedError
+from gateway.jobs.retrying import OutageError, RetryPolicy
+from gateway.jobs.retrying import RunStoppedError
 from gateway.data import FileError, ReadOptions, Row
 from gateway.jobs.batch import pipeline
-from gateway.jobs.batch.formats import Record
+from gateway.jobs.batch.formats import OutputRow
 from gateway.jobs.batch.run import open_batch
 from tests.jobs.batch.scripted import DESK, QUESTIONS, answers
 
@@ -294,7 +294,7 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch, size,
         started.append(row.number)
         if row.number == 0:
             await release.wait()
-        return Record(b"%d" % row.number, None)
+        return OutputRow(b"%d" % row.number, None)
 
     async def commit(records):
         written.extend(int(record.data) for record in records)

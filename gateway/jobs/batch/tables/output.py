@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-from gateway.client.replies import CheckedReply
 from gateway.data import FileError, RowFile
 from gateway.extras import needing_extra
 from gateway.jobs.batch import resume_state
@@ -15,6 +14,7 @@ from gateway.jobs.batch.columns import Failure, OutputColumns
 from gateway.jobs.batch.formats import AnswerLines
 from gateway.jobs.batch.journal import CHANGED, WAY_OUT, Journal, explained, not_known
 from gateway.jobs.batch.resume_state import Written
+from gateway.jobs.replies import CheckedReply
 
 SUFFIXES = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
 VERSION = 1

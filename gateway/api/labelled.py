@@ -1,0 +1,57 @@
+"""The labelled rows that Python's `fit` and `evaluate` take: a file, a frame or an iterable, all read alike."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from gateway import strict_json
+from gateway.api.rows import MemoryRows
+from gateway.api.types import Questions, to_json
+from gateway.core.errors import ConfigurationError
+from gateway.data import ReadOptions, Rows, open_rows
+from gateway.jobs.evaluation.examples import Columns, Defaults, Labelled, read_examples
+
+Names = str | Sequence[str] | None
+
+
+def read_labelled(
+    rows: Any,
+    questions: Questions | None,
+    label: Names | Mapping[str, str],
+    columns: Columns,
+    sheet: str | None,
+    defaults: Defaults,
+) -> Labelled:
+    """`columns` says all but the questions and the labels."""
+    if columns.unlabelled and label:
+        raise ConfigurationError("A teacher takes the place of `label`. Leave out one of them.")
+    names = list(label.values()) if isinstance(label, Mapping) else listed_names(label)
+    labels = [f"{name}={column}" for name, column in label.items()] if isinstance(label, Mapping) else names
+    # A frame's other columns need no JSON form.
+    needed = (
+        [*columns.state, *(names or ["label", "labels", *(questions or ())])]
+        if columns.state and (names or questions)
+        else []
+    )
+    with _opened(rows, needed, sheet) as opened:
+        asked, state = defaults(opened, strict_json.parse(to_json(questions)) if questions else None)
+        return read_examples(
+            opened, replace(columns, questions=asked, labels=labels, state=columns.state or state)
+        )
+
+
+def listed_names(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+@contextmanager
+def _opened(rows: Any, columns: Sequence[str], sheet: str | None) -> Iterator[Rows]:
+    if isinstance(rows, str | os.PathLike):
+        with open_rows(os.fspath(rows), ReadOptions(sheet=sheet)) as file:
+            yield file
+    elif sheet is None:
+        yield Rows("rows", MemoryRows(rows, columns))
+    else:
+        raise ConfigurationError("`sheet` is for the path of a workbook. Leave it out.")

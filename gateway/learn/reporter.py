@@ -1,0 +1,34 @@
+"""What a fit shows while it runs."""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from gateway.concurrency import stop_if_cancelled
+from gateway.core.errors import shorten
+from gateway.progress import Progress, printable
+
+
+@dataclass(frozen=True)
+class Reporter:
+    is_shown: bool
+    question: str = ""
+
+    def say(self, message: str) -> None:
+        if self.is_shown:
+            print(printable(message), file=sys.stderr)
+
+    @contextmanager
+    def progress(self, label: str, total: int, unit: str = "rows") -> Iterator[Callable[[], None]]:
+        stream = None if self.is_shown and total else io.StringIO()
+        with Progress(
+            f"{label} {shorten(self.question, 40)}".strip(), total, unit=unit, stream=stream
+        ) as shown:
+
+            def advance() -> None:
+                stop_if_cancelled()
+                shown.advance()
+
+            yield advance

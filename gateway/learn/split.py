@@ -1,0 +1,108 @@
+"""Divides a question's rows into those that teach and those that certify. No label has a say in which certify.
+
+Two samples certify, and a policy must pass on both. `traffic` is drawn at random, repeats included, since the
+bound is about traffic. But a head has memorised many of those rows, and next month's traffic may repeat itself
+less. So `messages` has one row each of some groups of near copies that taught nothing.
+"""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
+import numpy
+
+from gateway.learn.binomial import fewest_rows
+from gateway.learn.dataset import Case
+from gateway.learn.options import Budget
+
+# Certifying takes half of a small file. Of a large one it takes this share, within bounds that are counted
+# in the errors that the budget allows: more rows than that would hardly sharpen the test.
+_CERTIFYING_SHARE = 0.15
+_ALLOWED_ERRORS = (60, 250)
+# A group is frequent with at least so many rows, and so many times as many as the usual group.
+_FREQUENT_ROWS, _FREQUENT_TIMES = 5, 4
+# Enough to show how a message's labels are mixed, and too few to drown the other messages.
+_MOST_TEACHING_ROWS = 30
+
+
+class Split(NamedTuple):
+    """Rows are known by their positions. Each list is in a random order."""
+
+    traffic: list[int]
+    messages: list[int]
+    # All that may shape the fit.
+    learning: list[int]
+    # Those of them that a head is given.
+    teaching: list[int]
+    # By group, one of those for each group that is not frequent. They stand for new messages.
+    representatives: dict[int, int]
+    # Those of frequent groups, which a head will have learned by heart when it meets them again.
+    frequent: list[int]
+
+
+def split_rows(cases: Sequence[Case], groups: Sequence[int], budget: Budget | None) -> Split:
+    # Seeded by the states, so that neither the file's order nor a second run changes the draw.
+    seed = hashlib.sha256(b"".join(case.fingerprint for case in cases)).digest()
+    order: list[int] = numpy.random.default_rng(int.from_bytes(seed)).permutation(len(cases)).tolist()
+    drawn = [row for row in order if cases[row].random]
+    traffic = drawn[: _certifying_count(len(cases), len(drawn), budget)]
+    set_aside = set(traffic)
+    rest = [row for row in order if row not in set_aside]
+    sizes = Counter(groups[row] for row in rest)
+    least = max(_FREQUENT_ROWS, _FREQUENT_TIMES * median(sizes.values()))
+    frequent = {group for group, size in sizes.items() if size >= least}
+
+    firsts: dict[int, int] = {}
+    for row in drawn if traffic else ():
+        firsts.setdefault(groups[row], row)
+    # Groups that lie wholly in the sample cost no row. If they are too few, others are reserved.
+    unseen = [group for group in firsts if group not in sizes]
+    spare = [group for group in firsts if group in sizes and group not in frequent]
+    wanted = _certifying_count(len({*sizes, *firsts}), len(unseen) + len(spare), budget)
+    reserved = {*unseen, *spare[: max(0, wanted - len(unseen))]}
+    learning = [row for row in rest if groups[row] not in reserved]
+
+    teaching = _teaching(cases, groups, learning, frequent)
+    representatives: dict[int, int] = {}
+    for row in teaching:
+        if groups[row] not in frequent:
+            representatives.setdefault(groups[row], row)
+    messages = [row for group, row in firsts.items() if group in reserved]
+    return Split(
+        traffic,
+        messages,
+        learning,
+        teaching,
+        representatives,
+        [row for row in learning if groups[row] in frequent],
+    )
+
+
+def _certifying_count(total: int, available: int, budget: Budget | None) -> int:
+    if budget is None or (spare := min(available, total // 2)) < fewest_rows(*budget):
+        return 0
+    least, most = (math.ceil(errors / budget.max_error) for errors in _ALLOWED_ERRORS)
+    return min(spare, max(least, min(most, int(_CERTIFYING_SHARE * total))))
+
+
+def _teaching(
+    cases: Sequence[Case], groups: Sequence[int], learning: list[int], frequent: set[int]
+) -> list[int]:
+    """A state that is repeated teaches once, with its commonest label, unless its group is frequent."""
+    labels = Counter((cases[row].fingerprint, cases[row].label) for row in learning)
+    chosen: dict[object, int] = {}
+    for row in learning:
+        state = cases[row].fingerprint
+        key = row if groups[row] in frequent else state
+        if labels[state, cases[row].label] > labels[state, cases[chosen.setdefault(key, row)].label]:
+            chosen[key] = row
+    taken: Counter[int] = Counter()
+    teaching = []
+    for row in chosen.values():
+        taken[groups[row]] += 1
+        if taken[groups[row]] <= _MOST_TEACHING_ROWS:
+            teaching.append(row)
+    return teaching

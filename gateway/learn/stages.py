@@ -1,0 +1,91 @@
+"""The stages of a question while it is fitted, and its rows' way through them."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy
+
+from gateway.core.decision import Estimate
+from gateway.learn.dataset import Case
+from gateway.policy.policy import Policy, Stage
+from gateway.policy.profile import StoredHead
+from gateway.policy.risks import Answered
+from gateway.policy.routing import Circumstances, Verdict, route
+
+
+@dataclass(frozen=True)
+class FittedStage:
+    # With no certified threshold. Its `escalate_below` is for a policy that gets none.
+    stage: Stage
+    # By row. For those that it was fitted to they are out of fold, and others are added as they are needed.
+    answers: dict[int, Estimate]
+    # Answers rows just as serving will.
+    ask: Callable[[list[int]], Awaitable[list[Estimate]]]
+    head: StoredHead | None = None
+    # Of one answer.
+    cost: float = 0.0
+
+    async def answer(self, rows: Sequence[int]) -> list[Estimate]:
+        if missing := [row for row in dict.fromkeys(rows) if row not in self.answers]:
+            self.answers.update(zip(missing, await self.ask(missing), strict=True))
+        return [self.answers[row] for row in rows]
+
+    def escalating_below(self, least: float | None) -> "FittedStage":
+        return replace(self, stage=replace(self.stage, escalate_below=least))
+
+
+class Routed(NamedTuple):
+    """What a policy made of some rows. The first three have an entry for each."""
+
+    verdicts: list[Verdict]
+    answers: list[Estimate]
+    outcomes: Answered
+    # By stage, the rows that reached it.
+    asked: Counter[str]
+
+    @property
+    def automated(self) -> int:
+        return int(self.outcomes.automated.sum())
+
+
+@dataclass(frozen=True)
+class Router:
+    cases: Sequence[Case]
+    stages: Mapping[str, FittedStage]
+
+    async def route(self, policy: Policy, rows: Sequence[int], down: str | None = None) -> Routed:
+        """Takes the rows through `route`, as serving takes requests. A stage is asked only what reaches it."""
+        failed, withheld = {down: ""} if down is not None else {}, set(policy.withheld)
+        cases = [self.cases[row] for row in rows]
+        circumstances = [Circumstances(case.doubt, case.wording in withheld, failed=failed) for case in cases]
+        answers: list[dict[str, Estimate]] = [{} for _ in rows]
+        verdicts: list[Verdict] = [Verdict(None)] * len(rows)
+        asked: Counter[str] = Counter()
+        open_places: Sequence[int] = range(len(rows))
+        while open_places:
+            waiting = defaultdict(list)
+            for place in open_places:
+                verdicts[place] = verdict = route(policy, answers[place], circumstances[place])
+                if verdict.stage and verdict.stage.model not in answers[place]:
+                    waiting[verdict.stage.model].append(place)
+            for name, places in waiting.items():
+                asked[name] += len(places)
+                for place, answer in zip(
+                    places, await self.stages[name].answer([rows[at] for at in places]), strict=True
+                ):
+                    answers[place][name] = answer
+            open_places = [place for places in waiting.values() for place in places]
+            # With every answer at hand nothing else would yield, and the loop may be a server's.
+            await asyncio.sleep(0)
+        final = [
+            own[verdict.stage.model] for own, verdict in zip(answers, verdicts, strict=True) if verdict.stage
+        ]
+        outcomes = Answered(
+            numpy.array([case.label for case in cases], numpy.intp),
+            numpy.array([answer.best for answer in final], numpy.intp),
+            numpy.array([verdict.automated for verdict in verdicts], bool),
+        )
+        return Routed(verdicts, final, outcomes, asked)

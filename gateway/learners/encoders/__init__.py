@@ -1,0 +1,1 @@
+"""Sentence encoders. They need the `learn` extra, so they are imported late."""

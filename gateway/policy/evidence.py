@@ -1,0 +1,53 @@
+"""What a fit measured of one question. No answer depends on it, and a profile before version 5 lacks some."""
+
+from pydantic import Field
+
+from gateway.policy.parts import Part
+
+
+class Figures(Part):
+    accuracy: float
+    log_loss: float
+    calibration_error: float
+
+
+class Trial(Part):
+    """The last policy that passed its test or, if none did, the first that was tried."""
+
+    accepted: int = Field(description="The rows that it automated.")
+    errors: int
+    passed: bool
+
+
+class StageShare(Part):
+    name: str
+    threshold: float | None
+    asked: float = Field(description="The share of the rows that reach it.")
+    answered: float = Field(description="The share of the rows that it automates.")
+    cost: float
+
+
+class Evidence(Part):
+    rows: int | None = None
+    messages: int | None = Field(default=None, description="The rows, with near copies counted once.")
+    random_rows: int | None = Field(default=None, description="Set if not all were drawn at random.")
+    options_without_rows: list[str] = Field(default=[])
+    fitting_rows: int | None = Field(default=None, description="The rows that were not set aside.")
+    compared_on_rows: int | None = None
+    methods: dict[str, Figures] = Field(default={}, description="Each one tried, in cross-validation.")
+    without_profile: Figures | None = Field(default=None, description="The language model's own answers.")
+    out_of_fold: Figures | None = Field(default=None, description="The chosen method, in cross-validation.")
+    withheld_messages: int = Field(default=0, description="Frequent messages that are never automated.")
+    withheld_rows: int = 0
+    certifying_rows: int = Field(default=0, description="Rows drawn at random, repeats included.")
+    certifying_rows_unread: int = Field(default=0, description="More that --model-rows kept from the test.")
+    certifying_messages: int = Field(default=0, description="Messages of which no near copy was learned.")
+    trial: Trial | None = Field(default=None, description="On the certifying rows.")
+    trial_on_messages: Trial | None = Field(default=None, description="On the certifying messages.")
+    unseen: Figures | None = Field(default=None, description="On the certifying rows, if the test passed.")
+    automated: float | None = Field(default=None, description="Their share that needs no review.")
+    rows_needed: int | None = Field(default=None, description="If it failed: about how many might pass.")
+    mix: list[float] | None = Field(default=None, description="Each option's share of the answers.")
+    stages: list[StageShare] = Field(default=[])
+    cost: float | None = Field(default=None, description="Of a row, over all the stages.")
+    cost_in_seconds: bool = False
