@@ -118,17 +118,17 @@ async def speed(settings: Settings, states: int) -> bool:
     ours: list[float] = []
     theirs: list[float] = []
     errors: list[float] = []
-    async with ready_model(settings, engine) as runtime:
-        model = runtime.model
+    async with ready_model(settings, engine) as served:
+        model = served.supervisor.session.model
         print(f"{model.name}, {torch.get_num_threads()} threads, {dict(model.findings)}")
         # Warms both up, and makes the blank-state reads, which the gateway then remembers.
-        await runtime.decide(ticket(0, model.tokenizer), Call())
+        await served.answer(ticket(0, model.tokenizer), Call())
         replay(plain, *engine.record[0])
         for seed in range(1, states + 1):
             decision = ticket(seed, model.tokenizer)
             engine.record.clear()
             with timed(ours):
-                await runtime.decide(decision, Call())
+                await served.answer(decision, Call())
             with timed(theirs):
                 errors += [replay(plain, *pair) for pair in engine.record]
             print(f"state {seed}: {len(engine.record)} reads, {ours[-1]:.2f} s, plain {theirs[-1]:.2f} s")
@@ -198,10 +198,10 @@ def labelled(path: Path, count: int) -> Iterator[tuple[Decision, int]]:
 
 
 async def answer(settings: Settings, decisions: Sequence[Decision], seconds: list[float]) -> list[Estimate]:
-    async with ready_model(settings) as runtime:
-        print(dict(runtime.model.findings), file=sys.stderr)
+    async with ready_model(settings) as served:
+        print(dict(served.supervisor.session.model.findings), file=sys.stderr)
         with timed(seconds):
-            outcomes = [await runtime.decide(decision, Call()) for decision in decisions]
+            outcomes = [await served.answer(decision, Call()) for decision in decisions]
     return [
         estimate for outcome in outcomes for estimate in outcome.answers if isinstance(estimate, Estimate)
     ]
@@ -239,18 +239,18 @@ async def memory(model: str, paths: Sequence[Path], count: int) -> None:
     for name, size in (("short", 0), ("ample", sys.maxsize)):
         engine = EmbeddedEngine(settings)
         with patch.object(footprint, "system_memory", partial(Memory, size, sys.maxsize)):
-            async with ready_model(settings, engine) as runtime:
-                print(dict(runtime.model.findings), file=sys.stderr)
+            async with ready_model(settings, engine) as served:
+                print(dict(served.supervisor.session.model.findings), file=sys.stderr)
                 fill_cache(engine)
                 with timed(seconds):
-                    outcomes = [await runtime.decide(decision, Call()) for decision in decisions]
+                    outcomes = [await served.answer(decision, Call()) for decision in decisions]
         probabilities.append([p for outcome in outcomes for p in outcome.answers[0].probabilities])
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         print(
             f"{name}: a peak of {peak / 1e9:.2f} GB, {seconds[-1]:.1f} s for {len(decisions)} questions",
             flush=True,
         )
-        del engine, runtime
+        del engine, served
         gc.collect()
     moved = max(abs(p - q) for p, q in zip(*probabilities, strict=True))
     print(f"{seconds[0] / seconds[1]:.2f} times the time; probabilities differ by at most {moved:.1e}")

@@ -14,7 +14,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 from gateway.api.gateway import AsyncGateway
-from gateway.api.local_server import LocalServer
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
 from gateway.jobs.retrying import RetryingClient
 from gateway.core.reads import flatten
@@ -22,12 +21,12 @@ from gateway.data import open_rows
 from gateway.jobs.evaluation import metrics
 from gateway.jobs.evaluation.examples import Columns, Labelled, read_examples
 from gateway.jobs.evaluation.groups import group_answers
-from gateway.jobs.evaluation.asking import EvaluationRunner
+from gateway.jobs.evaluation.asking import ExampleAsker
 from gateway.learn.dataset import find_datasets
-from gateway.learn.procedure import calibrate
-from gateway.learn.run import evidence, read_samples
-from gateway.learn.search import Search, candidates
-from gateway.learn.threshold import Budget
+from gateway.learn.lineup import lineup_for
+from gateway.learn.options import ALL_ROWS, FitOptions
+from gateway.learn.run import fit_profile
+from gateway.models.scoring_search import Search
 from gateway.models.engines import build_engine
 from gateway.models.read_cache.engine import CachedEngine
 from gateway.models.read_cache.store import default_folder, open_store
@@ -76,7 +75,7 @@ class Meter:
 async def evaluate(gateway, examples, fields, progress):
     meter = gateway.registry.default.supervisor.engine
     meter.forget()
-    runner = EvaluationRunner(RetryingClient(LocalServer(gateway)))
+    runner = ExampleAsker(RetryingClient(gateway))
     # The first row also pays for the prefix that all share.
     results = await runner.ask_all(examples[:1], fields, 1, progress.advance)
     first = meter.tokens
@@ -94,15 +93,13 @@ async def evaluate(gateway, examples, fields, progress):
     }
 
 
-async def fit(runtime, examples, search, progress):
-    (dataset,), _ = find_datasets(Labelled("", examples))
-    scorings = candidates(dataset.question, runtime, search)
-    samples = await read_samples(runtime, dataset, scorings, CONCURRENCY, progress.advance)
+async def fit(served, examples, search):
+    datasets, _ = find_datasets(Labelled("", examples))
     figures = {}
     for max_error in MAX_ERRORS:
-        budget, ordered = Budget(max_error, 0.05), dataset.question.kind == "score"
-        found = await asyncio.to_thread(calibrate, samples, scorings, budget, ordered)
-        figures[max_error] = {"fit": asdict(found.fit), **evidence(found)}
+        options = FitOptions(max_error, methods=["model"], model_rows=ALL_ROWS, search=search)
+        profile, _ = await fit_profile(datasets, (), lineup_for(served, None, options, in_windows=False))
+        figures[max_error] = profile.questions[0].model_dump(include={"policy", "evidence"})
     return figures
 
 
@@ -121,7 +118,7 @@ async def measure(args, store):
                 examples = sets[name] if count == "all" else sets[name][FIRST_ROW:][: int(count or ROWS)]
                 with Progress(f"{run} {name}", len(examples)) as progress:
                     if run in SEARCHES:
-                        figures = await fit(gateway.registry.default, examples, SEARCHES[run], progress)
+                        figures = await fit(gateway.registry.default, examples, SEARCHES[run])
                     else:
                         figures = await evaluate(gateway, examples, FIELDS[run], progress)
                 print(json.dumps({"run": run, "set": name, **figures}), flush=True)

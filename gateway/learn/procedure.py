@@ -13,6 +13,7 @@ from gateway.learn.binomial import fewest_rows
 from gateway.learn.certifier import Certificate, certify
 from gateway.learn.dataset import Dataset
 from gateway.learn.evidence import figures_of, outcome_evidence, trial_of
+from gateway.learn.forecasts import best_start, certifying_rows_needed
 from gateway.learn.methods import Member, MethodChooser, in_thread
 from gateway.learn.near_copies import group_near_copies
 from gateway.learn.options import FEWEST_ROWS, Budget, FitOptions
@@ -25,8 +26,6 @@ from gateway.policy.evidence import Evidence
 from gateway.policy.policy import HEAD, Policy
 from gateway.policy.profile import StoredHead
 
-# More would not change the plan.
-_MOST_PLANNING_ROWS = 5000
 # However few rows a model is expected to get, the test has at most this many times `model_rows`.
 _MOST_TIMES_MODEL_ROWS = 4
 
@@ -140,48 +139,41 @@ class QuestionFit:
         """Also gives the rows of traffic that it was tested on, and evidence."""
         split, router, cases = attempt.split, attempt.router, self.dataset.cases
         is_read = [name for name, one in router.stages.items() if name != HEAD and not one.stage.is_teacher]
-        messages = attempt.sample[:_MOST_PLANNING_ROWS]
-        most = min(_MOST_PLANNING_ROWS, self.options.model_rows) if is_read else _MOST_PLANNING_ROWS
-        traffic = _like_traffic(attempt, groups, most)
+        drawn = _like_traffic(attempt, groups, self.options.model_rows if is_read else len(cases))
         # A state that is read once is known for all of its rows.
-        frequent = {cases[row].state for row in set(traffic).intersection(split.frequent)}
+        frequent = {cases[row].state for row in set(drawn).intersection(split.frequent)}
         await planner.withhold([row for row in split.frequent if cases[row].state in frequent])
-        sequence = await planner.sequence(messages)
         withheld = Counter(case.wording for case in cases if case.wording in planner.base.withheld)
         evidence: dict[str, Any] = {"withheld_messages": len(withheld), "withheld_rows": withheld.total()}
 
+        messages = await planner.observe(attempt.sample)
+        traffic = await planner.observe(drawn) if frequent else messages
+        steps = await in_thread(partial(planner.propose, messages))
+
+        def policies_for(samples: Sequence[list[int]]) -> list[Policy]:
+            start = best_start(steps, [(traffic, len(samples[0])), (messages, len(samples[1]))], budget)
+            return list(dict.fromkeys(map(planner.policy, steps[start:])))
+
         certificate, samples = None, [split.traffic, split.messages]
+        if split.traffic and is_read:
+            # Fixed before any of them is looked at, so that the test stays exact.
+            asked = (await router.route(policies_for(samples)[0], attempt.sample)).asked
+            share = max(1 / _MOST_TIMES_MODEL_ROWS, *(asked[name] / len(attempt.sample) for name in is_read))
+            samples = [rows[: int(self.options.model_rows / share)] for rows in samples]
         if split.traffic:
-            plan = partial(self._plan, planner, sequence, messages, traffic if frequent else [])
-            policies = await plan(samples)
-            if is_read:
-                # Fixed before any of them is looked at, so that the test stays exact.
-                asked = (await router.route(policies[0], messages)).asked
-                share = max(1 / _MOST_TIMES_MODEL_ROWS, *(asked[name] / len(messages) for name in is_read))
-                if len(split.traffic) > (most := int(self.options.model_rows / share)):
-                    evidence["certifying_rows_unread"] = len(split.traffic) - most
-                    policies = await plan(samples := [rows[:most] for rows in samples])
-            certificate = await certify(policies, router, samples, budget.risks, budget.chance)
+            certificate = await certify(policies_for(samples), router, samples, budget.risks, budget.chance)
             trials = list(map(trial_of, certificate.routed, certificate.holds))
-            evidence |= {"certifying_rows": len(samples[0]), "certifying_messages": len(samples[1])}
-            evidence |= {"trial": trials[0], "trial_on_messages": trials[1]}
-        if not (certificate and certificate.passed) and (
-            needed := await planner.certifying_rows_needed(sequence, messages)
-        ):
+            evidence |= {
+                "certifying_rows": len(samples[0]),
+                "certifying_rows_unread": len(split.traffic) - len(samples[0]),
+                "certifying_messages": len(samples[1]),
+                "trial": trials[0],
+                "trial_on_messages": trials[1],
+            }
+        if not (certificate and certificate.passed) and (needed := certifying_rows_needed(steps, messages, budget)):
             # Half of them certify. An unlucky sample may fail where most would pass.
             evidence["rows_needed"] = max(2 * needed, math.ceil(1.5 * len(set(groups))))
         return certificate, samples[0], evidence
-
-    @staticmethod
-    async def _plan(
-        planner: Planner,
-        sequence: Sequence[Policy],
-        messages: list[int],
-        traffic: list[int],
-        samples: Sequence[list[int]],
-    ) -> Sequence[Policy]:
-        forecasts = [(messages, len(samples[1])), *([(traffic, len(samples[0]))] if traffic else [])]
-        return await planner.from_best_start(sequence, forecasts)
 
     def _uncertified(self, router: Router) -> Policy:
         stages = [one.stage for one in router.stages.values()]

@@ -134,7 +134,8 @@ async def _reads_ahead(dataset: Dataset, model: ServedModel, member: Member, lin
     if rows == len(dataset.cases):
         return said
     again = " To certify it, it reads about as many again, once each." if options.budget else ""
-    return f"{said}{again} --model-rows changes that{', and --method head skips it' if 'head' in options.methods else ''}."
+    skip = ", and --method head skips it" if "head" in options.methods else ""
+    return f"{said}{again} --model-rows changes that{skip}."
 
 
 def _entry(dataset: Dataset, fitted: FittedQuestion, keep_text: bool) -> ProfileQuestion:

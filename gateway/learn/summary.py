@@ -131,7 +131,7 @@ def _about_rows(found: Evidence) -> list[str]:
         )
     if found.rows and found.messages and found.messages < found.rows:
         lines.append(
-            f"Repeats and near copies: {found.rows - found.messages:,}, of {found.messages:,} different messages."
+            f"With repeats and near copies counted once, there are {found.messages:,} different messages."
         )
     if found.withheld_messages:
         lines.append(
@@ -171,9 +171,8 @@ def _stages(found: Evidence) -> list[str]:
     lines = [f"{'stage':<18} {'threshold':>9}  {'asked':>6}  {'answers':>7}  {'cost':>11}"]
     for stage in found.stages:
         least = "never" if stage.threshold is None else f"{stage.threshold:.6g}"
-        lines.append(
-            f"{shorten(stage.name, 17):<18} {least:>9}  {stage.asked:6.1%}  {stage.answered:7.1%}  {cost(stage.cost):>11}"
-        )
+        shares = f"{stage.asked:6.1%}  {stage.answered:7.1%}"
+        lines.append(f"{shorten(stage.name, 17):<18} {least:>9}  {shares}  {cost(stage.cost):>11}")
     last = found.stages[-1]
     share = f", which is {found.cost / last.cost:.0%}" if last.cost else ""
     return [
@@ -204,7 +203,8 @@ def _certified(question: QuestionReport, bound: str) -> list[str]:
 
 def _tested(found: Evidence, accepts: str) -> str:
     assert found.trial is not None
-    return f"Of {found.certifying_rows:,} rows set aside, {accepts} {found.trial.accepted:,} with {found.trial.errors:,} wrong"
+    accepted, errors = found.trial.accepted, found.trial.errors
+    return f"Of {found.certifying_rows:,} rows set aside, {accepts} {accepted:,} with {errors:,} wrong"
 
 
 def _way_out(found: Evidence, budget: Budget) -> list[str]:

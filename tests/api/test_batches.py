@@ -118,7 +118,7 @@ def test_images_are_shared_and_never_one_states_own(shared):
 def test_a_backends_fault_on_one_state_fails_the_call(backend, gateway, fault):
     backend.prompt_faults["ticket 5."] = fault
     refusal(send(gateway, numbered(8), ONE), 502)
-    wait_until(lambda: gateway.runtime.admission.requests.used == 0)
+    wait_until(lambda: gateway.served.admission.requests.used == 0)
 
 
 @pytest.mark.parametrize(

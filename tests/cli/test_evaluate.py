@@ -7,10 +7,10 @@ import httpx
 import pytest
 
 from gateway.cli.number_types import share
-from gateway.client.http import HttpServer
+from tests.support.system_one import client_to
 from gateway.jobs.retrying import RetryingClient
 from gateway.jobs.evaluation.examples import Example
-from gateway.jobs.evaluation.asking import EvaluationRunner, RunStoppedError
+from gateway.jobs.evaluation.asking import ExampleAsker, RunStoppedError
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import open_store
 from tests.jobs.evaluation.reports import Page
@@ -182,19 +182,16 @@ class Other:
     async def requests_for_three_rows(self, folder):
         examples = [Example(n, {"state": str(n), "questions": {"q": noul()}}, {}) for n in range(3)]
         with open_store(folder, pytest.fail) as store:
-            async with httpx.AsyncClient(
-                transport=httpx.MockTransport(self), base_url="http://127.0.0.1"
-            ) as client:
-                await EvaluationRunner(RetryingClient(HttpServer(client)), ReplyCache(store, "")).ask_all(
-                    examples, {}, 2
-                )
+            await ExampleAsker(RetryingClient(client_to(self)), ReplyCache(store, "")).ask_all(
+                examples, {}, 2
+            )
         return self.asked
 
 
 async def test_another_servers_replies_are_cached_by_the_model_that_answers(tmp_path):
     for model, requests in (("v1", 3), ("v1", 1), ("v2", 3)):
         assert await Other([model]).requests_for_three_rows(tmp_path) == requests
-    with pytest.raises(RunStoppedError, match="changed from v3 to v4"):
+    with pytest.raises(RunStoppedError, match="changed from 'v3' to 'v4'"):
         await Other(["v3", "v4"]).requests_for_three_rows(tmp_path)
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Estimate, Item, Option, Question, ScoringConfig, ScoringOverrides
-from gateway.core.layers.matching import NO_FITS
 from gateway.core.model_info import ChatTemplate, ModelInfo
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, flatten
@@ -31,7 +30,6 @@ def run(question, weight, *, scoring=None, state="STATE", **overrides):
     plan = Plan(
         Decision(state, (Item("q", question, scoring=scoring),), overrides=ScoringOverrides(**overrides)),
         COMPILER,
-        NO_FITS,
         10**6,
     )
     flow, readings, seen = plan.run(), None, []

@@ -7,7 +7,7 @@ import pytest
 from gateway.api.keys import Keyring
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError, OverloadedError
-from gateway.models import keys
+from gateway.api import keys
 from tests.support.requests import decide, post, refusal
 from tests.support.serving import stack
 
@@ -88,7 +88,7 @@ def test_a_bug_shows_the_caller_nothing(gateway, monkeypatch, caplog):
     async def broken(decision, *_, **__):
         raise KeyError(decision.state)
 
-    monkeypatch.setattr(gateway.runtime, "decide", broken)
+    monkeypatch.setattr(gateway.served, "answer", broken)
     response = post(gateway, state="PRIVATE")
     assert refusal(response, 500)
     logged = repr([vars(record) for record in caplog.records if record.name == "gateway"])

@@ -9,8 +9,9 @@ import httpx
 import pytest
 from httpx_aiohttp import AiohttpTransport
 
-from gateway.client import retrying as module
-from gateway.client.http import HttpServer
+from gateway.jobs import retrying as module
+from gateway.cli.connection import http_server
+from tests.support.system_one import client_to
 from gateway.jobs.retrying import (
     AccessDeniedError,
     OutageError,
@@ -56,8 +57,7 @@ def pauses(monkeypatch):
 
 
 def caller(respond, **retry_policy):
-    client = httpx.AsyncClient(base_url="http://127.0.0.1", transport=httpx.MockTransport(respond))
-    return RetryingClient(HttpServer(client), retry_policy=RetryPolicy(**retry_policy))
+    return RetryingClient(client_to(respond), retry_policy=RetryPolicy(**retry_policy))
 
 
 def script(*steps):
@@ -173,6 +173,6 @@ async def test_a_refused_connection_is_named_in_plain_words():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        async with httpx.AsyncClient(base_url=url, transport=AiohttpTransport()) as client:
+        async with http_server(url, None) as client:
             with pytest.raises(OutageError, match=r"no reply \(Connection refused\)"):
-                await RetryingClient(HttpServer(client), retry_policy=RetryPolicy(outage=0)).ask(REQUEST)
+                await RetryingClient(client, retry_policy=RetryPolicy(outage=0)).ask(REQUEST)

@@ -165,7 +165,7 @@ def test_low_priority_is_refused_first():
 
 
 def test_a_dropped_request_gets_429_and_leaves_the_backend(backend, gateway, monkeypatch):
-    backlog, noted = gateway.runtime.admission.backlog, []
+    backlog, noted = gateway.served.admission.backlog, []
     monkeypatch.setattr(backlog, "note_progress", lambda ticket, work: noted.append(work))
     decide(gateway)
     assert sum(noted) > 0
@@ -178,4 +178,4 @@ def test_a_dropped_request_gets_429_and_leaves_the_backend(backend, gateway, mon
     backend.fault = "stall"
     response = post(gateway, state="Another")
     assert (refusal(response, 429), response.headers["retry-after"]) == ("Too late.", "7")
-    assert gateway.runtime.admission.reads.used == 0
+    assert gateway.served.admission.reads.used == 0

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway import ConfigurationError
-from gateway.policy.format import ProfileIdentity
+from gateway.policy.pins import ProfileIdentity
 from tests.support.configs import write_profile
 from tests.support.requests import answers
 from tests.support.serving import served, stack

@@ -69,9 +69,9 @@ def test_work_stops_when_its_last_caller_leaves(backend, gateway):
     backend.calls.clear()
     backend.fault = "stall"
     first, second = (open_request(gateway, {"state": "s", "questions": THREE}) for _ in range(2))
-    wait_until(lambda: gateway.runtime.admission.requests.used == 2 and backend.in_flight)
+    wait_until(lambda: gateway.served.admission.requests.used == 2 and backend.in_flight)
     first.close()
-    wait_until(lambda: gateway.runtime.admission.requests.used == 1)
+    wait_until(lambda: gateway.served.admission.requests.used == 1)
     assert (backend.cancelled, len(backend.reads)) == (0, 1)
     second.close()
     wait_until(lambda: backend.cancelled == 1)
@@ -82,7 +82,7 @@ def test_identical_reads_in_flight_are_sent_once(backend, gateway, pool):
     backend.calls.clear()
     backend.fault = "stall"
     replies = [pool.submit(answers, gateway, {str(index): noul(), "twin": noul()}) for index in range(4)]
-    wait_until(lambda: gateway.runtime.admission.requests.used == 4)
+    wait_until(lambda: gateway.served.admission.requests.used == 4)
     backend.fault = None
     assert len({answer["noul"] for reply in replies for answer in reply.result().values()}) == 1
     assert len(prompts(backend)) == 1

@@ -13,7 +13,7 @@ import pytest
 from gateway.core.decision import Option, Question
 from gateway.core.errors import ConfigurationError
 from gateway.core.question_key import question_key
-from gateway.policy.format import read_profile
+from gateway.policy.profile_file import read_profile
 from tests.support.labelled import run, write_rows
 from tests.support.requests import PNG_URL, answers, choice, noul, post, score, texts
 from tests.support.serving import free_port, served
@@ -112,7 +112,8 @@ def test_ids_option_order_and_neighbours_do_not_matter(profiled):
 def test_a_near_miss_is_not_calibrated_and_needs_review(plain, profiled, question):
     answer = answers(profiled, {"q": question})["q"]
     assert answer.pop("x_near_miss") in ("team", "urgent", "mood")
-    assert answer == answers(plain, {"q": question})["q"] | {"x_review": True}
+    assert "not quite" in answer.pop("x_review_reason")
+    assert answer == answers(plain, {"q": question})["q"] | {"x_review": True, "x_review_code": "near_miss"}
 
 
 def test_a_near_miss_is_logged_once_and_counted_and_batch_tells_of_it(settings, caplog, capsys, tmp_path):
@@ -161,8 +162,11 @@ def test_other_questions_are_untouched(plain, profiled, question):
 def test_a_request_read_another_way_always_needs_review(plain, profiled, fields):
     assert answers(profiled, {"q": URGENT})["q"]["x_review"] is False
     unfitted = answers(plain, {"q": URGENT}, **fields)["q"]
-    assert answers(profiled, {"q": URGENT}, **fields)["q"] == unfitted | {
+    answer = answers(profiled, {"q": URGENT}, **fields)["q"]
+    assert next(iter(fields)) in answer.pop("x_review_reason")
+    assert answer == unfitted | {
         "x_review": True,
+        "x_review_code": "not_covered",
         "x_source": "model",
     }
 
@@ -216,9 +220,9 @@ def test_two_fits_of_one_question_are_refused(settings, edited):
 @pytest.mark.parametrize(
     "change, message",
     [
-        (lambda document: document.update(format_version=5), "format version 5.*Upgrade"),
+        (lambda document: document.update(format_version=6), "format version 6.*Upgrade"),
         (lambda document: document.pop("format_version"), "damaged: format_version"),
-        (lambda document: document.pop("format"), "not a calibration profile"),
+        (lambda document: document.pop("format"), "not a profile"),
         (lambda document: document.update(questions=[]), "damaged: questions"),
         (lambda document: document["questions"][0].update(temperature=0), "damaged: questions.0.temperature"),
         (lambda document: document["questions"][0].update(threshold=False), "damaged: questions.0.threshold"),

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 
-from gateway.policy.format import ProfileIdentity
+from gateway.policy.pins import ProfileIdentity
 from tests.support.labelled import TEAM, TEAMS
 from tests.support.requests import decide
 from tests.support.serving import served

@@ -4,10 +4,13 @@ import asyncio
 import contextlib
 import math
 
+import httpx
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from gateway.config.settings import Settings
+from gateway.engines.systemone.client import SystemOneClient
 from tests.support.serving import serving
 
 _CANARY = "The sky is blue."
@@ -90,6 +93,11 @@ def hosted(*arguments, **options):
             yield server
         finally:
             server.stalled = False
+
+
+def client_to(respond):
+    """`respond` takes an httpx request, and gives a response."""
+    return SystemOneClient(Settings(upstream="http://127.0.0.1"), transport=httpx.MockTransport(respond))
 
 
 def failure(status, body=None, **headers):

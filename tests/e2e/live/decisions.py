@@ -38,9 +38,9 @@ CALL = Call("0123abcd", "session", "request", "00-" + "1" * 32 + "-" + "2" * 16 
 
 
 async def decide(settings: Settings, *variations: dict[str, Any]) -> list[Outcome]:
-    async with ready_model(settings) as runtime:
-        outcomes = [await runtime.decide(replace(TICKET, **changes), CALL) for changes in variations]
-        await runtime.supervisor.engine.check()
+    async with ready_model(settings) as served:
+        outcomes = [await served.answer(replace(TICKET, **changes), CALL) for changes in variations]
+        await served.supervisor.engine.check()
         return outcomes
 
 

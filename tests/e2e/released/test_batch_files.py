@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from gateway.client.http import HttpServer
+from tests.support.system_one import client_to
 from gateway.jobs.batch.run import BatchOptions, open_batch
 
 INPUT = b'id,text\n007,"=caf\xc3\xa9\nlate"\n8\n9,long\n10,last\n'
@@ -79,13 +79,10 @@ async def label(folder, name, refuse=b"long", **options):
         return httpx.Response(200, json={"model": "m", "answers": ANSWERS, "x_identity": {"model": "m"}})
 
     (folder / "rows.csv").write_bytes(INPUT)
-    async with httpx.AsyncClient(
-        base_url="http://127.0.0.1", transport=httpx.MockTransport(respond)
-    ) as client:
-        with open_batch(
-            BatchOptions(str(folder / "rows.csv"), QUESTIONS, folder / name, ["text"], **options)
-        ) as batch:
-            await batch.run(HttpServer(client), Silent())
+    with open_batch(
+        BatchOptions(str(folder / "rows.csv"), QUESTIONS, folder / name, ["text"], **options)
+    ) as batch:
+        await batch.run(client_to(respond), Silent())
     return b"".join(asked), batch.journal.done.failed
 
 

@@ -5,11 +5,8 @@ import json
 
 import pytest
 
-from gateway.core.decision import ScoringConfig
-from gateway.core.layers.calibration import Fit
-from gateway.core.layers.matching import Fits
 from gateway.engines.families import GENERIC
-from gateway.models.identity import fits_digest, scoring_digest
+from gateway.models.identity import scoring_digest
 from tests.support.requests import choice, decide, noul, score
 
 QUESTIONS = {
@@ -44,7 +41,3 @@ def test_a_version_sends_the_reads_that_it_always_has(shared, version, digest):
 
 def test_identity_digests_stay_as_they_were():
     assert scoring_digest(GENERIC) == "9b543752c0366c26"
-    assert fits_digest(Fits({"key": Fit(ScoringConfig(), 1.5, (0.25, -0.25), None)})) == "96d84d9fe1a6d1b2"
-    assert (
-        fits_digest(Fits({"key": Fit(ScoringConfig(), 1.5, (0.25, -0.25), None, 0.5)})) != "96d84d9fe1a6d1b2"
-    )

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import httpx
 
-from gateway.client.http import HttpServer
+from tests.support.system_one import client_to
 from gateway.jobs.retrying import RetryPolicy
 from gateway.jobs.batch.run import BatchOptions, open_batch
 
@@ -76,12 +76,10 @@ class Bench:
         return BatchOptions(**usual | {"retry_policy": HURRIED} | changes)
 
     async def run(self, **changes):
-        transport = httpx.MockTransport(self.server)
-        async with httpx.AsyncClient(base_url="http://127.0.0.1", transport=transport) as client:
-            with open_batch(self.options(**changes)) as batch:
-                await batch.run(HttpServer(client), Silent())
-                batch.write_table(self.said.append)
-                return batch.journal.done
+        with open_batch(self.options(**changes)) as batch:
+            await batch.run(client_to(self.server), Silent())
+            batch.write_table(self.said.append)
+            return batch.journal.done
 
     async def run_until(self, last, **changes):
         def cut(state):

@@ -16,8 +16,8 @@ from zipfile import ZipFile
 
 import httpx
 
-from gateway.client.http import HttpServer
-from gateway.jobs.batch import pipeline
+from tests.support.system_one import client_to
+from gateway.jobs import runner
 from gateway.jobs.batch.run import BatchOptions, open_batch
 from tests.jobs.batch.scripted import Silent
 from tests.support import ROOT
@@ -36,12 +36,9 @@ async def label(rows, out, retry):
         answer = {"type": "noul", "noul": random.Random(state).random()}
         return httpx.Response(200, json={"model": "m", "answers": {"late": answer}})
 
-    async with httpx.AsyncClient(
-        base_url="http://127.0.0.1", transport=httpx.MockTransport(respond)
-    ) as client:
-        with open_batch(BatchOptions(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
-            await batch.run(HttpServer(client), Silent())
-            batch.write_table(lambda message: None)
+    with open_batch(BatchOptions(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
+        await batch.run(client_to(respond), Silent())
+        batch.write_table(lambda message: None)
 
 
 def die_at_step(step):
@@ -102,7 +99,7 @@ def main(folder):
     rng = random.Random(7)
     # The page cache outlives a process, so the disk needn't be waited for.
     os.fsync = lambda descriptor: None
-    pipeline._COMMIT_SECONDS = 0.002
+    runner._COMMIT_SECONDS = 0.002
     for suffix in (".jsonl", ".csv"):
         rows, clean = prepare(folder, 150, suffix)
         out = folder / f"random{suffix}"
@@ -114,7 +111,7 @@ def main(folder):
                 kills["at random"] += 1
             assert content(out) == clean[retry]
 
-    pipeline._COMMIT_SECONDS = 60
+    runner._COMMIT_SECONDS = 60
     for suffix in (".csv", ".xlsx"):
         rows, clean = prepare(folder, 4, suffix)
         for step in itertools.count():

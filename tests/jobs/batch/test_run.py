@@ -12,8 +12,9 @@ from gateway.adaptive_concurrency import AdaptiveConcurrency
 from gateway.jobs.retrying import OutageError, RetryPolicy
 from gateway.jobs.retrying import RunStoppedError
 from gateway.data import FileError, ReadOptions, Row
-from gateway.jobs.batch import pipeline
+from gateway.jobs import runner
 from gateway.jobs.batch.formats import OutputRow
+from gateway.jobs.batch.columns import AnswerColumns
 from gateway.jobs.batch.run import open_batch
 from tests.jobs.batch.scripted import DESK, QUESTIONS, answers
 
@@ -146,18 +147,26 @@ async def test_an_issue_trackers_export_comes_back_whole(bench, suffix):
         assert bench.records()[0]["input"] == cells
 
 
-@pytest.mark.parametrize("older", [False, True])
-async def test_a_cascades_csv_names_the_stages_unless_it_began_without(bench, monkeypatch, older):
-    late = {"type": "noul", "noul": 0.5, "x_answered_by": "fast", "x_review_reason": "strong is down"}
-    bench.out, bench.server.identity = bench.out.with_suffix(".csv"), {"backend": "cascade"}
+@pytest.mark.parametrize(
+    ("identity", "older", "cells"),
+    [
+        ({"backend": "cascade"}, False, ("fast", "Not sure.", "2")),
+        ({"backend": "cascade"}, True, (None, None, "1")),
+        ({"profile": "abc"}, False, (None, "Not sure.", "4")),
+        ({"profile": "abc"}, True, (None, None, "1")),
+        ({"profile": None}, False, (None, None, "1")),
+    ],
+)
+async def test_a_csv_has_stages_and_reasons_unless_it_began_without(bench, monkeypatch, identity, older, cells):
+    late = {"type": "noul", "noul": 0.5, "x_answered_by": "fast", "x_review_reason": "Not sure."}
+    bench.out, bench.server.identity = bench.out.with_suffix(".csv"), identity
     monkeypatch.setattr("tests.jobs.batch.scripted.answers", lambda state: {"late": late, "desk": DESK})
     with monkeypatch.context() as release:
         if older:
-            release.setattr("gateway.jobs.batch.run.is_cascade", lambda job: False)
+            release.setattr("gateway.jobs.batch.run.AnswerColumns", lambda request, _: AnswerColumns(request, None))
         await bench.run_until("t20")
     await bench.run()
-    columns = ("answered_by.late", "review_reason.late", "model", "version")
-    cells = (None, None, "m", "1") if older else ("fast", "strong is down", "m", "2")
+    columns = ("answered_by.late", "review_reason.late", "version")
     assert [tuple(map(row.get, columns)) for row in bench.table()] == [cells] * 30
 
 
@@ -285,24 +294,22 @@ async def test_no_cell_of_a_csv_is_a_formula(bench):
     assert bad["unread"] == "'=BAD()"
 
 
-@pytest.mark.parametrize(("size", "ahead"), [(1, 12), (pipeline._WINDOW_CHARACTERS // 4, 4)])
+@pytest.mark.parametrize(("size", "ahead"), [(1, 12), (runner._WINDOW_CHARACTERS // 4, 4)])
 async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch, size, ahead):
-    monkeypatch.setattr(pipeline, "_WINDOW", 10)
+    monkeypatch.setattr(runner, "_WINDOW", 10)
     started, written, release = [], [], asyncio.Event()
 
     async def answer(row):
-        started.append(row.number)
-        if row.number == 0:
+        started.append(row)
+        if row == 0:
             await release.wait()
-        return OutputRow(b"%d" % row.number, None)
+        return row
 
     async def commit(records):
-        written.extend(int(record.data) for record in records)
+        written.extend(records)
 
     run = asyncio.create_task(
-        pipeline.in_order(
-            (Row("", n, n, "", size=size) for n in range(99)), answer, commit, AdaptiveConcurrency(2)
-        )
+        runner.in_order(range(99), answer, commit, lambda: 2, lambda row: size)
     )
     for _ in range(1000):
         await asyncio.sleep(0)
