@@ -2098,6 +2098,22 @@ components:
       anyOf:
       - $ref: '#/components/schemas/SystemOneResponse'
       - $ref: '#/components/schemas/StateFailure'
+    Bound:
+      properties:
+        id:
+          description: The question's, in its profile.
+          type: string
+        question_key:
+          description: A digest of its type, instructions and options.
+          type: string
+        max_error:
+          type: number
+      required:
+      - id
+      - question_key
+      - max_error
+      title: Bound
+      type: object
     ChatChoice:
       properties:
         index:
@@ -2377,6 +2393,10 @@ components:
           anyOf:
           - $ref: '#/components/schemas/FieldTexts'
           - type: 'null'
+        x_review_code:
+          anyOf:
+          - $ref: '#/components/schemas/FieldTexts'
+          - type: 'null'
         x_audit:
           anyOf:
           - $ref: '#/components/schemas/FieldReviews'
@@ -2435,12 +2455,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -2505,12 +2531,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -2847,12 +2879,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -3654,6 +3692,13 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ProfileListing'
           - type: 'null'
+        x_bounds:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Bound'
+            type: array
+          - type: 'null'
+          description: What is certified of its automated answers.
       required:
       - name
       - description
@@ -3715,12 +3760,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4009,12 +4060,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4121,12 +4178,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4740,12 +4803,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4954,12 +5023,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5022,12 +5097,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5357,12 +5438,18 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: 'With a calibration profile: false where its error budget holds, else true.'
+          description: 'With a profile: false where its bound on errors holds, else true.'
         x_review_reason:
           anyOf:
           - type: string
           - type: 'null'
-          description: Why it needs review, when a stage could not answer or a guarantee is suspended.
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
+            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string

@@ -22,12 +22,18 @@ POLICIES = {"head": (), "cascade": tuple(COSTS)}
 
 
 async def measure(fits, out):
-    known = {tuple(key): truth for key, truth in map(json.loads, out.read_text().splitlines())} if out.exists() else {}
+    known = (
+        {tuple(key): truth for key, truth in map(json.loads, out.read_text().splitlines())}
+        if out.exists()
+        else {}
+    )
     populations = {kind: Traffic(kind, POPULATION) for kind in KINDS}
     for (kind, traffic), policy in product(populations.items(), POLICIES):
         for seed in range(fits):
             if (key := (kind, policy, seed)) not in known:
-                known[key] = await simulate(traffic, seed, POLICIES[policy], ROWS, FRESH_ROWS, max_error=MAX_ERROR)
+                known[key] = await simulate(
+                    traffic, seed, POLICIES[policy], ROWS, FRESH_ROWS, max_error=MAX_ERROR
+                )
                 with out.open("a") as file:
                     print(json.dumps([key, known[key]]), file=file)
         errors, automated, costs = zip(*(known[kind, policy, seed] for seed in range(fits)), strict=True)

@@ -10,26 +10,25 @@ import argparse
 import asyncio
 import json
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 from gateway.api.gateway import AsyncGateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, source_from
-from gateway.jobs.retrying import RetryingClient
 from gateway.core.reads import flatten
 from gateway.data import open_rows
 from gateway.jobs.evaluation import metrics
+from gateway.jobs.evaluation.asking import ExampleAsker
 from gateway.jobs.evaluation.examples import Columns, Labelled, read_examples
 from gateway.jobs.evaluation.groups import group_answers
-from gateway.jobs.evaluation.asking import ExampleAsker
+from gateway.jobs.retrying import RetryingClient
 from gateway.learn.dataset import find_datasets
 from gateway.learn.lineup import lineup_for
 from gateway.learn.options import ALL_ROWS, FitOptions
 from gateway.learn.run import fit_profile
-from gateway.models.scoring_search import Search
 from gateway.models.engines import build_engine
 from gateway.models.read_cache.engine import CachedEngine
 from gateway.models.read_cache.store import default_folder, open_store
+from gateway.models.scoring_search import Search
 from gateway.progress import Progress
 
 # The rows before these chose the prompts.

@@ -26,7 +26,10 @@ def with_fifth(text, right):
 
     def mix(rows, chance, is_fresh):
         labels = sorted({label for _, label in rows})[:2]
-        added = [(text.format(chance.randrange(10**4)), labels[chance.random() >= right]) for _ in range(len(rows) // 4)]
+        added = [
+            (text.format(chance.randrange(10**4)), labels[chance.random() >= right])
+            for _ in range(len(rows) // 4)
+        ]
         return rows + added
 
     return mix

@@ -33,25 +33,35 @@ class Forecast(NamedTuple):
         return fmean(at_most(errors_allowed(count, *budget), count, self.error) for count in counts)
 
 
-def best_start(steps: Sequence[Thresholds], samples: Sequence[tuple[Sequence[Observed], int]], budget: Budget) -> int:
+def best_start(
+    steps: Sequence[Thresholds], samples: Sequence[tuple[Sequence[Observed], int]], budget: Budget
+) -> int:
     """The strictest step automates too few rows to pass, and would end the test at once.
 
     Each sample is some rows that taught, and how many like them will certify.
     """
     chances: list[float] = []
     for forecasts in zip(*(_forecasts(steps, observed) for observed, _ in samples), strict=True):
-        chances.append(min(one.chance_to_pass(rows, budget) for one, (_, rows) in zip(forecasts, samples, strict=True)))
+        chances.append(
+            min(one.chance_to_pass(rows, budget) for one, (_, rows) in zip(forecasts, samples, strict=True))
+        )
         # Among the safe ones the strictest, since the rows that planned them flatter the bold ones most.
         if chances[-1] >= _SAFE:
             break
     return chances.index(max(chances))
 
 
-def certifying_rows_needed(steps: Sequence[Thresholds], observed: Sequence[Observed], budget: Budget) -> int | None:
+def certifying_rows_needed(
+    steps: Sequence[Thresholds], observed: Sequence[Observed], budget: Budget
+) -> int | None:
     """An estimate of how many would probably pass some step. None if no number is likely to."""
     # The best of many looks better than it is. That may take up to half of its margin.
     hopes = [
-        Forecast(automated, min(error + math.sqrt(error * (1 - error) / rows), (error + budget.max_error) / 2), rows)
+        Forecast(
+            automated,
+            min(error + math.sqrt(error * (1 - error) / rows), (error + budget.max_error) / 2),
+            rows,
+        )
         for automated, error, rows in _forecasts(steps, observed)
         if rows and error < budget.max_error
     ]

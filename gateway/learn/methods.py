@@ -17,7 +17,7 @@ from gateway.learn.reading import ModelReader
 from gateway.learn.reporter import Reporter
 from gateway.learn.split import Split
 from gateway.learn.stages import FittedStage
-from gateway.learners import learner_named
+from gateway.learners import all_learners
 from gateway.learners.learner import Indices, Learner, TextEncoder, TrainingSet
 from gateway.policy.calibration import Calibration
 from gateway.policy.policy import HEAD, OWN_MODEL, Stage
@@ -115,7 +115,7 @@ class MethodChooser:
         return candidate
 
     async def _head(self) -> FittedStage:
-        heads = [await in_thread(partial(self._learn, learner_named(name))) for name in self.options.learners]
+        heads = [await in_thread(partial(self._learn, learner)) for learner in all_learners()]
         return self._cheapest_good([Candidate("head", [head], self._known(head)) for head in heads]).stages[0]
 
     def _learn(self, learner: Learner) -> FittedStage:

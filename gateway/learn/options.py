@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gateway.core.errors import ConfigurationError
-from gateway.learners import LEARNERS
 from gateway.models.scoring_search import Search
 from gateway.policy.risks import Risk
 
@@ -40,7 +39,6 @@ class FitOptions:
     search: Search = field(default_factory=Search)
     concurrency: int = 8
     progress: bool = True
-    learners: Sequence[str] = LEARNERS
 
     def __post_init__(self) -> None:
         ranges = {

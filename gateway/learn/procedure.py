@@ -170,7 +170,9 @@ class QuestionFit:
                 "trial": trials[0],
                 "trial_on_messages": trials[1],
             }
-        if not (certificate and certificate.passed) and (needed := certifying_rows_needed(steps, messages, budget)):
+        if not (certificate and certificate.passed) and (
+            needed := certifying_rows_needed(steps, messages, budget)
+        ):
             # Half of them certify. An unlucky sample may fail where most would pass.
             evidence["rows_needed"] = max(2 * needed, math.ceil(1.5 * len(set(groups))))
         return certificate, samples[0], evidence

@@ -16,7 +16,7 @@ from gateway.learn.methods import Member, examples_scoring, in_thread, reads_pla
 from gateway.learn.procedure import FittedQuestion, QuestionFit
 from gateway.learn.reading import ModelReader
 from gateway.learn.reporter import Reporter
-from gateway.learners import DEFAULT_ENCODER, learner_named
+from gateway.learners import DEFAULT_ENCODER, all_learners
 from gateway.models.scoring_search import Search
 from gateway.models.served import ServedModel
 from gateway.policy.pins import ProfileIdentity, ProfileModel
@@ -70,7 +70,7 @@ async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup:
 
 def _encoder(datasets: Sequence[Dataset], lineup: Lineup) -> "RowEncoder | None":
     with needing_extra("learn", "fit"):
-        if not any(learner_named(name).uses_encoder for name in lineup.options.learners):
+        if not any(learner.uses_encoder for learner in all_learners()):
             return None
         from gateway.learn.row_encoder import RowEncoder
         from gateway.learners.encoders.encoder import Encoder

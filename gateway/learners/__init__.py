@@ -13,6 +13,10 @@ DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 LEARNERS = ("logistic",)
 
 
+def all_learners() -> list["Learner"]:
+    return list(map(learner_named, LEARNERS))
+
+
 def learner_named(name: str) -> "Learner":
     if name not in LEARNERS:
         raise ConfigurationError(f"This release has no learner {shorten(name)!r}. Upgrade the gateway.")

@@ -12,11 +12,11 @@ from rich.console import Console
 from gateway.cli.ask import show
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
 from gateway.cli.main import main
-from gateway.jobs.replies import CheckedReply
 from gateway.config.settings import CascadeSettings, Settings
 from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.engines.families import FAMILIES
 from gateway.jobs.doctor.checks import CASES
+from gateway.jobs.replies import CheckedReply
 from tests.support import ROOT
 from tests.support.requests import THREE, answers, choice
 from tests.support.standin import StandIn

@@ -7,16 +7,16 @@ import httpx
 import pytest
 
 from gateway.cli.number_types import share
-from tests.support.system_one import client_to
-from gateway.jobs.retrying import RetryingClient
-from gateway.jobs.evaluation.examples import Example
 from gateway.jobs.evaluation.asking import ExampleAsker, RunStoppedError
+from gateway.jobs.evaluation.examples import Example
+from gateway.jobs.retrying import RetryingClient
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import open_store
 from tests.jobs.evaluation.reports import Page
 from tests.support.labelled import row_reads, run, ticket_rows, write_rows
 from tests.support.requests import THREE, answers, choice, noul, score
 from tests.support.serving import served
+from tests.support.system_one import client_to
 
 LABELS = {"team": "sales", "urgent": False, "mood": 2}
 

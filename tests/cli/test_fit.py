@@ -4,13 +4,14 @@ import csv
 import json
 import random
 import sys
+from pathlib import Path
 
 import pytest
 
 from gateway import Gateway
-from gateway.learn import learning
-from gateway.learn.methods import METHODS
+from gateway.learn.options import METHODS
 from tests.support.labelled import row_reads, run, write_rows
+from tests.support.profiles import report_in, watch_certifying
 from tests.support.requests import answers, choice, noul, score
 from tests.support.serving import served
 from tests.support.topics import TEAMS, WORDS, knowing_backend, topic_rows
@@ -37,7 +38,7 @@ def fit(cache, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def command(rows, *flags, backend=None, status=0):
-        """The profile, and all that was printed."""
+        """The profile's report, and all that was printed."""
         path = rows if isinstance(rows, str) else write_rows(tmp_path / "rows.jsonl", rows)
         where = (
             ["--upstream", backend.url, "--read", "name", "--prior", "0"]
@@ -45,7 +46,7 @@ def fit(cache, tmp_path, capsys, monkeypatch):
             else ["--backend", "none"]
         )
         assert run("fit", path, "--out", "profile", "--cache-dir", cache, *where, *flags) == status
-        profile = json.loads((tmp_path / "profile").read_text()) if status == 0 else None
+        profile = report_in("profile") if status == 0 else None
         return profile, "".join(capsys.readouterr())
 
     return command
@@ -61,11 +62,11 @@ def write_table(path, rows):
 
 def test_a_label_column_becomes_a_choice_that_batch_and_eval_ask_by_default(fit, capsys):
     profile, printed = fit(write_table("rows.csv", ROWS), "--state", "text", "--label", "desk", *LOOSE)
-    (entry,) = profile["questions"]
-    assert (profile["format_version"], profile["identity"]) == (2, None)
-    assert (entry["id"], [option["name"] for option in entry["options"]]) == ("desk", list(TEAMS))
+    (entry,) = profile.questions
+    assert profile.identity is None
+    assert (entry.id, [option.name for option in entry.options]) == ("desk", list(TEAMS))
     assert "can be automated: a top probability" in printed
-    assert "ticket" not in json.dumps(profile["questions"][0]["head"]["texts"])
+    assert "ticket" not in Path("profile").read_text()
 
     new = topic_rows(40, seed=1)
     write_table("new.csv", new)
@@ -88,27 +89,20 @@ def test_a_label_column_becomes_a_choice_that_batch_and_eval_ask_by_default(fit,
 
 @pytest.mark.parametrize("method", METHODS)
 def test_serving_gives_the_very_answers_that_were_certified(fit, knowing, monkeypatch, method):
-    certifying, as_served = [], learning._as_served
-
-    def watched(chosen, rows, *rest):
-        certifying.extend(rows.texts[row] for row in chosen)
-        return as_served(chosen, rows, *rest)
-
-    monkeypatch.setattr(learning, "_as_served", watched)
+    tests = watch_certifying(monkeypatch)
     profile, printed = fit(MIXED, *LOOSE, "--method", method, backend=knowing)
-    (entry,) = profile["questions"]
-    assert entry["threshold"] is not None
-    assert ("holds the text" in printed) == ("ticket 1" in json.dumps(profile)) == (method == "examples")
+    (entry,) = profile.questions
+    assert entry.certified
+    assert ("holds the text" in printed) == ("ticket 1" in Path("profile").read_text()) == (method == "examples")
 
     labels = {row["state"]: row["labels"]["team"] for row in MIXED}
     with served(upstream=knowing.url, profile=("profile",)) as client:
         knowing.calls.clear()
-        given = {state: answers(client, USE, state)["team"] for state in certifying}
+        given = {state: answers(client, USE, state)["team"] for state in tests[0][1]}
     wrong = [answer["choice"] != labels[state] for state, answer in given.items() if not answer["x_review"]]
-    trial = entry["evidence"]["trial"]
-    assert (len(wrong), sum(wrong)) == (trial["accepted"], trial["errors"])
+    assert (len(wrong), sum(wrong)) == (entry.evidence.trial.accepted, entry.evidence.trial.errors)
 
-    sources = {"head-first": {"head", entry.get("method", "model")}, "examples": {"model"}}.get(
+    sources = {"head-first": {"head", entry.policy.stages[-1].source}, "examples": {"model"}}.get(
         method, {method}
     )
     assert {answer["x_source"] for answer in given.values()} == sources
@@ -119,10 +113,10 @@ def test_serving_gives_the_very_answers_that_were_certified(fit, knowing, monkey
 
 
 def test_the_head_is_chosen_where_it_is_enough_and_the_model_where_it_knows_more(fit, knowing):
-    assert fit(ROWS, backend=knowing)[0]["questions"][0]["method"] == "head"
-    (entry,) = fit(topic_rows(160, worded=0), backend=knowing)[0]["questions"]
-    assert "method" not in entry and "head" not in entry
-    assert set(entry["evidence"]["methods"]) == set(METHODS)
+    assert fit(ROWS, backend=knowing)[0].questions[0].method == "head"
+    (entry,) = fit(topic_rows(160, worded=0), backend=knowing)[0].questions
+    assert entry.method == "model" and len(entry.policy.stages) == 1
+    assert set(entry.evidence.methods) == set(METHODS)
 
 
 def test_the_model_reads_a_bounded_sample_and_the_cost_is_said_first(fit, knowing):
@@ -142,16 +136,16 @@ def test_a_sample_too_small_to_certify_names_its_flag(fit, knowing):
 
 def test_without_a_budget_every_row_is_learned_and_nothing_is_certified(fit):
     profile, printed = fit(ROWS)
-    (entry,) = profile["questions"]
-    assert entry["threshold"] is None and entry["evidence"]["fitting_rows"] == len(ROWS)
+    (entry,) = profile.questions
+    assert not entry.certified and entry.evidence.fitting_rows == len(ROWS)
     assert "Pass --max-error" in printed
 
 
 def test_the_rows_order_changes_nothing(fit):
     first, second = (fit(rows, *LOOSE)[0] for rows in (ROWS, random.Random(0).sample(ROWS, len(ROWS))))
-    assert first["rows_sha256"] == second["rows_sha256"] != fit(ROWS[1:])[0]["rows_sha256"]
-    assert first["questions"] == second["questions"]
-    assert first["created"].endswith("Z")
+    assert first.rows_sha256 == second.rows_sha256 != fit(ROWS[1:])[0].rows_sha256
+    assert first.questions == second.questions
+    assert first.created.endswith("Z")
 
 
 def test_every_type_gets_a_head(fit):
@@ -186,10 +180,15 @@ def test_what_cannot_be_fitted_is_refused(fit, monkeypatch):
     copies = [row | {"state": f"My card was charged twice, order {n}"} for n, row in enumerate(ROWS)]
     assert "near copies" in fit(copies, status=2)[1]
     assert "line 161" in fit([*ROWS, ROWS[0] | {"state": "a " * 140_000}], status=2)[1]
-    for name in [name for name in sys.modules if name.startswith(("gateway.learn.fit", "gateway.learning."))]:
+    for name in [name for name in sys.modules if name.startswith(("gateway.learners.logistic", "gateway.learners.encoders"))]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "[learn]" in fit(ROWS, status=2)[1]
+
+
+def test_the_method_model_needs_no_encoder(fit, knowing):
+    profile, _ = fit(ROWS, "--method", "model", "--encoder", "/no/such/folder", backend=knowing)
+    assert profile.encoder is None and profile.questions[0].method == "model"
 
 
 def test_inspect_repeats_what_fit_said(fit, capsys):
@@ -197,7 +196,7 @@ def test_inspect_repeats_what_fit_said(fit, capsys):
     assert run("inspect", "profile") == 0
     facts, found = capsys.readouterr().out.split("\n\n")
     assert found in printed and "holds the text" in found
-    assert profile["created"] in facts and profile["encoder"]["source"] in facts
+    assert profile.created in facts and profile.encoder.source in facts
     assert run("inspect", "profile", "--json") == 0
     described = capsys.readouterr().out
     assert json.loads(described)["questions"][0]["keeps_text"] and "ticket" not in described
@@ -211,5 +210,4 @@ def test_python_fits_the_same_profile_as_the_command(fit, tmp_path):
         summary = gateway.fit(
             records, state="text", label="desk", max_error=0.15, confidence=0.9, out="own", progress=False
         )
-    assert json.loads((tmp_path / "own").read_text())["questions"] == command["questions"]
-    assert summary["questions"][0]["method"] == "head"
+    assert report_in(tmp_path / "own").questions == summary.questions == command.questions

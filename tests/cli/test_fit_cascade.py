@@ -11,6 +11,7 @@ from gateway.engines.base import Call
 from tests.support import ROOT
 from tests.support.configs import model_on, write_config
 from tests.support.labelled import run, write_rows
+from tests.support.profiles import edited_copy, report_in
 from tests.support.requests import noul
 from tests.support.system_one import failure, hosted
 from tests.support.topics import TEAM, TEAMS, knowing_backend, label_of, topic_rows
@@ -98,10 +99,9 @@ def test_each_stage_takes_what_it_can_under_one_bound(fitted, servers, capsys):
     assert not any(one.x_review for one in answers)
     assert wrong_among(answers) <= 0.1 * len(NEW)
     assert len(servers[1].requests) == sum(one.x_answered_by == "strong" for one in answers) < len(NEW) / 3
-    (question,) = json.loads((fitted.parent / "auto.profile").read_text())["questions"]
-    for stage in question["evidence"]["stages"]:
-        served = sum(one.x_answered_by == stage["name"] for one in answers) / len(answers)
-        assert served == pytest.approx(stage["answered"], abs=0.12)
+    for stage in report_in(fitted.parent / "auto.profile").questions[0].evidence.stages:
+        served = sum(one.x_answered_by == stage.name for one in answers) / len(answers)
+        assert served == pytest.approx(stage.answered, abs=0.12)
     assert run("inspect", fitted.parent / "auto.profile") == 0
     printed = capsys.readouterr().out
     assert "against 10 for strong alone" in printed and "an error of at most 10%" in printed
@@ -111,11 +111,12 @@ def test_each_stage_takes_what_it_can_under_one_bound(fitted, servers, capsys):
 def test_with_an_earlier_stage_down_only_what_was_certified_is_automated(
     fitted, servers, tmp_path, certified
 ):
-    document = json.loads((fitted.parent / "auto.profile").read_text())
-    assert document["questions"][0]["holds_without"] == ["fast"]
-    if not certified:
-        del document["questions"][0]["holds_without"]
-    (tmp_path / "auto.profile").write_text(json.dumps(document))
+    assert "fast" in report_in(fitted.parent / "auto.profile").questions[0].policy.holds_without
+    edited_copy(
+        fitted.parent / "auto.profile",
+        tmp_path / "auto.profile",
+        lambda question: question["policy"].update(holds_without=["fast"] * certified),
+    )
     with Gateway(config=config_of(tmp_path, *servers, profile="auto.profile")) as gateway:
         gateway.models()
         servers[0].always = failure(500)
@@ -167,30 +168,28 @@ def test_a_teacher_labels_the_rows_and_then_gets_only_the_hard_ones(taught, serv
     assert not any(one.x_review for one in answers)
     assert wrong_among(answers) <= 0.1 * len(NEW)
     assert 0 < len(servers[1].requests) < len(NEW) / 3
-    assert json.loads((taught.parent / "auto.profile").read_text())["teacher"]["name"] == "strong"
+    assert report_in(taught.parent / "auto.profile").teacher.name == "strong"
     assert run("inspect", taught.parent / "auto.profile") == 0
     printed = capsys.readouterr().out
     assert "a disagreement of at most 10%" in printed and "Accuracy" not in printed
 
 
 async def suspended_answer(gateway, model):
-    runtime = gateway.registry.select(model)
-    await runtime.open()
-    ((guarantee,), (profile,)) = runtime.guarantees.values(), runtime.profiles.profiles.values()
+    served = gateway.registry.select(model)
+    await served.open()
+    ((guarantee,), (profile,)) = served.guarantees.values(), served.profiles.profiles.values()
     assert sum(guarantee.mix) == pytest.approx(1, abs=1e-4)
     for row in NEW:
         decision = Decision(row["state"], (Item("q", profile.questions[0].question),))
-        if (await runtime.decide(decision, Call())).answers[0].source == "head":
+        if (await served.answer(decision, Call())).answers[0].source == "head":
             break
     else:
         pytest.fail("the head answers nothing")
-    (answer,) = (await runtime.decide(decision, Call(suspended={guarantee.key: "Too many errors."}))).answers
+    (answer,) = (await served.answer(decision, Call(suspended={guarantee.key: "Too many errors."}))).answers
     if guarantee.teacher:
-        audit = await gateway.registry.ask_teacher(
-            runtime, decision.state, decision.items[0].question, Call()
-        )
+        audit = await gateway.registry.ask_teacher(guarantee, decision.state, Call())
         assert audit.best == answer.best and audit.source is None
-    return answer.source, answer.answered_by, answer.review, answer.review_reason
+    return answer.source, answer.answered_by, answer.review, answer.doubt and answer.doubt.reason
 
 
 async def test_a_suspended_guarantee_sends_the_question_to_the_last_stage(fitted, taught, servers):
@@ -206,7 +205,7 @@ def test_an_engine_can_teach_a_head_of_its_own(tmp_path):
         with Gateway(**model_on(backend, cost=1)) as gateway:
             name = gateway.models()[0].name
             found = gateway.fit(states, {"team": TEAM}, teacher=name, max_error=0.15, confidence=0.9, out=out)
-        assert found["teacher"]["name"] == name
+        assert found.teacher.name == name
         with Gateway(**model_on(backend, profile=out)) as gateway:
             answers = [gateway.decide(row["state"], USE).answers["team"] for row in NEW[:40]]
         assert {(one.x_source, one.x_review) for one in answers} == {("head", False), ("model", False)}
@@ -216,6 +215,9 @@ def test_an_engine_can_teach_a_head_of_its_own(tmp_path):
                 return await suspended_answer(gateway, None)
 
         assert asyncio.run(suspended()) == ("model", None, False, None)
+    # Alone, the head would answer the hard rows too.
+    with pytest.raises(ConfigurationError, match=f"together with its teacher, {name}"):
+        Gateway(backend="none", profile=out)
 
 
 def test_with_too_few_rows_the_teacher_keeps_every_question(servers, tmp_path, capsys):

@@ -1,13 +1,13 @@
 """Profiles that are fitted to answers in windows."""
 
-import json
-
 import pytest
 
+from gateway.policy.policy import Windowing
 from tests.support import ROOT
 from tests.support.configs import model_on
 from tests.support.labelled import run, write_rows
 from tests.support.needles import FOUND, haystack, needle_backend
+from tests.support.profiles import report_in
 from tests.support.requests import answers, noul
 from tests.support.serving import served
 
@@ -78,10 +78,8 @@ def test_fit_reads_the_model_and_learns_no_head(fit, tmp_path, capsys):
         row | {"state": f"{row['state']} {chr(97 + at % 26) * (at // 26 + 3)}"} for at, row in enumerate(ROWS)
     ]
     assert fit("fit", "--window-tokens", 100, rows=rows) == 0
-    profile = json.loads((tmp_path / "profile").read_text())
-    (entry,) = profile["questions"]
-    assert (profile["format_version"], entry["windows"]) == (4, {"tokens": 100, "combine": "max"})
-    assert "head" not in entry and entry["style"]
+    policy = report_in(tmp_path / "profile").questions[0].policy
+    assert (policy.windowing, policy.method, len(policy.stages)) == (Windowing(100, "max"), "model", 1)
     assert fit("fit", "--window-tokens", 100, "--method", "head") == 2
     assert "no head, cascade or teacher" in capsys.readouterr().err
 

@@ -6,12 +6,12 @@ import re
 from datetime import date, datetime
 
 import pytest
+from gateway.core.layers.matching import NO_FITS
 from transformers.utils import chat_template_utils
 
 from gateway.core.compiler import Compiler
 from gateway.core.decision import Decision, Item, Option, Question, ScoringOverrides
 from gateway.core.errors import ConfigurationError
-from gateway.core.layers.matching import NO_FITS
 from gateway.core.model_info import ModelInfo
 from gateway.core.plan import Plan
 from gateway.core.reads import Reading, Row, Write, flatten

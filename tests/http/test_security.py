@@ -4,10 +4,10 @@ import socket
 
 import pytest
 
+from gateway.api import keys
 from gateway.api.keys import Keyring
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError, OverloadedError
-from gateway.api import keys
 from tests.support.requests import decide, post, refusal
 from tests.support.serving import stack
 

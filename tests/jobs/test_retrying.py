@@ -7,11 +7,9 @@ from email.utils import formatdate
 
 import httpx
 import pytest
-from httpx_aiohttp import AiohttpTransport
 
-from gateway.jobs import retrying as module
 from gateway.cli.connection import http_server
-from tests.support.system_one import client_to
+from gateway.jobs import retrying as module
 from gateway.jobs.retrying import (
     AccessDeniedError,
     OutageError,
@@ -20,6 +18,7 @@ from gateway.jobs.retrying import (
     RetryPolicy,
     ServerFailedError,
 )
+from tests.support.system_one import client_to
 
 QUESTIONS = {
     "n": {"type": "noul", "instructions": "?"},

@@ -9,6 +9,7 @@ import pytest
 from tests.jobs.evaluation.reports import Page
 from tests.support.configs import write_config
 from tests.support.labelled import run, write_rows
+from tests.support.profiles import report_in
 from tests.support.system_one import hosted
 from tests.support.topics import label_of, topic_rows
 
@@ -24,7 +25,7 @@ def fit(tmp_path, monkeypatch):
         """The profile's question, and the page's text."""
         path = write_rows(Path("rows.jsonl"), rows)
         assert run("fit", path, "--out", "profile", "--report", "r.html", "--no-cache", *flags) == 0
-        return json.loads(Path("profile").read_text())["questions"][0], Page(Path("r.html").read_text()).text
+        return report_in("profile").questions[0], Page(Path("r.html").read_text()).text
 
     return command
 
@@ -45,33 +46,33 @@ def cascade(tmp_path):
 
 def test_the_page_has_the_certified_threshold_and_the_rows_that_certified_it(fit):
     entry, page = fit([*ROWS, ROWS[0] | {"labels": {}}], "--backend", "none", *LOOSE)
-    found = entry["evidence"]
+    found = entry.evidence
     assert (
-        f"of the 60 rows set aside, with {found['trial']['errors']} of {found['trial']['accepted']} wrong"
+        f"of the 60 rows set aside, with {found.trial.errors} of {found.trial.accepted} wrong"
         in page
     )
     assert (
-        f"top probability of {entry['threshold']:.6g}." in page and "at most 20%, with 90% confidence" in page
+        f"top probability of {entry.threshold:.6g}." in page and "at most 20%, with 90% confidence" in page
     )
     assert (
-        f"accuracy{found['unseen']['accuracy']:.3f}" in page and "Rows with no label are left out: 1" in page
+        f"accuracy{found.unseen.accuracy:.3f}" in page and "Rows with no label are left out: 1" in page
     )
     quoted = re.findall(r"(ticket [^A-Z]+)Label (\w+) .*? line (\d+)", page)
-    assert len(quoted) == round(60 * (1 - found["unseen"]["accuracy"])) > 0
+    assert len(quoted) == round(60 * (1 - found.unseen.accuracy)) > 0
     for state, label, line in quoted:
         assert (state, {"team": label}) == (ROWS[int(line) - 1]["state"], ROWS[int(line) - 1]["labels"])
 
 
 def test_without_a_threshold_it_rests_on_cross_validation_and_advises_nothing(fit):
     entry, page = fit(ROWS[:40], "--backend", "none")
-    assert f"accuracy{entry['evidence']['out_of_fold']['accuracy']:.3f}" in page
+    assert f"accuracy{entry.evidence.out_of_fold.accuracy:.3f}" in page
     assert "Automate nothing yet." in page and "Pass --max-error" in page and "suggested" not in page
 
 
 def test_a_cascade_has_each_stages_threshold_and_can_be_compared_with_its_profile(fit, cascade, capsys):
     entry, page = fit(ROWS, "--config", cascade, *LOOSE)
-    used = [stage for stage in entry["evidence"]["stages"] if stage["answered"]]
-    assert used and all(f"{stage['threshold']:.6g} for {stage['name']}" in page for stage in used)
+    used = [stage for stage in entry.evidence.stages if stage.answered]
+    assert used and all(f"{stage.threshold:.6g} for {stage.name}" in page for stage in used)
     new = write_rows(Path("new.jsonl"), topic_rows(6, seed=1))
     capsys.readouterr()
     assert run("eval", new, "--config", cascade, "--against", "profile", "--json", "--no-cache") == 0

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from gateway import Gateway
 from gateway.core.errors import ConfigurationError
 from gateway.learners import DEFAULT_ENCODER
 from gateway.learners.encoders.files import find_encoder
 from tests.support.labelled import run, write_rows
+from tests.support.profiles import edited_copy, report_in
 from tests.support.requests import answers, choice, decide, noul, post, refusal
 from tests.support.serving import free_port, served
 from tests.support.topics import TEAM, TEAMS, WORDS, topic_rows
@@ -64,7 +66,7 @@ def test_what_no_head_answers_is_refused(heads, questions, fields, told):
 
 
 def test_a_foreign_state_is_never_automated(heads, profile):
-    threshold = json.loads(Path(profile).read_text())["questions"][0]["threshold"]
+    threshold = report_in(profile).questions[0].threshold
     foreign = ["The central bank raised the price of money", "Lorem ipsum", "A tax on salt caused the revolt"]
     given = [answers(heads, USE, state)["team"] for state in foreign]
     assert all(answer["x_review"] for answer in given)
@@ -125,12 +127,11 @@ def test_the_encoder_is_pinned_by_its_content(profile, tmp_path):
     files = find_encoder(DEFAULT_ENCODER)
     (tmp_path / "model.onnx").symlink_to(files.network)
     shutil.copyfile(files.tokenizer, tmp_path / "tokenizer.json")
-    document = json.loads(Path(profile).read_text())
-    document["encoder"]["source"] = str(tmp_path / "gone")
-    (moved := tmp_path / "moved").write_text(json.dumps(document))
+    gone = str(tmp_path / "gone")
+    moved = edited_copy(profile, tmp_path / "moved", lambda one: one["head"]["encoder"].update(source=gone))
 
     def start(**settings):
-        with served(backend="none", profile=(str(moved),), **settings) as client:
+        with served(backend="none", profile=(moved,), **settings) as client:
             return answers(client, USE, STATE)["team"]["choice"]
 
     with pytest.raises(ConfigurationError, match="could not be loaded"):
@@ -145,15 +146,13 @@ def test_the_encoder_is_pinned_by_its_content(profile, tmp_path):
 
 @pytest.mark.parametrize("field", ["weights", "examples", "labels"])
 def test_a_damaged_head_is_refused(profile, tmp_path, field):
-    document = json.loads(Path(profile).read_text())
-    head = document["questions"][0]["head"]
-    head[field] = head[field][8:]
-    (tmp_path / "damaged").write_text(json.dumps(document))
-    with (
-        pytest.raises(ConfigurationError, match="damaged"),
-        served(backend="none", profile=(str(tmp_path / "damaged"),)),
-    ):
-        pass
+    whole = Path(profile).read_text()
+    data = json.loads(whole)["questions"][0]["head"]["arrays"][field]["data"]
+    (tmp_path / "overwritten").write_text(whole.replace(data, data[:20] + data[60:20:-1] + data[60:]))
+    cut = edited_copy(profile, tmp_path / "cut", lambda one: one["head"]["arrays"][field].update(data=data[8:]))
+    for damaged in (tmp_path / "overwritten", cut):
+        with pytest.raises(ConfigurationError, match="damaged"):
+            Gateway(backend="none", profile=damaged)
 
 
 def test_a_version_2_profile_still_gives_its_answers():

@@ -73,7 +73,11 @@ class Traffic:
         A second is a tenth, and has it 98% of the time. Twenty more are each too rare for their errors to be clear.
         """
         start = 0
-        for share, right in [(0.2, 0.55), (0.1, 0.98), *((0.005, one) for one in numpy.linspace(0.75, 1, 20))]:
+        for share, right in [
+            (0.2, 0.55),
+            (0.1, 0.98),
+            *((0.005, one) for one in numpy.linspace(0.75, 1, 20)),
+        ]:
             rows, label = range(start, start := start + int(share * len(states))), chance.integers(3)
             views[rows] = 3 * numpy.eye(3)[label][:, None]
             vectors[rows] = numpy.append(views[rows[0], :, 0], chance.normal(size=_DIMENSIONS - 3))
@@ -86,8 +90,10 @@ class Traffic:
                 views[rows] += chance.normal(0, 0.2, views[rows].shape)
 
     def encode(self, texts):
-        named = numpy.eye(3, _DIMENSIONS, dtype=numpy.float32)
-        return numpy.stack([self.vectors[self.row_of[text]] if len(text) > 1 else named["abc".index(text)] for text in texts])
+        named = numpy.eye(3, self.vectors.shape[1], dtype=numpy.float32)
+        return numpy.stack(
+            [self.vectors[self.row_of[text]] if len(text) > 1 else named["abc".index(text)] for text in texts]
+        )
 
     def read(self, model, state):
         return Estimate(tuple(self.reads[model][self.row_of[state]]), None, "made-up")
@@ -100,7 +106,9 @@ class Traffic:
 
     async def fit(self, dataset, models=(), **options):
         """With two models it is a cascade. With one, a method is chosen."""
-        options = FitOptions(**{"methods": ["head-first"] if models else ["head"], "progress": False} | options)
+        options = FitOptions(
+            **{"methods": ["head-first"] if models else ["head"], "progress": False} | options
+        )
         is_cascade = len(models) > 1
         members = [
             Member(name, ModelReader(_Model(self, name), dataset, QUIET, 64), [ScoringConfig()], COSTS[name])
@@ -125,9 +133,13 @@ class Traffic:
                 answers[stage.model] = stage.adjust(read, range(3), answers.get(HEAD))
             return verdict.automated, answers[stage.model].best, sum(COSTS.get(name, 0) for name in answers)
 
-        automated, answers, costs = map(numpy.array, zip(*(served(self.cases[row].state) for row in rows), strict=True))
+        automated, answers, costs = map(
+            numpy.array, zip(*(served(self.cases[row].state) for row in rows), strict=True)
+        )
         errors = 1 - self.chances[rows, answers][automated]
-        return Truth(float(errors.mean()) if len(errors) else None, float(automated.mean()), float(costs.mean()))
+        return Truth(
+            float(errors.mean()) if len(errors) else None, float(automated.mean()), float(costs.mean())
+        )
 
 
 class _Model(NamedTuple):
@@ -135,9 +147,13 @@ class _Model(NamedTuple):
     name: str
 
     async def answer(self, decision, call):
-        return Outcome(self.name, "", tuple(self.traffic.read(self.name, decision.state) for _ in decision.items))
+        return Outcome(
+            self.name, "", tuple(self.traffic.read(self.name, decision.state) for _ in decision.items)
+        )
 
 
 async def simulate(traffic, seed, models, rows, fresh_rows, **options):
     chance = numpy.random.default_rng(seed)
-    return traffic.truth(await traffic.fit(traffic.sample(chance, rows), models, **options), chance, fresh_rows)
+    return traffic.truth(
+        await traffic.fit(traffic.sample(chance, rows), models, **options), chance, fresh_rows
+    )

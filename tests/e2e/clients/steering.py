@@ -5,10 +5,10 @@ import math
 import tempfile
 from pathlib import Path
 
-from gateway.dialects.shared.questions import items_of
-from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.core.decision import ScoringConfig
 from gateway.core.layers.orders import canonical_order
+from gateway.dialects.shared.questions import items_of
+from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.policy.calibration import Calibration
 from gateway.policy.pins import ProfileIdentity
 from gateway.policy.policy import OWN_MODEL, Policy, Stage
@@ -27,7 +27,12 @@ def steered(questions, probabilities, threshold=0.8, **settings):
         bias = tuple(math.log(own[option]) for option in canonical_order(question))
         stage = Stage(OWN_MODEL, threshold, threshold, Calibration(ScoringConfig(variants=False), 1e9, bias))
         options = [ProfileOption(**option._asdict()) for option in question.options]
-        heading = {"id": item.key, "type": question.kind, "instructions": question.instructions, "options": options}
+        heading = {
+            "id": item.key,
+            "type": question.kind,
+            "instructions": question.instructions,
+            "options": options,
+        }
         fits.append(ProfileQuestion(**heading, policy=Policy((stage,))))
     with stack() as (backend, plain), tempfile.TemporaryDirectory() as folder:
         identity = ProfileIdentity.within(plain.get("/v1/models").json()["x_identity"])

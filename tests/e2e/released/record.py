@@ -91,7 +91,18 @@ def names_in(openapi):
 
 def python_names():
     """The exported names, and the parameters of the gateways' public methods."""
-    methods = ("open", "close", "decide", "decide_many", "rerank", "label", "fit", "evaluate", "models", "reload")
+    methods = (
+        "open",
+        "close",
+        "decide",
+        "decide_many",
+        "rerank",
+        "label",
+        "fit",
+        "evaluate",
+        "models",
+        "reload",
+    )
     parameters = [
         f"{kind.__name__}.{method}({parameter})"
         for kind in (gateway.Gateway, gateway.AsyncGateway)

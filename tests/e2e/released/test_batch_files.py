@@ -3,8 +3,8 @@
 import httpx
 import pytest
 
-from tests.support.system_one import client_to
 from gateway.jobs.batch.run import BatchOptions, open_batch
+from tests.support.system_one import client_to
 
 INPUT = b'id,text\n007,"=caf\xc3\xa9\nlate"\n8\n9,long\n10,last\n'
 QUESTIONS = {

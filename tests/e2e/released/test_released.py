@@ -138,7 +138,11 @@ def test_a_half_finished_batch_resumes(files, standin, output):
     assert run(*batch, "--out", output, *flags) == 0
     # An answer may gain fields, and these have.
     written, whole = (
-        re.sub(rb',"x_low_mass":true|,"x_source":"model"|,"x_review_(code|reason)":"[^"]*"', b"", (files / name).read_bytes())
+        re.sub(
+            rb',"x_low_mass":true|,"x_source":"model"|,"x_review_(code|reason)":"[^"]*"',
+            b"",
+            (files / name).read_bytes(),
+        )
         for name in (output, f"whole-{output}")
     )
     assert written == whole

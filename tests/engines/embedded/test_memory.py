@@ -8,11 +8,11 @@ from typing import Any
 import pytest
 import torch
 import transformers
+from gateway.core.layers.matching import NO_FITS
 from safetensors.torch import load_file, save_file
 
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
-from gateway.core.layers.matching import NO_FITS
 from gateway.engines.base import Call
 from gateway.engines.embedded import footprint, loading, system_memory, widened
 from gateway.engines.embedded.system_memory import Memory

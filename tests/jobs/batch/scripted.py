@@ -8,9 +8,9 @@ from contextlib import suppress
 
 import httpx
 
-from tests.support.system_one import client_to
-from gateway.jobs.retrying import RetryPolicy
 from gateway.jobs.batch.run import BatchOptions, open_batch
+from gateway.jobs.retrying import RetryPolicy
+from tests.support.system_one import client_to
 
 QUESTIONS = {
     "late": {"type": "noul", "instructions": "Is it late?"},

@@ -16,11 +16,11 @@ from zipfile import ZipFile
 
 import httpx
 
-from tests.support.system_one import client_to
 from gateway.jobs import runner
 from gateway.jobs.batch.run import BatchOptions, open_batch
 from tests.jobs.batch.scripted import Silent
 from tests.support import ROOT
+from tests.support.system_one import client_to
 
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it late?"}}
 

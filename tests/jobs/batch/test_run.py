@@ -9,13 +9,11 @@ import httpx
 import pytest
 
 from gateway.adaptive_concurrency import AdaptiveConcurrency
-from gateway.jobs.retrying import OutageError, RetryPolicy
-from gateway.jobs.retrying import RunStoppedError
-from gateway.data import FileError, ReadOptions, Row
+from gateway.data import FileError, ReadOptions
 from gateway.jobs import runner
-from gateway.jobs.batch.formats import OutputRow
 from gateway.jobs.batch.columns import AnswerColumns
 from gateway.jobs.batch.run import open_batch
+from gateway.jobs.retrying import OutageError, RetryPolicy, RunStoppedError
 from tests.jobs.batch.scripted import DESK, QUESTIONS, answers
 
 
@@ -157,13 +155,17 @@ async def test_an_issue_trackers_export_comes_back_whole(bench, suffix):
         ({"profile": None}, False, (None, None, "1")),
     ],
 )
-async def test_a_csv_has_stages_and_reasons_unless_it_began_without(bench, monkeypatch, identity, older, cells):
+async def test_a_csv_has_stages_and_reasons_unless_it_began_without(
+    bench, monkeypatch, identity, older, cells
+):
     late = {"type": "noul", "noul": 0.5, "x_answered_by": "fast", "x_review_reason": "Not sure."}
     bench.out, bench.server.identity = bench.out.with_suffix(".csv"), identity
     monkeypatch.setattr("tests.jobs.batch.scripted.answers", lambda state: {"late": late, "desk": DESK})
     with monkeypatch.context() as release:
         if older:
-            release.setattr("gateway.jobs.batch.run.AnswerColumns", lambda request, _: AnswerColumns(request, None))
+            release.setattr(
+                "gateway.jobs.batch.run.AnswerColumns", lambda request, _: AnswerColumns(request, None)
+            )
         await bench.run_until("t20")
     await bench.run()
     columns = ("answered_by.late", "review_reason.late", "version")
@@ -308,9 +310,7 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch, size,
     async def commit(records):
         written.extend(records)
 
-    run = asyncio.create_task(
-        runner.in_order(range(99), answer, commit, lambda: 2, lambda row: size)
-    )
+    run = asyncio.create_task(runner.in_order(range(99), answer, commit, lambda: 2, lambda row: size))
     for _ in range(1000):
         await asyncio.sleep(0)
     assert (len(started), written) == (ahead, [])

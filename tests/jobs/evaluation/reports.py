@@ -4,10 +4,10 @@ from html.parser import HTMLParser
 
 from gateway.core.question_key import question_key
 from gateway.dialects.shared.questions import question_of
+from gateway.jobs.evaluation.asking import Answered, Failed
 from gateway.jobs.evaluation.examples import Example, Label, Labelled
 from gateway.jobs.evaluation.groups import group_answers
 from gateway.jobs.evaluation.report.page import render_report
-from gateway.jobs.evaluation.asking import Answered, Failed
 from gateway.jobs.evaluation.summary import summarise
 from gateway.jobs.evaluation.terminal import as_lines
 
