@@ -15,8 +15,8 @@ from statistics import fmean
 
 from tests.support.simulation import COSTS, KINDS, Traffic, simulate
 
-MAX_ERROR = 0.1
-ROWS = 800
+MAX_ERROR = 0.15
+ROWS = 700
 POPULATION, FRESH_ROWS = 60_000, 3000
 POLICIES = {"head": (), "cascade": tuple(COSTS)}
 

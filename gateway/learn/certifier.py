@@ -37,7 +37,9 @@ async def certify(
     """With at most that `chance`, a policy passes although one of the risks is above its bound."""
 
     async def test(policy: Policy, down: str | None = None) -> Certificate:
-        routed = [await router.route(policy, rows, down) for rows in samples]
+        # With no repeats among the rows, the samples are the same.
+        found = {rows: await router.route(policy, rows, down) for rows in dict.fromkeys(map(tuple, samples))}
+        routed = [found[tuple(rows)] for rows in samples]
         return Certificate(
             policy, routed, [all(_holds(risk, one, chance) for risk in risks) for one in routed]
         )

@@ -6,6 +6,7 @@ from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 import numpy
+from scipy.special import betaln
 
 from gateway.learn.binomial import at_most, errors_allowed, fewest_rows
 from gateway.learn.options import Budget
@@ -28,9 +29,26 @@ class Forecast(NamedTuple):
         """Below 0 for an error above the bound, so that the least bad of those still ranks first."""
         if self.error >= budget.max_error:
             return -self.error
+        return fmean(
+            at_most(errors_allowed(count, *budget), count, self.error) for count in self._counts(rows)
+        )
+
+    def wary_chance_to_pass(self, rows: int, budget: Budget) -> float:
+        """An error that rests on few rows may well be higher. This is the beta-binomial distribution."""
+        if self.error >= budget.max_error:
+            return -self.error
+        wrong, right = self.error * self.rows + 1, (1 - self.error) * self.rows + 1
+
+        def chance(count: int) -> float:
+            errors = numpy.arange(errors_allowed(count, *budget) + 1)
+            logs = betaln(errors + wrong, count - errors + right) - betaln(errors + 1, count - errors + 1)
+            return float(numpy.exp(logs - betaln(wrong, right)).sum()) / (count + 1)
+
+        return fmean(map(chance, self._counts(rows)))
+
+    def _counts(self, rows: int) -> list[int]:
         deviation = math.sqrt(rows * self.automated * (1 - self.automated))
-        counts = (min(rows, max(0, round(rows * self.automated + z * deviation))) for z in _SPREAD)
-        return fmean(at_most(errors_allowed(count, *budget), count, self.error) for count in counts)
+        return [min(rows, max(0, round(rows * self.automated + z * deviation))) for z in _SPREAD]
 
 
 def best_start(
@@ -43,7 +61,10 @@ def best_start(
     chances: list[float] = []
     for forecasts in zip(*(_forecasts(steps, observed) for observed, _ in samples), strict=True):
         chances.append(
-            min(one.chance_to_pass(rows, budget) for one, (_, rows) in zip(forecasts, samples, strict=True))
+            min(
+                one.wary_chance_to_pass(rows, budget)
+                for one, (_, rows) in zip(forecasts, samples, strict=True)
+            )
         )
         # Among the safe ones the strictest, since the rows that planned them flatter the bold ones most.
         if chances[-1] >= _SAFE:

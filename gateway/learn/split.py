@@ -12,8 +12,6 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-import numpy
-
 from gateway.learn.binomial import fewest_rows
 from gateway.learn.dataset import Case
 from gateway.learn.options import Budget
@@ -44,9 +42,7 @@ class Split(NamedTuple):
 
 
 def split_rows(cases: Sequence[Case], groups: Sequence[int], budget: Budget | None) -> Split:
-    # Seeded by the states, so that neither the file's order nor a second run changes the draw.
-    seed = hashlib.sha256(b"".join(case.fingerprint for case in cases)).digest()
-    order: list[int] = numpy.random.default_rng(int.from_bytes(seed)).permutation(len(cases)).tolist()
+    order = _shuffled(cases)
     drawn = [row for row in order if cases[row].random]
     traffic = drawn[: _certifying_count(len(cases), len(drawn), budget)]
     set_aside = set(traffic)
@@ -79,6 +75,22 @@ def split_rows(cases: Sequence[Case], groups: Sequence[int], budget: Budget | No
         representatives,
         [row for row in learning if groups[row] in frequent],
     )
+
+
+def _shuffled(cases: Sequence[Case]) -> list[int]:
+    """By a hash of each state and of which repeat of it this is.
+
+    So a row keeps its place as the file grows: a refit reuses its reads, and gets no second draw at passing.
+    """
+    repeats: Counter[str] = Counter()
+    hashes = []
+    for case in cases:
+        text = case.state.encode(errors="surrogatepass")
+        hashes.append(
+            hashlib.sha512(b"%b\xff%d" % (text, seen) if (seen := repeats[case.state]) else text).digest()
+        )
+        repeats[case.state] += 1
+    return sorted(range(len(cases)), key=hashes.__getitem__)
 
 
 def _certifying_count(total: int, available: int, budget: Budget | None) -> int:

@@ -4,7 +4,8 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -51,6 +52,17 @@ class Routed(NamedTuple):
         return int(self.outcomes.automated.sum())
 
 
+class _RowAnswers(dict[str, Estimate]):
+    """Those that `route` has looked at. Each row is routed by many policies, and most answers are known by then."""
+
+    def __init__(self, row: int, stages: Mapping[str, FittedStage]) -> None:
+        self._row, self._stages = row, stages
+
+    def get(self, name: str, default: Any = None) -> Any:
+        answer = self._stages[name].answers.get(self._row)
+        return default if answer is None else self.setdefault(name, answer)
+
+
 @dataclass(frozen=True)
 class Router:
     cases: Sequence[Case]
@@ -61,9 +73,8 @@ class Router:
         failed, withheld = {down: ""} if down is not None else {}, set(policy.withheld)
         cases = [self.cases[row] for row in rows]
         circumstances = [Circumstances(case.doubt, case.wording in withheld, failed=failed) for case in cases]
-        answers: list[dict[str, Estimate]] = [{} for _ in rows]
+        answers = [_RowAnswers(row, self.stages) for row in rows]
         verdicts: list[Verdict] = [Verdict(None)] * len(rows)
-        asked: Counter[str] = Counter()
         open_places: Sequence[int] = range(len(rows))
         while open_places:
             waiting = defaultdict(list)
@@ -72,11 +83,7 @@ class Router:
                 if verdict.stage and verdict.stage.model not in answers[place]:
                     waiting[verdict.stage.model].append(place)
             for name, places in waiting.items():
-                asked[name] += len(places)
-                for place, answer in zip(
-                    places, await self.stages[name].answer([rows[at] for at in places]), strict=True
-                ):
-                    answers[place][name] = answer
+                await self.stages[name].answer([rows[place] for place in places])
             open_places = [place for places in waiting.values() for place in places]
             # With every answer at hand nothing else would yield, and the loop may be a server's.
             await asyncio.sleep(0)
@@ -88,4 +95,4 @@ class Router:
             numpy.array([answer.best for answer in final], numpy.intp),
             numpy.array([verdict.automated for verdict in verdicts], bool),
         )
-        return Routed(verdicts, final, outcomes, asked)
+        return Routed(verdicts, final, outcomes, Counter(chain.from_iterable(answers)))

@@ -181,7 +181,9 @@ def test_the_usual_styles_cost_two_prompts_and_flags_widen_or_narrow_them():
             Question("choice", None, tuple(Option(f"o{n}") for n in range(size))) for size in (3, 40)
         )
         assert set(client.served.scorings(few, Search())) == {
-            ScoringConfig(method, prior=prior, prompt_version=2) for method in ("name", "label") for prior in (0, 0.5, 1)
+            ScoringConfig(method, prior=prior, prompt_version=2)
+            for method in ("name", "label")
+            for prior in (0, 0.5, 1)
         }
         assert {scoring.method for scoring in client.served.scorings(many, Search())} == {"name"}
         assert client.served.scorings(few, Search(methods=["label"], orders=[1, 3], priors=[0])) == [

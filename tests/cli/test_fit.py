@@ -93,7 +93,9 @@ def test_serving_gives_the_very_answers_that_were_certified(fit, knowing, monkey
     profile, printed = fit(MIXED, *LOOSE, "--method", method, backend=knowing)
     (entry,) = profile.questions
     assert entry.certified
-    assert ("holds the text" in printed) == ("ticket 1" in Path("profile").read_text()) == (method == "examples")
+    assert (
+        ("holds the text" in printed) == ("ticket 1" in Path("profile").read_text()) == (method == "examples")
+    )
 
     labels = {row["state"]: row["labels"]["team"] for row in MIXED}
     with served(upstream=knowing.url, profile=("profile",)) as client:
@@ -180,7 +182,11 @@ def test_what_cannot_be_fitted_is_refused(fit, monkeypatch):
     copies = [row | {"state": f"My card was charged twice, order {n}"} for n, row in enumerate(ROWS)]
     assert "near copies" in fit(copies, status=2)[1]
     assert "line 161" in fit([*ROWS, ROWS[0] | {"state": "a " * 140_000}], status=2)[1]
-    for name in [name for name in sys.modules if name.startswith(("gateway.learners.logistic", "gateway.learners.encoders"))]:
+    for name in [
+        name
+        for name in sys.modules
+        if name.startswith(("gateway.learners.logistic", "gateway.learners.encoders"))
+    ]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "[learn]" in fit(ROWS, status=2)[1]

@@ -76,7 +76,9 @@ def test_a_state_with_other_fields_is_never_automated(client, state_of, code, to
     states = [state_of(row["text"]) for row in NEW[:10]]
     many = client.post("/v1/systemone/batch", json={"states": states, "questions": USE}).json()["results"]
     for answer in [*(one["answers"]["label"] for one in many), answers(client, USE, states[0])["label"]]:
-        assert (answer["x_review"], answer["x_review_code"]) == (True, code) and told in answer["x_review_reason"]
+        assert (answer["x_review"], answer["x_review_code"]) == (True, code) and told in answer[
+            "x_review_reason"
+        ]
 
 
 def test_nor_is_it_by_batch_eval_or_python(profile, tmp_path, capsys):
@@ -112,7 +114,10 @@ def test_a_blank_row_is_skipped_and_named_and_a_blank_state_never_automated(tmp_
     ids=["its name", "a note", "an action"],
 )
 def test_a_column_that_gives_the_label_away_stops_the_fit_unless_it_is_named(leak, tmp_path, capsys):
-    rows, out = write_csv(tmp_path / "rows.csv", table(100, channel=channel, action=leak)), tmp_path / "profile"
+    rows, out = (
+        write_csv(tmp_path / "rows.csv", table(100, channel=channel, action=leak)),
+        tmp_path / "profile",
+    )
     assert run("fit", rows, "--out", out, *FIT) == 2 and not out.exists()
     said = capsys.readouterr().err
     assert "'action' all but gives away" in said and "--state text channel." in said
@@ -121,7 +126,12 @@ def test_a_column_that_gives_the_label_away_stops_the_fit_unless_it_is_named(lea
 
 
 def test_eval_holds_a_profile_to_its_own_bound(profile, tmp_path, capsys):
-    drifted = [row | {"label": "sales"} if row["label"] == "billing" else row for row in table(90, 1, channel=channel)]
-    assert run("eval", write_csv(tmp_path / "new.csv", drifted), "--backend", "none", "--profile", profile) == 0
+    drifted = [
+        row | {"label": "sales"} if row["label"] == "billing" else row
+        for row in table(90, 1, channel=channel)
+    ]
+    assert (
+        run("eval", write_csv(tmp_path / "new.csv", drifted), "--backend", "none", "--profile", profile) == 0
+    )
     printed = capsys.readouterr().out
     assert "Warning" in printed and "15%" in printed and "Automate" not in printed

@@ -47,16 +47,9 @@ def cascade(tmp_path):
 def test_the_page_has_the_certified_threshold_and_the_rows_that_certified_it(fit):
     entry, page = fit([*ROWS, ROWS[0] | {"labels": {}}], "--backend", "none", *LOOSE)
     found = entry.evidence
-    assert (
-        f"of the 60 rows set aside, with {found.trial.errors} of {found.trial.accepted} wrong"
-        in page
-    )
-    assert (
-        f"top probability of {entry.threshold:.6g}." in page and "at most 20%, with 90% confidence" in page
-    )
-    assert (
-        f"accuracy{found.unseen.accuracy:.3f}" in page and "Rows with no label are left out: 1" in page
-    )
+    assert f"of the 60 rows set aside, with {found.trial.errors} of {found.trial.accepted} wrong" in page
+    assert f"top probability of {entry.threshold:.6g}." in page and "at most 20%, with 90% confidence" in page
+    assert f"accuracy{found.unseen.accuracy:.3f}" in page and "Rows with no label are left out: 1" in page
     quoted = re.findall(r"(ticket [^A-Z]+)Label (\w+) .*? line (\d+)", page)
     assert len(quoted) == round(60 * (1 - found.unseen.accuracy)) > 0
     for state, label, line in quoted:

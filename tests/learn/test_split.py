@@ -41,7 +41,9 @@ def test_edits_are_near_copies_and_other_words_for_one_thing_are_not():
 
 
 def test_a_long_footer_makes_no_copies():
-    footer = " ".join(random.Random(0).choices(["notice", "sender", "confidential", "if", "you", "the"], k=91))
+    footer = " ".join(
+        random.Random(0).choices(["notice", "sender", "confidential", "if", "you", "the"], k=91)
+    )
     states = [f"{text}\n{footer}" if row % 5 < 2 else text for row, text in enumerate(TEXTS)]
     assert len(set(groups_of(states))) == len(TEXTS)
 
@@ -70,7 +72,9 @@ def test_a_large_file_gives_up_a_small_share_and_different_rows_are_set_aside_on
 def test_repeats_stay_among_the_rows_that_certify():
     groups = [0] * 400 + list(range(1, 1601))
     split = split_of(groups)
-    assert Counter(groups[row] for row in split.traffic)[0] / len(split.traffic) == pytest.approx(0.2, abs=0.03)
+    assert Counter(groups[row] for row in split.traffic)[0] / len(split.traffic) == pytest.approx(
+        0.2, abs=0.03
+    )
     assert set(split.traffic).isdisjoint(split.learning)
     assert {groups[row] for row in split.frequent} == {0}
 

@@ -50,7 +50,9 @@ def fit(name, rows=ROWS, labels=None, groups=None, question=QUESTION, advance=la
         labels_of(rows) if labels is None else labels,
         numpy.arange(len(rows)) if groups is None else groups,
     )
-    return learner.fit(taught, encoder() if learner.uses_encoder else None, lambda _: contextlib.nullcontext(advance))
+    return learner.fit(
+        taught, encoder() if learner.uses_encoder else None, lambda _: contextlib.nullcontext(advance)
+    )
 
 
 def classify(head, states, question=QUESTION):
@@ -72,7 +74,10 @@ def test_an_answer_depends_on_its_state_alone_and_not_on_kept_texts(name):
     together = classify(head, states_of(NEW))
     for state, answer in zip(states_of(NEW), together, strict=True):
         (alone,) = classify(head.model_copy(update={"texts": None}), [state])
-        assert (alone.probabilities, alone.doubt) == (pytest.approx(answer.probabilities, abs=1e-4), answer.doubt)
+        assert (alone.probabilities, alone.doubt) == (
+            pytest.approx(answer.probabilities, abs=1e-4),
+            answer.doubt,
+        )
         assert not alone.nearest
 
 

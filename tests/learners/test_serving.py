@@ -149,7 +149,9 @@ def test_a_damaged_head_is_refused(profile, tmp_path, field):
     whole = Path(profile).read_text()
     data = json.loads(whole)["questions"][0]["head"]["arrays"][field]["data"]
     (tmp_path / "overwritten").write_text(whole.replace(data, data[:20] + data[60:20:-1] + data[60:]))
-    cut = edited_copy(profile, tmp_path / "cut", lambda one: one["head"]["arrays"][field].update(data=data[8:]))
+    cut = edited_copy(
+        profile, tmp_path / "cut", lambda one: one["head"]["arrays"][field].update(data=data[8:])
+    )
     for damaged in (tmp_path / "overwritten", cut):
         with pytest.raises(ConfigurationError, match="damaged"):
             Gateway(backend="none", profile=damaged)

@@ -40,14 +40,19 @@ def test_it_gives_the_answers_that_it_gave(backends, tmp_path, profile, then):
     for reply, (probabilities, *rest) in zip(replies, then["answers"], strict=True):
         answer = reply.answers["team"]
         assert list(answer.probabilities.values()) == pytest.approx(probabilities, abs=1e-4)
-        assert [answer.x_review, answer.x_source or "model", answer.x_answered_by] == [rest[0], rest[1] or "model", rest[2]]
+        assert [answer.x_review, answer.x_source or "model", answer.x_answered_by] == [
+            rest[0],
+            rest[1] or "model",
+            rest[2],
+        ]
     # Resumed batches and stored alarms know it by these.
     assert replies[0].x_identity["profile"] == then["identity"]
     assert [guarantee.key for guarantee in guarantees] == then["guarantees"]
 
 
 @pytest.mark.parametrize(
-    ("profile", "had_repeats"), [("e2e/released/dee56b1/profiles/head.json", True), ("policy/profile-v2.json", False)]
+    ("profile", "had_repeats"),
+    [("e2e/released/dee56b1/profiles/head.json", True), ("policy/profile-v2.json", False)],
 )
 def test_a_refit_is_due_if_its_repeats_were_left_out_of_the_test(profile, had_repeats, caplog, capsys):
     path = Path(__file__).parents[2] / profile
