@@ -1,4 +1,4 @@
-"""What `fit --max-error 0.05` makes of traffic that repeats itself, with the real encoder.
+"""What `fit` makes of traffic that repeats itself, with the real encoder.
 
     python -m benchmarks.repeats FOLDER [TRAFFIC ...]
 
@@ -40,12 +40,13 @@ TRAFFIC = {
     "ambiguous": with_fifth(MESSAGE, 0.55),
     "template": with_fifth(TEMPLATE, 0.55),
     "alike-98": with_fifth(MESSAGE, 0.98),
+    "300": lambda rows, chance, is_fresh: rows if is_fresh else rows[:300],
     # Fitted to repeats, and then asked only new messages.
     "300x20": lambda rows, chance, is_fresh: rows if is_fresh else rows[:300] * 20,
 }
 
 
-def measure(rows, mix, seed):
+def measure(rows, mix, seed, max_error):
     chance = random.Random(seed)
     rows = chance.sample(rows, len(rows))
     taught, fresh = mix(rows[FRESH_MESSAGES:], chance, False), mix(rows[:FRESH_MESSAGES], chance, True)
@@ -53,7 +54,7 @@ def measure(rows, mix, seed):
         profile = Path(folder, "profile")
         with Gateway(backend="none") as gateway:
             table = [{"text": text, "label": label} for text, label in taught]
-            gateway.fit(table, state="text", label="label", max_error=0.05, out=profile, progress=False)
+            gateway.fit(table, state="text", label="label", max_error=max_error, out=profile, progress=False)
         with Gateway(backend="none", profile=profile) as gateway:
             answers = gateway.label([text for text, _ in fresh], progress=False)
     pairs = list(zip(answers, fresh, strict=True))
@@ -72,12 +73,13 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("traffic", nargs="*", default=list(TRAFFIC), help=", ".join(TRAFFIC))
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--max-error", type=float, default=0.05)
     args = parser.parse_args()
     rows = read(args.folder / "banking77_train.csv")
     largest = dict(Counter(label for _, label in rows).most_common(INTENTS))
     for name in args.traffic:
         for seed in range(1, args.seeds + 1):
-            figures = measure([row for row in rows if row[1] in largest], TRAFFIC[name], seed)
+            figures = measure([row for row in rows if row[1] in largest], TRAFFIC[name], seed, args.max_error)
             print(json.dumps({"traffic": name, "seed": seed, **figures}), flush=True)
 
 

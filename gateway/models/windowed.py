@@ -180,7 +180,8 @@ class WindowReader:
 
 def _uncertified(answer: Estimate) -> Estimate:
     """The highest of many answers is wrong more often than one, so no threshold for one holds."""
-    circumstances = Circumstances(None if answer.review is None else doubts.IN_WINDOWS)
+    is_settled = answer.review is None or (answer.doubt and answer.doubt.code == "not_covered")
+    circumstances = Circumstances(None if is_settled else doubts.IN_WINDOWS)
     return route(Policy.unfitted([OWN_MODEL]), {OWN_MODEL: answer}, circumstances).mark(answer)
 
 

@@ -191,7 +191,7 @@ async def test_one_deadline_covers_the_call(shared, monkeypatch):
         return Outcome("m", "ar", ()) if decision.state == "quick" else await asyncio.Future()
 
     async with AsyncGateway(upstream=shared()[0].url, timeout=2) as gateway:
-        monkeypatch.setattr(gateway.registry.default, "decide", decide)
+        monkeypatch.setattr(gateway.registry.default, "answer", decide)
         with pytest.raises(DeadlineExceededError, match="answered 2 of the 3 states"):
             await gateway.decide_many(["quick", "quick", "stuck"], ONE)
 

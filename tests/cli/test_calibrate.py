@@ -73,8 +73,8 @@ def test_serving_gives_the_very_answers_that_were_certified(calibrate, hinted, m
 
 
 def test_it_needs_no_extra_and_stores_no_row(hinted, tmp_path):
-    extras = ["onnxruntime", "sklearn", "threadpoolctl", "torch", "pandas", "sqlalchemy"]
-    program = f"import runpy, sys; sys.modules |= dict.fromkeys({extras}); runpy.run_module('gateway', None, '__main__')"
+    extras = ["onnxruntime", "sklearn", "threadpoolctl", "pandas", "sqlalchemy"]
+    program = f"import runpy, sys; sys.modules |= dict.fromkeys({extras}); runpy.run_module('gateway.__main__')"
     rows, out = write_rows(tmp_path / "rows.jsonl", ROWS + ROWS[:1] * 40), tmp_path / "profile"
     flags = ["--upstream", hinted.url, "--no-cache", "--out", out, *LOOSE]
     run_program(sys.executable, "-c", program, "calibrate", rows, *flags)
@@ -187,6 +187,7 @@ def test_the_usual_styles_cost_two_prompts_and_flags_widen_or_narrow_them():
         }
         assert {scoring.method for scoring in client.served.scorings(many, Search())} == {"name"}
         assert client.served.scorings(few, Search(methods=["label"], orders=[1, 3], priors=[0])) == [
+            ScoringConfig("name", prompt_version=2),
             ScoringConfig("label", prompt_version=2),
             ScoringConfig("label", orders=3, prompt_version=2),
         ]

@@ -197,7 +197,7 @@ async def test_another_servers_replies_are_cached_by_the_model_that_answers(tmp_
 
 async def test_replies_from_a_server_that_changed_midway_are_not_kept(tmp_path):
     old, new = {"profile": None}, {"profile": "a"}
-    with pytest.raises(RunStoppedError, match="changed during the run"):
+    with pytest.raises(RunStoppedError, match=r"changed .* during the run"):
         await Other(["m"], [old, new]).requests_for_three_rows(tmp_path)
     for identity, requests in ((old, 3), (old, 0), (new, 3)):
         assert await Other(["m"], [identity]).requests_for_three_rows(tmp_path) == requests

@@ -7,6 +7,7 @@ import pytest
 
 from tests.jobs.evaluation.reports import Page
 from tests.support.labelled import TEAM, hinted_backend, run, ticket_rows, write_rows
+from tests.support.profiles import report_in
 from tests.support.recording import recording, team_profile
 from tests.support.requests import score
 from tests.support.serving import served
@@ -133,11 +134,11 @@ def test_fit_learns_from_every_label_and_certifies_on_the_random_ones_alone(tmp_
             "--no-cache",
         ]
         assert run("fit", *sources, "--records", "records.db", *flags) == 0
-        return json.loads(Path("profile").read_text())["questions"][0], Page(Path("r.html").read_text()).text
+        return report_in("profile").questions[0], Page(Path("r.html").read_text()).text
 
     entry, page = fit()
-    assert (entry["evidence"]["rows"], entry["threshold"]) == (40, None)
+    assert (entry.evidence.rows, entry.threshold) == (40, None)
     assert "Not drawn at random" in page and "a profile doesn't cover" in page
     entry, page = fit(write_rows(Path("rows.jsonl"), topic_rows(24, seed=1)))
-    assert entry["evidence"]["rows"] == 64 and entry["threshold"] is not None
-    assert entry["evidence"]["certifying_rows"] <= 24 and "Not drawn at random" not in page
+    assert entry.evidence.rows == 64 and entry.threshold is not None
+    assert entry.evidence.certifying_rows <= 24 and "Not drawn at random" not in page

@@ -121,10 +121,9 @@ def test_with_an_earlier_stage_down_only_what_was_certified_is_automated(
         gateway.models()
         servers[0].always = failure(500)
         answers = answers_of(gateway, NEW[:30])
-    assert {(one.x_answered_by, one.x_review) for one in answers} == {
-        ("head", False),
-        ("strong", not certified),
-    }
+    assert {one.x_answered_by for one in answers} == {"head", "strong"}
+    # The bound is on all the stages' answers together, so once it is known to be down, the head's are flagged too.
+    assert {one.x_review for one in answers[20:]} == {not certified}
 
 
 def test_with_the_last_stage_down_doubtful_answers_are_flagged(fitted, servers):
@@ -132,8 +131,8 @@ def test_with_the_last_stage_down_doubtful_answers_are_flagged(fitted, servers):
         gateway.models()
         servers[1].always = failure(500)
         flagged = [one for one in answers_of(gateway, NEW[:60]) if one.x_review]
-    assert flagged and {one.x_answered_by for one in flagged} == {"fast"}
-    assert all("strong could not answer" in one.x_review_reason for one in flagged)
+    assert flagged[0].x_answered_by == "fast" and "strong could not answer" in flagged[0].x_review_reason
+    assert all(one.x_review_code == "stage_failed" and "strong" in one.x_review_reason for one in flagged)
 
 
 def test_requests_that_the_fit_does_not_cover_are_flagged(fitted, servers):

@@ -133,5 +133,5 @@ def test_eval_holds_a_profile_to_its_own_bound(profile, tmp_path, capsys):
     assert (
         run("eval", write_csv(tmp_path / "new.csv", drifted), "--backend", "none", "--profile", profile) == 0
     )
-    printed = capsys.readouterr().out
-    assert "Warning" in printed and "15%" in printed and "Automate" not in printed
+    printed = "".join(capsys.readouterr())
+    assert "its profile's bound is 15%" in printed and "Automate" not in printed

@@ -84,7 +84,7 @@ def test_the_query_is_the_shared_prefix(shared, fields):
 
 def test_callers_text_stays_text(shared):
     backend, client = shared()
-    is_control = client.served.model.tokenizer.is_control
+    is_control = client.served.supervisor.session.model.tokenizer.is_control
 
     def control_tokens(text):
         backend.calls.clear()

@@ -6,7 +6,6 @@ import re
 from datetime import date, datetime
 
 import pytest
-from gateway.core.layers.matching import NO_FITS
 from transformers.utils import chat_template_utils
 
 from gateway.core.compiler import Compiler
@@ -78,7 +77,7 @@ def plain(tokenizer_json):
 
 def run(model, decision, written=()):
     """Every step that the decision takes, and its answers."""
-    flow = Plan(decision, Compiler(model, model.prompt_version), NO_FITS, 1000).run()
+    flow = Plan(decision, Compiler(model, model.prompt_version), 1000).run()
     taken, readings = [], None
     while True:
         try:

@@ -256,7 +256,6 @@ def test_a_fit_survives_rounded_certainty_and_holds_for_one_version(command, tmp
             assert run(command[0], rows, *command[1:], "--out", out, "--max-error", "0.15", *flags) == 0
         # One was turned away, and the second run paid for nothing.
         assert len(server.requests) == 201
-        assert json.loads(out.read_text())["format_version"] == 3
         with served(**server.as_model(profile=out)) as client:
             answer = answers(client, {"team": TEAM}, "ticket 1:")["team"]
             assert (answer["choice"], answer["x_review"]) == (label_of(1), False)

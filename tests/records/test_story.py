@@ -60,7 +60,7 @@ def test_a_broken_bound_is_caught_and_mended_with_no_request_failed(tmp_path, mo
         )
 
         assert run("fit", *(word.replace("$changed", changed) for word in refit)) == 0
-        assert "400 distinct rows" in capsys.readouterr().out
+        assert "can be automated: " in capsys.readouterr().out
         reloaded, seen = threading.Event(), set()
 
         def keep_asking():

@@ -36,6 +36,7 @@ def test_it_gives_the_answers_that_it_gave(backends, tmp_path, profile, then):
         settings, model = {"config": config_of(tmp_path, *stages, profile=str(profile))}, "auto"
     with Gateway(**settings) as gateway:
         replies = [gateway.decide(row["state"], USE, model=model) for row in topic_rows(8, 1, 0.6)]
+        identity = next(one for one in gateway.models() if model in (None, one.name)).x_identity
         guarantees = ProfileStore([str(profile)]).guarantees.values()
     for reply, (probabilities, *rest) in zip(replies, then["answers"], strict=True):
         answer = reply.answers["team"]
@@ -46,7 +47,7 @@ def test_it_gives_the_answers_that_it_gave(backends, tmp_path, profile, then):
             rest[2],
         ]
     # Resumed batches and stored alarms know it by these.
-    assert replies[0].x_identity["profile"] == then["identity"]
+    assert identity["profile"] == then["identity"]
     assert [guarantee.key for guarantee in guarantees] == then["guarantees"]
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import pytest
 import torch
 import transformers
-from gateway.core.layers.matching import NO_FITS
 from safetensors.torch import load_file, save_file
 
 from gateway.config.settings import Settings
@@ -60,7 +59,7 @@ async def test_short_memory_changes_neither_answers_nor_identity(
         model, readings = await engine.open(), await engine.run(reads, Call())
         assert ("16 bits" in dict(model.findings)["linear layers"]) == (kept and found is SHORT)
         assert_plain(folder, reads, readings)
-        identities.append((identity_of(model, Settings(), NO_FITS), scores_identity(model, Settings())))
+        identities.append((identity_of(model, Settings()), scores_identity(model, Settings())))
         scores.append([score for reading in readings for score in reading.rows[0].scores.values()])
     assert identities[0] == identities[1]
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
