@@ -12,7 +12,7 @@ from tests.support.labelled import TEAM, run, ticket_rows, write_rows
 from tests.support.serving import gateway_process, serving
 from tests.support.standin import StandIn
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("[!.]*/README.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("[!.]*/README.md"))]
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _FOLDERS = "benchmarks|docker|docs|examples|gateway|schemas|scripts|tests|vllm-plugin"
 _PATH = re.compile(rf"(?<![\w/.-])(?:{_FOLDERS})/[\w./-]*[\w/]")
@@ -105,6 +105,7 @@ def test_the_python_examples_run(backend, clone, capsys):
     assert set(names["labelled"]["answer.team"]) <= teams
     assert (names["answer"].choice, names["answer"].x_review) == ("billing", False)
     assert list(names["routed"]["answer.label"]) == ["billing", "shipping"]
+    assert names["report"].questions[0].certified and names["evaluation"].questions[0].accuracy > 0.8
     for app, prefix in (("app", ""), ("site", "/decisions")):
         with serving(names[app]) as client:
             assert client.get(f"{prefix}/team", params={"text": "Charged twice."}).json() in teams
