@@ -74,7 +74,9 @@ def test_serving_gives_the_very_answers_that_were_certified(calibrate, hinted, m
 
 def test_it_needs_no_extra_and_stores_no_row(hinted, tmp_path):
     extras = ["onnxruntime", "sklearn", "threadpoolctl", "pandas", "sqlalchemy"]
-    program = f"import sys; sys.modules |= dict.fromkeys({extras}); import gateway.cli.main as m; exit(m.main())"
+    program = (
+        f"import sys; sys.modules |= dict.fromkeys({extras}); import gateway.cli.main as m; exit(m.main())"
+    )
     rows, out = write_rows(tmp_path / "rows.jsonl", ROWS + ROWS[:1] * 40), tmp_path / "profile"
     flags = ["--upstream", hinted.url, "--no-cache", "--out", out, *LOOSE]
     run_program(sys.executable, "-c", program, "calibrate", rows, *flags)

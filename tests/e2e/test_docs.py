@@ -12,7 +12,11 @@ from tests.support.labelled import TEAM, run, ticket_rows, write_rows
 from tests.support.serving import gateway_process, serving
 from tests.support.standin import StandIn
 
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("[!.]*/README.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/**/*.md")),
+    *sorted(ROOT.glob("[!.]*/README.md")),
+]
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _FOLDERS = "benchmarks|docker|docs|examples|gateway|schemas|scripts|tests|vllm-plugin"
 _PATH = re.compile(rf"(?<![\w/.-])(?:{_FOLDERS})/[\w./-]*[\w/]")
