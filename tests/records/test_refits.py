@@ -36,8 +36,8 @@ def audit(client, rows, shift=0):
         answers(client, ASKED, row["state"])
     reviewer = Reviewer(client)
     while reviewer.item:
-        (name,), number = reviewer.item["questions"], int(reviewer.item["state"].split()[1].rstrip(":"))
-        assert name == quality(client)["id"] == "team"
+        (asked,), number = reviewer.item["questions"], int(reviewer.item["state"].split()[1].rstrip(":"))
+        assert asked["id"] == quality(client)["id"] == "team"
         reviewer.label(team=TEAMS[TEAMS.index(label_of(number)) - shift])
 
 
