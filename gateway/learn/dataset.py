@@ -22,7 +22,7 @@ from gateway.learn.naming import name_questions
 from gateway.learn.options import FEWEST_ROWS
 from gateway.learn.shapes import shape_of
 from gateway.policy.policy import Windowing
-from gateway.policy.states import StateShape, is_blank
+from gateway.policy.states import StateShape, composed, is_blank
 
 _BLANK_ROWS_NAMED = 5
 _PLAIN_VALUES = {
@@ -64,7 +64,7 @@ class Case(NamedTuple):
         content = shape.conform(example.request["state"])
         state = text_of(content)
         fingerprint = hashlib.sha256(
-            " ".join(state.casefold().split()).encode(errors="surrogatepass")
+            " ".join(composed(state).casefold().split()).encode(errors="surrogatepass")
         ).digest()
         wording, doubt = shape.wording(content).digest, shape.doubt(content)
         return cls(example, state, structure_of(content), fingerprint, wording, doubt, label, random)

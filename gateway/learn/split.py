@@ -15,6 +15,7 @@ from typing import NamedTuple
 from gateway.learn.binomial import fewest_rows
 from gateway.learn.dataset import Case
 from gateway.learn.options import Budget
+from gateway.policy.states import composed
 
 # Certifying takes half of a small file. Of a large one it takes this share, within bounds that are counted
 # in the errors that the budget allows: more rows than that would hardly sharpen the test.
@@ -82,14 +83,14 @@ def _shuffled(cases: Sequence[Case]) -> list[int]:
 
     So a row keeps its place as the file grows: a refit reuses its reads, and gets no second draw at passing.
     """
-    repeats: Counter[str] = Counter()
+    repeats: Counter[bytes] = Counter()
     hashes = []
     for case in cases:
-        text = case.state.encode(errors="surrogatepass")
+        text = composed(case.state).encode(errors="surrogatepass")
         hashes.append(
-            hashlib.sha512(b"%b\xff%d" % (text, seen) if (seen := repeats[case.state]) else text).digest()
+            hashlib.sha512(b"%b\xff%d" % (text, seen) if (seen := repeats[text]) else text).digest()
         )
-        repeats[case.state] += 1
+        repeats[text] += 1
     return sorted(range(len(cases)), key=hashes.__getitem__)
 
 

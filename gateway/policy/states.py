@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -101,7 +102,7 @@ class StateShape:
                     texts.append(leaf)
                 else:
                     values.append(f"{name}={text_of(leaf)}")
-        return Wording("\n".join(values), words_of(" ".join(texts)))
+        return Wording(composed("\n".join(values)), words_of(" ".join(texts)))
 
 
 def form_of(state: Any) -> Form:
@@ -112,8 +113,14 @@ def is_blank(state: Any) -> bool:
     return all(isinstance(leaf, str) and not _VISIBLE.search(leaf) for leaf in _leaves(state))
 
 
+def composed(text: str) -> str:
+    """An accented letter may be saved as one character or as two, and is the same letter."""
+    return unicodedata.normalize("NFC", text)
+
+
 def words_of(text: str) -> str:
     """A text with no letter is all numbers or symbols, and those are then what it says."""
+    text = composed(text)
     words = " ".join(_WORD.findall(text.casefold()))
     return _NUMBERS.sub("0", _CODE.sub("0", words)) if _LETTER.search(words) else text.strip()
 

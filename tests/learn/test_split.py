@@ -1,6 +1,7 @@
 """Which rows are copies of each other, and which of them certify."""
 
 import random
+import unicodedata
 from collections import Counter
 
 import pytest
@@ -26,6 +27,16 @@ def split_of(groups, budget=BUDGET, is_random=lambda row: True):
     examples = (Example(0, {"state": f"message {group}"}, {}) for group in groups)
     cases = [Case.of(one, StateShape(), 0, is_random(row)) for row, one in enumerate(examples)]
     return split_rows(cases, groups, budget)
+
+
+def test_accents_saved_as_two_characters_change_no_wording_and_no_split():
+    def read(form):
+        states = [unicodedata.normalize(form, f"café fermé {text}") for text in TEXTS]
+        cases = [Case.of(Example(0, {"state": state}, {}), StateShape(), 0, True) for state in states]
+        split = split_rows(cases, list(range(len(cases))), BUDGET)
+        return [(case.wording, case.fingerprint) for case in cases], split
+
+    assert read("NFD") == read("NFC")
 
 
 def test_edits_are_near_copies_and_other_words_for_one_thing_are_not():
