@@ -38,7 +38,7 @@ def test_review_flags_come_with_a_profile(context):
     questions = {"sure": noul(), "unsure": {"type": "noul", "instructions": "Or is it?"}}
     with steered(questions, {"sure": [0.9999, 0.0001], "unsure": [0.6, 0.4]}) as gateway:
         page = context(gateway)
-        type_json(page, {"state": "", "questions": questions})
+        type_json(page, {"state": "A ticket.", "questions": questions})
         submit(page)
     assert page.locator(".flag").all_inner_texts() == ["No review needed", "Needs review"]
     assert page.locator(".share").all_inner_texts() == [">99.9%", "<0.1%", "60.0%", "40.0%"]
