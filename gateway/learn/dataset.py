@@ -49,7 +49,7 @@ class Case(NamedTuple):
     state: str
     # The JSON that the state spells, if any.
     structure: Any
-    # Equal for states that differ only in case or spacing.
+    # Equal for states that differ only in case, spacing or how their accents are saved.
     fingerprint: bytes
     # The digest by which a policy would withhold it.
     wording: str

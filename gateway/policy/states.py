@@ -23,6 +23,8 @@ _WORD = re.compile(r"\w+")
 _CODE = re.compile(r"(?<![a-z0-9])[a-z]*+[0-9][a-z0-9]*+")
 _NUMBERS = re.compile(r"0(?: 0)+")
 _LETTER = re.compile(r"[^\W\d_]")
+# Every combining mark is in this class. Normalising a run of them takes time in the square of its length.
+_LONG_RUN = re.compile(r"([^\w\x00-\x7f]{32})")
 _FORMS = {"text": "text", "object": "a JSON object", "array": "a JSON array"}
 
 
@@ -115,7 +117,7 @@ def is_blank(state: Any) -> bool:
 
 def composed(text: str) -> str:
     """An accented letter may be saved as one character or as two, and is the same letter."""
-    return unicodedata.normalize("NFC", text)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _LONG_RUN.split(text))
 
 
 def words_of(text: str) -> str:
