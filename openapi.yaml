@@ -61,6 +61,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -163,6 +170,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -257,6 +271,13 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -359,6 +380,13 @@ paths:
                 $ref: '#/components/schemas/ErrorResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -469,6 +497,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -572,6 +607,13 @@ paths:
                 - $ref: '#/components/schemas/ValidationErrorResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -686,6 +728,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -787,6 +836,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -878,6 +934,13 @@ paths:
                 - $ref: '#/components/schemas/ValidationErrorResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -977,6 +1040,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -1070,6 +1140,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '408':
           description: The body did not arrive in time.
           content:
@@ -1145,6 +1222,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '404':
           description: This key has no such record, or the gateway keeps none (`records_off`).
           content:
@@ -1203,8 +1287,21 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '404':
           description: This key has no such record, or the gateway keeps none (`records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '409':
+          description: It waits for an audit, and the key is not a reviewer's.
           content:
             application/json:
               schema:
@@ -1268,6 +1365,13 @@ paths:
                 $ref: '#/components/schemas/FeedbackResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -1360,6 +1464,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '404':
           description: This key has no such record, or the gateway keeps none (`records_off`).
           content:
@@ -1448,6 +1559,13 @@ paths:
                 $ref: '#/components/schemas/ReviewResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -1548,6 +1666,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '404':
           description: This key has no such record, or the gateway keeps none (`records_off`).
           content:
@@ -1634,6 +1759,13 @@ paths:
                 $ref: '#/components/schemas/ReviewResponse'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -1731,6 +1863,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
         '404':
           description: This key has no such record, or the gateway keeps none (`records_off`).
           content:
@@ -1787,6 +1926,13 @@ paths:
                 $ref: '#/components/schemas/ModelList'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
           content:
             application/json:
               schema:
@@ -1867,10 +2013,48 @@ components:
           type: string
         reason:
           type: string
+        since:
+          anyOf:
+          - description: In UTC, as ISO 8601.
+            type: string
+          - type: 'null'
+          description: When the run of audits that raised it began.
+        audits:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          description: In that run.
+        errors:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        next_steps:
+          description: The commands that end it. Where there are several keys, only a reviewer's is shown them.
+          items:
+            type: string
+          type: array
       required:
       - time
       - reason
+      - since
+      - audits
+      - errors
+      - next_steps
       title: Alarm
+      type: object
+    AlarmNotice:
+      properties:
+        question:
+          type: string
+        model:
+          type: string
+        reason:
+          type: string
+      required:
+      - question
+      - model
+      - reason
+      title: AlarmNotice
       type: object
     Answer:
       discriminator:
@@ -3069,6 +3253,10 @@ components:
           $ref: '#/components/schemas/RecordedAnswers'
         labels:
           $ref: '#/components/schemas/Labels'
+        labelled_by:
+          additionalProperties:
+            $ref: '#/components/schemas/Labeller'
+          type: object
       required:
       - decision_id
       - time
@@ -3080,6 +3268,7 @@ components:
       - questions
       - answers
       - labels
+      - labelled_by
       title: DecisionRecord
       type: object
     DecisionsRequest:
@@ -3515,7 +3704,7 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: It is sent only because the answer looked wrong, so it can't settle an audit.
+          description: 'For a key in `--auditing-keys`: this label is not to settle an audit.'
       required:
       - decision_id
       - labels
@@ -3527,9 +3716,15 @@ components:
           type: string
         labels:
           $ref: '#/components/schemas/Labels'
+          description: Those that count now, which need not be the ones just sent.
+        labelled_by:
+          additionalProperties:
+            $ref: '#/components/schemas/Labeller'
+          type: object
       required:
       - decision_id
       - labels
+      - labelled_by
       title: FeedbackResponse
       type: object
     FieldEvidence:
@@ -3583,6 +3778,15 @@ components:
         status:
           const: ok
           type: string
+        records:
+          anyOf:
+          - enum:
+            - ok
+            - failing
+            - suspended
+            type: string
+          - type: 'null'
+          description: With `--records`. `suspended` means that it has failed so long that nothing is automated.
       required:
       - status
       title: Health
@@ -3632,11 +3836,33 @@ components:
         labels:
           $ref: '#/components/schemas/ReviewLabels'
           description: By question id. Questions that are left out go on waiting.
+        overwrite:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Save them in spite of a conflict. An undo brings back the labels that they replace.
       required:
       - session
       - decision_id
       - labels
       title: LabelItemRequest
+      type: object
+    Labeller:
+      properties:
+        source:
+          description: Each outranks those after it.
+          enum:
+          - reviewer
+          - teacher
+          - caller
+          type: string
+        name:
+          description: The key's, or the teacher's.
+          type: string
+      required:
+      - source
+      - name
+      title: Labeller
       type: object
     Labels:
       additionalProperties:
@@ -4304,11 +4530,17 @@ components:
           items:
             $ref: '#/components/schemas/QuestionQuality'
           type: array
+        warnings:
+          description: What keeps audits from checking the bounds.
+          items:
+            type: string
+          type: array
       required:
       - hours
       - waiting
       - omitted
       - questions
+      - warnings
       title: Quality
       type: object
     Question:
@@ -4391,6 +4623,9 @@ components:
         volume:
           description: Its answers in the period, under the fit that is loaded now.
           type: integer
+        unrecorded:
+          description: Those with no record, which no audit can draw. `mix` leaves them out.
+          type: integer
         automated:
           type: integer
         share_automated:
@@ -4450,6 +4685,7 @@ components:
       - type
       - instructions
       - volume
+      - unrecorded
       - automated
       - share_automated
       - max_error
@@ -5010,11 +5246,17 @@ components:
           - $ref: '#/components/schemas/ReviewItem'
           - type: 'null'
           description: Null if none is free.
+        alarms:
+          description: The questions whose automation audits have stopped.
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
       required:
       - session
       - waiting
       - lease_seconds
       - item
+      - alarms
       title: ReviewResponse
       type: object
     ScoreAnswer:

@@ -34,11 +34,11 @@ groups:
           summary: "{{ $labels.instance }} can't use its records. Its log says why."
 
       - alert: TeacherAuditsDropped
-        expr: sum by (instance) (rate(systemone_teacher_audits_total{result="dropped"}[30m])) > 0
+        expr: sum by (instance) (rate(systemone_teacher_audits_total{result=~"postponed|dropped"}[30m])) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "The teacher of {{ $labels.instance }} is down, has changed, or can't keep up."
+          summary: "The teacher of {{ $labels.instance }} is down, busy or has changed."
 
       - alert: NoModelReady
         expr: max by (instance) (systemone_ready) == 0

@@ -22,7 +22,7 @@ async def answer(registry: ModelRegistry, submission: Submission, parse: Parse) 
         decision = parsed.decision
         call = call_for(submission, parsed, decision.state)
         submission.outcome = await served.answer(decision, call, submission.received)
-        decision_id = submission.record and await submission.record(submission, served, decision, call)
+        decision_id = submission.record and await submission.record(submission, served, decision)
     return parsed, with_id(parsed.render(submission.outcome), decision_id)
 
 

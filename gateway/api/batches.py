@@ -99,8 +99,7 @@ class _Run:
 
         async def record_one(position: int) -> None:
             own = replace(self._submission, document=alone(position), outcome=self.outcomes[position])
-            decision = self._decisions[position]
-            self._ids[position] = await record(own, self._served, decision, self._call(decision))
+            self._ids[position] = await record(own, self._served, self._decisions[position])
             assert own.outcome is not None
             self.outcomes[position] = own.outcome
 

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,10 @@ class ApiKey:
     rate: float | None = None
     # It may see and label every key's records.
     reviewer: bool = False
+    # It may review its own draws, which it may unless that is a reviewer's job.
+    reviews_draws: bool = True
+    # Its feedback settles audits.
+    auditing: bool = False
     _allowance: float = field(default=0.0, compare=False)
     _counted_at: float = field(default=-float("inf"), compare=False)
 
@@ -60,7 +64,14 @@ ANONYMOUS = ApiKey("", reviewer=True)
 class Keyring:
     def __init__(self, settings: Settings, before: "Keyring | None" = None) -> None:
         self._keys: dict[bytes, ApiKey] = {}
-        for name, key, rate, reviewer in _entries(settings):
+        entries, auditing = _entries(settings), set(settings.auditing_keys)
+        has_reviewers = any(entry.reviewer for entry in entries)
+        self._anonymous = replace(ANONYMOUS, auditing="*" in auditing)
+        if unknown := auditing - {"*", *(entry.name for entry in entries)}:
+            raise ConfigurationError(
+                f"--auditing-keys: no key is named {min(unknown)!r}. Give keys' names, or *."
+            )
+        for name, key, rate, reviewer in entries:
             digest = hashlib.sha256(key.encode()).digest()
             if digest in self._keys or any(api_key.name == name for api_key in self._keys.values()):
                 raise ConfigurationError(f"The API key named {name!r} repeats another's name or secret.")
@@ -68,6 +79,7 @@ class Keyring:
             salt = hmac.new(digest, b"cache salt", "sha256").hexdigest()[:32]
             # Each worker counts alone, so each takes its share.
             new = ApiKey(name, salt, rate and rate / settings.workers, reviewer)
+            new.reviews_draws, new.auditing = reviewer or not has_reviewers, bool(auditing & {"*", name})
             # A reload must not refill what a key has spent.
             old = before._keys.get(digest) if before else None
             self._keys[digest] = old if old and old == new else new
@@ -78,12 +90,12 @@ class Keyring:
         if settings.rate_limit and not self._keys:
             raise ConfigurationError("--rate-limit counts by key, and no key is set. Set API_KEY.")
 
-    def __bool__(self) -> bool:
-        return bool(self._keys)
+    def __len__(self) -> int:
+        return len(self._keys)
 
     def identify(self, authorization: bytes | None) -> ApiKey:
         if not self._keys:
-            return ANONYMOUS
+            return self._anonymous
         scheme, _, key = (authorization or b"").partition(b" ")
         if scheme.lower() != b"bearer":
             raise HttpError(401, "authentication_error", "Send your API key as `Authorization: Bearer KEY`.")

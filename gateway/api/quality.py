@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 
 from gateway.api.alarms import AlarmWatch
+from gateway.api.gateway import AsyncGateway
+from gateway.api.refitting import refit_commands
 from gateway.core.decision import Question
 from gateway.core.errors import GatewayError
 from gateway.core.layers.orders import canonical_order, reorder
@@ -15,7 +17,7 @@ from gateway.records.audits import Alarm
 from gateway.records.counts import Subject, Volume, audit_counts, busiest, volumes
 from gateway.records.database import Database
 from gateway.records.fits import profile_ids
-from gateway.records.queue import count_waiting
+from gateway.records.queue import Access, count_waiting
 from gateway.records.times import HOUR, iso_time
 
 # Of those with no guarantee. A caller who words each question anew has as many as requests.
@@ -36,15 +38,22 @@ def guaranteed_questions(
 
 
 def quality_report(
-    database: Database, watch: AlarmWatch, models: Sequence[ServedModel], hours: int, owner: str | None
+    gateway: AsyncGateway, database: Database, watch: AlarmWatch, hours: int, access: Access
 ) -> Json:
-    guarantees, since = watch.guarantees, time.time() - hours * HOUR
+    guarantees, since, owner = watch.guarantees, time.time() - hours * HOUR, access.owner
     questions = guaranteed_questions(database, watch, hours, owner)
+    for subject, report in questions.items():
+        # They name the operator's files and hosts, which are not for every caller.
+        if report["alarm"] and (owner is None or len(gateway.keys) == 1) and subject in guarantees:
+            start = report["alarm"]["since"] or report["alarm"]["time"]
+            report["alarm"]["next_steps"] = refit_commands(
+                gateway, database.name, subject, guarantees[subject], start
+            )
     with database.reading() as connection:
         others, count = busiest(connection, since, owner, _MOST_QUESTIONS)
         counted = volumes(connection, others, since, owner)
         waiting, ids = (
-            count_waiting(connection, owner),
+            count_waiting(connection, access),
             profile_ids(connection, [one.question for one in others]),
         )
     # What a question was answered before it had a fit says nothing of the fit.
@@ -53,7 +62,7 @@ def quality_report(
         if subject not in fitted and volume.questions:
             report = _describe(subject, volume)
             questions[subject] = report | {"id": ids.get(subject.question, report["id"])}
-    names = {served.config_name: _name_of(served) for served in models}
+    names = _model_names(gateway)
     return {
         "hours": hours,
         "waiting": waiting,
@@ -62,6 +71,19 @@ def quality_report(
             {"model": names.get(one.model, one.model), **report} for one, report in questions.items()
         ],
     }
+
+
+def alarm_notices(gateway: AsyncGateway, watch: AlarmWatch) -> list[Json]:
+    alarms, names = watch.alarms, _model_names(gateway)
+    return [
+        {
+            "question": one.name,
+            "model": names.get(subject.model, subject.model),
+            "reason": alarms[one.key].reason,
+        }
+        for subject, one in watch.guarantees.items()
+        if one.key in alarms
+    ]
 
 
 def _describe(
@@ -75,14 +97,17 @@ def _describe(
     if volume.questions:
         item = volume.questions.items[volume.questions.keys.index(subject.question)]
         name, question = str(item.key), reorder(item.question, canonical_order(item.question))
-    total, (audits, errors) = volume.answers.total(), audited
-    mix = [volume.answers[option] / total for option in range(len(question.options))] if question else None
+    recorded, (audits, errors) = volume.answers.total(), audited
+    total, mix = recorded + volume.unrecorded, None
+    if question and recorded:
+        mix = [volume.answers[option] / recorded for option in range(len(question.options))]
     at_fit = guarantee.mix if guarantee else None
     return {
         "id": guarantee.name if guarantee else name,
         "type": question.kind if question else None,
         "instructions": question.instructions if question else None,
         "volume": total,
+        "unrecorded": volume.unrecorded,
         "automated": volume.automated,
         "share_automated": volume.automated / total if total else None,
         "max_error": guarantee.max_error if guarantee else None,
@@ -94,8 +119,13 @@ def _describe(
         "mix": _by_name(question, mix),
         "mix_at_fit": _by_name(question, at_fit),
         "mix_shift": _total_variation(mix, at_fit) if mix and at_fit else None,
-        "alarm": {"time": iso_time(alarm.time), "reason": alarm.reason} if alarm else None,
+        "alarm": alarm and _alarm_view(alarm),
     }
+
+
+def _alarm_view(alarm: Alarm) -> Json:
+    times = {"time": iso_time(alarm.time), "since": alarm.since and iso_time(alarm.since)}
+    return alarm._asdict() | times | {"next_steps": []}
 
 
 def _by_name(question: Question | None, shares: Sequence[float] | None) -> dict[str, float] | None:
@@ -111,6 +141,10 @@ def _by_name(question: Question | None, shares: Sequence[float] | None) -> dict[
 def _total_variation(first: Sequence[float], second: Sequence[float]) -> float:
     """The share of answers that would have to change to turn one mix into the other."""
     return sum(abs(a - b) for a, b in zip(first, second, strict=True)) / 2
+
+
+def _model_names(gateway: AsyncGateway) -> dict[str, str]:
+    return {served.config_name: _name_of(served) for served in gateway.registry.models.values()}
 
 
 def _name_of(served: ServedModel) -> str:

@@ -15,15 +15,17 @@ def record_view(labels: Labels) -> Json:
         "profile": record.content.profile,
         "questions": wire_questions(record.questions),
         "answers": {items[at].key: _answer_view(items[at], answer) for at, answer in record.answers.items()},
-        "labels": labels_view(labels),
+        **labels_view(labels),
     }
 
 
 def labels_view(labels: Labels) -> Json:
-    items = labels.record.questions.items
+    items, counted = labels.record.questions.items, labels.strongest().items()
     return {
-        str(items[at].key): label_of(items[at].question, option)
-        for at, (option, _) in labels.strongest().items()
+        "labels": {str(items[at].key): label_of(items[at].question, one.option) for at, one in counted},
+        "labelled_by": {
+            str(items[at].key): {"source": one.role, "name": one.labeller} for at, one in counted
+        },
     }
 
 

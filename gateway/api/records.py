@@ -13,26 +13,22 @@ from prometheus_client import CollectorRegistry
 from gateway.api.alarms import AlarmWatch
 from gateway.api.gateway import AsyncGateway
 from gateway.api.keys import ApiKey
-from gateway.api.quality import quality_report
-from gateway.api.record_upkeep import Upkeep
+from gateway.api.quality import alarm_notices, quality_report
+from gateway.api.record_upkeep import UNAUDITED, Health, Upkeep
 from gateway.api.record_views import item_view, labels_view, record_view
 from gateway.api.recording import RecordBuilder
 from gateway.api.requests import Submission
 from gateway.api.teacher_audits import TeacherAudits
 from gateway.concurrency import compute
 from gateway.core.decision import Decision, Estimate, Outcome
-from gateway.core.errors import HttpError
-from gateway.core.layers.orders import canonical_order
 from gateway.dialects.shared.requests import Json
-from gateway.engines.base import Call
 from gateway.models.served import ServedModel
 from gateway.records import queue, review, store
 from gateway.records.counts import AnswerCounter
 from gateway.records.database import Database, RecordsUnavailableError
-from gateway.records.labels import LabelAuthor, Labels
+from gateway.records.labels import Labels
 from gateway.records.metrics import RecordMetrics
-from gateway.records.record import Record
-from gateway.records.schema import decisions
+from gateway.records.queue import Access
 from gateway.records.spelling import Label
 from gateway.records.writer import WAIT_SECONDS, Writer
 
@@ -54,9 +50,8 @@ class Records:
         self._writer = Writer(database)
         self._counter = AnswerCounter()
         self._alarms = AlarmWatch(gateway, database, metrics)
-        self._teacher_audits = TeacherAudits(metrics)
-        days = gateway.settings.records_days
-        self._upkeep = Upkeep(database, self._alarms, self._counter, self._writer, metrics, days)
+        self._teacher_audits = TeacherAudits(gateway, database, self._alarms, metrics)
+        self._upkeep = Upkeep(database, self._alarms, self._counter, self._writer, metrics, gateway.settings)
         # Its own, so that a stalled database holds up nothing else.
         self._threads = ThreadPoolExecutor(_THREADS, "records")
         try:
@@ -70,52 +65,67 @@ class Records:
 
     def start(self) -> None:
         self._upkeep.start()
+        self._teacher_audits.start()
 
     async def close(self) -> None:
         self._upkeep.stop()
-        self._teacher_audits.close()
+        await asyncio.to_thread(self._teacher_audits.stop, WAIT_SECONDS)
         self._writer.close()
         with suppress(RecordsUnavailableError):
             await self._run(partial(self._counter.flush, self._database), WAIT_SECONDS)
         self._database.close()
 
+    @property
+    def health(self) -> Health:
+        return self._upkeep.health
+
     def attach(self, submission: Submission, key: ApiKey, *, record: bool) -> None:
         """Alarms hold for every decision, even one that is not recorded."""
         submission.suspended = self._alarms.suspended
-        if record:
-            submission.record = partial(self._record, key.name)
+        if self.health == "suspended":
+            unaudited = {one.key: UNAUDITED for one in self._alarms.guarantees.values()}
+            submission.suspended = unaudited | dict(submission.suspended)
+        submission.record = partial(self._record, key.name, record)
 
     async def look_up(self, key: ApiKey, decision_id: str) -> Json:
         def read() -> Json:
             with self._database.reading() as connection:
-                return record_view(Labels.read(connection, store.find(connection, decision_id, _owner(key))))
+                return record_view(
+                    Labels.read(connection, store.find(connection, decision_id, _access(key).owner))
+                )
 
         return await self._run(read)
 
     async def erase(self, key: ApiKey, decision_id: str) -> Json:
-        def erase() -> None:
-            with self._database.writing() as connection:
-                store.find(connection, decision_id, _owner(key), lock=True)
-                store.erase(connection, decisions.c.id == decision_id)
-            self._database.overwrite_erased()
-
-        await self._run(erase)
+        await self._run(partial(review.erase, self._database, decision_id, _access(key)))
         return {"decision_id": decision_id, "deleted": True}
 
     async def give_feedback(
         self, key: ApiKey, decision_id: str, given: Mapping[str, Label | None], complaint: bool
     ) -> Json:
-        author = LabelAuthor(key.name, "complaint" if complaint else "person")
-        change = partial(review.give_feedback, self._database, decision_id, _owner(key), given, author)
-        return {"decision_id": decision_id, "labels": labels_view(await self._relabel(change))}
+        owner, settles = _access(key).owner, key.auditing and not complaint
+        change = partial(
+            review.give_feedback, self._database, decision_id, owner, given, key.name, settles=settles
+        )
+        return {"decision_id": decision_id, **labels_view(await self._relabel(change))}
 
     async def next_item(self, key: ApiKey, token: str) -> Json:
         item, waiting = await self._run(partial(review.next_item, self._database, _session(key, token)))
-        view = item and item_view(item)
-        return {"session": token, "waiting": waiting, "lease_seconds": queue.LEASE_SECONDS, "item": view}
+        return {
+            "session": token,
+            "waiting": waiting,
+            "lease_seconds": queue.LEASE_SECONDS,
+            "item": item and item_view(item),
+            "alarms": alarm_notices(self._gateway, self._alarms),
+        }
 
-    async def label_item(self, key: ApiKey, token: str, decision_id: str, given: Mapping[str, Label]) -> Json:
-        await self._relabel(partial(review.label, self._database, _session(key, token), decision_id, given))
+    async def label_item(
+        self, key: ApiKey, token: str, decision_id: str, given: Mapping[str, Label], overwrite: bool
+    ) -> Json:
+        session = _session(key, token)
+        await self._relabel(
+            partial(review.label, self._database, session, decision_id, given, overwrite=overwrite)
+        )
         return await self.next_item(key, token)
 
     async def skip_item(self, key: ApiKey, token: str, decision_id: str) -> Json:
@@ -127,55 +137,35 @@ class Records:
         return await self.next_item(key, token)
 
     async def quality(self, key: ApiKey, hours: int) -> Json:
-        models = list(self._gateway.registry.models.values())
-
         def report() -> Json:
             # A full database can still be read.
             with suppress(RecordsUnavailableError):
                 self._counter.flush(self._database)
             self._alarms.refresh()
-            return quality_report(self._database, self._alarms, models, hours, _owner(key))
+            found = quality_report(self._gateway, self._database, self._alarms, hours, _access(key))
+            return found | {"warnings": self._upkeep.warnings(_access(key).owner)}
 
         return await self._run(report)
 
     async def _record(
-        self, owner: str, submission: Submission, served: ServedModel, decision: Decision, call: Call
+        self, owner: str, keep: bool, submission: Submission, served: ServedModel, decision: Decision
     ) -> str | None:
-        """Also marks the outcome's audits. With no record there is nothing to audit."""
+        """Also marks the outcome's audits. With no record there is nothing to audit, and it is only counted."""
         outcome = submission.outcome
         assert outcome is not None
         build = partial(self._builder.build, owner, submission.document, served, decision, outcome)
         record = await compute(build, heavy=submission.heavy)
-        if not await self._writer.write(record):
-            self._metrics.lost.inc()
+        stored = keep and await self._writer.write(record)
+        self._counter.add(record, served.config_name, stored=stored)
+        if keep:
+            (self._metrics.stored if stored else self._metrics.lost).inc()
+        if not stored:
             return None
-        self._metrics.stored.inc()
-        self._counter.add(record, served.config_name)
+        self._teacher_audits.remember(record, decision.state)
         for position, answer in enumerate(record.content.answers):
-            if answer and answer.drawn:
-                submission.outcome = outcome = _with_audit(outcome, position) if answer.is_audit else outcome
-                if answer.teacher is not None:
-                    audit = partial(
-                        self._audit, served.config_name, record, position, decision.state, call.salt
-                    )
-                    self._teacher_audits.add(audit, len(decision.state))
+            if answer and answer.is_audit:
+                submission.outcome = outcome = _with_audit(outcome, position)
         return record.id
-
-    async def _audit(self, model: str, record: Record, position: int, state: str, salt: str) -> None:
-        answer = record.answers[position]
-        # Looked up now, since a reload may have closed the model that answered.
-        served = self._gateway.registry.select(model)
-        guarantee = served.guarantees.get(record.questions.keys[position])
-        if guarantee is None or guarantee.teacher is None or guarantee.key != answer.guarantee:
-            raise HttpError(409, "profile_replaced", "Its profile is no longer loaded.")
-        teacher = guarantee.teacher.name
-        call = Call(salt, record.id, low_priority=True)
-        estimate = await self._gateway.registry.ask_teacher(guarantee, state, call)
-        # The guarantee lists its options in canonical order, and the caller may have listed them otherwise.
-        option = canonical_order(record.questions.items[position].question)[estimate.best]
-        await self._relabel(
-            partial(review.give_teachers_label, self._database, record.id, position, option, teacher)
-        )
 
     async def _relabel(self, change: Callable[[], T]) -> T:
         """An alarm that it raises holds in this process before it returns, and in others within a second."""
@@ -199,12 +189,12 @@ class Records:
             raise
 
 
-def _owner(key: ApiKey) -> str | None:
-    return None if key.reviewer else key.name
+def _access(key: ApiKey) -> Access:
+    return Access(None if key.reviewer else key.name, key.reviews_draws)
 
 
 def _session(key: ApiKey, token: str) -> review.Session:
-    return review.Session(key.name, token, _owner(key))
+    return review.Session(key.name, token, _access(key))
 
 
 def _with_audit(outcome: Outcome, position: int) -> Outcome:

@@ -35,7 +35,7 @@ class Submission:
     received: float = field(default_factory=monotonic)
     # Set by a server with records: the guarantees that are broken, and what stores the outcome and gives its id.
     suspended: Mapping[str, str] = field(default_factory=dict)
-    record: Callable[["Submission", ServedModel, Decision, Call], Awaitable[str | None]] | None = None
+    record: Callable[["Submission", ServedModel, Decision], Awaitable[str | None]] | None = None
     # Counts a batch's states against its key's rate.
     charge: Callable[[int], None] = lambda states: None
     # Set on the way, for metrics and logs: the model's name in the config file, and what it answered.

@@ -10,6 +10,7 @@ from gateway.core.prompts import NEWEST_PROMPT_VERSION
 
 DEFAULT_EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 MEBIBYTE = 1024 * 1024
+DEFAULT_RECORDS_DAYS = 90.0
 
 
 def base_url(url: str) -> str:
@@ -32,6 +33,12 @@ def _origin(origin: str) -> str:
     if origin != "*" and not (parts.scheme and parts.netloc and parts.path in ("", "/")):
         raise ValueError("takes origins such as https://app.example.com, or *")
     return origin.rstrip("/").lower()
+
+
+def _host_name(name: str) -> str:
+    if "/" in name or ":" in name:
+        raise ValueError("takes names such as gateway.example.com, with no scheme or port")
+    return name.lower()
 
 
 def _root_path(path: str) -> str:
@@ -167,6 +174,9 @@ class ServerSettings(_Group):
     cors_origins: Annotated[tuple[Annotated[str, AfterValidator(_origin)], ...], _Listed] = _setting(
         (), "web origins whose pages may call the API"
     )
+    allowed_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host_name)], ...], _Listed] = _setting(
+        (), "more host names to answer to when there is no key: gateway.example.com, *.example.com or *"
+    )
     forwarded_allow_ips: Annotated[tuple[str, ...], _Listed] = _setting(
         (), "proxies whose X-Forwarded-For and -Proto are trusted: addresses, networks or *"
     )
@@ -191,8 +201,22 @@ class RecordSettings(_Group):
         None, "keep a record of each decision, in a SQLite file or at a postgresql:// URL"
     )
     records_state: Literal["full", "none"] = _setting("full", "none keeps no state's text")
-    records_days: float = _setting(90.0, "days after which a record is erased", ge=0.001)
+    records_days: float | None = _setting(
+        None,
+        "days after which a record with no label is erased; the database remembers it "
+        f"(default: {DEFAULT_RECORDS_DAYS:g} for a new one)",
+        ge=0.001,
+    )
+    labels_days: float | None = _setting(
+        None, "the same for a record with a label (default: never, for a new database)", ge=0.001
+    )
+    records_grace: float = _setting(
+        60.0, "seconds that automation goes on while no record can be stored", ge=0
+    )
     audit_rate: float = _setting(0.02, "the share of answers that is drawn for an audit", ge=0, le=1)
+    auditing_keys: Annotated[tuple[str, ...], _Listed] = _setting(
+        (), "keys whose feedback covers every draw, right or wrong, and so settles audits: names, or *"
+    )
 
 
 class Settings(

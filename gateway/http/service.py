@@ -9,6 +9,7 @@ from gateway.api.gateway import AsyncGateway
 from gateway.extras import needing_extra
 from gateway.http.body.reader import BodyReader
 from gateway.http.middleware.metrics import Metrics
+from gateway.http.origins import OriginCheck
 from gateway.http.reply_writer import ReplyWriter
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Service:
     def __init__(self, gateway: AsyncGateway) -> None:
         self.gateway = gateway
         self.bodies = BodyReader(gateway.settings, gateway.longest_timeout)
+        self.origins = OriginCheck(gateway.settings)
         self.replies = ReplyWriter(gateway.settings)
         self.metrics = Metrics(gateway)
         self.records = _records(gateway, self.metrics)

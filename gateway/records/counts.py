@@ -14,6 +14,9 @@ from gateway.records.schema import answer_counts, audits, question_sets
 from gateway.records.store import owned_by
 from gateway.records.times import HOUR, first_id_at
 
+# In place of the option. Such answers are often a test's or a batch's, so they say nothing of the traffic's mix.
+_UNRECORDED = -1
+
 
 class Subject(NamedTuple):
     """A question, as one model answers it under one fit."""
@@ -27,6 +30,8 @@ class Subject(NamedTuple):
 class Volume(NamedTuple):
     # By the option's position in canonical order.
     answers: Counter[int]
+    unrecorded: int
+    # Of both kinds.
     automated: int
     # None once every record of the question is erased.
     questions: QuestionSet | None
@@ -42,15 +47,16 @@ class AnswerCounter:
         self._counts: Counter[tuple[int, str, str, str, int, str, int, bool]] = Counter()
         self._sets: dict[str, QuestionSet] = {}
 
-    def add(self, record: Record, model: str) -> None:
+    def add(self, record: Record, model: str, *, stored: bool) -> None:
         """`model` is the name in the config file."""
         request = (int(time.time() // HOUR), record.owner, model, record.questions.digest)
         with self._lock:
             self._sets[record.questions.digest] = record.questions
             for position, answer in enumerate(record.content.answers):
                 if answer:
+                    best = answer.best if stored else _UNRECORDED
                     self._counts[
-                        *request, position, answer.guarantee or "", answer.best, answer.review is False
+                        *request, position, answer.guarantee or "", best, answer.review is False
                     ] += 1
 
     def flush(self, database: Database) -> None:
@@ -60,7 +66,8 @@ class AnswerCounter:
             rows = []
             for (hour, owner, model, digest, position, guarantee, best, automated), count in counts.items():
                 questions = sets[digest]
-                option = canonical_order(questions.items[position].question).index(best)
+                order = canonical_order(questions.items[position].question)
+                option = best if best == _UNRECORDED else order.index(best)
                 place = (hour, owner, model, questions.keys[position], guarantee, option)
                 rows.append((*place, digest, count, count * automated))
             try:
@@ -114,7 +121,11 @@ def volumes(
         select(question_sets).where(question_sets.c.digest.in_(set(digests.values())))
     )
     sets = {row.digest: QuestionSet.parse(row.questions) for row in wordings}
-    return {one: Volume(answers[one], automated[one], sets.get(digests.get(one))) for one in subjects}
+    unrecorded = {one: answers[one].pop(_UNRECORDED, 0) for one in subjects}
+    return {
+        one: Volume(answers[one], unrecorded[one], automated[one], sets.get(digests.get(one)))
+        for one in subjects
+    }
 
 
 def audit_counts(

@@ -1,20 +1,27 @@
 """Turns the value of --records into a SQLAlchemy engine."""
 
+import re
 import sqlite3
 import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from gateway.core.errors import ConfigurationError
 
 LOCK_SECONDS = 5
 
-_STATEMENT_SECONDS = 30
-_SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
+# A gateway that stops half-way through a transaction must not keep its locks. They are set for each transaction,
+# since behind a pooler such as PgBouncer a session's settings would go on to other clients.
+POSTGRESQL_LIMITS = (
+    "SET LOCAL statement_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+)
+
+# libpq's form, host1:port1,host2:port2, which SQLAlchemy takes only as parameters.
+_SEVERAL_HOSTS = re.compile(r"(?P<start>[^/]*//(?:[^@]*@)?)(?P<hosts>[^@/?]*,[^@/?]*)(?P<end>[/?][^@]*)?")
 _HOW = "--records takes a SQLite file, or a URL such as postgresql://user@host/database."
 # Without these, a host that has gone silent would hold a connection for a quarter of an hour.
 _TCP_LIMITS = {
@@ -56,9 +63,8 @@ def _sqlite(path: Path, read_only: bool) -> Engine:
         connection = sqlite3.connect(
             uri, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
-        for pragma in (
-            () if read_only else ("foreign_keys = ON", "secure_delete = ON", "synchronous = NORMAL")
-        ):
+        # With less than FULL, a power cut loses commits that callers were told of.
+        for pragma in () if read_only else ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
@@ -66,26 +72,33 @@ def _sqlite(path: Path, read_only: bool) -> Engine:
 
 
 def _postgresql(location: str, read_only: bool) -> tuple[Engine, str]:
-    url = _parse_url(location)
+    url, hosts = _parse_url(location)
     limits = {name: value for name, value in _TCP_LIMITS.items() if name not in url.query}
-    engine = create_engine(url.set(drivername="postgresql+psycopg"), connect_args=limits, **_OPTIONS)
+    # A pooler gives each transaction another connection, which would lack a prepared statement.
+    arguments = limits | {"prepare_threshold": None}
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, **_OPTIONS)
     if not read_only:
-        event.listen(engine, "connect", _limit_statements)
-    return engine, URL.create("postgresql", None, None, url.host, url.port, url.database).render_as_string()
+        event.listen(engine, "begin", _limit_transaction)
+    return engine, f"postgresql://{hosts}/{url.database or ''}"
 
 
-def _parse_url(location: str) -> URL:
+def _parse_url(location: str) -> tuple[URL, str]:
+    """Any driver that it names is ignored. Also gives its hosts and ports."""
     # The rest of such a password would be taken for the host, and be shown in errors.
     if location.partition("?")[0].count("@") > 1:
         raise ConfigurationError("The URL of --records has two @. Write the one in the password as %40.")
+    several = _SEVERAL_HOSTS.fullmatch(location)
     with suppress(ArgumentError, ValueError):
-        if (url := make_url(location)).drivername in _SCHEMES:
-            return url
+        url = make_url(several["start"] + (several["end"] or "") if several else location)
+        if url.get_backend_name() not in ("postgresql", "postgres"):
+            raise ConfigurationError(_HOW)
+        if not several:
+            return url, URL.create("", host=url.host, port=url.port).render_as_string().removeprefix("://")
+        places = [make_url(f"postgresql://{place}") for place in several["hosts"].split(",")]
+        hosts, ports = (one.host or "" for one in places), (str(one.port or 5432) for one in places)
+        return url.update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)}), several["hosts"]
     raise ConfigurationError(_HOW)
 
 
-def _limit_statements(connection: Any, _: object) -> None:
-    """A gateway that stops half-way through a transaction must not keep its locks."""
-    for setting in ("statement_timeout", "idle_in_transaction_session_timeout"):
-        connection.execute(f"SET {setting} = '{_STATEMENT_SECONDS}s'")
-    connection.commit()
+def _limit_transaction(connection: Connection) -> None:
+    connection.exec_driver_sql(POSTGRESQL_LIMITS)

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Table
 
 from gateway.records.database import Database
+from gateway.records.engines import POSTGRESQL_LIMITS
 
 # Each row has a value for each of its table's columns, in their order.
 Rows = Sequence[Sequence[object]]
@@ -33,7 +34,8 @@ class Inserter:
             )
         ]
         if len(statements) > 1:
-            statements = [("BEGIN", []), *statements, ("COMMIT", [])]
+            begin = "BEGIN" if self._database.is_sqlite else f"BEGIN; {POSTGRESQL_LIMITS}"
+            statements = [(begin, []), *statements, ("COMMIT", [])]
         with self._database.guarded(), self._database.one_writer:
             try:
                 self._connection = self._connection or self._database.driver_connection()

@@ -13,27 +13,39 @@ from gateway.records.record import Answer, Record
 from gateway.records.schema import labels
 from gateway.records.spelling import Label, option_of
 
-# A complaint about an answer that was drawn at random is kept apart, since only wrong answers get one.
-Source = Literal["person", "complaint", "teacher"]
-_STRONGEST_FIRST: tuple[Source, ...] = ("person", "complaint", "teacher")
+# A question has at most one label from each. These names are stored.
+# - person: from the review queue, or from a key whose feedback covers every draw.
+# - complaint: any other feedback. Mostly wrong answers get it, so it settles no audit.
+# - overwritten: a person's label that a reviewer saved over, kept for that reviewer's undo.
+Source = Literal["person", "teacher", "complaint", "overwritten"]
+_STRONGEST_FIRST: tuple[Source, ...] = ("person", "teacher", "complaint")
 
-
-class LabelAuthor(NamedTuple):
-    name: str
-    source: Source = "person"
-    session: str | None = None
+Role = Literal["reviewer", "teacher", "caller"]
 
 
 class Given(NamedTuple):
     option: int
-    session: str | None
+    source: Source
+    # The name of the key or of the teacher.
+    labeller: str
+    # Set for a label from the review queue.
+    session: str | None = None
+
+    @property
+    def role(self) -> Role:
+        return "teacher" if self.source == "teacher" else "reviewer" if self.session else "caller"
 
 
 class Labels:
+    """A change takes a connection that has locked the record."""
+
     def __init__(self, record: Record, rows: Iterable[Row[Any]]) -> None:
         self.record = record
         self._answers = record.answers
-        self._given = {(row.position, row.source): Given(row.option, row.session) for row in rows}
+        self._given: dict[tuple[int, Source], Given] = {
+            (row.position, row.source): Given(row.option, row.source, row.labeller, row.session)
+            for row in rows
+        }
         # Audited answers whose new outcome could break their guarantee.
         self.to_test: list[Answer] = []
 
@@ -41,29 +53,31 @@ class Labels:
     def read(cls, connection: Connection, record: Record) -> "Labels":
         return cls(record, connection.execute(select(labels).where(labels.c.decision_id == record.id)))
 
-    def strongest(self) -> dict[int, tuple[int, Source]]:
-        """By the question's position: the option, and who says so."""
+    def strongest(self) -> dict[int, Given]:
+        """By the question's position."""
         return {
-            position: (given.option, source)
+            position: given
             for position in self._answers
             for source in reversed(_STRONGEST_FIRST)
             if (given := self._given.get((position, source)))
         }
+
+    def from_queue(self) -> dict[int, Given]:
+        return {position: given for position, given in self.strongest().items() if given.session}
 
     def is_random(self, position: int) -> bool:
         answer = self._answers[position]
         return answer.drawn and (position, _auditor(answer)) in self._given
 
     def waiting(self) -> list[int]:
-        """The positions of the questions that wait for a person."""
+        """The positions of the questions that wait for a person. Feedback will do for one that was not drawn."""
         return [
             position
             for position, answer in self._answers.items()
-            if answer.needs_person and (position, "person") not in self._given
+            if answer.needs_person
+            and (position, "person") not in self._given
+            and (answer.is_drawn_for_person or (position, "complaint") not in self._given)
         ]
-
-    def given_in(self, session: str) -> list[int]:
-        return [position for (position, _), given in self._given.items() if given.session == session]
 
     def parse(self, given: Mapping[str, Label | None], ids: Sequence[str] = ()) -> dict[int, int | None]:
         """Labels by their questions' ids, to options by position. `ids` are other names, and come first."""
@@ -85,38 +99,49 @@ class Labels:
                 raise InvalidRequestError(("labels", name), str(error)) from None
         return options
 
-    def change(self, connection: Connection, options: Mapping[int, int | None], author: LabelAuthor) -> None:
-        """None takes a label back. The record must be locked."""
-        for position, option in options.items():
-            answer, source = self._answers[position], author.source
-            awaits_audit = answer.drawn and _auditor(answer) == "person" and not self.is_random(position)
-            if source == "complaint" and not awaits_audit:
-                source = "person"
-            if option is None and author.session is None:
-                self._write(connection, position, "complaint", None, author)
-            self._write(connection, position, source, option, author)
-            if answer.is_audit and answer.guarantee and source == _auditor(answer):
-                set_outcome(connection, self.record, answer, option)
-                if option != answer.best:
-                    self.to_test.append(answer)
-
-    def _write(
-        self, connection: Connection, position: int, source: Source, option: int | None, author: LabelAuthor
+    def give_feedback(
+        self, connection: Connection, position: int, option: int | None, key: str, *, settles: bool
     ) -> None:
+        """None takes feedback back. A label that has settled an audit can be corrected, but it stays."""
+        settles = (
+            settles and self._answers[position].is_drawn_for_person and position not in self.from_queue()
+        )
+        source: Source = "person" if settles and option is not None else "complaint"
+        before = self._given.get((position, source))
+        # Besides the record's own key, only a reviewer's can have sent that.
+        if before and key == self.record.owner != before.labeller:
+            return
+        self._put(connection, position, source, None if option is None else Given(option, source, key))
+
+    def review(self, connection: Connection, position: int, option: int, key: str, session: str) -> None:
+        if (before := self._given.get((position, "person"))) and before.session != session:
+            self._put(connection, position, "overwritten", before)
+        self._put(connection, position, "person", Given(option, "person", key, session))
+
+    def undo(self, connection: Connection, session: str) -> None:
+        for position, given in self.from_queue().items():
+            if given.session == session:
+                self._put(connection, position, "person", self._given.get((position, "overwritten")))
+                self._put(connection, position, "overwritten", None)
+
+    def teach(self, connection: Connection, position: int, option: int, teacher: str) -> None:
+        self._put(connection, position, "teacher", Given(option, "teacher", teacher))
+
+    def _put(self, connection: Connection, position: int, source: Source, given: Given | None) -> None:
         place = {"decision_id": self.record.id, "position": position, "source": source}
-        if option is None:
+        if given is None:
             connection.execute(labels.delete().filter_by(**place))
             self._given.pop((position, source), None)
-            return
-        values = {
-            "option": option,
-            "labeller": author.name,
-            "session": author.session,
-            "time": time.time(),
-        }
-        insert = upsert(connection, labels).values(place | values)
-        connection.execute(insert.on_conflict_do_update(index_elements=list(place), set_=values))
-        self._given[position, source] = Given(option, author.session)
+        else:
+            self._given[position, source] = given = given._replace(source=source)
+            values = given._asdict() | {"time": time.time()}
+            insert = upsert(connection, labels).values(place | values)
+            connection.execute(insert.on_conflict_do_update(index_elements=list(place), set_=values))
+        answer = self._answers[position]
+        if answer.is_audit and answer.guarantee and source == _auditor(answer):
+            set_outcome(connection, self.record, answer, given.option if given else None)
+            if given is None or given.option != answer.best:
+                self.to_test.append(answer)
 
 
 def _auditor(answer: Answer) -> Source:

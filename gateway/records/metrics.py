@@ -35,10 +35,13 @@ class RecordMetrics:
         self.stored, self.lost = counter(
             "records", "Decisions, by whether they were recorded.", "stored", "lost"
         )
-        self.taught, self.untaught = counter(
-            "teacher_audits", "Answers sent to a teacher.", "done", "dropped"
+        self.taught, self.postponed, self.untaught = counter(
+            "teacher_audits", "Answers sent to a teacher.", "done", "postponed", "dropped"
         )
         self.down = gauge("records_down", "1 while the records can't be read or written.")
+        self.suspended = gauge(
+            "automation_suspended", "1 while nothing is automated, as no audit can be stored."
+        )
         self.waiting = gauge("review_waiting", "Decisions in the review queue.")
         self.broken = by_question(
             "guarantee_broken", "1 while a question's automation is off after an alarm."

@@ -1,14 +1,30 @@
 """Creates the schema, or brings an older one up to date."""
 
+import time
 from collections.abc import Callable
 
 from sqlalchemy import Connection, func, inspect, select
 
+from gateway.config.settings import DEFAULT_RECORDS_DAYS
 from gateway.core.errors import ConfigurationError
-from gateway.records.schema import fits, metadata, schema_version
+from gateway.records.schema import alarms, decisions, fits, metadata, retention, schema_version, teacher_queue
+from gateway.records.times import DAY, seconds_of
+
+
+def _to_version_2(connection: Connection) -> None:
+    for table in (fits, teacher_queue, retention):
+        table.create(connection)
+    for column in (alarms.c.since, alarms.c.audits, alarms.c.errors):
+        kind = column.type.compile(connection.dialect)
+        connection.exec_driver_sql(f"ALTER TABLE alarms ADD COLUMN {column.name} {kind}")
+    # Records that have outlived the default show that a longer limit was set, but not which.
+    oldest = connection.scalar(select(func.min(decisions.c.id)))
+    outlived = oldest and time.time() - seconds_of(oldest) > (DEFAULT_RECORDS_DAYS + 1) * DAY
+    connection.execute(retention.insert().values(records_days=None if outlived else DEFAULT_RECORDS_DAYS))
+
 
 # Step N takes version N to N + 1. Gateways of the last release may still be writing, so a step only adds.
-STEPS: list[Callable[[Connection], object]] = [fits.create]
+STEPS: list[Callable[[Connection], object]] = [_to_version_2]
 
 _ADVISORY_LOCK = 0x5359_5354_454D_31
 
@@ -45,6 +61,7 @@ def migrate(connection: Connection, name: str) -> None:
         if is_sqlite and inspect(connection).get_table_names():
             raise ConfigurationError(f"{name} is another program's database. Name a new file.")
         metadata.create_all(connection, checkfirst=False)
+        connection.execute(retention.insert().values(records_days=DEFAULT_RECORDS_DAYS))
         connection.execute(schema_version.insert().values(version=newest_version()))
     elif version < newest_version():
         for step in STEPS[version - 1 :]:

@@ -14,7 +14,7 @@ from gateway.core.decision import Question
 from gateway.core.errors import ConfigurationError
 from gateway.records.database import Database, RecordsUnavailableError
 from gateway.records.fits import as_profiles_name, profile_ids
-from gateway.records.labels import Labels
+from gateway.records.labels import Labels, Role
 from gateway.records.migrations import stored_version
 from gateway.records.record import Content, QuestionSet, Record
 from gateway.records.schema import decisions, fits, labels, question_sets, review_queue
@@ -39,7 +39,13 @@ class RecordedLabel(NamedTuple):
     option: int
     # Its row was drawn at random, so it may certify a threshold.
     random: bool
-    by_teacher: bool
+    role: Role
+    # The name of the key or of the teacher.
+    labeller: str
+
+    @property
+    def by_teacher(self) -> bool:
+        return self.role == "teacher"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +69,9 @@ class RecordedRow:
                 "time": iso_time(seconds_of(self.id)),
                 "random": {name: label.random for name, label in given},
                 "by_teacher": {name: label.by_teacher for name, label in given},
+                "labelled_by": {
+                    name: {"source": label.role, "name": label.labeller} for name, label in given
+                },
             },
         }
 
@@ -181,7 +190,7 @@ def _row(given: Labels, questions: dict[str, Any]) -> RecordedRow:
             for at, one in record.answers.items()
         },
         {
-            ids[at]: RecordedLabel(option, given.is_random(at), source == "teacher")
-            for at, (option, source) in given.strongest().items()
+            ids[at]: RecordedLabel(label.option, given.is_random(at), label.role, label.labeller)
+            for at, label in given.strongest().items()
         },
     )

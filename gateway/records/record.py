@@ -56,8 +56,12 @@ class Answer:
         return self.drawn and self.review is False
 
     @property
+    def is_drawn_for_person(self) -> bool:
+        return self.drawn and self.teacher is None
+
+    @property
     def needs_person(self) -> bool:
-        return bool(self.review) or (self.drawn and self.teacher is None)
+        return bool(self.review) or self.is_drawn_for_person
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +104,10 @@ class Record:
     def answers(self) -> dict[int, Answer]:
         """By the position of their questions."""
         return {position: answer for position, answer in enumerate(self.content.answers) if answer}
+
+    @property
+    def is_drawn_for_person(self) -> bool:
+        return any(answer and answer.is_drawn_for_person for answer in self.content.answers)
 
 
 def _item_as_json(item: Item) -> dict[str, Any]:

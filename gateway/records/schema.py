@@ -91,7 +91,27 @@ alarms = Table(
     Column("guarantee", _Id, primary_key=True),
     Column("time", Double, nullable=False),
     Column("reason", Text, nullable=False),
+    # The run of audits that raised it: when its first decision was made, and its counts. Older alarms don't say.
+    Column("since", Double),
+    Column("audits", Integer),
+    Column("errors", Integer),
 )
+
+teacher_queue = Table(
+    "teacher_queue",
+    metadata,
+    _decision_id(),
+    Column("position", Integer, primary_key=True),
+    Column("guarantee", _Id, nullable=False),
+    # If not, only the process that answered can ask the teacher.
+    Column("has_state", Boolean, nullable=False),
+    # When a lease runs out, or a failed attempt is to be repeated.
+    Column("due", Double, nullable=False),
+    Column("failures", Integer, nullable=False),
+)
+
+# One row, in days. Null is no limit.
+retention = Table("retention", metadata, Column("records_days", Double), Column("labels_days", Double))
 
 # Each question of a profile that has been served.
 fits = Table(
@@ -120,7 +140,7 @@ answer_counts = Table(
     Column("question", _Id, primary_key=True),
     # Empty for none.
     Column("guarantee", _Id, primary_key=True),
-    # In canonical order.
+    # In canonical order. It is -1 for answers that have no record.
     Column("option", Integer, primary_key=True),
     # One that holds the question's wording.
     Column("question_set", _Id, nullable=False),

@@ -3,15 +3,15 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
-from gateway.records import queue, store
+from gateway.records import queue, schema, store, teacher_queue
 from gateway.records.database import Database, RecordsUnavailableError
 from gateway.records.inserter import Inserter
 from gateway.records.record import Record
-from gateway.records.schema import decisions, question_sets, review_queue
 
 log = logging.getLogger("gateway")
 
@@ -19,6 +19,7 @@ log = logging.getLogger("gateway")
 WAIT_SECONDS = 2.0
 
 _MOST_REMEMBERED_SETS = 10_000
+_RETRY_SECONDS = 1.0
 
 
 class Writer:
@@ -32,6 +33,9 @@ class Writer:
         self._stored_sets: set[str] = set()
         # Why the last write failed, until one succeeds.
         self.problem: str | None = None
+        self.failing_since: float | None = None
+        # It is tried again, so that the end of an outage is noticed even with no traffic.
+        self._last_failed: Record | None = None
 
     async def write(self, record: Record) -> bool:
         """True once the record is committed. False if it may not be."""
@@ -75,18 +79,22 @@ class Writer:
 
     def _run(self, calls: "SimpleQueue[bool]") -> None:
         with closing(Inserter(self._database)) as inserter:
-            while calls.get():
-                if self._waiting:
+            while True:
+                with suppress(Empty):
+                    if not calls.get(timeout=_RETRY_SECONDS if self._last_failed else None):
+                        return
+                if self._waiting or self._last_failed:
                     self._write_group(inserter)
 
     def _write_group(self, inserter: Inserter) -> None:
         with self._lock:
             group, self._waiting, self._busy = self._waiting, {}, True
-        problem = None
+        records = list(group.values()) or ([self._last_failed] if self._last_failed else [])
+        problem, self._last_failed = None, None
         try:
-            self._store(inserter, list(group.values()))
+            self._store(inserter, records)
         except RecordsUnavailableError as error:
-            problem = error.reason
+            problem, self._last_failed = error.reason, records[-1] if records else None
         except Exception as error:
             # Its message may quote a caller.
             problem = type(error).__name__
@@ -113,8 +121,10 @@ class Writer:
     def _set_problem(self, problem: str | None) -> None:
         if problem and not self.problem:
             log.error("decisions are not being recorded", extra={"fields": {"reason": problem}})
+            self.failing_since = time.monotonic()
         elif self.problem and not problem:
             log.warning("decisions are being recorded again")
+            self.failing_since = None
         self.problem = problem
 
 
@@ -126,9 +136,10 @@ def insert(inserter: Inserter, records: Sequence[Record], stored_sets: Collectio
     }
     inserter.insert(
         # In one order everywhere, so that two gateways can't deadlock.
-        (question_sets, sorted(sets)),
-        (decisions, [store.row_of(record) for record in records]),
-        (review_queue, queue.new_rows(records)),
+        (schema.question_sets, sorted(sets)),
+        (schema.decisions, [store.row_of(record) for record in records]),
+        (schema.review_queue, queue.new_rows(records)),
+        (schema.teacher_queue, teacher_queue.new_rows(records)),
     )
 
 

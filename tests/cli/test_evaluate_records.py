@@ -37,7 +37,7 @@ def records(hinted, tmp_path_factory):
     """Four rows were drawn at random and four complained of. The other four have no label."""
     folder, profile = tmp_path_factory.mktemp("records"), team_profile(hinted)
     for rate, rows in ((1, ROWS[:4]), (0, ROWS[4:])):
-        with recording(hinted, profile, folder, audit_rate=rate) as client:
+        with recording(hinted, profile, folder, audit_rate=rate, auditing_keys="*") as client:
             for row in rows:
                 labels = row["labels"] | {"mood": 2} if row in ROWS[:8] else None
                 label(client, row | {"questions": QUESTIONS, "labels": labels})

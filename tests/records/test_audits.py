@@ -1,12 +1,25 @@
 """Audits, the alarm that they raise, and the report on quality."""
 
 import json
+import os
 
 import pytest
 
 from gateway.jobs.evaluation.metrics import wilson_interval
 from tests.support.labelled import TEAM
-from tests.support.recording import Reviewer, feedback, metric, ok, quality, sure, unsure
+from tests.support.recording import (
+    ANNA,
+    KEYS,
+    SHOP,
+    Reviewer,
+    feedback,
+    metric,
+    ok,
+    quality,
+    review,
+    sure,
+    unsure,
+)
 from tests.support.requests import choice, decide, noul, refusal
 from tests.support.serving import gateway_process, wait_until
 
@@ -40,12 +53,12 @@ def test_the_alarm_holds_across_gateways_and_restarts_until_a_new_profile(
         for number in range(BREACH):
             assert quality(one)["alarm"] is None
             client = (one, other)[number % 2]
-            ok(feedback(client, reply := sure(client), team="sales"))
+            ok(review(client, reply := sure(client), team="sales"))
         assert not is_automated(one)
         wait_until(lambda: not is_automated(other))
         assert [metric(client, BROKEN) for client in (one, other)] == [1, 1]
         # Correcting a label afterwards doesn't end it.
-        ok(feedback(one, reply, team="billing"))
+        ok(review(one, reply, team="billing"))
     logged = [record.fields for record in caplog.records if record.message == "guarantee broken"]
     assert [fields["question"] for fields in logged] == ["team", "team"]
 
@@ -65,8 +78,40 @@ def test_the_alarm_holds_across_gateways_and_restarts_until_a_new_profile(
         wait_until(lambda: metric(client, BROKEN) == 0)
 
 
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_an_alarm_says_when_the_bad_run_began_and_what_to_run(serve, hinted, location, tmp_path):
+    with serve(audit_rate=1, api_keys=KEYS) as client:
+        for _ in range(20):
+            ok(review(client, sure(client, headers=SHOP), ANNA, team="billing"))
+        wrong = [sure(client, headers=SHOP) for _ in range(BREACH)]
+        notices = [ok(review(client, reply, ANNA, team="sales"))["alarms"] for reply in wrong]
+        began = ok(client.get(f"/v1/records/{wrong[0]['x_decision_id']}", headers=ANNA))["time"]
+        alarm, as_a_caller_sees = quality(client, ANNA)["alarm"], quality(client, SHOP)["alarm"]
+    assert (alarm["since"], alarm["audits"], alarm["errors"]) == (began, BREACH, BREACH)
+    assert notices[-2:] == [[], [{"question": "team", "model": wrong[0]["model"], "reason": alarm["reason"]}]]
+    assert alarm["next_steps"] == [
+        f"systemone-gateway fit --records {location} --since {began} --max-error 0.05 "
+        f"--upstream {hinted.url} --out {tmp_path / 'team.profile'}",
+        f"kill -HUP {os.getpid()}",
+    ]
+    assert as_a_caller_sees == alarm | {"next_steps": []}
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+def test_answers_with_no_record_are_counted_but_stay_out_of_the_mix(serve, tmp_path):
+    with serve(audit_rate=1) as client:
+        sure(client, "billing")
+        for _ in range(3):
+            reply = decide(client, {"team": TEAM}, "Quentin hint=sales/9", headers={"x-record": "off"})
+            assert "x_decision_id" not in reply and "x_audit" not in reply["answers"]["team"]
+        report = quality(client)
+        assert not any(b"Quentin" in path.read_bytes() for path in tmp_path.glob("records.db*"))
+    assert (report["volume"], report["unrecorded"], report["automated"]) == (4, 3, 4)
+    assert report["mix"] == {"billing": 1, "sales": 0, "support": 0}
+
+
 def test_only_random_draws_of_automated_answers_count(serve):
-    with serve() as undrawn, serve(audit_rate=1) as client:
+    with serve() as undrawn, serve(audit_rate=1, auditing_keys="*") as client:
         for _ in range(BREACH):
             ok(feedback(client, sure(undrawn), team="sales"))
             ok(feedback(client, unsure(client), team="sales"))
@@ -88,8 +133,8 @@ def test_an_audit_counts_once_however_its_label_changes(serve):
             assert audited(client) == (1, 1)
             reviewer.undo(reply["x_decision_id"])
         assert audited(client) == (0, 0)
-        for label, counts in [("sales", (1, 1)), ("support", (1, 1)), (None, (0, 0)), ("billing", (1, 0))]:
-            ok(feedback(client, reply, team=label))
+        for label, counts in [("sales", (1, 1)), ("support", (1, 1)), ("billing", (1, 0))]:
+            reviewer.act("label", decision_id=reply["x_decision_id"], labels={"team": label})
             assert audited(client) == counts
         ok(client.delete(f"/v1/records/{reply['x_decision_id']}"))
         assert (audited(client), quality(client)["alarm"]) == ((1, 0), None)
@@ -97,7 +142,7 @@ def test_an_audit_counts_once_however_its_label_changes(serve):
 
 def test_quality_counts_each_question_however_it_is_named_and_listed(serve, quick_upkeep):
     reordered = {"renamed": choice("sales", "billing", "support", instructions=TEAM["instructions"])}
-    with serve(audit_rate=1) as client:
+    with serve(audit_rate=1, auditing_keys="*") as client:
         assert (quality(client)["volume"], quality(client)["share_automated"]) == (0, None)
         replies = [sure(client, "support") for _ in range(4)]
         for _ in range(3):
@@ -128,7 +173,7 @@ def test_workers_share_the_file_the_alarm_and_its_gauge(hinted, profile, tmp_pat
     # Each new connection may reach either worker.
     with gateway_process("--upstream", hinted.url, *flags, headers={"connection": "close"}) as client:
         for _ in range(BREACH):
-            ok(feedback(client, sure(client), team="sales"))
+            ok(review(client, sure(client), team="sales"))
         wait_until(lambda: client.output().count('"guarantee broken"') == 2)
         assert not any(is_automated(client) for _ in range(10))
         assert metric(client, BROKEN) == 1

@@ -1,5 +1,6 @@
 """Decisions are answered whatever becomes of the database, and an id is never given for a lost record."""
 
+import asyncio
 import contextlib
 import functools
 import sqlite3
@@ -12,6 +13,7 @@ import pytest
 from gateway import AsyncGateway, create_app
 from gateway.core.errors import ConfigurationError
 from gateway.records import writer
+from gateway.records.database import Database
 from gateway.records.reader import read_records
 from tests.support.labelled import TEAM
 from tests.support.postgres import PASSWORD
@@ -81,16 +83,17 @@ def test_every_id_that_was_given_survives_a_sigkill(backend, location):
 @on_sqlite
 def test_replies_wait_for_the_commit_and_share_one(serve, monkeypatch):
     groups, gate, insert = [], threading.Event(), writer.insert
-    writers, write = [], writer.Writer.write
+    writing, write = [], writer.Writer.write
 
     def held(inserter, records, stored_sets):
         groups.append(len(records))
         gate.wait(60)
         insert(inserter, records, stored_sets)
 
-    def watched(self, record):
-        writers.append(self)
-        return write(self, record)
+    async def watched(self, record):
+        # This runs once the write has gone as far as it can without the thread.
+        asyncio.get_running_loop().call_soon(writing.append, record)
+        return await write(self, record)
 
     monkeypatch.setattr(writer, "insert", held)
     monkeypatch.setattr(writer.Writer, "write", watched)
@@ -98,7 +101,7 @@ def test_replies_wait_for_the_commit_and_share_one(serve, monkeypatch):
         replies = [pool.submit(sure, client)]
         wait_until(lambda: groups)
         replies += [pool.submit(sure, client) for _ in range(5)]
-        wait_until(lambda: len(writers) == 6 and len(writers[0]._waiting) == 5)
+        wait_until(lambda: len(writing) == 6)
         assert not any(reply.done() for reply in replies)
         gate.set()
         assert len({reply.result()["x_decision_id"] for reply in replies}) == 6
@@ -118,8 +121,9 @@ def test_a_locked_file(serve, location, impatient, caplog):
         wait_until(lambda: is_recorded(client))
 
 
-@on_sqlite
-def test_a_full_file(serve, quick_upkeep, monkeypatch, caplog):
+@pytest.fixture
+def full(monkeypatch):
+    """While it is set, a SQLite file can't grow."""
     full, connect = threading.Event(), sqlite3.connect
 
     class Limited(sqlite3.Connection):
@@ -129,15 +133,51 @@ def test_a_full_file(serve, quick_upkeep, monkeypatch, caplog):
             return super().execute(*statement)
 
     monkeypatch.setattr(sqlite3, "connect", functools.partial(connect, factory=Limited))
+    return full
+
+
+@on_sqlite
+def test_automation_stops_while_no_audit_can_be_stored_and_comes_back_by_itself(
+    serve, full, quick_upkeep, caplog
+):
+    with serve(audit_rate=1, records_grace=0) as client:
+        assert ok(client.get("/health"))["records"] == "ok"
+        full.set()
+        wait_until(
+            lambda: "x_decision_id" not in decide(client, {"team": TEAM}, "hint=billing/9" + " x" * 3000)
+        )
+        for headers in ({}, {"x-record": "off"}):
+            answer = decide(client, {"team": TEAM}, "hint=billing/9" + " x" * 3000, headers=headers)[
+                "answers"
+            ]["team"]
+            assert (answer["x_review"], answer["x_review_code"]) == (True, "alarm")
+        assert ok(client.get("/health")) == {"status": "ok", "records": "suspended"}
+        assert ok(client.get("/v1/quality"))["warnings"] == [answer["x_review_reason"]]
+        wait_until(lambda: metric(client, "automation_suspended") == 1)
+        assert "automation suspended" in caplog.text
+        full.clear()
+        wait_until(lambda: ok(client.get("/health"))["records"] == "ok")
+        assert sure(client)["answers"]["team"]["x_review"] is False
+
+
+@on_sqlite
+def test_sqlite_syncs_each_commit_to_the_disk(location):
+    with contextlib.closing(Database(location)) as database, database.writing() as connection:
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+
+
+@on_sqlite
+def test_a_full_file(serve, full, quick_upkeep, caplog):
     with serve(audit_rate=1) as client:
         reply = sure(client)
         full.set()
         wait_until(lambda: not is_recorded(client))
         assert_answered_without_records(client, caplog, "database or disk is full")
         wait_until(lambda: metric(client, "records_down") == 1)
+        assert ok(client.get("/health"))["records"] == "failing"
         ok(client.get(f"/v1/records/{reply['x_decision_id']}"))
         full.clear()
-        assert is_recorded(client)
+        wait_until(lambda: is_recorded(client))
         wait_until(lambda: metric(client, "records_down") == 0)
 
 
@@ -149,9 +189,9 @@ def test_a_server_that_stops_and_comes_back(serve, postgres, caplog):
             assert_answered_without_records(client, caplog, "connection")
             refusal(client.get("/v1/quality"), 503)
             ok(client.get("/ready"))
-        assert is_recorded(client)
+        wait_until(lambda: is_recorded(client))
         ok(feedback(client, reply, team="sales"))
-        assert quality(client)["volume"] == 2
+        assert quality(client)["volume"] - quality(client)["unrecorded"] == 2
     assert PASSWORD not in str([record.__dict__ for record in caplog.records])
 
 
@@ -190,6 +230,7 @@ def test_a_gateway_that_starts_in_an_outage_automates_nothing_until_it_has_read_
         ("mysql://user:hunter2@127.0.0.1/db", "takes a SQLite file"),
         ("postgresql://user:hunter2@127.0.0.1:port/db", "takes a SQLite file"),
         ("postgresql:/user:hunter2@127.0.0.1/db", "takes a SQLite file"),
+        ("postgresql://user:hunter2@127.0.0.1:1,127.0.0.1:port/db", "takes a SQLite file"),
         ("postgresql://user:a@hunter2@127.0.0.1/db", "%40"),
     ],
 )

@@ -16,7 +16,7 @@ from tests.support.requests import THREE, decide, noul
 
 def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serve, location, monkeypatch):
     monkeypatch.setattr(reader, "_PAGE", 2)
-    with serve() as undrawn, serve(audit_rate=1) as client:
+    with serve() as undrawn, serve(audit_rate=1, auditing_keys="*") as client:
         replies = [unsure(undrawn), sure(undrawn), unsure(client), sure(client), sure(client)]
         for reply in replies:
             ok(feedback(client, reply, complaint=reply is replies[-1], team="sales"))
@@ -24,7 +24,9 @@ def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serv
     found = read_records(location)
     assert [row.id for row in found.rows] == [reply["x_decision_id"] for reply in replies]
     marks = [False, False, True, True, False]
-    assert [row.labels for row in found.rows] == [{"team": RecordedLabel(2, mark, False)} for mark in marks]
+    assert [row.labels for row in found.rows] == [
+        {"team": RecordedLabel(2, mark, "caller", "")} for mark in marks
+    ]
     assert [note.partition(".")[0] for note in found.notes] == ["Random draws that still wait for a label: 2"]
 
     [last] = read_records(location, labelled_only=False, limit=1).rows

@@ -13,14 +13,13 @@ import schemathesis
 from sqlalchemy import func, select
 
 from gateway.http.openapi import examples
-from gateway.records import retention, schema
+from gateway.records import schema
 from gateway.records.database import Database
-from gateway.records.times import DAY
 from tests.support.configs import model_on, write_config
 from tests.support.labelled import TEAM, run, ticket_rows, write_rows
-from tests.support.recording import ANNA, BANK, KEYS, SHOP, Reviewer, feedback, ok, quality, sure, unsure
+from tests.support.recording import ANNA, BANK, KEYS, SHOP, Reviewer, feedback, ok, quality, unsure
 from tests.support.requests import THREE, choice, decide, noul, refusal, score
-from tests.support.serving import served, wait_until
+from tests.support.serving import served
 
 on_sqlite = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 
@@ -213,25 +212,6 @@ def test_without_states_no_text_of_one_is_stored(serve, location, tmp_path, stat
         assert (Reviewer(client).item["state"] is None) == (state == "none")
         ok(feedback(client, reply, team="sales"))
         assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("records.db*")} == {0o600}
-
-
-def test_old_records_go_and_new_ones_stay(serve, location, quick_upkeep, monkeypatch):
-    monkeypatch.setattr(retention, "_AT_ONCE", 2)
-    with serve(records_days=3) as client:
-        new = unsure(client)
-        with monkeypatch.context() as clock:
-            clock.setattr("gateway.api.recording.new_id", lambda: id_at(time.time() - 3.1 * DAY))
-            for _ in range(5):
-                decide(client, THREE | {"team": TEAM}, "hint=sales/1")
-            clock.setattr("gateway.api.recording.new_id", lambda: id_at(time.time() - 2.9 * DAY))
-            recent = sure(client)
-        wait_until(lambda: rows_in(location, schema.decisions) == 2)
-        assert ok(record_of(client, new)) and ok(record_of(client, recent))
-        assert rows_in(location, schema.question_sets) == rows_in(location, schema.review_queue) == 1
-
-
-def id_at(seconds):
-    return f"dec_{int(seconds * 1000):012x}{os.urandom(10).hex()}"
 
 
 @on_sqlite

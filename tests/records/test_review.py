@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from gateway.records import queue
 from tests.support.labelled import TEAM
-from tests.support.recording import Reviewer, feedback, ok, sure, unsure
+from tests.support.recording import Reviewer, feedback, ok, quality, sure, unsure
 from tests.support.requests import decide, noul, refusal
 
 
@@ -121,6 +121,33 @@ def test_a_lease_that_has_run_out_holds_until_another_takes_the_item(serve, monk
         for labelled in (False, True):
             if labelled:
                 quick.label(team="support")
-            refusal(slow.post("label", decision_id=b, labels={"team": "sales"}), 409)
-            refusal(slow.post("undo", decision_id=b), 409)
+            reason = "labelled this item already (team: support)" if labelled else "has this item now"
+            assert reason in refusal(slow.post("label", decision_id=b, labels={"team": "sales"}), 409)
+            assert reason in refusal(slow.post("undo", decision_id=b), 409)
         assert labels_of(client, b) == {"team": "support"}
+
+
+def test_undoing_a_label_that_overwrote_another_brings_that_one_back(serve):
+    with serve(audit_rate=1) as client:
+        decision = sure(client)["x_decision_id"]
+        first, second = Reviewer(client), Reviewer(client)
+        first.label(team="sales")
+        for _ in range(2):
+            second.act("label", decision_id=decision, labels={"team": "billing"}, overwrite=True)
+        assert (labels_of(client, decision), quality(client)["audit_errors"]) == ({"team": "billing"}, 0)
+        refusal(first.post("undo", decision_id=decision), 409)
+        second.undo(decision)
+        assert (labels_of(client, decision), quality(client)["audit_errors"]) == ({"team": "sales"}, 1)
+        first.undo(decision)
+        assert (labels_of(client, decision), first.id) == ({}, decision)
+
+
+def test_a_reviewer_still_labels_an_item_that_feedback_took_off_the_queue(serve):
+    with serve() as client:
+        reply = unsure(client)
+        reviewer = Reviewer(client)
+        ok(feedback(client, reply, team="sales"))
+        reviewer.label(team="support")
+        assert labels_of(client, reply["x_decision_id"]) == {"team": "support"}
+        reviewer.undo(reply["x_decision_id"])
+        assert labels_of(client, reply["x_decision_id"]) == {"team": "sales"}

@@ -78,7 +78,7 @@ def test_a_broken_bound_is_caught_and_mended_with_no_request_failed(tmp_path, mo
 
         assert play(mended)[0] > 25
         now = quality(client)
-        assert (now["alarm"], now["volume"]) == (None, 50)
+        assert (now["alarm"], now["volume"] - now["unrecorded"]) == (None, 50)
         assert now["audited_error"] <= 0.1 and now["mix_shift"] < 0.25
         statuses = re.findall(
             r'^systemone_requests_total\{route="/v1.*status="(\d+)"', client.get("/metrics").text, re.M

@@ -1,13 +1,15 @@
 """Audits by a teacher, with a cascade of two stand-ins for System One servers."""
 
+import functools
+
 import pytest
 
 from gateway.api import teacher_audits
 from gateway.records.reader import RecordedLabel, read_records
 from tests.support.configs import write_config
 from tests.support.labelled import run, write_rows
-from tests.support.recording import Reviewer, feedback, metric, ok
-from tests.support.requests import choice, decide
+from tests.support.recording import KEYS, SHOP, Reviewer, feedback, metric, ok
+from tests.support.requests import choice, decide, refusal
 from tests.support.serving import served, wait_until
 from tests.support.system_one import failure, hosted
 from tests.support.topics import topic_rows
@@ -54,12 +56,17 @@ def taught(tmp_path_factory):
 
 
 @pytest.fixture
-def audited(taught, tmp_path, monkeypatch):
-    monkeypatch.setattr(teacher_audits, "RETRY_SECONDS", (0, 0))
+def serve_taught(taught, location, monkeypatch):
+    monkeypatch.setattr(teacher_audits, "RETRY_SECONDS", (0.05,))
     config, teacher = taught
     teacher.reset()
-    with served(config=config, model="auto", records=tmp_path / "records.db", audit_rate=1) as client:
-        yield client, teacher
+    return functools.partial(served, config=config, model="auto", records=location, audit_rate=1)
+
+
+@pytest.fixture
+def audited(taught, serve_taught):
+    with serve_taught() as client:
+        yield client, taught[1]
 
 
 def ask(client, state):
@@ -71,7 +78,7 @@ def report(client):
     return question
 
 
-def test_the_teacher_audits_in_the_background_and_takes_over_when_the_bound_breaks(audited, tmp_path):
+def test_the_teacher_audits_in_the_background_and_takes_over_when_the_bound_breaks(audited, location):
     client, teacher = audited
     teacher.stalled = True
     reply = ask(client, "billing one")
@@ -81,7 +88,7 @@ def test_the_teacher_audits_in_the_background_and_takes_over_when_the_bound_brea
     teacher.stalled = False
     wait_until(lambda: report(client)["audits"] == 1)
     assert [headers["x-priority"] for headers in teacher.headers] == ["low"]
-    assert read_records(str(tmp_path / "records.db")).rows[0].labels == {"team": RecordedLabel(0, True, True)}
+    assert read_records(location).rows[0].labels == {"team": RecordedLabel(0, True, "teacher", "strong")}
 
     # The bound is on disagreement with the teacher, whatever people say.
     ok(feedback(client, reply, team="sales"))
@@ -99,13 +106,36 @@ def test_the_teacher_audits_in_the_background_and_takes_over_when_the_bound_brea
     assert ask(client, "billing changed")["answers"]["team"]["choice"] == "sales"
 
 
-def test_a_busy_teacher_is_asked_again_and_a_failing_one_costs_only_its_audits(audited, caplog):
+def test_a_teacher_that_is_busy_or_down_is_asked_again_and_a_refusal_costs_only_its_audit(audited, caplog):
     client, teacher = audited
-    teacher.script = [failure(429)]
+    teacher.script = [failure(429), failure(500)]
     ask(client, "billing one")
     wait_until(lambda: metric(client, 'teacher_audits_total{result="done"}') == 1)
-    teacher.always = failure(500)
+    teacher.always = failure(422)
     assert "x_decision_id" in ask(client, "billing two")
     wait_until(lambda: metric(client, 'teacher_audits_total{result="dropped"}') == 1)
     assert report(client)["audits"] == 1
-    assert "audits are being dropped" in caplog.text
+    assert "the teacher's audits are failing" in caplog.text
+
+
+def test_audits_that_wait_for_the_teacher_survive_a_restart_and_a_callers_delete(taught, serve_taught):
+    with serve_taught(api_keys=KEYS) as client:
+        taught[1].stalled = True
+        replies = [
+            decide(client, QUESTIONS, f"billing changed {n}", model="auto", headers=SHOP) for n in range(6)
+        ]
+        refusal(client.delete(f"/v1/records/{replies[0]['x_decision_id']}", headers=SHOP), 409)
+        wait_until(lambda: taught[1].headers)
+    taught[1].stalled = False
+    with serve_taught() as client:
+        wait_until(lambda: report(client)["audit_errors"] == 6)
+        record = ok(client.get(f"/v1/records/{replies[0]['x_decision_id']}"))
+    assert record["labelled_by"] == {"team": {"source": "teacher", "name": "strong"}}
+
+
+def test_a_teacher_audits_states_that_are_not_stored(serve_taught):
+    with serve_taught(records_state="none") as client:
+        ask(client, "billing one")
+        ask(client, "billing changed")
+        wait_until(lambda: report(client)["audits"] == 2)
+        assert report(client)["audit_errors"] == 1

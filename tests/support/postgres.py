@@ -6,6 +6,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from tests.e2e.deploy.programs import conda_program, run
+from tests.e2e.deploy.programs import conda_program, pgbouncer, run, running
 from tests.support.serving import free_port
 
 PASSWORD = "s3cret-word"
@@ -62,6 +63,26 @@ class Postgres:
             yield
         finally:
             _send(processes, signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def pooled(self, url):
+        """The same database behind PgBouncer, which lends its two connections out for a transaction at a time."""
+        port, folder = free_port(), Path(tempfile.mkdtemp(dir=self._folder))
+        folder.chmod(0o755)
+        program, environment = pgbouncer(folder)
+        (folder / "users").write_text(f'"gateway" "{PASSWORD}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = plain\nauth_file = {folder / 'users'}\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+
+        def listens():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        with running([program, folder / "pgbouncer.ini"], listens, env=environment, **self._user):
+            yield url.replace(f":{self._port}/", f":{port}/")
 
     def new_database(self):
         name = next(self._names)

@@ -66,6 +66,12 @@ def feedback(client, reply, headers=None, complaint=None, **labels):
     return client.post("/v1/feedback", json=body, headers=headers)
 
 
+def review(client, reply, headers=None, **labels):
+    """Labels it through the queue, whatever its place there."""
+    body = {"session": "ses_for_tests", "decision_id": reply["x_decision_id"], "labels": labels}
+    return client.post("/v1/review/label", json=body, headers=headers)
+
+
 def quality(client, headers=None):
     [question] = ok(client.get("/v1/quality", headers=headers))["questions"]
     return question

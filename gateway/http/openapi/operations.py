@@ -20,6 +20,7 @@ BODIES: dict[type[BaseModel], None] = {}
 _ERRORS = {
     400: "The prompt is longer than the model's context (`max_tokens_exceeded`), or the model is not served.",
     401: "The API key is missing or wrong.",
+    403: "The gateway has no key and the host or origin is not its own, or this takes a reviewer's key.",
     408: "The body did not arrive in time.",
     413: "The body, or a file in it, is too large.",
     415: "The content encoding is not gzip or zstd.",

@@ -26,18 +26,18 @@ def operation(
     example: Json | None = None,
     *,
     parameter: Json | None = None,
-    conflicts: bool = False,
+    conflict: str | None = None,
 ) -> Json:
     """Arguments for a route's decorator."""
-    route = posts(request, response, example or {}) if request else gets(response, 401, 429, 503)
+    route = posts(request, response, example or {}) if request else gets(response, 401, 403, 429, 503)
     # No model is asked.
     responses = {status: one for status, one in route["responses"].items() if status not in (400, 502)}
     responses[503] = responses[503] | {
         "description": "The records' database is down. Wait for `Retry-After`."
     }
     failures = {404: "This key has no such record, or the gateway keeps none (`records_off`)."}
-    if conflicts:
-        failures[409] = "Another reviewer has the item, or has labelled it."
+    if conflict:
+        failures[409] = conflict
     if parameter is HOURS:
         failures[400] = "`hours` is out of range."
     responses |= {status: responses[401] | {"description": text} for status, text in failures.items()}

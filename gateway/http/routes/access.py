@@ -16,7 +16,10 @@ def service_of(request: Request) -> Service:
 
 def authenticate(request: Request) -> RequestContext:
     context: RequestContext = request.scope[SCOPE_KEY]
-    context.api_key = service_of(request).gateway.keys.identify(context.headers.get(b"authorization"))
+    service = service_of(request)
+    if not service.gateway.keys:
+        service.origins.require_own(context.headers)
+    context.api_key = service.gateway.keys.identify(context.headers.get(b"authorization"))
     return context
 
 

@@ -57,13 +57,21 @@ class FeedbackRequest(_Closed):
         description="By question id. Null takes a label back."
     )
     complaint: bool | None = Field(
-        None, description="It is sent only because the answer looked wrong, so it can't settle an audit."
+        None, description="For a key in `--auditing-keys`: this label is not to settle an audit."
     )
+
+
+class Labeller(Wire):
+    source: Literal["reviewer", "teacher", "caller"] = Field(description="Each outranks those after it.")
+    name: str = Field(description="The key's, or the teacher's.")
 
 
 class FeedbackResponse(Wire):
     decision_id: str
-    labels: dict[str, Label]
+    labels: dict[str, Label] = Field(
+        description="Those that count now, which need not be the ones just sent."
+    )
+    labelled_by: dict[str, Labeller]
 
 
 class RecordedAnswer(Wire):
@@ -90,6 +98,7 @@ class DecisionRecord(_Recorded):
     questions: Annotated[dict[str, WireQuestion], Field(min_length=1)]
     answers: dict[str, RecordedAnswer]
     labels: dict[str, Label]
+    labelled_by: dict[str, Labeller]
 
 
 class Erasure(Wire):
@@ -110,6 +119,10 @@ class LabelItemRequest(ItemRequest):
     labels: Annotated[
         dict[str, Label], Field(min_length=1), BeforeValidator(_plain_labels), BeforeValidator(_no_null)
     ] = Field(description="By question id. Questions that are left out go on waiting.")
+    overwrite: bool | None = Field(
+        None,
+        description="Save them in spite of a conflict. An undo brings back the labels that they replace.",
+    )
 
 
 class ReviewOption(Wire):
@@ -133,16 +146,29 @@ class ReviewItem(_Recorded):
     questions: list[ReviewQuestion]
 
 
+class AlarmNotice(Wire):
+    question: str
+    model: str
+    reason: str
+
+
 class ReviewResponse(Wire):
     session: _Session
     waiting: int = Field(description="Items in the queue, this one included.")
     lease_seconds: int = Field(description="How long the item is this session's alone.")
     item: ReviewItem | None = Field(description="Null if none is free.")
+    alarms: list[AlarmNotice] = Field(description="The questions whose automation audits have stopped.")
 
 
 class Alarm(Wire):
     time: _Time
     reason: str
+    since: _Time | None = Field(description="When the run of audits that raised it began.")
+    audits: int | None = Field(description="In that run.")
+    errors: int | None
+    next_steps: list[str] = Field(
+        description="The commands that end it. Where there are several keys, only a reviewer's is shown them."
+    )
 
 
 class QuestionQuality(Wire):
@@ -151,6 +177,9 @@ class QuestionQuality(Wire):
     type: Kind | None
     instructions: str | None
     volume: int = Field(description="Its answers in the period, under the fit that is loaded now.")
+    unrecorded: int = Field(
+        description="Those with no record, which no audit can draw. `mix` leaves them out."
+    )
     automated: int
     share_automated: Probability | None
     max_error: float | None
@@ -170,3 +199,4 @@ class Quality(Wire):
     waiting: int = Field(description="Items in the review queue.")
     omitted: int = Field(description="Questions with no guarantee that are too rare to be listed.")
     questions: list[QuestionQuality]
+    warnings: list[str] = Field(description="What keeps audits from checking the bounds.")

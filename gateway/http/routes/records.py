@@ -23,6 +23,8 @@ router = APIRouter()
 _RECORD = "/v1/records/{decision_id}"
 _ITEM = {"session": SESSION, "decision_id": RECORD_ID["example"]}
 _LABELS = {"labels": {"team": "billing"}}
+_TAKEN = "Another reviewer has the item, or has labelled it."
+_PENDING = "It waits for an audit, and the key is not a reviewer's."
 
 
 @router.get(_RECORD, **operation(bodies.DecisionRecord, parameter=RECORD_ID))
@@ -32,7 +34,7 @@ async def get_record(request: Request) -> Response:
     return _private(await records.look_up(key, request.path_params["decision_id"]))
 
 
-@router.delete(_RECORD, **operation(bodies.Erasure, parameter=RECORD_ID))
+@router.delete(_RECORD, **operation(bodies.Erasure, parameter=RECORD_ID, conflict=_PENDING))
 async def delete_record(request: Request) -> Response:
     """Erase a decision and its labels"""
     records, key = _without_body(request)
@@ -60,12 +62,13 @@ async def next_review_item(request: Request) -> Response:
 
 @router.post(
     "/v1/review/label",
-    **operation(bodies.ReviewResponse, bodies.LabelItemRequest, _ITEM | _LABELS, conflicts=True),
+    **operation(bodies.ReviewResponse, bodies.LabelItemRequest, _ITEM | _LABELS, conflict=_TAKEN),
 )
 async def label_review_item(request: Request) -> Response:
     """Label an item, and lease the next"""
     records, key, body = await _with_body(request, bodies.LabelItemRequest)
-    return _private(await records.label_item(key, body.session, body.decision_id, body.labels))
+    overwrite = bool(body.overwrite)
+    return _private(await records.label_item(key, body.session, body.decision_id, body.labels, overwrite))
 
 
 @router.post("/v1/review/skip", **operation(bodies.ReviewResponse, bodies.ItemRequest, _ITEM))
@@ -75,7 +78,9 @@ async def skip_review_item(request: Request) -> Response:
     return _private(await records.skip_item(key, body.session, body.decision_id))
 
 
-@router.post("/v1/review/undo", **operation(bodies.ReviewResponse, bodies.ItemRequest, _ITEM, conflicts=True))
+@router.post(
+    "/v1/review/undo", **operation(bodies.ReviewResponse, bodies.ItemRequest, _ITEM, conflict=_TAKEN)
+)
 async def undo_review_item(request: Request) -> Response:
     """Take back this session's labels on an item, and lease it again"""
     records, key, body = await _with_body(request, bodies.ItemRequest)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import Field
 
 from gateway.api.listing import ModelList, Readiness, model_list, readiness
 from gateway.dialects.shared.wire import Wire
@@ -16,10 +17,14 @@ router = APIRouter()
 
 class Health(Wire):
     status: Literal["ok"]
+    records: Literal["ok", "failing", "suspended"] | None = Field(
+        None,
+        description="With `--records`. `suspended` means that it has failed so long that nothing is automated.",
+    )
 
 
 @router.head("/v1/models", include_in_schema=False)
-@router.get("/v1/models", **gets(ModelList, 401, 503))
+@router.get("/v1/models", **gets(ModelList, 401, 403, 503))
 async def list_models(request: Request) -> Response:
     """List the models"""
     authenticate(request)
@@ -28,9 +33,10 @@ async def list_models(request: Request) -> Response:
 
 @router.head("/health", include_in_schema=False)
 @router.get("/health", **gets(Health))
-async def health() -> Response:
+async def health(request: Request) -> Response:
     """Say that the process lives"""
-    return json_response({"status": "ok"})
+    records = service_of(request).records
+    return json_response({"status": "ok"} | ({"records": records.health} if records else {}))
 
 
 @router.head("/ready", include_in_schema=False)

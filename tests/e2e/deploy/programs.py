@@ -51,21 +51,44 @@ def promtool() -> str:
     home = _CACHE / "prometheus"
     program = shutil.which("promtool") or home / "usr/bin/promtool"
     if not os.path.exists(program):
-        home.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as folder:
-            # With package lists of its own, so that it needs no root and works on a new machine.
-            Path(folder, "partial").mkdir()
-            apt = ["apt-get", "-o", f"Dir::State::Lists={folder}", "-o", f"Dir::Cache={folder}"]
-            run(*apt, "update")
+        with _debian(home) as (ask, unpack):
             # Later releases of Debian give it a package of its own.
-            package = (
-                "promtool"
-                if run("apt-cache", *apt[1:], "search", "--names-only", "^promtool$")
-                else "prometheus"
-            )
-            run(*apt, "download", package, cwd=folder)
-            run("dpkg", "--extract", *Path(folder).glob("*.deb"), home)
+            unpack("promtool" if ask("search", "--names-only", "^promtool$") else "prometheus")
     return str(program)
+
+
+def pgbouncer(folder: Path) -> tuple[str, dict[str, str]]:
+    """The machine's own, or Debian's, copied to a folder that another user can read. Also its environment."""
+    if program := shutil.which("pgbouncer"):
+        return program, {}
+    home = _CACHE / "pgbouncer"
+    if not (home / "usr/sbin/pgbouncer").exists():
+        with _debian(home) as (ask, unpack):
+            unpack(
+                "pgbouncer", *re.findall(r"Depends: (lib(?:event|c-?ares)\S*)", ask("depends", "pgbouncer"))
+            )
+    copy = shutil.copytree(home, folder / "pgbouncer", symlinks=True)
+    return str(copy / "usr/sbin/pgbouncer"), {
+        "LD_LIBRARY_PATH": ":".join(map(str, copy.glob("usr/lib/*-gnu")))
+    }
+
+
+@contextlib.contextmanager
+def _debian(home: Path):
+    """Yields a function that runs apt-cache, and one that unpacks packages in `home`."""
+    home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        # With package lists of its own, so that it needs no root and works on a new machine.
+        Path(folder, "partial").mkdir()
+        options = ["-o", f"Dir::State::Lists={folder}", "-o", f"Dir::Cache={folder}"]
+        run("apt-get", *options, "update")
+
+        def unpack(*packages):
+            run("apt-get", *options, "download", *packages, cwd=folder)
+            for package in Path(folder).glob("*.deb"):
+                run("dpkg", "--extract", package, home)
+
+        yield lambda *arguments: run("apt-cache", *options, *arguments), unpack
 
 
 def vllm_router() -> Path:

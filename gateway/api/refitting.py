@@ -1,0 +1,34 @@
+"""The commands that replace a profile whose bound audits have found broken."""
+
+import os
+import shlex
+
+from gateway.api.gateway import AsyncGateway
+from gateway.policy.guarantee import Guarantee
+from gateway.records.counts import Subject
+
+
+def refit_commands(
+    gateway: AsyncGateway, records: str, subject: Subject, guarantee: Guarantee, since: str
+) -> list[str]:
+    served = gateway.registry.select(subject.model)
+    if (fitted := served.profiles.fitted.get(subject.question)) is None:
+        # A reload has just replaced it.
+        return []
+    settings = served.settings
+    flags = {"--records": records, "--since": since, "--max-error": f"{guarantee.max_error:g}"}
+    if gateway.source.file:
+        flags |= {"--config": gateway.source.file, "--model": subject.model}
+    elif subject.model:
+        flags["--model"] = subject.model
+    else:
+        backend = "" if settings.backend == "auto" else settings.backend
+        flags |= {
+            "--backend": backend,
+            "--upstream": settings.upstream or "",
+            "--model": settings.model or "",
+        }
+    flags |= {"--teacher": guarantee.teacher.name if guarantee.teacher else "", "--out": fitted.path}
+    words = [word for flag, value in flags.items() if value for word in (flag, value)]
+    server = os.getppid() if gateway.settings.workers > 1 else os.getpid()
+    return [shlex.join(["systemone-gateway", "fit", *words]), f"kill -HUP {server}"]
