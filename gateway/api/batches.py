@@ -20,7 +20,6 @@ from gateway.dialects.shared.batches import ParsedBatch, check_repetition, witho
 from gateway.dialects.shared.requests import Json, RawRequest
 from gateway.engines.base import Call
 from gateway.models.backlog import Ticket
-from gateway.models.deadline import Deadline
 from gateway.models.registry import ModelRegistry
 from gateway.models.served import ServedModel
 from gateway.models.workload import HEAVY_CHARACTERS, characters_of, compute_for
@@ -75,7 +74,7 @@ class _Run:
         served, submission, count = self._served, self._submission, len(self._batch.decisions)
         timeout = served.settings.timeout
         try:
-            async with Deadline(timeout, submission.received):
+            async with served.deadline(timeout, submission.received):
                 await self._check_limits()
                 submission.charge(count)
                 if not self._decisions:

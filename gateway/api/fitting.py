@@ -45,10 +45,12 @@ async def run_fit(registry: ModelRegistry, fit: Fit) -> Finished:
         raise ConfigurationError(error.message.replace("model:", "--teacher:", 1)) from None
     lineup = lineup_for(served, teacher, fit.options, any(dataset.windowing for dataset in fit.datasets))
     with served.in_use(), (teacher or served).in_use():
-        profile, questions = await fit_profile(fit.datasets, fit.labelled.state, lineup)
-    report = FitReport.of(profile).model_copy(update={"notes": fit.labelled.notes})
+        profile, questions, warnings = await fit_profile(fit.datasets, fit.labelled.state, lineup)
+    report = FitReport.of(profile).model_copy(update={"notes": [*fit.labelled.notes, *warnings]})
     lines = [line for question in report.questions for line in [*describe_question(question, report), ""]]
-    return Finished(report, questions, [*lines, *save_profile(fit.out, profile, served.config_name)])
+    return Finished(
+        report, questions, [*lines, *warnings, *save_profile(fit.out, profile, served.config_name)]
+    )
 
 
 async def _named(registry: ModelRegistry, name: str | None) -> ServedModel:

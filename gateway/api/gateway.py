@@ -24,7 +24,7 @@ from gateway.api.types import Questions, Reply, listed, reply_of, to_json
 from gateway.concurrency import run_on
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.cascades import student_of
-from gateway.config.settings import BodyLimits, ServerSettings, Settings
+from gateway.config.settings import BodyLimits, RecordSettings, ServerSettings, Settings
 from gateway.config.sources import Config, ConfigSource
 from gateway.core.errors import (
     BackendUnavailableError,
@@ -77,16 +77,21 @@ class AsyncGateway:
 
     @classmethod
     def from_source(
-        cls, source: ConfigSource, engine_factory: EngineFactory = build_engine, cache: Store | None = None
+        cls,
+        source: ConfigSource,
+        engine_factory: EngineFactory = build_engine,
+        cache: Store | None = None,
+        started_with: Settings | None = None,
     ) -> Self:
-        """With a cache, nothing is asked of a backend twice."""
+        """With a cache, nothing is asked of a backend twice. `started_with` is for a worker of a running server."""
         gateway = cls.__new__(cls)
-        gateway._set_up(source, cached(engine_factory, cache) if cache else Backends(engine_factory))
+        backends = cached(engine_factory, cache) if cache else Backends(engine_factory)
+        gateway._set_up(source, backends, started_with)
         return gateway
 
-    def _set_up(self, source: ConfigSource, backends: Backends) -> None:
-        self.source = source
-        self.registry = ModelRegistry(source.load(), backends)
+    def _set_up(self, source: ConfigSource, backends: Backends, started_with: Settings | None = None) -> None:
+        self.source, config = source, source.load()
+        self.registry = ModelRegistry(_with_fixed_settings(config, started_with or config.server), backends)
         self.keys = Keyring(self.settings)
         # Where its connections live, once it has any.
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -389,18 +394,20 @@ class AsyncGateway:
 
     async def _reload(self) -> None:
         async with self._reloading:
-            config = self._with_fixed_settings(await asyncio.to_thread(self.source.load))
+            config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
             keys = Keyring(config.server, self.keys)
             await self.registry.replace(config)
             self.keys = keys
 
-    def _with_fixed_settings(self, config: Config) -> Config:
-        """The port, the app and its limits on bodies are set up once."""
-        fixed = self.settings.part(ServerSettings, BodyLimits)
-        if changed := [name for name, value in fixed.items() if getattr(config.server, name) != value]:
-            log.warning("restart needed", extra={"fields": {"settings": changed}})
-        models = {name: settings.model_copy(update=fixed) for name, settings in config.models.items()}
-        return replace(config, server=config.server.model_copy(update=fixed), models=models)
+
+def _with_fixed_settings(config: Config, first: Settings) -> Config:
+    """The port, the app, its records and its limits on bodies are set up once."""
+    fixed = first.part(ServerSettings, RecordSettings, BodyLimits)
+    if not (changed := [name for name, value in fixed.items() if getattr(config.server, name) != value]):
+        return config
+    log.warning("restart needed", extra={"fields": {"settings": changed}})
+    models = {name: settings.model_copy(update=fixed) for name, settings in config.models.items()}
+    return replace(config, server=config.server.model_copy(update=fixed), models=models)
 
 
 def _refuse_unknown(fields: Json, request: type[Wire]) -> None:

@@ -62,13 +62,14 @@ class Readiness(Wire):
 def a_ready_model(registry: ModelRegistry) -> ServedModel:
     """With none ready it is the default, which says why when it is used."""
     models = (registry.default, *registry.models.values())
-    return next((served for served in models if served.problem is None), registry.default)
+    return next((served for served in models if served.can_serve), registry.default)
 
 
 def readiness(registry: ModelRegistry) -> Json:
     served = a_ready_model(registry)
-    served.require_ready()
-    return {"status": "ready", "backend": served.backend, "model": served.name}
+    if not served.can_serve:
+        served.require_ready()
+    return {"status": "ready", "backend": "none" if served.problem else served.backend, "model": served.name}
 
 
 def model_list(registry: ModelRegistry) -> Json:

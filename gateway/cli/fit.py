@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--method", action="extend", nargs="+", default=[], choices=METHODS,
-        help="choose only among these (default: all)",
+        help="choose only among these (default: all but examples, which keeps rows' text)",
     )  # fmt: skip
     group.add_argument(
         "--model-rows", type=whole_number(FEWEST_ROWS), default=FitOptions.model_rows, metavar="N",

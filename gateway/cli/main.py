@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from gateway import __version__
 from gateway.core.errors import GatewayError
+from gateway.hangups import hangups_held
 from gateway.open_files import raise_open_files_limit
 
 _COMMANDS = {
@@ -30,7 +31,9 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         try:
-            return _run(sys.argv[1:] if arguments is None else arguments)
+            arguments = sys.argv[1:] if arguments is None else arguments
+            with hangups_held() if list(arguments[:1]) == ["serve"] else contextlib.nullcontext():
+                return _run(arguments)
         finally:
             # None if the caller has closed it.
             if sys.stdout:

@@ -14,6 +14,7 @@ from gateway.config.settings import (
     Settings,
     names_in,
 )
+from gateway.config.text_files import remembered
 from gateway.config.validation import Given, suggestion
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.data import FileError, plain_yaml
@@ -37,7 +38,7 @@ class ConfigFile(NamedTuple):
 
 def read_config_file(path: str) -> ConfigFile:
     try:
-        _, text = read_named(Path(path).expanduser())
+        text = remembered(Path(path).expanduser(), lambda file: read_named(file)[1])
         return _Reader(path, text).read()
     except FileError as error:
         raise ConfigurationError(error.message) from None

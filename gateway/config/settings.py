@@ -194,6 +194,9 @@ class KeySettings(_Group):
     api_keys: str | None = _secret("name:key[:requests a minute][:reviewer], comma-separated")
     api_keys_file: _Path | None = _setting(None, "a file of name:key[:requests a minute][:reviewer] lines")
     rate_limit: int | None = _setting(None, "requests a minute for keys that state none", ge=1)
+    auditing_keys: Annotated[tuple[str, ...], _Listed] = _setting(
+        (), "keys whose feedback covers every draw, right or wrong, and so settles audits: names, or *"
+    )
 
 
 class RecordSettings(_Group):
@@ -214,9 +217,6 @@ class RecordSettings(_Group):
         60.0, "seconds that automation goes on while no record can be stored", ge=0
     )
     audit_rate: float = _setting(0.02, "the share of answers that is drawn for an audit", ge=0, le=1)
-    auditing_keys: Annotated[tuple[str, ...], _Listed] = _setting(
-        (), "keys whose feedback covers every draw, right or wrong, and so settles audits: names, or *"
-    )
 
 
 class Settings(

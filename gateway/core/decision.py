@@ -19,7 +19,7 @@ Combine = Literal["max", "min", "mean"]
 Source = Literal["head", "model", "both"]
 
 DoubtCode = Literal[
-    "unsure", "unfamiliar", "ambiguous", "blank", "fields", "uncertified", "not_covered", "near_miss", "alarm",
+    "unsure", "unfamiliar", "mixed", "ambiguous", "blank", "fields", "uncertified", "not_covered", "near_miss", "alarm",
     "stage_failed", "upstream",
 ]  # fmt: skip
 # These say that a service is in trouble, and nothing of the state.

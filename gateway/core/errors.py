@@ -66,6 +66,14 @@ class PromptTooLongError(GatewayError):
         )
 
 
+class TooManyCharactersError(PromptTooLongError):
+    def __init__(self, count: int, limit: int) -> None:
+        GatewayError.__init__(
+            self,
+            f"max_tokens_exceeded: a head takes {limit} characters, and the state has {count}. Shorten it.",
+        )
+
+
 class RefusedAsTooLongError(PromptTooLongError):
     def __init__(self, reason: str) -> None:
         reason = reason.removeprefix("max_tokens_exceeded: ")

@@ -11,6 +11,7 @@ from gateway.core.decision import NO, YES, Layout, Neighbour, Option, Question
 
 YES_NO = ("yes", "no")
 BLANK_LINE = "\n\n"
+EXAMPLES_OPENER, EXAMPLES_CLOSER = "Similar cases, with their answers:", "Now this case:"
 # More names than this, with no descriptions, go on one line.
 _MOST_BARE_LINES = 20
 
@@ -54,7 +55,7 @@ class PromptTemplates:
             f"{_indent(one.text).join(self.around_state(one.text))}\nAnswer: {_indent(one.answer)}"
             for one in reversed(nearest_first)
         )
-        return BLANK_LINE.join(["Similar cases, with their answers:", *shown, "Now this case:", ""])
+        return BLANK_LINE.join([EXAMPLES_OPENER, *shown, EXAMPLES_CLOSER, ""])
 
     def notes(self, thought: str) -> str:
         return f"\n\nYour notes:\n{thought}"

@@ -2,15 +2,15 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import gc
 import ipaddress
-import json
 import os
 import signal
 import socket
 import ssl
 import tempfile
+from functools import partial
+from multiprocessing.connection import Connection
 from typing import Any
 
 import uvicorn
@@ -20,15 +20,15 @@ from uvicorn.loops.auto import auto_loop_factory
 from gateway.api.gateway import AsyncGateway
 from gateway.config.settings import Settings
 from gateway.config.sources import ConfigSource
-from gateway.core.errors import ConfigurationError
+from gateway.config.text_files import Texts, remembering
+from gateway.core.errors import ConfigurationError, GatewayError
 from gateway.http.app import create_app
 from gateway.http.middleware.logs import configure_logging, log
 from gateway.http.middleware.metrics import MULTIPROCESS_FOLDER
 from gateway.http.reloading import reload_on_hangup
 from gateway.http.service import HEAD_START_SECONDS
-from gateway.http.workers import Workers, stop_with_parent
+from gateway.http.workers import ParentLink, Workers
 
-_WORKER_SOURCE = "_SYSTEMONE_WORKER_SOURCE"
 # uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
 _LISTENERS = 32
 # At Python's own 700, the objects of a few requests in flight set off collections that free nothing.
@@ -37,7 +37,8 @@ _LAST_BYTES_SECONDS = 2.0
 
 
 def serve(source: ConfigSource) -> None:
-    gateway = AsyncGateway.from_source(source)
+    with remembering({}) as texts:
+        gateway = AsyncGateway.from_source(source)
     settings = gateway.settings
     _check(gateway)
     configure_logging(settings.log_level)
@@ -48,18 +49,11 @@ def serve(source: ConfigSource) -> None:
         listener = sockets.enter_context(_bind(settings))
         listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
         if settings.workers == 1:
+            texts.clear()
             with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
                 runner.run(_serve_alone(gateway, app, listeners))
         else:
-            _serve_workers(gateway, listeners)
-
-
-def worker_app() -> FastAPI:
-    stop_with_parent()
-    gateway = AsyncGateway.from_source(ConfigSource(**json.loads(os.environ[_WORKER_SOURCE])))
-    configure_logging(gateway.settings.log_level)
-    reload_on_hangup(gateway)
-    return create_app(gateway)
+            _serve_workers(gateway, listeners, texts)
 
 
 async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[socket.socket]) -> None:
@@ -89,20 +83,46 @@ async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[sock
         raise refusal
 
 
-def _serve_workers(gateway: AsyncGateway, listeners: list[socket.socket]) -> None:
+def _serve_workers(gateway: AsyncGateway, listeners: list[socket.socket], texts: Texts) -> None:
     asyncio.run(_refuse_early(gateway))
     with tempfile.TemporaryDirectory(prefix="systemone-metrics-") as folder:
         os.environ[MULTIPROCESS_FOLDER] = folder
-        os.environ[_WORKER_SOURCE] = json.dumps(dataclasses.asdict(gateway.source))
         _announce(gateway.settings, listeners[0])
-        config = uvicorn.Config(
-            f"{__name__}:worker_app",
-            factory=True,
-            workers=gateway.settings.workers,
-            timeout_worker_healthcheck=60,
-            **_options(gateway),
+
+        def stop_listening() -> None:
+            # While any copy of the socket is open, the kernel accepts connections that nobody will serve.
+            for listener in listeners:
+                listener.close()
+
+        work = partial(_work, gateway.source, gateway.settings, listeners)
+        Workers(work, gateway.settings.workers, texts).run(stop_listening)
+
+
+def _work(source: ConfigSource, first: Settings, listeners: list[socket.socket], pipe: Connection) -> None:
+    """One worker. `first` are the settings that the server started with."""
+    configure_logging(first.log_level)
+    parent = ParentLink(pipe)
+
+    async def run() -> None:
+        with remembering(parent.texts):
+            gateway = AsyncGateway.from_source(source, started_with=first)
+        parent.texts.clear()
+        config = uvicorn.Config(create_app(gateway), workers=first.workers, **_options(gateway))
+        reload_on_hangup(
+            gateway, lambda texts: parent.tell("reload failed" if texts is None else "reloaded", texts)
         )
-        Workers(config, listeners).run()
+        parent.tell("started")
+        await uvicorn.Server(config).serve(listeners)
+
+    try:
+        with (
+            contextlib.suppress(KeyboardInterrupt),
+            asyncio.Runner(loop_factory=auto_loop_factory()) as runner,
+        ):
+            runner.run(run())
+    except GatewayError as error:
+        log.error("worker failed to start", extra={"fields": {"reason": error.message}})
+        raise SystemExit(2) from None
 
 
 async def _refuse_early(gateway: AsyncGateway) -> None:

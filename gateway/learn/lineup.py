@@ -55,7 +55,8 @@ def _methods_for(served: ServedModel, options: FitOptions) -> list[str]:
         return ["head"]
     if not served.supervisor and "examples" in options.methods:
         raise ConfigurationError("The method examples needs a model whose prompts the gateway writes.")
-    return list(options.methods) or [name for name in METHODS if served.supervisor or name != "examples"]
+    # That one puts the rows' text in the profile and in prompts, so it must be asked for.
+    return list(options.methods) or [name for name in METHODS if name != "examples"]
 
 
 def _check_cascade(

@@ -19,7 +19,9 @@ from gateway.learn.split import Split
 from gateway.learn.stages import FittedStage
 from gateway.learners import all_learners
 from gateway.learners.learner import Indices, Learner, TextEncoder, TrainingSet
+from gateway.policy import doubts
 from gateway.policy.calibration import Calibration
+from gateway.policy.passages import checked_against, passages_of
 from gateway.policy.policy import HEAD, OWN_MODEL, Stage
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ _CLEAR, _LEAST_GAIN = 1.645, 0.01
 # Several shares are tried for head-first, so it gets less benefit of the doubt.
 _CLEAR_OF_HEAD_FIRST = 1.0
 _HEAD_SHARES = (0.9, 0.75, 0.5)
+_ROWS_TO_TRY_PASSAGES, _MOST_MIXED = 300, 0.05
 # Its own, so that a fit beside a server holds up none of its requests.
 _THREADS = ThreadPoolExecutor(2, "fit")
 
@@ -132,16 +135,30 @@ class MethodChooser:
         # From the profile's own format, which may round.
         classifier = learner.load(stored, question)
 
+        def answers_to(states: Sequence[str]) -> dict[str, Estimate]:
+            if not (states := list(dict.fromkeys(states))):
+                return {}
+            vectors = encoder.encode(states) if encoder else None
+            return dict(zip(states, classifier.classify(states, vectors), strict=True))
+
+        def checked(states: Sequence[str], wholes: Sequence[Estimate]) -> list[Estimate]:
+            passages = list(map(passages_of, states))
+            found = answers_to([one for own in passages for one in own])
+            return [
+                checked_against(whole, [found[one] for one in own])
+                for whole, own in zip(wholes, passages, strict=True)
+            ]
+
+        # Where mixed states are usual, the certificate covers them, and the check would only cost automation.
+        tried = checked(teaching.states[:_ROWS_TO_TRY_PASSAGES], out_of_fold[:_ROWS_TO_TRY_PASSAGES])
+        if sum(one.doubt is doubts.MIXED for one in tried) <= _MOST_MIXED * len(tried):
+            stored = stored.model_copy(update={"checks_passages": True})
+
         def classify(asked: list[int]) -> list[Estimate]:
-            states = list(dict.fromkeys(cases[row].state for row in asked))
-            found = dict(
-                zip(
-                    states,
-                    classifier.classify(states, encoder.encode(states) if encoder else None),
-                    strict=True,
-                )
-            )
-            return [found[cases[row].state] for row in asked]
+            states = [cases[row].state for row in asked]
+            found = answers_to(states)
+            wholes = [found[state] for state in states]
+            return checked(states, wholes) if stored.checks_passages else wholes
 
         # A frequent message is no new one, so what counts for it is the answer of the head that has learned it.
         known = {

@@ -31,7 +31,7 @@ class Budget(NamedTuple):
 class FitOptions:
     max_error: float | None = None
     confidence: float = 0.95
-    # Empty means all that the model allows.
+    # Empty means all that the model allows, except examples.
     methods: Sequence[str] = ()
     # The most rows that a language model reads to choose a method, and about as many again to certify it.
     model_rows: int = 300

@@ -1,7 +1,7 @@
 """The sentence encoder during a fit. Several questions and learners often want the same states' vectors."""
 
 from collections.abc import Callable, Iterable, Sequence
-from statistics import median
+from statistics import mean, median
 from time import perf_counter
 
 import numpy
@@ -14,6 +14,10 @@ from gateway.learners.learner import Vectors
 
 _CHUNK_ROWS = 2048
 _TIMED_ROWS = 7
+_SAMPLED_ROWS = 500
+# Of a row's characters, and of the rows.
+_MOSTLY_UNKNOWN, _WORTH_A_WARNING = 0.3, 0.05
+_MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class RowEncoder:
@@ -31,6 +35,18 @@ class RowEncoder:
                 chunk = new[start : start + _CHUNK_ROWS]
                 self._vectors.update(zip(chunk, self._encoded(chunk, advance), strict=True))
         return numpy.stack([self._vectors[text] for text in texts])
+
+    def unreadable_warning(self) -> str | None:
+        states = list(self._cases)
+        sample = states[:: max(1, len(states) // _SAMPLED_ROWS)]
+        share = mean(self._encoder.unknown_share(state) > _MOSTLY_UNKNOWN for state in sample)
+        if share < _WORTH_A_WARNING:
+            return None
+        other = "another" if self.pin.source == _MULTILINGUAL_ENCODER else _MULTILINGUAL_ENCODER
+        return (
+            f"The encoder {self.pin.source} can't read much of the text in {share:.0%} of the rows, so a head will "
+            f"learn little from them. For other scripts than Latin, and for emoji, try --encoder {other}."
+        )
 
     def seconds(self) -> float:
         """That one state takes."""

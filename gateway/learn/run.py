@@ -33,6 +33,7 @@ class FitResult(NamedTuple):
     profile: Profile
     # For each dataset.
     questions: list[FittedQuestion]
+    warnings: list[str]
 
 
 async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup: Lineup) -> FitResult:
@@ -40,6 +41,7 @@ async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup:
     served, teacher, options = lineup.served, lineup.teacher, lineup.options
     # The small download comes first, so that a wrong name doesn't wait for a model to load.
     encoder = await in_thread(lambda: _encoder(datasets, lineup)) if options.trains_head else None
+    warning = await in_thread(encoder.unreadable_warning) if encoder else None
     models = dict.fromkeys([*lineup.members, *([teacher] if teacher else [])])
     for model in models:
         await model.open()
@@ -65,7 +67,7 @@ async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup:
             _entry(dataset, one, options.keep_text) for dataset, one in zip(datasets, fitted, strict=True)
         ],
     )
-    return FitResult(profile, fitted)
+    return FitResult(profile, fitted, [warning] if warning else [])
 
 
 def _encoder(datasets: Sequence[Dataset], lineup: Lineup) -> "RowEncoder | None":

@@ -11,7 +11,8 @@ from gateway.core.errors import DeadlineExceededError
 
 T = TypeVar("T")
 
-_SLOW_BACKEND = "The backend is slow or stalled."
+SLOW_BACKEND = "The backend is slow or stalled."
+SLOW_HEAD = "The gateway's own encoder had not finished. Send a shorter state, or try again."
 _SLOW_PARSING = "The gateway was still reading this request, or other large ones. Send less, or try again."
 
 
@@ -20,7 +21,7 @@ class Deadline:
 
     __slots__ = ("_cause", "_left", "_seconds", "_timeout")
 
-    def __init__(self, seconds: float, received: float | None = None, cause: str = _SLOW_BACKEND) -> None:
+    def __init__(self, seconds: float, received: float | None = None, cause: str = SLOW_BACKEND) -> None:
         self._seconds = seconds
         self._left = seconds if received is None else received + seconds - monotonic()
         self._cause = cause

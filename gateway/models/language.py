@@ -99,7 +99,9 @@ class LanguageModel(Model):
                     plan, rounds.run, heavy=size > HEAVY_CHARACTERS, size=size, threads=threads
                 )
         views = (
-            await compute_for(size, lambda: tuple(view_of(one, model) for one in answers))
+            await compute_for(
+                size, lambda: tuple(view_of(one, model, bool(decision.examples)) for one in answers)
+            )
             if decision.show_prompts
             else ()
         )

@@ -1,7 +1,8 @@
 """The heads of one model's profiles. They need no language model, and see the state alone."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from gateway.concurrency import compute
 from gateway.core.decision import Decision, Estimate, Item, Outcome
@@ -9,14 +10,29 @@ from gateway.core.errors import ConfigurationError
 from gateway.core.layers.orders import canonical_order, in_callers_order
 from gateway.engines.base import Call
 from gateway.extras import needing_extra
+from gateway.models.backlog import Backlog, Ticket
 from gateway.models.identity import Identity
 from gateway.models.model import Model, field_beside_state
+from gateway.models.workload import compute_for
+from gateway.policy.passages import checked_against, passages_of
 from gateway.policy.pins import EncoderPin
 from gateway.policy.store import ProfileStore
 
 if TYPE_CHECKING:
     from gateway.learners.encoders.batcher import Batcher
     from gateway.learners.learner import Classifier, Vectors
+
+
+T = TypeVar("T")
+
+# What a state costs besides its text, as so many characters.
+_STATE_CHARACTERS = 40
+
+
+class _Head(NamedTuple):
+    encoder: EncoderPin | None
+    classifier: "Classifier"
+    checks_passages: bool
 
 
 class LearnedModel(Model):
@@ -28,7 +44,8 @@ class LearnedModel(Model):
         self._matcher = profiles.matcher
         self._batchers: dict[EncoderPin, Batcher] = {}
         # By question_key.
-        self._heads: dict[str, tuple[EncoderPin | None, Classifier]] = {}
+        self._heads: dict[str, _Head] = {}
+        self._backlog = Backlog()
         if profiles.has_heads:
             with needing_extra("learn", "A profile with a head"):
                 self._load(profiles, encoder_source)
@@ -52,23 +69,29 @@ class LearnedModel(Model):
         asked = decision.items[len(decision.settled) :]
         keys = [self._matcher.match(item).key for item in asked]
         found: dict[str, Estimate] = {}
-        for pin in dict.fromkeys(self._heads[key][0] for key in keys):
-            classify = partial(
-                self._classify, {key for key in keys if self._heads[key][0] == pin}, decision.state
-            )
+        for pin in dict.fromkeys(self._heads[key].encoder for key in keys):
+            heads = {key: self._heads[key] for key in keys if self._heads[key].encoder == pin}
+            states = await compute_for(len(decision.state), partial(_states_for, heads, decision.state))
+            classify = partial(_classify, heads, states)
             if pin is None:
                 found |= await compute(partial(classify, None), heavy=True, size=len(decision.state))
             else:
-                found |= await self._batchers[pin].run(decision.state, classify, call.low_priority)
+                found |= await self._encoded(pin, states, classify, call)
         answers = [
             in_callers_order(found[key], canonical_order(item.question))
             for key, item in zip(keys, asked, strict=True)
         ]
         return Outcome(self._name or self.names[0], "none", (*decision.settled, *answers), engine="head")
 
-    def _classify(self, keys: set[str], state: str, vector: "Vectors | None") -> dict[str, Estimate]:
-        vectors = None if vector is None else vector[None]
-        return {key: self._heads[key][1].classify([state], vectors)[0] for key in keys}
+    async def _encoded(
+        self, pin: EncoderPin, states: list[str], use: Callable[["Vectors"], T], call: Call
+    ) -> T:
+        """Raises OverloadedError as soon as the deadline is out of reach."""
+        work = sum(_STATE_CHARACTERS + len(state) for state in states)
+        async with Ticket(self._backlog, work, call.deadline, call.low_priority) as ticket:
+            result = await self._batchers[pin].run(states, use, call.low_priority)
+            ticket.advance(1)
+        return result
 
     def _load(self, profiles: ProfileStore, encoder_source: str | None) -> None:
         from gateway.learners import learner_named
@@ -90,4 +113,21 @@ class LearnedModel(Model):
                 raise ConfigurationError(
                     f"The profile {path} is damaged: the head of {entry.id!r} is not whole."
                 ) from None
-            self._heads[key] = pin, classifier
+            self._heads[key] = _Head(pin, classifier, head.checks_passages)
+
+
+def _states_for(heads: dict[str, _Head], state: str) -> list[str]:
+    """The state, and then its passages if a head wants them."""
+    if any(head.encoder for head in heads.values()):
+        from gateway.learners.encoders.encoder import check_length
+
+        check_length(state)
+    return [state, *(passages_of(state) if any(head.checks_passages for head in heads.values()) else ())]
+
+
+def _classify(heads: dict[str, _Head], states: list[str], vectors: "Vectors | None") -> dict[str, Estimate]:
+    found = {}
+    for key, head in heads.items():
+        whole, *passages = head.classifier.classify(states, vectors)
+        found[key] = checked_against(whole, passages if head.checks_passages else ())
+    return found

@@ -10,13 +10,14 @@ from gateway.core.decision import Decision, Estimate, Outcome
 from gateway.core.errors import BackendUnavailableError, ConfigurationError, GatewayError
 from gateway.engines.base import Call
 from gateway.models.admission import Admission
-from gateway.models.deadline import Deadline
+from gateway.models.deadline import SLOW_BACKEND, SLOW_HEAD, Deadline
 from gateway.models.evidence import WithEvidence
 from gateway.models.fan_out import FanOut
 from gateway.models.identity import Identity, served_identity
 from gateway.models.model import Model, Wrapper
 from gateway.models.watcher import DOWN
 from gateway.policy.guarantee import Guarantee
+from gateway.policy.policy import HEAD
 from gateway.policy.store import ProfileStore
 
 log = logging.getLogger("gateway")
@@ -86,6 +87,17 @@ class ServedModel(Wrapper):
             self._checked = sessions, self._refused_profile()
         return self._checked[1]
 
+    @property
+    def can_serve(self) -> bool:
+        """With its backend down, it still can if heads answer all of its profiles' questions."""
+        if (problem := self.problem) is None:
+            return True
+        stages = {stage.model for one in self.profiles.fitted.values() for stage in one.entry.policy.stages}
+        return stages == {HEAD} and not isinstance(problem, ConfigurationError)
+
+    def deadline(self, seconds: float, received: float) -> Deadline:
+        return Deadline(seconds, received, SLOW_BACKEND if self.watchers else SLOW_HEAD)
+
     def fan_out(self, low_priority: bool, decide: Callable[[int], Awaitable[int]]) -> FanOut:
         """For a request that asks about many states."""
         admissions = [model.admission for model in (self, *self.stages.values())]
@@ -123,7 +135,7 @@ class ServedModel(Wrapper):
         started, received = perf_counter(), received or monotonic()
         seconds = min(self.settings.timeout, call.deadline - received)
         with self.admission.request(call.low_priority):
-            async with Deadline(seconds, received):
+            async with self.deadline(seconds, received):
                 outcome = await self.wrapped.answer(decision, call.due_by(received + seconds))
         outcome.usage.total_seconds = perf_counter() - started
         if self.profiles.profiles:

@@ -7,6 +7,7 @@ from gateway.core.errors import shorten
 
 UNSURE = Doubt("unsure", "Its probability is below the certified threshold.")
 UNFAMILIAR = Doubt("unfamiliar", "The state is unlike the rows that the profile learned from.")
+MIXED = Doubt("mixed", "A passage of the state gets another answer than the whole.")
 AMBIGUOUS = Doubt(
     "ambiguous", "This is a frequent message that the fit found to be answered wrongly too often."
 )

@@ -46,6 +46,8 @@ class EncoderPin(Part):
 
     source: str = Field(description="A Hugging Face name, or a folder.")
     revision: str | None
-    sha256: str = Field(description="Of its network and its tokenizer.")
+    sha256: str = Field(description="Of its network, its tokenizer and its weights.")
     window: Annotated[int, Field(ge=8)] = Field(description="The tokens that it reads at once.")
-    pooling: Literal["mean", "cls"]
+    pooling: Literal["mean", "cls", "max", "lasttoken"]
+    prompt: str = Field(default="", description="It goes before each text.")
+    lowercase: bool = False

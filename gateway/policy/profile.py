@@ -50,6 +50,7 @@ class StoredHead(Part):
     settings: dict[str, bool | int | float | str] = Field(default={})
     arrays: dict[str, StoredArray]
     texts: list[str] | None = Field(default=None, description="The states that it learned, if they are kept.")
+    checks_passages: bool = Field(default=False, description="A state whose passages disagree needs review.")
 
 
 class ProfileOption(Part):

@@ -2,11 +2,15 @@
 
 import asyncio
 import json
+import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 import pytest
 
 from gateway import AsyncGateway, ConfigurationError, OverloadedError
@@ -84,6 +88,70 @@ def test_keys_profiles_and_models_change_and_no_request_fails(backends, tmp_path
         assert traffic.result() == {200}
         failures = [json.loads(line) for line in client.output().splitlines() if "reload failed" in line]
         assert "gateway.yaml, line 1" in failures[0]["reason"] and "missing.json" in failures[-1]["reason"]
+
+
+def test_a_worker_that_is_replaced_serves_what_the_others_serve(backends, tmp_path):
+    (keys := tmp_path / "keys").write_text("a:first\n")
+    profile = write_profile(tmp_path / "profile.json", 0.0)
+    config = write_config(tmp_path / "gateway.yaml", {"a": model_on(backends[0], profile="profile.json")})
+    flags = ["--config", config, "--api-keys-file", keys, "--workers", 2]
+    with gateway_process(*flags, headers={"connection": "close"}) as client:
+
+        def ask(key):
+            body = {"state": "s", "questions": {"q": URGENT}}
+            return client.post("/v1/systemone", json=body, headers={"authorization": f"Bearer {key}"})
+
+        def workers():
+            wait_until(lambda: "systemone_ready 2.0" in client.get("/metrics").text)
+            return [
+                one
+                for one in psutil.Process(client.process.pid).children()
+                if "spawn_main" in str(one.cmdline())
+            ]
+
+        stopped, _ = workers()
+        stopped.suspend()
+        try:
+            keys.write_text("a:second\n")
+            hang_up(client, "reloaded")
+            assert [ask("first").status_code, ask("second").status_code] == [401, 200]
+        finally:
+            stopped.kill()
+        wait_until(lambda: f'"worker replaced","pid":{stopped.pid}' in client.output())
+
+        before = workers()
+        for path in (keys, profile, config):
+            path.write_text("{")
+        hang_up(client, "reload failed", 2)
+        for worker in before:
+            worker.kill()
+        wait_until(lambda: client.output().count('"worker replaced"') == 3)
+        assert not set(before) & set(workers())
+        for _ in range(4):
+            assert (ask("first").status_code, ask("second").json()["answers"]["q"]["x_review"]) == (
+                401,
+                False,
+            )
+        assert "Traceback" not in client.output()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_hangup_during_the_start_is_heeded_afterwards(backend, tmp_path, workers):
+    # Reading a pipe holds the start at a known point.
+    os.mkfifo(keys := tmp_path / "keys")
+    flags = ["--upstream", backend.url, "--api-keys-file", keys, "--workers", workers, "--port", 0]
+    command = [sys.executable, "-m", "gateway", "serve", *map(str, flags)]
+    with (log := tmp_path / "log").open("w") as output, subprocess.Popen(command, stderr=output) as process:
+        try:
+            with keys.open("w") as pipe:
+                process.send_signal(signal.SIGHUP)
+                keys.unlink()
+                keys.write_text("a:key\n")
+                pipe.write("a:key\n")
+            wait_until(lambda: process.poll() is not None or log.read_text().count('"reloaded"') == workers)
+            assert process.poll() is None
+        finally:
+            process.terminate()
 
 
 def test_flags_alone_reload_their_files(backend, tmp_path):

@@ -30,18 +30,32 @@ class GatedEncoder:
 
 async def queued(*jobs):
     encoder = GatedEncoder()
-    batcher, tasks = Batcher(encoder), []
+    batcher, tasks = Batcher(encoder, step_tokens=2), []
     for text, low_priority in jobs:
-        tasks.append(asyncio.create_task(batcher.run(text, lambda _, text=text: text, low_priority)))
+        tasks.append(asyncio.create_task(batcher.run([text], lambda _, text=text: text, low_priority)))
         await asyncio.to_thread(encoder.entered.wait, 60)
     return encoder, tasks
 
 
 async def test_callers_share_steps_and_low_priority_waits():
-    encoder, tasks = await queued(("aaa", False), ("z", True), ("b", False), ("c", False))
+    encoder, tasks = await queued(("a", False), ("z", True), ("b", False), ("c", False))
     encoder.gate.set()
-    assert await asyncio.gather(*tasks) == ["aaa", "z", "b", "c"]
-    assert encoder.steps == ["a", "abc", "a", "z"]
+    assert await asyncio.gather(*tasks) == ["a", "z", "b", "c"]
+    assert encoder.steps == ["a", "bc", "z"]
+
+
+async def test_jobs_of_about_one_size_finish_one_after_another():
+    encoder, tasks = await queued(("a" * 8, False), ("b" * 6, False), ("c" * 6, False), ("d" * 4, False))
+    encoder.gate.set()
+    await asyncio.gather(*tasks)
+    assert "".join(encoder.steps) == "a" * 8 + "b" * 6 + "c" * 6 + "d" * 4
+
+
+async def test_a_long_job_and_short_ones_take_turns():
+    encoder, tasks = await queued(("a" * 10, False), *((letter, False) for letter in "bcde"))
+    encoder.gate.set()
+    await asyncio.gather(*tasks)
+    assert encoder.steps == ["aa", "bc", "aa", "de", "aa", "aa", "aa"]
 
 
 async def test_the_work_of_a_caller_who_left_stops():
@@ -50,7 +64,7 @@ async def test_the_work_of_a_caller_who_left_stops():
     await asyncio.wait([left])
     encoder.gate.set()
     assert await stays == "b"
-    assert encoder.steps == ["a", "b"]
+    assert encoder.steps == ["aa", "b"]
 
 
 async def test_a_failure_quotes_no_state_and_later_callers_are_served():

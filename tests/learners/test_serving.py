@@ -1,6 +1,8 @@
 """A profile's heads behind the routes."""
 
 import json
+import random
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -109,6 +111,49 @@ def test_heads_answer_while_the_backend_is_down(profile):
     with served(upstream=f"http://127.0.0.1:{free_port()}", profile=(profile,), ready=False) as client:
         assert answers(client, USE, STATE)["team"]["x_source"] == "head"
         assert post(client, USE | {"other": noul()}, STATE).status_code == 503
+        assert client.get("/ready").json()["backend"] == "none"
+        assert "team" in client.get("/v1/models").json()["models"][0]["x_profile"]["questions"]
+        assert "systemone_ready 1.0" in client.get("/metrics").text
+
+
+def test_a_huge_state_is_refused_before_it_is_all_tokenized(heads):
+    assert "1000000 characters, and the state has 2090000" in refusal(post(heads, USE, "!" * 2_090_000), 400)
+    counted = re.search(r"needs at least (\d+)", refusal(post(heads, USE, "!" * 1_000_000), 400))
+    assert 131_072 < int(counted[1]) < 150_000
+
+
+def test_a_ticket_above_a_quoted_notice_about_something_else_needs_review(heads):
+    by_team = {row["labels"]["team"]: row["state"] for row in NEW}
+    for mark in ("> ", ""):
+        quoted = lambda team: "".join(f"\n{mark}{by_team[team]}" for _ in range(2))  # noqa: B023, E731
+        mixed = answers(heads, USE, by_team["support"] + quoted("billing"))["team"]
+        assert (mixed["choice"], mixed["x_review"], mixed["x_review_code"]) == ("billing", True, "mixed")
+        assert answers(heads, USE, by_team["billing"] + quoted("billing"))["team"]["x_review"] is False
+
+
+def test_passages_are_not_checked_where_the_rows_mix_topics(tmp_path):
+    rows = [
+        row | {"state": f"{row['state']} {row['state']}\n> {NEW[at % 40]['state']}"}
+        for at, row in enumerate(ROWS)
+    ]
+    write_rows(tmp_path / "rows.jsonl", rows)
+    assert run("fit", tmp_path / "rows.jsonl", "--backend", "none", "--out", tmp_path / "profile") == 0
+    assert json.loads((tmp_path / "profile").read_text())["questions"][0]["head"]["checks_passages"] is False
+
+
+@pytest.mark.parametrize("letters", ["กขคงจฉชซญดตถทนบปผพฟมยรลวสหอ", "😀😂😍🙏🔥🎉💔🚚💳📦"])
+def test_a_fit_says_when_the_encoder_cannot_read_the_rows(tmp_path, capsys, letters):
+    chance = random.Random(0)
+    for rows, is_told in (
+        (ROWS, False),
+        ([row | {"state": "".join(chance.choices(letters, k=40))} for row in ROWS], True),
+    ):
+        write_rows(tmp_path / "rows.jsonl", rows[:40])
+        assert run("fit", tmp_path / "rows.jsonl", "--backend", "none", "--out", tmp_path / "profile") == 0
+        said = capsys.readouterr().out
+        assert (
+            "can't read" in said and "--encoder sentence-transformers/paraphrase-multi" in said
+        ) == is_told
 
 
 def test_nearest_examples_are_listed_only_if_their_text_was_kept(heads, tmp_path):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
 import torch
 import transformers
 
@@ -36,6 +37,9 @@ def load(settings: Settings) -> Loaded:
     name = settings.model or DEFAULT_EMBEDDED_MODEL
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     device = _device(settings.device)
+    # torch knows nothing of a container's limit on CPU time.
+    if (cores := joblib.cpu_count()) < torch.get_num_threads():
+        torch.set_num_threads(cores)
     if device.type == "cuda":
         # For this thread, which is the model's own. Triton and graphs use the current device.
         torch.cuda.set_device(device.index or 0)

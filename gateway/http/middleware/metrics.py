@@ -97,7 +97,7 @@ class Metrics:
         self._pending_reads.set(sum(one.reads.used for one in admissions))
         self._backend_reads.set(sum(one.limiter.reads_inside for one in admissions))
         ready = {name for name, served in registry.models.items() if served.problem is None}
-        self._ready.set(bool(ready))
+        self._ready.set(any(served.can_serve for served in registry.models.values()))
         self._models_seen.update(filter(None, registry.models))
         for name in self._models_seen:
             self._model_ready.labels(name).set(name in ready)

@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy
@@ -21,27 +22,36 @@ _STEP_TOKENS = 1024
 
 @dataclass(eq=False)
 class _Job:
-    text: str
+    texts: Sequence[str]
     finish: Callable[[Vectors], Any]
     low_priority: bool
+    characters: int
     # Left pending while the job runs, so that the caller can cancel it at any time.
     future: "Future[Any]" = field(default_factory=Future)
+    # Of all the texts, and where each text's begin and end.
     windows: list[Window] = field(default_factory=list)
+    bounds: list[int] = field(default_factory=list)
     vectors: list[Vectors] = field(default_factory=list)
 
 
 class Batcher:
-    """Each step takes one window of each job in turn, so a long state holds up no short one."""
+    """Steps serve the oldest jobs and the shortest in turn.
 
-    def __init__(self, encoder: Encoder) -> None:
+    So jobs of one size are finished one after another, and not all at the end, and yet a long one holds up no
+    short one.
+    """
+
+    def __init__(self, encoder: Encoder, step_tokens: int = _STEP_TOKENS) -> None:
         self.encoder = encoder
+        self._step_tokens = step_tokens
         self._jobs: list[_Job] = []
+        self._shortest_first = True
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "encoder")
 
-    async def run(self, text: str, finish: Callable[[Vectors], T], low_priority: bool) -> T:
-        """`finish` is given the text's vector, in the encoder's thread."""
-        job = _Job(text, finish, low_priority)
+    async def run(self, texts: Sequence[str], finish: Callable[[Vectors], T], low_priority: bool) -> T:
+        """`finish` is given the texts' vectors, in the encoder's thread."""
+        job = _Job(texts, finish, low_priority, sum(map(len, texts)))
         with self._lock:
             self._jobs.append(job)
         self._thread.submit(self._drain)
@@ -49,39 +59,53 @@ class Batcher:
         return result
 
     def _drain(self) -> None:
-        while jobs := self._next_step():
+        while step := self._next_step():
             try:
-                vectors = self.encoder.embed([job.windows[len(job.vectors)] for job in jobs])
-                for job, vector in zip(jobs, vectors, strict=True):
+                vectors = self.encoder.embed([window for _, window in step])
+                for (job, _), vector in zip(step, vectors, strict=True):
                     job.vectors.append(vector)
                     if len(job.vectors) == len(job.windows):
-                        result = job.finish(pooled(numpy.stack(job.vectors)))
-                        with suppress(InvalidStateError):
-                            job.future.set_result(result)
+                        _finish(job)
             except Exception as error:
-                for job in jobs:
+                for job, _ in step:
                     _fail(job, error)
 
-    def _next_step(self) -> list[_Job]:
+    def _next_step(self) -> list[tuple[_Job, Window]]:
         with self._lock:
             self._jobs = [job for job in self._jobs if not job.future.done()]
-            waiting = sorted(self._jobs, key=lambda job: job.low_priority)
-        step: list[_Job] = []
+            waiting = [job for job in self._jobs if not job.low_priority] or list(self._jobs)
+        self._shortest_first = not self._shortest_first
+        if self._shortest_first:
+            # Sizes within a factor of two count as one, and one that is begun goes on.
+            waiting.sort(key=lambda job: job.characters.bit_length() - bool(job.vectors))
+        step: list[tuple[_Job, Window]] = []
         tokens = 0
         for job in waiting:
-            if tokens >= _STEP_TOKENS or (step and job.low_priority and not step[0].low_priority):
-                break
+            if not self._tokenized(job):
+                continue
+            for window in job.windows[len(job.vectors) :]:
+                step.append((job, window))
+                if (tokens := tokens + len(window)) >= self._step_tokens:
+                    return step
+        return step
+
+    def _tokenized(self, job: _Job) -> bool:
+        if not job.windows:
             try:
-                job.windows = job.windows or self.encoder.windows(job.text)
+                each = list(map(self.encoder.windows, job.texts))
             except Exception as error:
                 _fail(job, error)
-                continue
-            step.append(job)
-            tokens += len(job.windows[len(job.vectors)])
-        with self._lock:
-            # Those that have had their turn go to the back.
-            self._jobs.sort(key=set(step).__contains__)
-        return step
+                return False
+            job.windows = [window for windows in each for window in windows]
+            job.bounds = list(accumulate(map(len, each), initial=0))
+        return True
+
+
+def _finish(job: _Job) -> None:
+    vectors = numpy.stack(job.vectors)
+    result = job.finish(numpy.stack([pooled(vectors[start:end]) for start, end in pairwise(job.bounds)]))
+    with suppress(InvalidStateError):
+        job.future.set_result(result)
 
 
 def _fail(job: _Job, error: Exception) -> None:

@@ -1,16 +1,23 @@
 """Finds a sentence encoder's files, and says exactly which encoder they are."""
 
 import hashlib
-from pathlib import Path
+import logging
+import mmap
+import re
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 import orjson
 
 from gateway.core.errors import ConfigurationError, cause_of
+from gateway.learners.encoders.recipe import read_recipe
 from gateway.policy.pins import EncoderPin
 
+log = logging.getLogger("gateway")
+
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
-_USUAL_WINDOW = 256
+# In ONNX's protobuf: the key "location" of a tensor that is kept in another file, and the length of its value.
+_EXTERNAL_DATA = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 
 
 class EncoderFiles(NamedTuple):
@@ -21,29 +28,25 @@ class EncoderFiles(NamedTuple):
 
 def find_encoder(source: str) -> EncoderFiles:
     """`source` is a Hugging Face name or a folder."""
-    network, tokenizer = _locate(source, None)
-    is_folder = Path(source).expanduser().is_dir()
-    # The Hub's cache keeps each revision in a folder of that name.
-    revision = None if is_folder else tokenizer.parent.name
-    pooling = _optional(source, "1_Pooling/config.json", revision)
-    truncation = orjson.loads(tokenizer.read_bytes()).get("truncation") or {}
-    trained_on = _optional(source, "sentence_bert_config.json", revision).get("max_seq_length")
+    network, tokenizer, *weights = _locate(source, None)
+    revision = None if _is_folder(source) else _revision_of(tokenizer)
+    recipe = read_recipe(source, lambda name: _optional(source, name, revision))
     pin = EncoderPin(
-        source=str(Path(source).expanduser().resolve()) if is_folder else source,
+        source=str(Path(source).expanduser().resolve()) if revision is None else source,
         revision=revision,
-        sha256=_digest(network, tokenizer),
-        window=trained_on or truncation.get("max_length") or _USUAL_WINDOW,
-        pooling="cls"
-        if pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-        else "mean",
+        sha256=_digest(network, tokenizer, *weights),
+        **recipe,
     )
     return EncoderFiles(network, tokenizer, pin)
 
 
 def find_pinned(pin: EncoderPin, elsewhere: str | None) -> EncoderFiles:
     source = elsewhere or pin.source
-    network, tokenizer = _locate(source, pin.revision if source == pin.source else None)
-    if _digest(network, tokenizer) != pin.sha256:
+    network, tokenizer, *weights = _locate(source, pin.revision if source == pin.source else None)
+    if weights and _digest(network, tokenizer) == pin.sha256:
+        reason = "The profile doesn't pin this encoder's weights, so a change to them goes unnoticed. Run fit again."
+        log.warning("profile unverified", extra={"fields": {"encoder": source, "reason": reason}})
+    elif _digest(network, tokenizer, *weights) != pin.sha256:
         raise ConfigurationError(
             f"The encoder {source} is not the one that the profile was fitted with, {pin.source}"
             f"{f' at {pin.revision}' if pin.revision else ''}. Name a copy of that with --encoder, or run fit again."
@@ -51,11 +54,16 @@ def find_pinned(pin: EncoderPin, elsewhere: str | None) -> EncoderFiles:
     return EncoderFiles(network, tokenizer, pin)
 
 
-def _locate(source: str, revision: str | None) -> tuple[Path, Path]:
+def _locate(source: str, revision: str | None) -> list[Path]:
+    """The network, the tokenizer, and any files that hold the network's weights."""
     cause = ""
     for name in _NETWORKS:
         try:
-            return _fetch(source, name, revision), _fetch(source, "tokenizer.json", revision)
+            tokenizer = _fetch(source, "tokenizer.json", revision)
+            revision = None if _is_folder(source) else _revision_of(tokenizer)
+            network = _fetch(source, name, revision)
+            beside = (str(PurePosixPath(name).parent / one) for one in _external_data(network))
+            return [network, tokenizer, *(_fetch(source, one, revision) for one in beside)]
         except Exception as error:
             cause = cause or cause_of(error)
     raise ConfigurationError(
@@ -64,22 +72,58 @@ def _locate(source: str, revision: str | None) -> tuple[Path, Path]:
     )
 
 
-def _fetch(source: str, name: str, revision: str | None) -> Path:
+def _external_data(network: Path) -> list[str]:
+    with network.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        names = {data[one.end() : one.end() + one[1][0]].decode() for one in _EXTERNAL_DATA.finditer(data)}
+    if any(name.startswith("/") or ".." in name.split("/") for name in names):
+        raise ValueError("its weights lie outside its folder")
+    return sorted(names)
+
+
+def _is_folder(source: str) -> bool:
     folder = Path(source).expanduser()
-    if folder.is_dir() or folder.is_absolute():
-        (folder / name).stat()
-        return folder / name
+    return folder.is_dir() or folder.is_absolute()
+
+
+def _revision_of(tokenizer: Path) -> str:
+    # The Hub's cache keeps each revision in a folder of that name.
+    return tokenizer.parent.name
+
+
+def _fetch(source: str, name: str, revision: str | None) -> Path:
+    """Raises FileNotFoundError only if it is certain that there is no such file."""
+    if _is_folder(source):
+        (path := Path(source).expanduser() / name).stat()
+        return path
     # Imported late: it is slow to load, and a folder doesn't need it.
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    return Path(hf_hub_download(source, name, revision=revision))
-
-
-def _optional(source: str, name: str, revision: str | None) -> dict[str, Any]:
+    # Besides a path or None, this gives a marker for a file that the Hub has said is not there.
+    if revision and not isinstance(try_to_load_from_cache(source, name, revision=revision), str | None):
+        raise FileNotFoundError(f"it has no {name}")
     try:
-        return dict(orjson.loads(_fetch(source, name, revision).read_bytes()))
-    except Exception:
-        return {}
+        return Path(hf_hub_download(source, name, revision=revision))
+    except Exception as error:
+        # The client reports a refusal and an outage as a missing file too.
+        statuses = {
+            getattr(getattr(one, "response", None), "status_code", 0) for one in (error, error.__cause__)
+        }
+        if 404 in statuses:
+            raise FileNotFoundError(f"it has no {name}") from None
+        cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
+        raise ConnectionError(cause_of(cause)) from None
+
+
+def _optional(source: str, name: str, revision: str | None) -> Any:
+    try:
+        return orjson.loads(_fetch(source, name, revision).read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        raise ConfigurationError(
+            f"{name} of the encoder {source} can't be read ({cause_of(error)}), so it isn't known how the encoder "
+            "is to be run. Try again, or name a folder with --encoder."
+        ) from None
 
 
 def _digest(*paths: Path) -> str:
