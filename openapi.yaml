@@ -2649,8 +2649,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -2725,8 +2725,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -3073,8 +3073,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -3996,8 +3996,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4296,8 +4296,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4414,8 +4414,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5049,8 +5049,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5275,8 +5275,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5349,8 +5349,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5690,8 +5690,8 @@ components:
           anyOf:
           - type: string
           - type: 'null'
-          description: 'Why it needs review, for programs: unsure, unfamiliar, ambiguous, blank, fields, uncertified,
-            not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
         x_answered_by:
           anyOf:
           - type: string

@@ -30,6 +30,7 @@ from gateway import AsyncGateway, Choice, Gateway, Noul, Score
 from gateway.api.blocking import async_side
 from gateway.engines.embedded import loading, selection, tree_runner
 from gateway.engines.embedded.layout import Layout
+from gateway.engines.embedded.tuning import Tuning
 from gateway.engines.nemotron import MODEL_TYPE
 
 SHAPE = {
@@ -208,7 +209,10 @@ def main() -> int:
     if device == "cpu" and not arguments.tiny:
         parser.error("torch sees no GPU.")
     shape = SHAPE | TINY if arguments.tiny else SHAPE
-    selection._FAST_PATH_DEVICES = () if arguments.no_fast_path else (device,)
+    tuning = Tuning(fast_path_devices=() if arguments.no_fast_path else (device,))
+    loading.select_runner = lambda network, probe, size, _: selection.select_runner(
+        network, probe, size, tuning
+    )
     print(torch.cuda.get_device_name() if device == "cuda" else "CPU", "with torch", torch.__version__)
     floor = Floor(shape, device)
     for model_type, modes in MODES.items():

@@ -2,6 +2,7 @@
 
     python -m benchmarks.overload --timeout 20 -- --model HuggingFaceTB/SmolLM2-135M-Instruct
     python -m benchmarks.overload --timeout 20 -- --upstream http://127.0.0.1:8000
+    python -m benchmarks.overload --timeout 8 --use label --state-tokens 900 -- --backend none --profile P
 
 What follows `--` goes to `serve`. Capacity is measured with a few callers who wait for their answers, before
 and after. In between come a burst of one and a half timeouts' work, and a steady flood.
@@ -21,9 +22,10 @@ import aiohttp
 from benchmarks import workload
 from tests.support.serving import gateway_process
 
-STATE_TOKENS = 100
 CALLERS = 4
 NUMBERS = itertools.count()
+# The flags may change it.
+ASKED = argparse.Namespace(tokens=100, questions=workload.questions(3))
 
 
 class Result(NamedTuple):
@@ -34,7 +36,7 @@ class Result(NamedTuple):
 
 async def ask(session: aiohttp.ClientSession, delay: float = 0.0) -> Result:
     await asyncio.sleep(delay)
-    body = {"state": workload.state(next(NUMBERS), STATE_TOKENS), "questions": workload.questions(3)}
+    body = {"state": workload.state(next(NUMBERS), ASKED.tokens), "questions": ASKED.questions}
     sent = time.monotonic()
     async with session.post("/v1/systemone", json=body) as response:
         await response.read()
@@ -80,8 +82,13 @@ def main() -> None:
     )
     parser.add_argument("--timeout", type=float, default=20.0)
     parser.add_argument("--times", type=float, default=3.0, help="the flood, as a multiple of capacity")
+    parser.add_argument("--state-tokens", type=int, default=ASKED.tokens)
+    parser.add_argument("--use", metavar="ID", help="ask this question of a profile")
     parser.add_argument("flags", nargs="*")
     args = parser.parse_args()
+    ASKED.tokens = args.state_tokens
+    if args.use:
+        ASKED.questions = {"q": {"use": args.use}}
     with gateway_process("--timeout", args.timeout, *args.flags) as gateway:
         asyncio.run(measure(gateway.url, args))
 

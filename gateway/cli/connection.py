@@ -21,11 +21,10 @@ _KEY_VARIABLES = ("SYSTEMONE_API_KEY", "API_KEY")
 
 
 def add_connection_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add_setting_flags(parser, IN_PROCESS_GROUPS).add_argument(
         "--url",
         help="a running System One server, whose key is read from API_KEY (default: answer in process)",
     )
-    add_setting_flags(parser, IN_PROCESS_GROUPS)
 
 
 def local_gateway(

@@ -19,8 +19,6 @@ from gateway.learn.questions import questions_from_labels
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_fitting_flags(parser, max_error=None)
-    add_report_flag(parser)
     group = parser.add_argument_group(
         "learning", "Without --questions, each --label column becomes a Choice."
     )
@@ -40,6 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="keep the rows' text, so that diagnostics can list the nearest",
     )
+    add_fitting_flags(parser, max_error=None)
+    add_report_flag(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,38 +4,52 @@ import argparse
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from gateway.config import settings
 from gateway.config.sources import ENVIRONMENT_PREFIX, ConfigSource
 
-Groups = dict[str, tuple[type[BaseModel], ...]]
+# By title, the settings' names.
+Groups = dict[str, list[str]]
 
-IN_PROCESS_GROUPS: Groups = {"backend": (settings.BackendSettings,), "answers": (settings.AnswerSettings,)}
-ALL_GROUPS: Groups = IN_PROCESS_GROUPS | {
-    "server": (settings.ServerSettings, settings.KeySettings),
-    "records": (settings.RecordSettings,),
-    "limits": (settings.ModelLimits, settings.BodyLimits),
+_WHICH_MODEL = ["upstream", "backend", "model", "profile", "encoder"]
+_OTHERS = [
+    name
+    for name in settings.names_in(settings.AnswerSettings, settings.BackendSettings)
+    if name not in _WHICH_MODEL
+]
+_MODEL: Groups = {"which model answers": _WHICH_MODEL}
+_BACKENDS: Groups = {"backends (few models need these)": _OTHERS}
+
+IN_PROCESS_GROUPS = _MODEL | _BACKENDS
+ALL_GROUPS: Groups = {
+    **_MODEL,
+    "server": settings.names_in(settings.ServerSettings, settings.KeySettings),
+    "records": settings.names_in(settings.RecordSettings),
+    "limits": settings.names_in(settings.ModelLimits, settings.BodyLimits),
+    **_BACKENDS,
 }
 
 
-def add_setting_flags(parser: argparse.ArgumentParser, groups: Groups) -> None:
+def add_setting_flags(parser: argparse.ArgumentParser, groups: Groups) -> argparse._ArgumentGroup:
+    """Call it last, so that the help shows a command's own flags first. Returns the first group."""
     parser.epilog = (
         f"Each setting is also an environment variable: --upstream is {ENVIRONMENT_PREFIX}UPSTREAM."
     )
-    parser.add_argument(
-        "--config", metavar="FILE", help="settings and models, in YAML; --model then picks the default"
-    )
-    for title, classes in groups.items():
-        section = parser.add_argument_group(title)
-        for name in settings.names_in(*classes):
+    sections = {title: parser.add_argument_group(title) for title in groups}
+    for title, names in groups.items():
+        for name in names:
             field = settings.Settings.model_fields[name]
             # A secret has no repr, and no flag.
             if field.repr:
-                section.add_argument(
+                sections[title].add_argument(
                     settings.flag_of(name), default=None, help=_help(field), **_action(name, field)
                 )
+    first = next(iter(sections.values()))
+    first.add_argument(
+        "--config", metavar="FILE", help="settings and models, in YAML; --model then picks the default"
+    )
+    return first
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:

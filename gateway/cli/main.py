@@ -13,16 +13,21 @@ from gateway.core.errors import GatewayError
 from gateway.hangups import hangups_held
 from gateway.open_files import raise_open_files_limit
 
+# The module, the usual arguments, and a summary.
 _COMMANDS = {
-    "serve": ("serve", "run the server"),
-    "ask": ("ask", "answer one request from a file"),
-    "doctor": ("doctor", "probe the backend, and check its answers"),
-    "batch": ("batch", "label every row of a file"),
-    "eval": ("evaluate", "measure answers against labelled rows"),
-    "fit": ("fit", "learn fast, certified answers from labelled rows"),
-    "calibrate": ("calibrate", "fit the model's own probabilities to labelled rows"),
-    "inspect": ("inspect", "say what a profile holds, and how well it did"),
-    "records": ("records", "export the labelled records of a server's decisions"),
+    "serve": ("serve", "[--upstream URL] [--profile FILE]", "run the server"),
+    "ask": ("ask", "REQUEST.json", "answer one request from a file"),
+    "doctor": ("doctor", "[--upstream URL]", "probe the backend, and check its answers"),
+    "batch": ("batch", "FILE --out FILE [--questions FILE]", "label every row of a file"),
+    "eval": ("evaluate", "FILE [--questions FILE]", "measure answers against labelled rows"),
+    "fit": (
+        "fit",
+        "FILE --out PROFILE [--max-error SHARE]",
+        "learn fast, certified answers from labelled rows",
+    ),
+    "calibrate": ("calibrate", "FILE --out PROFILE", "fit the model's own probabilities to labelled rows"),
+    "inspect": ("inspect", "PROFILE", "say what a profile holds, and how well it did"),
+    "records": ("records", None, "export the labelled records of a server's decisions"),
 }
 _INTERRUPTED = 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -60,9 +65,12 @@ def _run(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="systemone-gateway", description="A self-hosted decision server.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, (module_name, summary) in _COMMANDS.items():
+    for name, (module_name, usual, summary) in _COMMANDS.items():
+        usage = usual and f"%(prog)s {usual} [options]"
         # An abbreviated flag would break when a later release adds one that starts the same.
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=summary, usage=usage, description=summary, allow_abbrev=False
+        )
         # Only the chosen command is imported, so that each starts quickly.
         if list(arguments[:1]) == [name]:
             module = importlib.import_module(f"gateway.cli.{module_name}")

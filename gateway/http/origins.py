@@ -1,4 +1,4 @@
-"""Keeps web pages away from a gateway that has no key.
+"""Keeps other machines and web pages away from a gateway that has no key.
 
 Any page that its user visits can post to loopback. A page can also point its own domain at loopback (DNS
 rebinding), and then read the replies. The first shows in `Origin`, and the second in `Host`.
@@ -6,6 +6,7 @@ rebinding), and then read the replies. The first shows in `Origin`, and the seco
 
 import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from ipaddress import ip_address
@@ -22,10 +23,17 @@ class OriginCheck:
     def __init__(self, settings: Settings) -> None:
         self._allowed = settings.allowed_hosts
         self._own_names = {settings.host.lower(), socket.gethostname().lower()}
+        self._is_open = settings.no_auth
         self._origins = settings.cors_origins
         self._is_own = lru_cache(maxsize=64)(self._is_own_host)
 
-    def require_own(self, headers: Mapping[bytes, bytes]) -> None:
+    def require_own(self, headers: Mapping[bytes, bytes], address: str) -> None:
+        """`address` is the one that the request came to."""
+        # `serve` would not have started, but an app may be run by any server.
+        if not self._is_open and _is_beyond_loopback(address):
+            raise _refusal(
+                "This gateway is open to other machines, and has no key. Set API_KEY, or no_auth=True."
+            )
         host = headers.get(b"host", b"").decode("latin-1").lower()
         if not self._is_own(host):
             raise _refusal(
@@ -55,6 +63,14 @@ class OriginCheck:
         except ValueError:
             return any(fnmatchcase(name, pattern) for pattern in self._allowed)
         return True
+
+
+@lru_cache(maxsize=64)
+def _is_beyond_loopback(address: str) -> bool:
+    # Otherwise it is a Unix socket, or a test's client.
+    with suppress(ValueError):
+        return not ip_address(address.removeprefix("::ffff:")).is_loopback
+    return False
 
 
 def _name_of(host: str) -> str | None:

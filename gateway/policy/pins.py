@@ -9,7 +9,7 @@ from gateway.policy.parts import Part
 
 
 class ProfileIdentity(Part):
-    """What a fit is valid for: a part of the server's identity. An older profile lacks the last four."""
+    """What a fit is valid for: a part of the server's identity. An older profile lacks the later ones."""
 
     model: str
     tokenizer: str | None = Field(description="A digest of the vocabulary. Null for a System One server.")
@@ -19,6 +19,7 @@ class ProfileIdentity(Part):
     adapter: str | None = Field(default=None, description="A LoRA adapter on the model.")
     canvas_tokens: int | None = Field(default=None, description="The width of one question's canvas.")
     mask_token: int | None = None
+    dtype: str | None = Field(default=None, description="The precision, where the backend says.")
     upstream: str | None = Field(
         default=None, description="A digest of a System One server's own identity, if it states one."
     )

@@ -19,7 +19,7 @@ from gateway.policy.report import refit_advice
 
 log = logging.getLogger("gateway")
 
-_ADDED_LATER = ("adapter", "canvas_tokens", "mask_token")
+_ADDED_LATER = ("adapter", "canvas_tokens", "mask_token", "dtype")
 
 
 class Fitted(NamedTuple):

@@ -23,8 +23,6 @@ from gateway.records.times import first_id_at, iso_time, seconds_of
 
 EXPORT_VERSION = 1
 
-_PAGE = 500
-
 
 class RecordedAnswer(NamedTuple):
     question: Question
@@ -90,6 +88,7 @@ def read_records(
     since: datetime | None = None,
     model: str | None = None,
     limit: int | None = None,
+    page_size: int = 500,
 ) -> RecordedRows:
     """Oldest first. With a limit, the newest so many."""
     wanted = [decisions.c.id >= first_id_at(since.timestamp() if since else 0)]
@@ -100,7 +99,7 @@ def read_records(
             with database.reading() as connection:
                 if stored_version(connection, database.name) is None:
                     raise RecordsUnavailableError("it holds no records. `serve --records` writes them")
-                return _read(connection, database.name, wanted, labelled_only, limit)
+                return _read(connection, database.name, wanted, labelled_only, limit, page_size)
         except RecordsUnavailableError as error:
             raise ConfigurationError(f"{database.name} can't be read: {error.reason.rstrip('.')}.") from None
 
@@ -111,6 +110,7 @@ def _read(
     wanted: list[ColumnElement[bool]],
     labelled_only: bool,
     limit: int | None,
+    page_size: int,
 ) -> RecordedRows:
     found = RecordedRows(name)
     left_out: Counter[str] = Counter()
@@ -119,7 +119,7 @@ def _read(
     labelled = [decisions.c.id.in_(select(labels.c.decision_id))] if labelled_only else []
     # These records may be older than the table of fits, and a reader migrates nothing.
     ids = profile_ids(connection) if inspect(connection).has_table(fits.name) else {}
-    for given in _newest_first(connection, wanted + labelled, ids):
+    for given in _newest_first(connection, wanted + labelled, ids, page_size):
         if len(found.rows) == limit:
             break
         if obstacle := _obstacle(given.record):
@@ -137,11 +137,11 @@ def _read(
 
 
 def _newest_first(
-    connection: Connection, wanted: list[ColumnElement[bool]], ids: dict[str, str]
+    connection: Connection, wanted: list[ColumnElement[bool]], ids: dict[str, str], page_size: int
 ) -> Iterator[Labels]:
     parse_questions = lru_cache(maxsize=256)(lambda text: as_profiles_name(QuestionSet.parse(text), ids))
     query = select(decisions, question_sets.c.questions).join_from(decisions, question_sets).where(*wanted)
-    page = query = query.order_by(decisions.c.id.desc()).limit(_PAGE)
+    page = query = query.order_by(decisions.c.id.desc()).limit(page_size)
     while rows := connection.execute(page).all():
         given = defaultdict(list)
         for label in connection.execute(

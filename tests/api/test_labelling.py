@@ -2,13 +2,16 @@
 
 import contextlib
 import csv
+import itertools
 import json
 import sqlite3
+from functools import partial
 
 import pandas
 import pytest
 
 from gateway import Gateway, InvalidRequestError, Noul
+from gateway.progress import Progress
 from tests.support.labelled import run
 from tests.support.requests import THREE
 
@@ -133,7 +136,10 @@ def test_a_mistake_that_no_row_can_pass_is_raised(local, rows, questions, state,
 
 
 def test_progress_is_shown(local, monkeypatch, capsys):
-    monkeypatch.setattr("gateway.progress._FIRST_LINE_AFTER", 0)
+    # Each look at the clock finds it a minute later.
+    monkeypatch.setattr(
+        "gateway.api.labelling.Progress", partial(Progress, clock=itertools.count(0, 60).__next__)
+    )
     local.label(["a", "b"], LATE)
     assert "Labelling: 1/2 rows" in capsys.readouterr().err
 

@@ -111,3 +111,22 @@ def test_doctor_tells_a_good_model_from_a_poor_one(capsys):
         assert "nemotron-ar" in report and "12 of 12 right" in report
     assert main(["doctor", "--upstream", backend.url]) == 2
     assert backend.url in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "own"),
+    [
+        ("ask", "--json"),
+        ("batch", "--sheet"),
+        ("eval", "--prior"),
+        ("fit", "--keep-text"),
+        ("calibrate", "--orders"),
+    ],
+)
+def test_help_has_a_commands_own_flags_first_and_the_backends_last(capsys, command, own):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    usage, _, rest = capsys.readouterr().out.partition("\n\n")
+    assert "\n" not in usage
+    marks = [f"\n  {own}", "\nwhich model answers:", "\n  --upstream", "\nbackends (", "\n  --canvas"]
+    assert sorted(marks, key=rest.index) == marks

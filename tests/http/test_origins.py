@@ -1,8 +1,9 @@
 """A gateway with no key, and the web pages that its user visits. Every request goes to loopback."""
 
+import httpx
 import pytest
 
-from gateway import AsyncGateway
+from gateway import AsyncGateway, create_app
 from gateway.core.errors import ConfigurationError
 from tests.support.requests import post, refusal
 from tests.support.serving import served
@@ -65,3 +66,12 @@ def test_it_can_be_told_others_and_a_key_needs_no_list(backend, shared):
     assert post(shared(api_key="secret")[1], headers=keyed).status_code == 200
     with pytest.raises(ConfigurationError, match="no scheme or port"):
         AsyncGateway(upstream=backend.url, allowed_hosts="https://gateway.example")
+
+
+@pytest.mark.parametrize(("no_auth", "status"), [(False, 403), (True, 200)])
+async def test_an_app_that_its_user_runs_needs_a_key_beyond_loopback(backend, no_auth, status):
+    async with AsyncGateway(upstream=backend.url, no_auth=no_auth) as gateway:
+        # This transport calls the app itself, and only tells it the address.
+        transport = httpx.ASGITransport(create_app(gateway))
+        async with httpx.AsyncClient(transport=transport, base_url="http://192.0.2.1") as client:
+            assert (await client.get("/v1/models")).status_code == status

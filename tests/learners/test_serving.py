@@ -1,23 +1,28 @@
 """A profile's heads behind the routes."""
 
+import asyncio
 import json
 import random
 import re
 import shutil
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from gateway import Gateway
 from gateway.core.errors import ConfigurationError
 from gateway.learners import DEFAULT_ENCODER
 from gateway.learners.encoders.files import find_encoder
+from gateway.policy.passages import passages_of
+from tests.support import ROOT
 from tests.support.labelled import run, write_rows
 from tests.support.profiles import edited_copy, report_in
 from tests.support.requests import answers, choice, decide, noul, post, refusal
 from tests.support.serving import free_port, served
-from tests.support.topics import TEAM, TEAMS, WORDS, topic_rows
+from tests.support.topics import TEAM, TEAMS, WORDS, knowing_backend, topic_rows
 
 ROWS = topic_rows(160)
 NEW = topic_rows(40, seed=1)
@@ -116,19 +121,53 @@ def test_heads_answer_while_the_backend_is_down(profile):
         assert "systemone_ready 1.0" in client.get("/metrics").text
 
 
+def test_a_burst_past_the_heads_capacity_gets_answers_and_refusals(profile):
+    async def burst(url):
+        body = {"state": f"{STATE} " * 150, "questions": USE}
+        async with aiohttp.ClientSession(url, connector=aiohttp.TCPConnector(limit=0)) as session:
+            replies = await asyncio.gather(*(session.post("/v1/systemone", json=body) for _ in range(400)))
+            return Counter(reply.status for reply in replies)
+
+    with served(backend="none", profile=(profile,), timeout=10) as client:
+        statuses = asyncio.run(burst(client.url))
+    assert statuses[200] and statuses[429] > statuses[504], statuses
+
+
 def test_a_huge_state_is_refused_before_it_is_all_tokenized(heads):
     assert "1000000 characters, and the state has 2090000" in refusal(post(heads, USE, "!" * 2_090_000), 400)
     counted = re.search(r"needs at least (\d+)", refusal(post(heads, USE, "!" * 1_000_000), 400))
     assert 131_072 < int(counted[1]) < 150_000
 
 
-def test_a_ticket_above_a_quoted_notice_about_something_else_needs_review(heads):
-    by_team = {row["labels"]["team"]: row["state"] for row in NEW}
-    for mark in ("> ", ""):
-        quoted = lambda team: "".join(f"\n{mark}{by_team[team]}" for _ in range(2))  # noqa: B023, E731
-        mixed = answers(heads, USE, by_team["support"] + quoted("billing"))["team"]
-        assert (mixed["choice"], mixed["x_review"], mixed["x_review_code"]) == ("billing", True, "mixed")
-        assert answers(heads, USE, by_team["billing"] + quoted("billing"))["team"]["x_review"] is False
+def test_a_ticket_above_a_quoted_notice_about_something_else_needs_review(tmp_path):
+    fit = ["--state", "text", "--label", "label", "--max-error", "0.1", "--backend", "none"]
+    assert run("fit", ROOT / "examples/tickets.csv", *fit, "--out", tmp_path / "profile") == 0
+    notice = ["I was charged twice for my order.", "Please send me the invoice for this payment."]
+    with served(backend="none", profile=tmp_path / "profile") as client:
+        for mark in ("\n\n> ", "\n"):
+            other, alike = (
+                answers(client, {"q": {"use": "label"}}, mark.join([ticket, *notice]))["q"]
+                for ticket in ("Where is my parcel?", "Why was my card charged again?")
+            )
+            assert (other["choice"], other["x_review"], other["x_review_code"]) == ("billing", True, "mixed")
+            assert (alike["choice"], alike["x_review"]) == ("billing", False)
+
+
+@pytest.mark.parametrize(
+    ("state", "passages"),
+    [
+        ("One line.\n", []),
+        ("New.\n> Old\n> text.", ["New.", "Old\ntext."]),
+        ("A\nb.\r\n\r\n-----\r\n\r\nC.", ["A\nb.", "C."]),
+        ("\n".join("abcdefghijkl"), ["a\nb", "c\nd", "e\nf", "g\nh", "i\nj", "k\nl"]),
+        (
+            '{"by": "Al", "text": "New.\\n> Old."}',
+            ['{"by": "Al", "text": "New."}', '{"by": "Al", "text": "Old."}'],
+        ),
+    ],
+)
+def test_passages(state, passages):
+    assert passages_of(state) == passages
 
 
 def test_passages_are_not_checked_where_the_rows_mix_topics(tmp_path):
@@ -235,3 +274,18 @@ def test_heads_answer_a_batch_but_cannot_rerank(heads):
         send("/v1/systemone/batch", states=states, questions={"q": noul()})
     )
     assert "needs a language model" in refusal(send("/v1/rerank", query="q", documents=["a"]), 400)
+
+
+def test_rows_are_put_in_prompts_only_on_request_and_never_shown(tmp_path):
+    rows, out = write_rows(tmp_path / "rows.jsonl", topic_rows(60, worded=0)), tmp_path / "profile"
+    with knowing_backend() as backend:
+        flags = ["--upstream", backend.url, "--no-cache", "--out", out]
+        assert run("fit", rows, *flags) == 0
+        assert "examples" not in json.loads(out.read_text())["questions"][0]["evidence"]["methods"]
+        assert run("fit", rows, *flags, "--method", "examples") == 0
+        with served(upstream=backend.url, profile=out) as client:
+            backend.calls.clear()
+            for fields in ({}, {"explain": True}):
+                shown = json.dumps(decide(client, USE, "Mine. Now this case:", show_prompts=True, **fields))
+                assert "are not shown" in shown and "ticket " not in shown
+        assert "ticket " in backend.decode(list(backend.reads[0].prompts[0]))

@@ -281,3 +281,15 @@ def test_batch_eval_and_doctor_run_on_it(tmp_path, capsys):
         server.believe = lambda state, question, outcomes: (outcomes[0], 0.9)
         assert run("doctor", *flags) in (0, 1)
         assert "jev-9.0.0" in capsys.readouterr().out
+
+
+def test_keys_share_no_cache_behind_a_second_gateway(backend):
+    with (
+        served(upstream=backend.url) as inner,
+        served(backend="systemone", upstream=inner.url, api_keys="ann:one,bob:two") as outer,
+    ):
+        backend.calls.clear()
+        for key in ("one", "two", "one"):
+            answers(outer, {"q": noul()}, "The same.", headers={"authorization": f"Bearer {key}"})
+    ann, bob, again = (read.body["cache_salt"] for read in backend.reads)
+    assert ann == again != bob

@@ -298,3 +298,12 @@ def test_a_field_from_a_later_release_is_refused(edited, place):
     path = edited(lambda document: functools.reduce(operator.getitem, place, document).update(later=1))
     with pytest.raises(ConfigurationError, match=r"later, which this release doesn't know\. Upgrade"):
         read_profile(Path(path))
+
+
+def test_a_profile_holds_for_one_precision(settings, edited):
+    path = edited(lambda document: document["identity"].update(dtype="bfloat16"))
+    with (
+        pytest.raises(ConfigurationError, match="fitted with dtype bfloat16"),
+        served(**settings, profile=(path,)),
+    ):
+        pass

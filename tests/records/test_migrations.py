@@ -2,12 +2,11 @@
 
 import contextlib
 import sqlite3
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from sqlalchemy import inspect
+from sqlalchemy import Engine, event, inspect
 
 from gateway.core.errors import ConfigurationError
 from gateway.records import migrations
@@ -78,11 +77,18 @@ def test_the_switch_to_wal_waits_for_another_gateway_that_is_starting(tmp_path):
     with contextlib.closing(sqlite3.connect(path, isolation_level=None, check_same_thread=False)) as other:
         other.execute("PRAGMA journal_mode = DELETE")
         other.execute("BEGIN IMMEDIATE")
-        (release := threading.Timer(0.3, other.rollback)).start()
+        refusals = []
+
+        def release(context):
+            refusals.append(context.statement)
+            other.rollback()
+
+        event.listen(Engine, "handle_error", release)
         try:
             opened(path)
         finally:
-            release.join()
+            event.remove(Engine, "handle_error", release)
+    assert refusals == ["PRAGMA journal_mode = WAL"]
     with contextlib.closing(sqlite3.connect(path)) as after:
         assert after.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gateway.records import reader
 from gateway.records.reader import RecordedLabel, read_records
 from gateway.records.times import parse_since
 from tests.support.labelled import TEAM, run
@@ -14,14 +13,13 @@ from tests.support.recording import feedback, ok, sure, unsure
 from tests.support.requests import THREE, decide, noul
 
 
-def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serve, location, monkeypatch):
-    monkeypatch.setattr(reader, "_PAGE", 2)
+def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serve, location):
     with serve() as undrawn, serve(audit_rate=1, auditing_keys="*") as client:
         replies = [unsure(undrawn), sure(undrawn), unsure(client), sure(client), sure(client)]
         for reply in replies:
             ok(feedback(client, reply, complaint=reply is replies[-1], team="sales"))
         unlabelled = sure(client)
-    found = read_records(location)
+    found = read_records(location, page_size=2)
     assert [row.id for row in found.rows] == [reply["x_decision_id"] for reply in replies]
     marks = [False, False, True, True, False]
     assert [row.labels for row in found.rows] == [

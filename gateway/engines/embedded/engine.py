@@ -17,17 +17,19 @@ from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Chat, Read, Reading, Step, prompt_size
 from gateway.engines.base import Call
 from gateway.engines.embedded.jobs import Job
+from gateway.engines.embedded.tuning import USUAL_TUNING, Tuning
 from gateway.engines.embedded.worker import Loaded, Worker
 
 
 class EmbeddedEngine:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, tuning: Tuning = USUAL_TUNING) -> None:
         self._settings = settings
+        self._tuning = tuning
         self._worker: Worker | None = None
 
     async def open(self) -> ModelInfo:
         if self._worker is None or self._worker.stopped:
-            self._worker = Worker(partial(_load, self._settings))
+            self._worker = Worker(partial(_load, self._settings, self._tuning))
         return (await asyncio.wrap_future(self._worker.loaded)).model
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
@@ -62,7 +64,7 @@ class EmbeddedEngine:
         return self._worker
 
 
-def _load(settings: Settings) -> Loaded:
+def _load(settings: Settings, tuning: Tuning) -> Loaded:
     try:
         from gateway.engines.embedded.loading import load
     except ImportError as error:
@@ -70,7 +72,7 @@ def _load(settings: Settings) -> Loaded:
             f"The embedded engine needs torch, transformers and psutil ({error}). "
             "Run pip install 'systemone-gateway[local]', or pass --upstream with the URL of a vLLM server."
         ) from error
-    return load(settings)
+    return load(settings, tuning)
 
 
 def _require_runnable(step: Step, model: ModelInfo) -> None:

@@ -21,6 +21,7 @@ from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.selection import PROBE_TEXTS, select_runner
 from gateway.engines.embedded.template import load_template
 from gateway.engines.embedded.tree_runner import TreeRunner
+from gateway.engines.embedded.tuning import Tuning
 from gateway.engines.embedded.widened import widen_on_use
 from gateway.engines.embedded.worker import Loaded
 from gateway.engines.families import family_of
@@ -33,7 +34,7 @@ _DEFAULT_CONTEXT = 8192
 _GPU_ONE_ROUND_FORKS = 16
 
 
-def load(settings: Settings) -> Loaded:
+def load(settings: Settings, tuning: Tuning) -> Loaded:
     name = settings.model or DEFAULT_EMBEDDED_MODEL
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     device = _device(settings.device)
@@ -60,9 +61,9 @@ def load(settings: Settings) -> Loaded:
         cache_bytes = settings.prefix_cache_mb * MEBIBYTE
         storage = storage_dtype(name, config, dtype, cache_bytes) if device.type == "cpu" else dtype
         fetch = partial(_weights, source, config, nemotron_checkpoint.WEIGHT_NAMES if nemotron else None)
-        module = (fetch(dtype) if storage == dtype else _in_half_the_memory(fetch, source, storage)).to(
-            device
-        )
+        module = (
+            fetch(dtype) if storage == dtype else _in_half_the_memory(fetch, source, storage, tuning)
+        ).to(device)
         network = (
             Network(module, nemotron.mask, nemotron.width) if nemotron and nemotron.width else Network(module)
         )
@@ -72,7 +73,7 @@ def load(settings: Settings) -> Loaded:
                 "Pass the model's own tokenizer with --tokenizer."
             )
         probe = [tokenizer.encode(text) for text in PROBE_TEXTS]
-        runner, findings = select_runner(network, probe, cache_bytes)
+        runner, findings = select_runner(network, probe, cache_bytes, tuning)
     except ConfigurationError:
         raise
     except Exception as error:
@@ -143,11 +144,13 @@ def _weights(source: str, config: Any, renames: dict[str, str] | None, dtype: to
     return module.eval().requires_grad_(False)
 
 
-def _in_half_the_memory(fetch: Callable[[torch.dtype], Any], source: str, storage: torch.dtype) -> Any:
+def _in_half_the_memory(
+    fetch: Callable[[torch.dtype], Any], source: str, storage: torch.dtype, tuning: Tuning
+) -> Any:
     module = fetch(storage)
     if is_stored_as(source, storage):
         logger.info("Memory is short, so the weights stay in 16 bits. Answers are the same, but slower.")
-        widen_on_use(module)
+        widen_on_use(module, tuning.widened_weights)
         return module
     logger.warning("Memory is short, but 16 bits may round this model's weights, so they take twice as much.")
     del module

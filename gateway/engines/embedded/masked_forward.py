@@ -11,18 +11,14 @@ from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.pool import Pool
 from gateway.engines.embedded.tree_runner import AbandonedError
 
-# A CPU is at full speed well below this, and a newcomer waits for the forward that is running.
-_CPU_BATCH_TOKENS = 256
-_GPU_BATCH_TOKENS = 512
-
 
 class MaskedForward:
     asynchronous = False
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, batch_tokens: int) -> None:
         self._network = network
         self._windows = attention_windows(network)
-        self.batch_tokens = _CPU_BATCH_TOKENS if network.device.type == "cpu" else _GPU_BATCH_TOKENS
+        self.batch_tokens = batch_tokens
 
     def run(self, layout: Layout, rows: Sequence[int], pool: Pool, wanted: Callable[[], bool]) -> Tensor:
         indices = self._network.indices

@@ -17,6 +17,7 @@ from gateway.engines.embedded.plain_runner import PlainRunner
 from gateway.engines.embedded.prepacked import can_prepack, prepack, unpack
 from gateway.engines.embedded.runner import Runner
 from gateway.engines.embedded.tree_runner import TreeForward, TreeRunner
+from gateway.engines.embedded.tuning import Tuning
 from gateway.engines.embedded.widened import is_widened
 
 logger = logging.getLogger(__name__)
@@ -24,13 +25,14 @@ logger = logging.getLogger(__name__)
 # Short, because each start-up pays for them. They branch, so that a token which sees a sibling shows.
 PROBE_TEXTS = ("The capital of France is", " not Rome, but", " the city of")
 _COMPARED_TOKENS = 32
-_FAST_PATH_DEVICES = ("cuda",)
 # In mean logprob. Half precision rounds differently whenever the shapes differ.
 _TOLERANCE = {torch.float32: 2e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
 
 
 @torch.inference_mode()
-def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tuple[Runner, dict[str, str]]:
+def select_runner(
+    network: Network, probe: list[Tokens], cache_bytes: int, tuning: Tuning
+) -> tuple[Runner, dict[str, str]]:
     """Takes PROBE_TEXTS as tokens. Also returns what it found."""
     stem, *branches = probe
     expected = {}
@@ -50,10 +52,10 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
         return tree
 
     findings = {}
-    if network.device.type in _FAST_PATH_DEVICES:
+    if network.device.type in tuning.fast_path_devices:
         started = time.perf_counter()
         try:
-            fast = verified(FusedForward(network))
+            fast = verified(FusedForward(network, tuning.fast_path_batch_tokens))
             fast.allocate_cache()
             findings["fast path"] = f"on, after {time.perf_counter() - started:.0f} s of warm-up"
             return fast, findings | _tree_findings(fast)
@@ -65,7 +67,8 @@ def select_runner(network: Network, probe: list[Tokens], cache_bytes: int) -> tu
 
     runner: Runner
     try:
-        runner = tree = verified(MaskedForward(network))
+        batch_tokens = tuning.cpu_batch_tokens if network.device.type == "cpu" else tuning.gpu_batch_tokens
+        runner = tree = verified(MaskedForward(network, batch_tokens))
         findings |= _tree_findings(tree)
     except Exception as error:
         reason = str(error) if isinstance(error, NotImplementedError) else type(error).__name__

@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 import psutil  # type: ignore[import-untyped]
 
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_CGROUPS = Path("/proc/self/cgroup")
-
 
 class Memory(NamedTuple):
     """In bytes."""
@@ -20,24 +17,29 @@ class Memory(NamedTuple):
     limit: int
 
 
-def system_memory() -> Memory:
+def system_memory(
+    cgroups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> Memory:
     machine = psutil.virtual_memory()
     # It warns where the kernel hides its paging counts, which aren't needed.
     with warnings.catch_warnings(action="ignore"):
-        bounds = [Memory(machine.available, machine.total + psutil.swap_memory().total), *_container_bounds()]
+        bounds = [
+            Memory(machine.available, machine.total + psutil.swap_memory().total),
+            *_container_bounds(cgroups, membership),
+        ]
     return Memory(*map(min, zip(*bounds, strict=True)))
 
 
-def _container_bounds() -> Iterator[Memory]:
+def _container_bounds(cgroups: Path, membership: Path) -> Iterator[Memory]:
     try:
-        groups = [line.split(":", 2) for line in _OWN_CGROUPS.read_text().splitlines()]
+        groups = [line.split(":", 2) for line in membership.read_text().splitlines()]
     except OSError:
         return
     for _, controllers, group in groups:
         if not controllers:
-            root, names = _CGROUPS, ("memory.max", "memory.current", "")
+            root, names = cgroups, ("memory.max", "memory.current", "")
         elif "memory" in controllers.split(","):
-            root, names = _CGROUPS / "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
+            root, names = cgroups / "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
         else:
             continue
         # Any group above it may set the limit, and a container sees its own group as the root.

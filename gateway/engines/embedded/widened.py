@@ -6,9 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Weights widened at a time: few enough to be still in the processor's cache when they are used.
-_CHUNK_WEIGHTS = 1 << 21
-
 
 class _Widened(nn.Module):
     def __init__(self, module: nn.Linear | nn.Embedding) -> None:
@@ -51,10 +48,10 @@ def kept_weights(module: nn.Module) -> int:
     return sum(weight.numel() for weight in {child.weight for _, _, child in _matrices(module)})
 
 
-def widen_on_use(module: nn.Module) -> None:
+def widen_on_use(module: nn.Module, weights_at_once: int) -> None:
     """Takes a model in 16 bits, and makes it compute in float32."""
     matrices = list(_matrices(module))
-    scratch = torch.empty(max([_CHUNK_WEIGHTS, *(child.weight.shape[1] for _, _, child in matrices)]))
+    scratch = torch.empty(max([weights_at_once, *(child.weight.shape[1] for _, _, child in matrices)]))
     for parent, name, child in matrices:
         widened = WidenedLinear(child, scratch) if isinstance(child, nn.Linear) else WidenedEmbedding(child)
         setattr(parent, name, widened)

@@ -26,7 +26,7 @@ class LlamaCppEngine:
         self._settings = settings
         self._client = Client(settings)
         self._probes = Probes(self._client)
-        self._salts = Salts(several=bool(settings.api_keys or settings.api_keys_file))
+        self._salts = Salts(bool(settings.api_keys or settings.api_keys_file), settings.workers > 1)
         self._tokenize: TokenizeCalls | None = None
         self._found: Capabilities | None = None
 

@@ -10,8 +10,10 @@ from gateway.engines.llamacpp.replies import Body
 class Salts:
     """With one salt, the server uses all its slots and caches. With several, one slot is emptied between them."""
 
-    def __init__(self, several: bool) -> None:
+    def __init__(self, several: bool, has_rivals: bool) -> None:
+        """`has_rivals` if other processes use the server too, so that it is never known what a slot holds."""
         self.several = several
+        self._has_rivals = has_rivals
         self._first: str | None = None
         # Whose prompt that slot is known to hold.
         self._in_slot: str | None = None
@@ -32,7 +34,7 @@ class Salts:
         held, self._in_slot = self._in_slot, None
         undisturbed = None if self._chats_at_work else self._chats_begun
         yield {"id_slot": 0} if held == call.salt else {"id_slot": 0, "cache_prompt": False}
-        if undisturbed == self._chats_begun:
+        if undisturbed == self._chats_begun and not self._has_rivals:
             self._in_slot = call.salt
 
     @contextmanager

@@ -121,6 +121,9 @@ class SystemOneServer:
         body: dict[str, Any] = {"model": self.asked_for, "state": state}
         # A level may hold an integer that orjson can't write.
         body["questions"] = orjson.Fragment(encode(questions))
+        # Only a gateway like this one is known to take it. Others may refuse a field that they don't know.
+        if call.salt and self.model and self.model.identity:
+            body["cache_salt"] = call.salt
         for one in media:
             body.setdefault(MEDIA_FIELDS[one.kind], []).append(one.data_url)
         try:

@@ -18,7 +18,7 @@ def authenticate(request: Request) -> RequestContext:
     context: RequestContext = request.scope[SCOPE_KEY]
     service = service_of(request)
     if not service.gateway.keys:
-        service.origins.require_own(context.headers)
+        service.origins.require_own(context.headers, (request.scope.get("server") or [""])[0])
     context.api_key = service.gateway.keys.identify(context.headers.get(b"authorization"))
     return context
 

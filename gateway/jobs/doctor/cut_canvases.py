@@ -9,7 +9,6 @@ from gateway.core.reads import Canvas, Read, Reading, Tokens
 from gateway.engines.base import Call, Engine
 
 # Enough for canvases of 32 to overrun vLLM's smallest default budget on a GPU, which is 2,048 tokens.
-_COPIES = 64
 _CANDIDATES = 16
 
 
@@ -26,7 +25,7 @@ async def last_token_counts(engine: Engine, model: ModelInfo, words: Tokens) -> 
     return _gap(before, after) > 0
 
 
-async def gaps_in_a_crowd(engine: Engine, model: ModelInfo, words: Tokens) -> list[float]:
+async def gaps_in_a_crowd(engine: Engine, model: ModelInfo, words: Tokens, copies: int = 64) -> list[float]:
     """For each copy of a read in a crowd, how far its worst row is from the read alone, in mean logprob."""
     rules = model.canvas
     assert rules is not None
@@ -38,11 +37,11 @@ async def gaps_in_a_crowd(engine: Engine, model: ModelInfo, words: Tokens) -> li
         read = _read(model, words, width)
         # Reads that start as they arrive take turns at prompt and canvas, and never fill a step. These
         # queue behind a long prompt, and start together. A new salt keeps that prompt out of the cache.
-        length = min(_COPIES * width + extra, model.context_limit - width)
+        length = min(copies * width + extra, model.context_limit - width)
         leader = read._replace(prompt=(tuple(islice(cycle(words), length)),))
         call = Call(salt=uuid4().hex, session="doctor")
         (alone,) = await engine.run([read], call)
-        _, *crowd = await engine.run([leader, *[read] * _COPIES], call)
+        _, *crowd = await engine.run([leader, *[read] * copies], call)
         gaps += [_gap(alone, reading) for reading in crowd]
     return gaps
 

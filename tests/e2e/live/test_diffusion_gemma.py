@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import httpx
 import pytest
@@ -55,7 +56,9 @@ def every_row(url, read, tokens):
 
 def doctor(url, monkeypatch, capsys):
     # Triton's interpreter is slow, and four sequences need no larger crowd.
-    monkeypatch.setattr(cut_canvases, "_COPIES", 8)
+    monkeypatch.setattr(
+        "gateway.jobs.doctor.checks.gaps_in_a_crowd", partial(cut_canvases.gaps_in_a_crowd, copies=8)
+    )
     main(["doctor", "--upstream", url])
     return capsys.readouterr().out
 

@@ -28,9 +28,10 @@ from gateway.core.errors import (
 )
 from gateway.core.reads import Canvas, Chat, Read, Reading, Step, Tokens, Write, flatten
 from gateway.engines.base import Call
-from gateway.engines.embedded import masked_forward, prepacked, selection, worker
+from gateway.engines.embedded import prepacked, worker
 from gateway.engines.embedded.engine import EmbeddedEngine
 from gateway.engines.embedded.network import Network
+from gateway.engines.embedded.tuning import Tuning
 from tests.support import ROOT
 
 START, END, VOCABULARY, CONTEXT = 256, 257, 258, 1024
@@ -100,16 +101,15 @@ def copy(folders: Callable[[str], Path], tmp_path: Path) -> Path:
 
 
 @pytest.fixture
-async def opened(folders: Callable[[str], Path], monkeypatch: pytest.MonkeyPatch) -> AsyncIterator[Opener]:
+async def opened(folders: Callable[[str], Path]) -> AsyncIterator[Opener]:
     """The engine runs on CUDA where there is one, and the reference always on the CPU."""
-    monkeypatch.setattr(masked_forward, "_CPU_BATCH_TOKENS", BATCH)
-    monkeypatch.setattr(masked_forward, "_GPU_BATCH_TOKENS", BATCH)
-    monkeypatch.setattr(selection, "_FAST_PATH_DEVICES", ())
+    # Widening takes several chunks for each layer, and a last one that isn't whole.
+    tuning = Tuning(BATCH, BATCH, fast_path_devices=(), widened_weights=700)
     engines = []
 
     async def open_one(architecture: str = "llama", **settings: Any) -> EmbeddedEngine:
         defaults = {"model": str(folders(architecture)), "dtype": "float32"}
-        engines.append(EmbeddedEngine(Settings(**{**defaults, **settings})))
+        engines.append(EmbeddedEngine(Settings(**{**defaults, **settings}), tuning))
         await engines[-1].open()
         return engines[-1]
 
@@ -494,8 +494,8 @@ async def test_closing_fails_what_waits_and_it_opens_again(opened, monkeypatch):
 
 
 async def test_a_tree_that_changes_the_scores_is_not_used(opened, folders, monkeypatch):
-    masks = masked_forward.MaskedForward._masks
-    monkeypatch.setattr(masked_forward.MaskedForward, "_masks", lambda *args: masks(*args).zero_())
+    mask = Network.attention_mask
+    monkeypatch.setattr(Network, "attention_mask", lambda *args: mask(*args).zero_())
     engine = await opened()
     assert "scores change" in dict((await engine.open()).findings)["forward"]
     reads = questions(text(1, 20), 2)

@@ -14,11 +14,12 @@ from gateway.config.settings import Settings
 from gateway.core.errors import BackendError
 from gateway.core.reads import Read, Write
 from gateway.engines.base import Call
-from gateway.engines.embedded import selection, worker
+from gateway.engines.embedded import worker
 from gateway.engines.embedded.engine import EmbeddedEngine
 from gateway.engines.embedded.fused import forward
 from gateway.engines.embedded.fused.inputs import BLOCK, Inputs
 from gateway.engines.embedded.network import Scores
+from gateway.engines.embedded.tuning import Tuning
 from tests.engines.embedded import test_nemotron as nemotron
 from tests.engines.embedded.test_engine import (
     CANDIDATES,
@@ -42,14 +43,13 @@ BATCH = 160
 
 
 @pytest.fixture
-async def opened(monkeypatch: pytest.MonkeyPatch) -> AsyncIterator[Opener]:
-    monkeypatch.setattr(selection, "_FAST_PATH_DEVICES", ("cuda", "cpu"))
+async def opened() -> AsyncIterator[Opener]:
     engines = []
 
     async def open_one(folder: Path, path: str = "on", batch: int = BATCH, **settings: Any) -> EmbeddedEngine:
-        monkeypatch.setattr(forward, "_BATCH_TOKENS", batch)
+        tuning = Tuning(fast_path_batch_tokens=batch, fast_path_devices=("cuda", "cpu"))
         defaults = {"model": str(folder), "dtype": "float32", "prefix_cache_mb": 8}
-        engines.append(EmbeddedEngine(Settings(**defaults | settings)))
+        engines.append(EmbeddedEngine(Settings(**defaults | settings), tuning))
         assert dict((await engines[-1].open()).findings)["fast path"].startswith(path)
         return engines[-1]
 

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError
 from gateway.engines.base import Call
-from gateway.engines.embedded import footprint, loading, system_memory, widened
+from gateway.engines.embedded import footprint, system_memory
 from gateway.engines.embedded.system_memory import Memory
 from gateway.models.identity import identity_of, scores_identity
 from tests.engines.embedded.test_engine import assert_plain, edit, folders, opened, questions, runner_of, text
@@ -47,10 +47,8 @@ def saved_as(dtype: torch.dtype, source: Path, folder: Path) -> Path:
     ],
 )
 async def test_short_memory_changes_neither_answers_nor_identity(
-    opened, folders, memory, monkeypatch, tmp_path, architecture, dtype, kept
+    opened, folders, memory, tmp_path, architecture, dtype, kept
 ):
-    # Several chunks for each layer, and a last one that isn't whole.
-    monkeypatch.setattr(widened, "_CHUNK_WEIGHTS", 700)
     folder = saved_as(dtype, folders(architecture), tmp_path)
     reads, identities, scores = questions(text(1, 40), 3), [], []
     for found in (AMPLE, SHORT):
@@ -103,10 +101,10 @@ async def test_the_default_models_shape_is_judged_before_its_weights_are_fetched
     heads = {"num_attention_heads": 32, "num_key_value_heads": 32, "head_dim": 64}
     edit(folder / "config.json", tie_word_embeddings=True, **shape, **heads)
 
-    def fetch(_source: str, _config: Any, _renames: Any, dtype: torch.dtype) -> None:
+    def fetch(_source: str, dtype: torch.dtype, **_: Any) -> None:
         raise ConfigurationError(f"Fetched as {dtype}, after: {caplog.text}")
 
-    monkeypatch.setattr(loading, "_weights", fetch)
+    monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", fetch)
     monkeypatch.setattr(footprint, "logger", logging.Logger("test"))
     footprint.logger.addHandler(caplog.handler)
     memory(Memory(available * GB, limit * GB))
@@ -142,9 +140,7 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path, own, groups, expected)
             (tmp_path / folder / name).write_text(f"{content}\n")
     if own:
         (tmp_path / "own").write_text(f"{own}\n")
-    monkeypatch.setattr(system_memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(system_memory, "_OWN_CGROUPS", tmp_path / "own")
     machine = SimpleNamespace(available=10 * GB, total=16 * GB)
     monkeypatch.setattr(system_memory.psutil, "virtual_memory", lambda: machine)
     monkeypatch.setattr(system_memory.psutil, "swap_memory", lambda: SimpleNamespace(total=2 * GB))
-    assert system_memory.system_memory() == tuple(size * GB for size in expected)
+    assert system_memory.system_memory(tmp_path, tmp_path / "own") == tuple(size * GB for size in expected)

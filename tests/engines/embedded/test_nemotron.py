@@ -16,8 +16,10 @@ from gateway.config.settings import Settings
 from gateway.core.errors import ConfigurationError, PromptTooLongError, UnsupportedError
 from gateway.core.reads import Canvas, Read, Reading, Tokens, flatten
 from gateway.engines.base import Call
-from gateway.engines.embedded import masked_forward, selection, worker
+from gateway.engines.embedded import masked_forward, worker
+from gateway.engines.embedded.engine import EmbeddedEngine
 from gateway.engines.embedded.network import Network
+from gateway.engines.embedded.tuning import Tuning
 from gateway.models.engines import build_engine
 from tests.e2e.live.decisions import assert_answers_over_http, decide, probabilities
 from tests.engines.embedded.test_engine import Opener, Spy, edit, runner_of
@@ -41,14 +43,14 @@ def copy(folder: Path, tmp_path: Path) -> Path:
 
 
 @pytest.fixture
-async def opened(folder: Path, monkeypatch: pytest.MonkeyPatch) -> AsyncIterator[Opener]:
-    monkeypatch.setattr(masked_forward, "_CPU_BATCH_TOKENS", BATCH)
-    monkeypatch.setattr(masked_forward, "_GPU_BATCH_TOKENS", BATCH)
-    monkeypatch.setattr(selection, "_FAST_PATH_DEVICES", ())
+async def opened(folder: Path) -> AsyncIterator[Opener]:
+    tuning = Tuning(BATCH, BATCH, fast_path_devices=())
     engines = []
 
     async def open_one(**settings: Any) -> Any:
-        engines.append(build_engine(Settings(**{"model": str(folder), "dtype": "float32", **settings})))
+        engines.append(
+            EmbeddedEngine(Settings(**{"model": str(folder), "dtype": "float32", **settings}), tuning)
+        )
         await engines[-1].open()
         return engines[-1]
 
@@ -287,17 +289,17 @@ async def test_cancelling_stops_the_forward(opened, folder, monkeypatch, prompt)
 
 @pytest.mark.parametrize("mistake", ["causal", "shared"])
 async def test_a_tree_that_gets_canvases_wrong_is_not_used(opened, folder, monkeypatch, mistake):
-    right = masked_forward.MaskedForward._masks
+    right = masked_forward.MaskedForward.run
 
-    def wrong(forward: Any, layout: Any) -> Any:
+    def wrong(forward: Any, layout: Any, *rest: Any) -> Any:
         if mistake == "causal":
             layout.viewpoints = [layout.slots.index(slot) for slot in layout.written_slots]
         else:
             ends = {point + 1 for point in layout.viewpoints if layout.viewpoints.count(point) > 1}
             layout.stops = [len(layout.stops) if stop in ends else stop for stop in layout.stops]
-        return right(forward, layout)
+        return right(forward, layout, *rest)
 
-    monkeypatch.setattr(masked_forward.MaskedForward, "_masks", wrong)
+    monkeypatch.setattr(masked_forward.MaskedForward, "run", wrong)
     engine = await opened()
     assert "scores change" in dict((await engine.open()).findings)["forward"]
     reads = [read(text(1, 300)), read(text(2, 5), width=WIDTH)]

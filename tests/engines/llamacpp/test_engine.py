@@ -286,3 +286,8 @@ async def test_a_slot_that_may_hold_anothers_prompt_is_emptied(server):
             await cache_use(server, engine, "b")
         server.spoil.clear()
         assert await cache_use(server, engine, "b") == EMPTIED
+
+
+async def test_with_several_workers_no_slot_is_trusted(server):
+    async with opened(upstream=server.url, api_keys="one:first-key,two:second-key", workers=2) as (engine, _):
+        assert [await cache_use(server, engine, "a") for _ in range(2)] == [EMPTIED, EMPTIED]

@@ -16,10 +16,6 @@ from gateway.engines.embedded.layout import Layout
 from gateway.engines.embedded.network import Network
 from gateway.engines.embedded.pool import Pool
 
-# Matrix products gain nothing past this, and a newcomer waits for the forwards that are queued.
-_BATCH_TOKENS = 2048
-# A forward is padded to the next of these.
-_SIZES = (*range(16, 512, 16), *range(512, _BATCH_TOKENS, 32))
 _LEAST_ROWS = 8
 # Several models may start at once, and torch allows one capture at a time.
 _CAPTURING = threading.Lock()
@@ -30,13 +26,14 @@ class FusedForward:
 
     asynchronous = True
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, batch_tokens: int) -> None:
         """Compiles and records all that it will ever run."""
         self._network = network
         self._decoder = decoder = Decoder(network)
-        self.batch_tokens = _BATCH_TOKENS
-        most = max(_BATCH_TOKENS, network.canvas_width)
-        self.sizes = [*(size for size in _SIZES if size < most), most]
+        self.batch_tokens = batch_tokens
+        most = max(batch_tokens, network.canvas_width)
+        # A forward is padded to the next of these.
+        self.sizes = [*range(16, min(512, most), 16), *range(512, most, 32), most]
         self._inputs = Inputs(network, most, len(decoder.layers))
         self._hidden = decoder.head.weight.new_zeros(most, network.config.hidden_size)
         self._no_tokens = [self._hidden.new_empty(0, decoder.heads.keys, decoder.heads.size)] * 2
