@@ -117,7 +117,7 @@ def test_the_python_examples_run(backend, clone, capsys):
 
 
 def test_the_config_example_serves_both_models(backend, tmp_path, monkeypatch):
-    (text,) = blocks("models.md", "yaml")
+    (text,) = blocks("configuration.md", "yaml")
     rows = write_rows(tmp_path / "rows.jsonl", ticket_rows(20))
     assert (
         run("calibrate", rows, "--upstream", backend.url, "--no-cache", "--out", tmp_path / "fast.json") == 0
