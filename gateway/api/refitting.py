@@ -4,6 +4,7 @@ import os
 import shlex
 
 from gateway.api.gateway import AsyncGateway
+from gateway.learners import DEFAULT_ENCODER
 from gateway.policy.guarantee import Guarantee
 from gateway.records.counts import Subject
 
@@ -18,8 +19,9 @@ def refit_commands(
     settings = served.settings
     flags = {"--records": records, "--since": since, "--max-error": f"{guarantee.max_error:g}"}
     if gateway.source.file:
-        flags |= {"--config": gateway.source.file, "--model": subject.model}
-    elif subject.model:
+        flags["--config"] = gateway.source.file
+    if subject.model:
+        # The config file says the rest.
         flags["--model"] = subject.model
     else:
         backend = "" if settings.backend == "auto" else settings.backend
@@ -28,6 +30,8 @@ def refit_commands(
             "--upstream": settings.upstream or "",
             "--model": settings.model or "",
         }
+        if (head := fitted.entry.head) and head.encoder and head.encoder.source != DEFAULT_ENCODER:
+            flags["--encoder"] = settings.encoder or head.encoder.source
     flags |= {"--teacher": guarantee.teacher.name if guarantee.teacher else "", "--out": fitted.path}
     words = [word for flag, value in flags.items() if value for word in (flag, value)]
     server = os.getppid() if gateway.settings.workers > 1 else os.getpid()

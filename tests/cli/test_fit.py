@@ -118,7 +118,7 @@ def test_the_head_is_chosen_where_it_is_enough_and_the_model_where_it_knows_more
     assert fit(ROWS, backend=knowing)[0].questions[0].method == "head"
     (entry,) = fit(topic_rows(160, worded=0), backend=knowing)[0].questions
     assert entry.method == "model" and len(entry.policy.stages) == 1
-    assert set(entry.evidence.methods) == set(METHODS)
+    assert set(entry.evidence.methods) == set(METHODS) - {"examples"}
 
 
 def test_the_model_reads_a_bounded_sample_and_the_cost_is_said_first(fit, knowing):

@@ -254,8 +254,8 @@ def test_a_fit_survives_rounded_certainty_and_holds_for_one_version(command, tmp
         flags = ["--backend", "systemone", "--upstream", server.url, "--cache-dir", tmp_path]
         for _ in range(2):
             assert run(command[0], rows, *command[1:], "--out", out, "--max-error", "0.15", *flags) == 0
-        # One was turned away, and the second run paid for nothing.
-        assert len(server.requests) == 201
+        # One was turned away, and the second run paid for one, to see that the model is the same.
+        assert len(server.requests) == 202
         with served(**server.as_model(profile=out)) as client:
             answer = answers(client, {"team": TEAM}, "ticket 1:")["team"]
             assert (answer["choice"], answer["x_review"]) == (label_of(1), False)
@@ -263,6 +263,28 @@ def test_a_fit_survives_rounded_certainty_and_holds_for_one_version(command, tmp
             server.model = "jev-9.1.0"
             assert post(client, {"team": TEAM}, "ticket 1:").status_code == 503
             wait_until(lambda: "jev-9.1.0" in str(client.served.problem))
+
+
+def test_new_weights_under_an_old_name_are_not_answered_from_the_cache(tmp_path, capsys):
+    rows = write_rows(tmp_path / "rows.jsonl", topic_rows(19, seed=1)[1:])
+    with hosted(certain) as server:
+        for is_right in (True, False):
+            assert (
+                run(
+                    "eval",
+                    rows,
+                    "--backend",
+                    "systemone",
+                    "--upstream",
+                    server.url,
+                    "--cache-dir",
+                    tmp_path,
+                    "--json",
+                )
+                == 0
+            )
+            assert (json.loads(capsys.readouterr().out)["questions"][0]["accuracy"] == 1) == is_right
+            server.believe = lambda state, question, outcomes: (outcomes[0], 0.6)
 
 
 def test_batch_eval_and_doctor_run_on_it(tmp_path, capsys):

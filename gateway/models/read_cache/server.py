@@ -10,6 +10,7 @@ from gateway.engines.base import Call
 from gateway.engines.systemone.replies import Answered
 from gateway.engines.systemone.server import SystemOneServer
 from gateway.models.read_cache.engine import count_hits
+from gateway.models.read_cache.spot_checks import SpotChecks
 from gateway.models.read_cache.store import Store, digest
 from gateway.policy import doubts
 
@@ -19,13 +20,21 @@ class CachedServer(SystemOneServer):
         super().__init__(settings)
         self._address = settings.upstream
         self._store = store
+        self._checks = SpotChecks()
 
     async def ask(self, state: str, items: Sequence[Item], media: Sequence[Media], call: Call) -> Answered:
         model = self.model
         assert model is not None
         asked = [state, [item.question for item in items], [one.data_url for one in media]]
         key = digest(["systemone", self._address, self.asked_for, model.name, model.identity, *asked])
-        if found := self._store.get(key):
+
+        async def ask_again() -> list[float]:
+            again = await SystemOneServer.ask(self, state, items, media, call)
+            return [share for one in again.estimates for share in one.probabilities]
+
+        if (found := self._store.get(key)) and await self._checks.still_holds(
+            found, [share for entry in found["answers"] for share in entry[0]], ask_again
+        ):
             count_hits(len(items))
             estimates = [_restored(*entry) for entry in found["answers"]]
             return Answered(model.name, estimates, *found["tokens"])
@@ -36,9 +45,8 @@ class CachedServer(SystemOneServer):
                 [one.probabilities, one.review, one.tiebreak, one.reported_low_mass, *(one.doubt or ())]
                 for one in answered.estimates
             ]
-            self._store.put(
-                {key: {"answers": kept, "tokens": [answered.input_tokens, answered.output_tokens]}}
-            )
+            tokens = [answered.input_tokens, answered.output_tokens]
+            self._store.put({key: {"answers": kept, "tokens": tokens, "run": self._checks.run}})
         return answered
 
 

@@ -48,9 +48,10 @@ async def opened(folder: Path) -> AsyncIterator[Opener]:
     engines = []
 
     async def open_one(**settings: Any) -> Any:
-        engines.append(
-            EmbeddedEngine(Settings(**{"model": str(folder), "dtype": "float32", **settings}), tuning)
-        )
+        chosen = Settings(**{"model": str(folder), "dtype": "float32", **settings})
+        # It refuses some settings before there is an engine.
+        assert isinstance(build_engine(chosen), EmbeddedEngine)
+        engines.append(EmbeddedEngine(chosen, tuning))
         await engines[-1].open()
         return engines[-1]
 
