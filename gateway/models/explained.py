@@ -63,8 +63,8 @@ class _Search:
 
     async def run(self, members: Sequence[int]) -> dict[int, tuple[Influence, ...]]:
         variants, state = self._variants, self._window.state
-        parts = await variants.compute(partial(first_parts, state))
-        searches = {index: Occlusion(state, parts) for index in members}
+        first = await variants.compute(partial(first_parts, state))
+        searches = {index: Occlusion(state, first) for index in members}
         # Asked as the removals are, so that nothing else differs. They all begin as its prompt does.
         (intact,) = await variants.ask([Variant(lambda: state, self._asked(members))], self._earlier)
         while wanted := _askers(searches):

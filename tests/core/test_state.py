@@ -117,8 +117,12 @@ def test_parts_are_sentences_fields_and_messages():
     first, second = divide(chat, Place(), 12)
     assert (first.path, divide(chat, first, 6)) == ((0,), [])
     assert divide(chat, second, 6) == [Place((1, "content"), 0, 4), Place((1, "content"), 5, 11)]
-    assert first_parts({"role": "admin", "action": "drop"}) == [Place(("role",)), Place(("action",))]
-    assert (first_parts("One."), most_removals("One."), most_removals(chat)) == ([Place()], 1, MOST_REMOVALS)
+    assert first_parts({"role": "admin", "action": "drop"}).parts == [Place(("role",)), Place(("action",))]
+    assert (first_parts("One.").parts, most_removals("One."), most_removals(chat)) == (
+        [Place()],
+        1,
+        MOST_REMOVALS,
+    )
 
 
 def test_removal_leaves_the_rest_as_it_was():
@@ -138,7 +142,7 @@ def search(state, value):
     while wanted := occlusion.wanted:
         removals += len(wanted)
         occlusion.take({part: value(state) - value(without(state, part)) for part in wanted})
-    assert removals <= MOST_REMOVALS
+    assert removals <= most_removals(state) <= MOST_REMOVALS
     return occlusion.strongest
 
 
@@ -159,6 +163,31 @@ def test_one_sentence_is_found_among_thousands_whatever_the_noise():
         assert search(state, value)[0][0] == Place(("messages", at, "content"), 10, 22)
 
 
+@pytest.mark.parametrize(
+    ("sentence", "cue", "found"),
+    [
+        ("I want a refund for my order.", "refund", "refund"),
+        ("Hello there, I paid $1,000 twice; please look into it.", "$1,000", "$1,000"),
+        ("It came on time, but refund refund, thanks", "refund", "but refund refund,"),
+        ("荷物が届いたが、返金してほしい。", "返", "返"),
+        ("hay " * 300 + "needle" + " hay" * 300, "needle", "needle"),
+    ],
+)
+def test_a_lone_sentence_is_divided_into_clauses_and_words(sentence, cue, found):
+    for state in (sentence, {"message": sentence}, [{"role": "user", "content": sentence}]):
+        ((part, effect),) = search(state, lambda state: float(cue in text_of(state)))
+        assert (content_at(state, part), effect) == (found, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lone_sentence_costs_no_more_removals_than_were_counted(seed):
+    chance = random.Random(seed)
+    for _ in range(100):
+        sentence = " ".join(chance.choices([*WORDS, "so,", "—"], k=chance.randint(1, 40)))
+        assert search(sentence, lambda _: chance.random())
+    assert most_removals("I want a refund.") == 4
+
+
 def test_a_part_that_says_it_twice_stays_whole():
     state = {"a": "Hay.", "b": "Needle. Needle."}
     ((part, effect),) = search(state, lambda state: float("Needle" in text_of(state)))
@@ -175,4 +204,4 @@ def test_the_deepest_state_that_a_server_takes_can_be_cut():
     state = "Some hay. " * 2000
     for _ in range(189):
         state = {"a": state}
-    assert len(windows_of(state, 1000)) > 5 and len(first_parts(state)) == 12
+    assert len(windows_of(state, 1000)) > 5 and len(first_parts(state).parts) == 12

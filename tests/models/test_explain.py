@@ -62,9 +62,15 @@ def test_reads_are_bounded_and_begin_alike(needles):
     assert len({call.headers["x-session-id"] for call in backend.reads}) == 1
 
 
-def test_a_lone_sentence_is_compared_with_nothing(needles):
-    (part,) = parts_of(answers(needles[1], FOUND, NEEDLE, explain=True)["found"])
-    assert (part["path"], part["excerpt"], "start" in part) == ([], NEEDLE, False)
+def test_a_lone_sentence_is_explained_by_its_words(needles):
+    for state in (NEEDLE, {"message": f"Well, {NEEDLE}"}):
+        (part,) = parts_of(answers(needles[1], FOUND, state, explain=True)["found"])
+        assert shown_at(state, part) == part["excerpt"] == "needle" and part["effect"] > 0.8
+
+
+def test_a_lone_word_is_compared_with_nothing(needles):
+    (part,) = parts_of(answers(needles[1], FOUND, "needle", explain=True)["found"])
+    assert (part["path"], part["excerpt"], "start" in part) == ([], "needle", False)
     for state in ("", {}, [], 7, haystack(3)):
         assert parts_of(answers(needles[1], FOUND, state, explain=True)["found"]) == []
 

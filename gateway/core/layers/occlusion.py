@@ -1,7 +1,7 @@
 """Looks for the parts of a state whose removal moves an answer most. Large parts are tried first, then divided."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.core.state.parts import divide
 from gateway.core.state.places import Place
@@ -16,20 +16,36 @@ _LEAST_SHARE = 0.25
 _NO_EFFECT = 1e-9
 
 
-def first_parts(state: Any) -> list[Place]:
-    return divide(state, Place(), _FIRST_PARTS) or [Place()]
+class FirstParts(NamedTuple):
+    parts: list[Place]
+    # The state is one sentence, so only its clauses and words can tell what an answer depends on.
+    finely: bool
+
+
+def first_parts(state: Any) -> FirstParts:
+    if parts := divide(state, Place(), _FIRST_PARTS):
+        return FirstParts(parts, finely=False)
+    return FirstParts(divide(state, Place(), _FIRST_PARTS, finely=True) or [Place()], finely=True)
 
 
 def most_removals(state: Any) -> int:
-    parts = first_parts(state)
-    return MOST_REMOVALS if any(divide(state, part, _LATER_PARTS) for part in parts) else len(parts)
+    parts, finely = first_parts(state)
+    if not finely:
+        return MOST_REMOVALS if any(divide(state, part, _LATER_PARTS) for part in parts) else len(parts)
+    # Each part, and each piece that one can be divided into, is removed at most once.
+    removals = 0
+    while parts and removals < MOST_REMOVALS:
+        removals += len(parts)
+        parts = [piece for part in parts for piece in divide(state, part, _LATER_PARTS, finely=True)]
+    return min(removals, MOST_REMOVALS)
 
 
 class Occlusion:
     """One question's search. The caller measures the parts that are `wanted`, until none is."""
 
-    def __init__(self, state: Any, parts: Sequence[Place]) -> None:
+    def __init__(self, state: Any, first: FirstParts) -> None:
         self._state = state
+        parts, self._finely = first
         self._effects: dict[Place, float] = {}
         # The pieces to measure next, by the part that they are to replace.
         self._pieces: dict[Place | None, Sequence[Place]] = {None: parts}
@@ -56,6 +72,7 @@ class Occlusion:
         for part, _ in self.strongest:
             if part not in self._tried and len(self._pieces) < _DIVIDED_AT_ONCE and self._removals_left > 1:
                 self._tried.add(part)
-                if pieces := divide(self._state, part, min(_LATER_PARTS, self._removals_left)):
+                most = min(_LATER_PARTS, self._removals_left)
+                if pieces := divide(self._state, part, most, finely=self._finely):
                     self._pieces[part] = pieces
                     self._removals_left -= len(pieces)

@@ -1,23 +1,29 @@
-"""A state's parts, from its fields and messages down to its sentences, and the state without one of them."""
+"""A state's parts, from its fields and messages down to its sentences or words, and the state without one of them."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from gateway.core.state.places import Path, Place, value_at
-from gateway.core.state.sentences import SENTENCE_END, pieces
+from gateway.core.state.sentences import CLAUSE_END, SENTENCE_END, WORD_OR_CHARACTER_END, pieces
 
 T = TypeVar("T")
 
 
-def divide(state: Any, place: Place, most: int) -> list[Place]:
-    """Two or more parts, which are runs of neighbours if there are over `most`. None for a single sentence."""
+def divide(state: Any, place: Place, most: int, *, finely: bool = False) -> list[Place]:
+    """Two or more parts, which are runs of neighbours if there are over `most`.
+
+    A single sentence has none, unless it is divided `finely`: into its clauses, or else its words.
+    """
     value, path = value_at(state, place.path), place.path
     parts: list[Place] = []
     if isinstance(value, str):
-        sentences = _sentences(value, place.start or 0, len(value) if place.end is None else place.end)
-        parts = [Place(path, run[0][0], run[-1][1]) for run in _runs(sentences, most)]
-        return parts if len(parts) > 1 else []
+        for ending in (SENTENCE_END, CLAUSE_END, WORD_OR_CHARACTER_END) if finely else (SENTENCE_END,):
+            spans = _spans(value, place.start or 0, len(value) if place.end is None else place.end, ending)
+            if len(spans) > 1:
+                return [Place(path, run[0][0], run[-1][1]) for run in _runs(spans, most)]
+        return []
     if isinstance(value, list):
         parts = [
             Place(path, run[0], run[-1] + 1) if len(run) > 1 else Place((*path, run[0]))
@@ -30,7 +36,7 @@ def divide(state: Any, place: Place, most: int) -> list[Place]:
             Place(path, fields=tuple(run)) if len(run) > 1 else Place((*path, run[0]))
             for run in _runs(names, most)
         ]
-    return divide(state, parts[0], most) if len(parts) == 1 else parts
+    return divide(state, parts[0], most, finely=finely) if len(parts) == 1 else parts
 
 
 def without(state: Any, place: Place) -> Any:
@@ -53,10 +59,10 @@ def without(state: Any, place: Place) -> Any:
     return _replaced(state, place.path, rest)
 
 
-def _sentences(text: str, start: int, end: int) -> list[tuple[int, int]]:
+def _spans(text: str, start: int, end: int, ending: re.Pattern[str]) -> list[tuple[int, int]]:
     """Without the white space around them."""
     spans = []
-    for first, last in pieces(text, start, end, SENTENCE_END):
+    for first, last in pieces(text, start, end, ending):
         if bare := text[first:last].strip():
             first = text.index(bare[0], first)
             spans.append((first, first + len(bare)))

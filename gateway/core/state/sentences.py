@@ -11,7 +11,10 @@ SENTENCE_END = re.compile(
     rf"""[.!?…؟।]{_NOT_ABBREVIATED}(?<!^\d\.)["'”’»)\]]{{0,3}}\s+|[。！？]+[」』”）]{{0,3}}\s*|[\r\n]\s*""",
     re.MULTILINE,
 )
+CLAUSE_END = re.compile(r"[,;:،؛]\s+|[，、；：]\s*|\s[-–—]\s+|—")
 WORD_END = re.compile(r"\s+")
+# Chinese and Japanese put no space between words, so each character stands for one.
+WORD_OR_CHARACTER_END = re.compile(r"\s+|[\u3041-\u3096\u30a1-\u30fa\u3400-\u9fff](?=\w)")
 # One search holds the interpreter, so a search through megabytes would stall the server.
 _BLOCK_CHARACTERS = 65_536
 _LONGEST_ENDING = 8

@@ -65,6 +65,12 @@ def test_parts_are_highlighted_in_a_text_with_their_signs_and_sizes(page):
     assert page.locator(".sent").count() == 0
 
 
+def test_a_state_of_one_sentence_has_its_deciding_words_highlighted(page):
+    explain(page, json.dumps(text := "Hello 😀, I would like a REFUND for this, and THANKS for your help."))
+    assert texts(page, ".sent") == [text]
+    assert (texts(page, "mark.raises"), texts(page, "mark.lowers")) == (["REFUND"], ["THANKS"])
+
+
 def test_parts_are_highlighted_in_json_as_it_was_written(page):
     inside = json.dumps(RAISES, ensure_ascii=False)[1:-1]
     state = (
