@@ -38,6 +38,8 @@ export async function call(path, { body, ...options } = {}) {
     throw new ApiError(0, "The gateway can't be reached. Check the connection, and that it is running.");
   }
   const reply = response.status === 204 ? {} : parsedOrNull(text);
+  // Only a gateway that asks for a key has a field for one.
+  if (response.status === 401) byId("key").parentNode.hidden = false;
   if (response.ok && reply) return { reply, text };
   throw errorOf(response, reply);
 }

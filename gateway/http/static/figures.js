@@ -1,7 +1,7 @@
 // Numbers, as both pages show them.
 
 import { el } from "./dom.js";
-import { hasLongName } from "./names.js";
+import { breakable, hasLongName } from "./names.js";
 
 const MOST_BARS = 8;
 
@@ -38,7 +38,7 @@ function bar([name, share], best) {
   return el(
     "li",
     { class: best && "best" },
-    el("bdi", { class: "name" }, name),
+    el("bdi", { class: "name" }, breakable(name)),
     el("span", { class: "track" }, filled),
     el("span", { class: "share", title: share }, percent(share)),
   );

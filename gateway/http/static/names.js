@@ -1,6 +1,13 @@
 // How names look. Two can differ only in what can't be seen, such as a space at the end.
 
+import { el } from "./dom.js";
+
 const LONG_NAME = 20;
+// After the marks that join a name's words, and before a capital inside it.
+const JOINT = /(?<=[_./])(?=[\p{L}\p{N}])(?<!\d\.)|(?<=\p{Ll})(?=\p{Lu})/u;
+
+/** Nodes with the name's own text. Browsers take `top_up` for one word, and on a narrow screen cut it anywhere. */
+export const breakable = (name) => name.split(JOINT).flatMap((word, index) => (index ? [el("wbr"), word] : [word]));
 
 export const hasLongName = (names) => names.some((name) => name.length > LONG_NAME);
 

@@ -2,9 +2,11 @@
 
 import { byId, el, fill } from "./dom.js";
 import { percent } from "./figures.js";
-import { distinguish } from "./names.js";
+import { breakable, distinguish } from "./names.js";
 
 const MOST_KEYS = 9;
+
+export const isSearched = ({ options }) => options.length > MOST_KEYS;
 
 const searchable = (text) =>
   text
@@ -18,12 +20,15 @@ const searchable = (text) =>
 export function questionCard(question, { heading, note, onPick }) {
   const names = distinguish(question.options.map(({ name }) => name));
   const options = question.options.map((option, index) => ({ ...option, shown: names[index] }));
-  const many = options.length > MOST_KEYS;
+  const many = isSearched(question);
+  // The first digit of a name such as "401k" would otherwise pick the fourth option.
+  const digitsAreKeys = !many || !options.some(({ name }) => /^\s*\d/.test(name));
   // A short list keeps its order, so that each key means the same from item to item. So does a scale.
   if (many && question.type === "choice") options.sort((one, other) => other.probability - one.probability);
 
   const list = el("div", { class: "options", onkeydown: moveByArrows });
-  const draw = (some, keyed) => {
+  const draw = (some, whole) => {
+    const keyed = whole && digitsAreKeys;
     const key = (index) => (question.type === "noul" ? "YN"[index] : keyed && index < MOST_KEYS && String(index + 1));
     const buttons = some.map((option, index) =>
       optionButton(option, key(index), option.label === question.suggestion, () => onPick(option.label, option.shown)),
@@ -35,7 +40,7 @@ export function questionCard(question, { heading, note, onPick }) {
     "div",
     { id: "question", class: "card", role: "group", "aria-labelledby": "asked", tabindex: "-1" },
     heading && el("p", { class: "aside" }, heading),
-    el("h3", { id: "asked", class: "text", dir: "auto" }, question.instructions ?? question.id),
+    el("h3", { id: "asked", class: "text", dir: "auto" }, question.instructions ?? breakable(question.id)),
     note && el("p", { class: "aside" }, note),
     question.reason && el("p", { class: "caution" }, question.reason),
     many && search(options, list, draw),
@@ -48,7 +53,12 @@ function optionButton({ shown, description, probability }, key, suggested, oncli
     "button",
     { class: suggested && "suggested", "aria-keyshortcuts": key, onclick },
     el("kbd", { "aria-hidden": "true" }, key),
-    el("span", {}, el("bdi", { class: "name" }, shown), description && el("small", { dir: "auto" }, description)),
+    el(
+      "span",
+      {},
+      el("bdi", { class: "name" }, breakable(shown)),
+      description && el("small", { dir: "auto" }, description),
+    ),
     probability !== null &&
       el("span", { class: "share" }, suggested && el("b", {}, "Suggested "), percent(probability)),
   );
@@ -60,7 +70,7 @@ function search(options, list, draw) {
     id: "search",
     type: "search",
     dir: "auto",
-    placeholder: `Search ${options.length} options (press /)`,
+    placeholder: `Type to search ${options.length} options`,
     "aria-label": "Search the options",
     "aria-keyshortcuts": "/",
     autocomplete: "off",
@@ -86,11 +96,15 @@ function search(options, list, draw) {
   return el("div", { class: "field" }, input, found);
 }
 
-/** The very name first, then names that have all the words, then descriptions. */
+/** The very name first, then names that have all the words, then descriptions. "topup" is as good as "top up". */
 function matching(options, query) {
   const has = (text) => query.split(" ").every((word) => text.includes(word));
-  const rank = ({ name, description }) =>
-    [searchable(name) === query, has(searchable(name)), has(searchable(`${name} ${description ?? ""}`))].indexOf(true);
+  const joined = (text) => text.replaceAll(" ", "");
+  const rank = (option) => {
+    const [name, description] = [option.name, option.description ?? ""].map(searchable);
+    const exact = [name === query, joined(name) === joined(query)];
+    return [...exact, has(name), has(joined(name)), has(`${name} ${description}`)].indexOf(true);
+  };
   return options.filter((option) => rank(option) >= 0).sort((one, other) => rank(one) - rank(other));
 }
 

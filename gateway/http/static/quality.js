@@ -3,6 +3,7 @@
 import { ApiError, call } from "./api.js";
 import { byId, el, fill } from "./dom.js";
 import { count, dateAndTime, facts, percent } from "./figures.js";
+import { breakable } from "./names.js";
 import { obstacle, panel } from "./obstacles.js";
 
 const MOST_ROWS = 5;
@@ -29,38 +30,75 @@ export async function showQuality() {
   }
 }
 
-function reports({ questions, omitted }) {
-  if (!questions.length) return panel("Nothing to show yet", "No question was answered in this period.");
+function reports({ questions, omitted, warnings }) {
   const alarmsFirst = questions.toSorted((one, other) => Boolean(other.alarm) - Boolean(one.alarm));
   return [
+    ...warnings.map((warning) => el("p", { class: "caution warning" }, warning)),
+    !questions.length && panel("Nothing to show yet", "No question was answered in this period."),
     ...alarmsFirst.map(report),
     omitted > 0 && el("p", { class: "aside" }, `${count(omitted)} more questions are not shown.`),
   ];
 }
 
 function report(question) {
-  const { id, model, instructions, volume, alarm } = question;
+  const { id, model, instructions, volume, unrecorded, alarm } = question;
   const known = (share) => (share === null ? "–" : percent(share));
+  const wrong = question.teacher ? "Differ" : "Wrong";
   return el(
     "article",
     { class: "card report", "aria-label": id },
     el(
       "div",
       { class: "line" },
-      el("h3", { dir: "auto" }, id),
+      el("h3", { dir: "auto" }, breakable(id)),
       el("span", { class: "kind" }, model),
       alarm && el("span", { class: "flag alarm" }, "Alarm"),
     ),
     instructions && el("p", { class: "text", dir: "auto" }, instructions),
-    alarm && el("p", { class: "caution alarm" }, `Since ${dateAndTime(alarm.time)}: ${alarm.reason}`),
+    alarm && alarmAccount(question),
     facts("totals", [
       ["Answers", count(volume)],
       ["Automated", known(question.share_automated)],
-      [question.teacher ? "Differ in audits" : "Wrong in audits", known(question.audited_error)],
+      // A long healthy spell would make a bad run look harmless.
+      alarm?.audits
+        ? [`${wrong} in the bad run`, percent(alarm.errors / alarm.audits)]
+        : [`${wrong} in audits`, known(question.audited_error)],
       ["Change in the mix", known(question.mix_shift)],
     ]),
-    el("p", {}, auditSentences(question)),
+    el("p", {}, alarm ? wholePeriod(question) : auditSentences(question)),
+    unrecorded > 0 &&
+      el("p", {}, `${count(unrecorded)} ${unrecorded === 1 ? "answer has" : "answers have"} no record, so no audit.`),
     mix(question),
+  );
+}
+
+const faultOf = (errors, teacher) =>
+  teacher ? `differed from the model “${teacher}”` : errors === 1 ? "was wrong" : "were wrong";
+
+function alarmAccount({ alarm, teacher, max_error: limit }) {
+  const { time, reason, since, audits, errors, next_steps: steps } = alarm;
+  // An alarm that an older release raised has only its reason.
+  const why = since
+    ? `A bad run began on ${dateAndTime(since)}. Of its ${count(audits)} audited answers, ${count(errors)} ` +
+      `${faultOf(errors, teacher)}, against a limit of ${percent(limit)}.`
+    : reason;
+  return el(
+    "div",
+    { class: "caution alarm account" },
+    el("p", {}, el("b", {}, `Automation has been off since ${dateAndTime(time)}. `), why),
+    steps.length > 0 && [
+      el("p", {}, "It stays off until a profile is certified on newer rows. Whoever runs the gateway can do that:"),
+      el("pre", { tabindex: "0" }, steps.join("\n")),
+    ],
+  );
+}
+
+/** With no verdict, which the alarm has given. Empty if it would only repeat the alarm's figures. */
+function wholePeriod({ audits, audit_errors: errors, alarm, teacher }) {
+  if (audits <= (alarm.audits ?? 0)) return "";
+  return (
+    `In the whole period, ${count(errors)} of ${count(audits)} audited answers ${faultOf(errors, teacher)}. ` +
+    "That counts audits from outside the bad run too, so it says little of the answers now."
   );
 }
 
@@ -69,7 +107,7 @@ function auditSentences({ audits, audit_errors: errors, audited_error_interval: 
   const allowed = `The limit is ${percent(limit)}.`;
   if (!interval) return `No automated answer has been audited yet. ${allowed}`;
   const [low, high] = interval;
-  const fault = teacher ? `differed from the model “${teacher}”` : errors === 1 ? "was wrong" : "were wrong";
+  const fault = faultOf(errors, teacher);
   const verdict =
     high <= limit
       ? "It is being kept."
@@ -118,7 +156,7 @@ function mixTable(rows) {
     el(
       "tr",
       {},
-      el("th", { scope: "row" }, el("bdi", {}, name)),
+      el("th", { scope: "row" }, el("bdi", {}, breakable(name))),
       [percent(then), percent(today), points.format(change * 100)].map((text) => el("td", {}, text)),
     ),
   );

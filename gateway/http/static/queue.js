@@ -1,42 +1,52 @@
 // The queue: one item at a time, which this tab holds under a lease.
 
+import { showAlarms } from "./alarms.js";
 import { ApiError, apiKey, call } from "./api.js";
 import { deliver } from "./delivery.js";
-import { byId, el, fill, isTyping } from "./dom.js";
+import { byId, el, fill } from "./dom.js";
 import { count } from "./figures.js";
 import { parse } from "./json.js";
+import { breakable } from "./names.js";
 import { obstacle, panel } from "./obstacles.js";
-import { questionCard } from "./options.js";
+import { isSearched, questionCard } from "./options.js";
+import { pressShortcut, reserveLettersForSearch } from "./shortcuts.js";
+import { Sitting } from "./sitting.js";
 import { stateCard } from "./state.js";
 import { Store } from "./storage.js";
 
 const POLL_MILLISECONDS = 5000;
-const MOST_UNDOS = 100;
+// Nobody reads a question and answers it sooner, so a key that comes sooner was meant for the one before.
+const GLANCE_MILLISECONDS = 300;
 const OWN_KEY = "A reviewer's key shows every item. Any other key shows only those that were sent with it.";
+const GONE = "that item has been erased, or this key can't see it.";
 
-const thisTab = new Store("sessionStorage", "review 1");
 // Answers stay here until the gateway has them, so that a later visit can send what a closed tab could not.
 const unsent = new Store("localStorage", "unsent 1");
 
 const say = (...parts) => fill(byId("status"), parts);
-const namesOf = (picks) => picks.flatMap(({ name }, index) => [index > 0 && ", ", el("bdi", {}, name)]);
+const namesOf = (picks) => picks.flatMap(({ name }, index) => [index > 0 && ", ", el("bdi", {}, breakable(name))]);
 
 export class Queue {
-  // `picks` are the answers so far to the item `id`, and `done` the ids that can be undone.
-  #tab = { session: undefined, id: undefined, picks: [], done: [], ...thisTab.get("tab") };
+  #sitting = new Sitting();
   #item = null;
   #leaseMilliseconds;
+  // One action at a time, or a quick second key would answer an item that nobody has seen.
   #busy = false;
   #saving = false;
-  #timer;
+  #asking = false;
+  // Until its result has been seen, so that a key that bounces takes back one label.
+  #undoing = false;
+  // A timer, while the question is too new to have been read.
+  #glance;
+  #renewal;
   // Counts actions, so that a late reply to a renewal is not taken for news.
   #turn = 0;
   #lastActive = Date.now();
 
   constructor() {
-    byId("skip").onclick = () => this.#item && this.#act(() => this.#skip());
-    byId("undo").onclick = () => this.#canUndo && this.#act(() => this.#undo());
-    document.addEventListener("keydown", (event) => this.#shortcut(event));
+    byId("skip").onclick = () => this.#answer(() => this.#skip());
+    byId("undo").onclick = () => this.#wantUndo();
+    document.addEventListener("keydown", pressShortcut);
     for (const type of ["keydown", "pointermove", "pointerdown", "wheel"]) {
       addEventListener(type, () => (this.#lastActive = Date.now()), { passive: true });
     }
@@ -45,46 +55,60 @@ export class Queue {
       this.#renew();
     });
     addEventListener("beforeunload", (event) => this.#saving && event.preventDefault());
+    addEventListener("pagehide", () => this.#sitting.vacate());
+    // The Back button can bring this page back as it was, after another has gone on with its session.
+    addEventListener("pageshow", ({ persisted }) => {
+      if (!persisted) return;
+      this.#sitting = new Sitting();
+      location.reload();
+    });
   }
 
   open() {
     this.#act(async () => {
       for (const answer of unsent.values()) {
-        // Saving leases the next item to the answer's session, which a closed tab would leave unused.
-        this.#tab.session ??= answer.session;
+        this.#sitting.adopt(answer.session);
+        if (answer.session === this.#sitting.session) this.#sitting.remember(answer.id);
+        // Only its own session can take it back, and Undo must not take back another in its place.
+        else this.#sitting.done = [];
         await this.#save(answer);
       }
       await this.#next();
     });
   }
 
-  get #canUndo() {
-    return this.#tab.picks.length > 0 || this.#tab.done.length > 0;
-  }
-
-  // One action at a time, or a quick second key would answer an item that nobody has seen.
   async #act(action) {
     if (this.#busy) return;
     this.#turn += 1;
-    this.#setBusy(true);
+    this.#busy = true;
+    this.#showControls();
     try {
       await action();
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       this.#item = null;
+      this.#sitting.undoWanted = false;
       fill(byId("item"), obstacle(error));
     } finally {
-      thisTab.set("tab", this.#tab);
-      this.#setBusy(false);
+      this.#sitting.store();
+      this.#busy = false;
+      this.#showControls();
       this.#renewLater();
     }
+    if (this.#sitting.undoWanted) this.#wantUndo();
   }
 
-  #setBusy(busy) {
-    this.#busy = busy;
-    byId("item").ariaBusy = busy;
-    byId("skip").ariaDisabled = busy || !this.#item;
-    byId("undo").ariaDisabled = busy || !this.#canUndo;
+  /** For what a reviewer does to the item on the page. */
+  #answer(action) {
+    if (this.#item && !this.#glance) this.#act(action);
+  }
+
+  #showControls() {
+    const waits = this.#busy || Boolean(this.#glance);
+    this.#undoing &&= waits;
+    byId("item").ariaBusy = waits && !this.#asking;
+    byId("skip").ariaDisabled = this.#busy || !this.#item;
+    byId("undo").ariaDisabled = this.#asking || !this.#sitting.canUndo;
   }
 
   async #next() {
@@ -92,50 +116,46 @@ export class Queue {
   }
 
   #body(fields = {}) {
-    return this.#tab.session ? { session: this.#tab.session, ...fields } : fields;
+    const { session } = this.#sitting;
+    return session ? { session, ...fields } : fields;
   }
 
   async #pick(pick) {
-    this.#tab.picks.push(pick);
-    if (this.#tab.picks.length < this.#item.questions.length) this.#drawQuestion();
+    const { picks } = this.#sitting;
+    picks.push(pick);
+    if (picks.length < this.#item.questions.length) this.#drawQuestion();
     else await this.#finish();
   }
 
   async #finish() {
-    const { session, id, picks } = this.#tab;
+    const { session, id, picks } = this.#sitting;
     // From here on `unsent` has them.
-    this.#tab.picks = [];
-    thisTab.set("tab", this.#tab);
+    this.#sitting.picks = [];
+    this.#sitting.remember(id);
     const result = await this.#save({ session, id, picks });
     if (result) this.#show(result);
     else await this.#next();
   }
 
-  /** Gives the reply with the session's next item, if there was one. */
+  /** Gives the reply with the session's next item, if the answer was saved. */
   async #save(answer) {
     const { session, id, picks } = answer;
-    const labels = new Map(picks.map(({ question, label }) => [question, label]));
-    const send = (path, more) =>
-      deliver(path, { decision_id: id, labels, ...more }, "Your answer is kept, and not saved yet.");
+    const body = { session, decision_id: id, labels: new Map(picks.map(({ question, label }) => [question, label])) };
+    const send = (more) => deliver("v1/review/label", { ...body, ...more }, "Your answer is kept, and not saved yet.");
     let result;
     unsent.set(id, answer);
     this.#saving = true;
     say("Saving…");
     try {
-      result = await send("v1/review/label", { session }).catch(async (error) => {
+      result = await send().catch(async (error) => {
         if (error.status !== 409) throw error;
-        if (await this.#insists(picks)) await send("v1/feedback").then(() => say("Saved: ", ...namesOf(picks)));
-        else say("Left to the other reviewer.");
+        return (await this.#insists(error.message, picks)) && send({ overwrite: true });
       });
       if (result) say("Saved: ", ...namesOf(picks));
-      if (result && session === this.#tab.session) this.#remember(id);
+      else say("Not saved: left to the other reviewer.");
     } catch (error) {
       if (!(error instanceof ApiError) || error.kind === "records_off") throw error;
-      say(
-        error.status === 404
-          ? "Not saved: that item has been erased, or this key can't see it."
-          : `Not saved: ${error.message}`,
-      );
+      say(`Not saved: ${error.status === 404 ? GONE : error.message}`);
     } finally {
       this.#saving = false;
     }
@@ -143,85 +163,100 @@ export class Queue {
     return result;
   }
 
-  #insists(picks) {
+  #insists(reason, picks) {
     say();
     return this.#ask(
-      "Another reviewer was given this item",
-      [el("p", {}, "It had waited too long. Your answer was: ", el("b", {}, namesOf(picks)))],
+      "Your answer is not saved yet",
+      [el("p", { dir: "auto" }, reason), el("p", {}, "Your answer was: ", el("b", {}, namesOf(picks)))],
       { "Save my answer": true, "Leave it to them": false },
     );
   }
 
-  #ask(title, content, choices) {
-    byId("item").ariaBusy = false;
-    return new Promise((resolve) => {
+  /** An Undo that was waiting is dropped, since the reviewer now chooses afresh. */
+  async #ask(title, content, choices) {
+    this.#sitting.undoWanted = false;
+    this.#asking = true;
+    this.#showControls();
+    const choice = await new Promise((resolve) => {
       const buttons = Object.entries(choices).map(([text, value]) =>
         el("button", { onclick: () => resolve(value) }, text),
       );
       fill(byId("item"), panel(title, content, el("div", { class: "line" }, buttons)));
       byId("item").firstChild.focus();
     });
-  }
-
-  #remember(id) {
-    this.#tab.done = [...this.#tab.done.filter((other) => other !== id).slice(1 - MOST_UNDOS), id];
+    this.#asking = false;
+    this.#showControls();
+    return choice;
   }
 
   async #skip() {
+    const { id, picks } = this.#sitting;
     // The questions that were answered are saved, and the rest wait.
-    if (this.#tab.picks.length) return this.#finish();
-    const { id } = this.#tab;
-    const moved = await this.#move("skip", id);
-    if (moved) this.#remember(id);
-    say(this.#tab.id === id ? "Nothing else is free to review." : "Skipped.");
+    if (picks.length) return this.#finish();
+    this.#sitting.remember(id);
+    await this.#move("skip", id);
+    say(this.#sitting.id === id ? "Nothing else is free to review." : "Skipped.");
+  }
+
+  /** One that comes during a save waits for it. */
+  #wantUndo() {
+    const possible = this.#sitting.canUndo && !this.#asking && !this.#undoing;
+    this.#sitting.undoWanted = possible && this.#busy;
+    if (!possible) return;
+    if (this.#busy) return say("This will be undone as soon as the gateway replies.");
+    this.#undoing = true;
+    this.#act(() => this.#undo());
   }
 
   async #undo() {
-    if (this.#tab.picks.length) {
-      say("Undone: ", ...namesOf([this.#tab.picks.pop()]));
+    const { picks, done } = this.#sitting;
+    if (picks.length && this.#item) {
+      say("Undone: ", ...namesOf([picks.pop()]));
       return this.#drawQuestion();
     }
-    const id = this.#tab.done.pop();
-    await this.#move("undo", id);
-    say(
-      this.#tab.id === id
-        ? "Undone. Here it is again."
-        : "That can't be undone: it was erased, or another reviewer has it.",
-    );
+    // They belong to an item that an obstacle hides.
+    if (picks.length) return this.#next();
+    const id = done.at(-1);
+    const refusal = await this.#move("undo", id);
+    done.pop();
+    if (refusal) say(`That can't be undone: ${refusal.status === 404 ? GONE : refusal.message}`);
+    else say(this.#sitting.id === id ? "Undone. Here it is again." : "Undone. The label that you replaced is back.");
   }
 
-  /** Says whether the gateway agreed. Either way, the session's item is then shown. */
+  /** Gives the gateway's refusal, if any. Either way, the session's item is then shown. */
   async #move(action, id) {
     try {
       this.#show(await deliver(`v1/review/${action}`, this.#body({ decision_id: id })));
-      return true;
+      return undefined;
     } catch (error) {
       if (error.status !== 404 && error.status !== 409) throw error;
       await this.#next();
-      return false;
+      return error;
     }
   }
 
   #show({ reply, text }) {
     const { session, item } = reply;
     const id = item?.decision_id;
-    const { picks } = this.#tab;
-    const continues = id === this.#tab.id && picks.length < item?.questions.length;
-    Object.assign(this.#tab, { session, id, picks: continues ? picks : [] });
+    const { picks } = this.#sitting;
+    const continues = id === this.#sitting.id && picks.length < item?.questions.length;
+    Object.assign(this.#sitting, { session, id, picks: continues ? picks : [] });
     this.#item = item;
     this.#leaseMilliseconds = reply.lease_seconds * 1000;
     this.#showWaiting(reply);
-    if (!item) return;
+    if (!item) return this.#allowGlance();
     // This copy has the state's own order of keys, and all its digits.
     fill(byId("item"), stateCard(item, parse(text).get("item").get("state")), el("div", { id: "questions" }));
+    reserveLettersForSearch(item.questions.some(isSearched));
     this.#drawQuestion();
     if (document.activeElement !== byId("key")) byId("state").focus({ preventScroll: true });
     // On a phone, the last item's options were below where this one starts.
     if (byId("item").getBoundingClientRect().top < 0) byId("queue-view").scrollIntoView();
   }
 
-  #showWaiting({ waiting, item }) {
+  #showWaiting({ waiting, item, alarms }) {
     byId("waiting").textContent = `${count(waiting)} waiting`;
+    showAlarms(alarms);
     if (item) return;
     const why = waiting ? "Other reviewers have all that is waiting." : "No answer is waiting for a person.";
     if (byId("item").querySelector(".panel p")?.textContent === why) return;
@@ -230,30 +265,39 @@ export class Queue {
 
   #drawQuestion() {
     const { questions, blind } = this.#item;
-    const { picks } = this.#tab;
+    const { picks } = this.#sitting;
     const question = questions[picks.length];
     const card = questionCard(question, {
       heading: questions.length > 1 && `Question ${picks.length + 1} of ${questions.length}`,
       note: blind && "This item was picked at random. No suggestion is shown, so that the answer is your own.",
-      onPick: (label, name) => this.#act(() => this.#pick({ question: question.id, label, name })),
+      onPick: (label, name) => this.#answer(() => this.#pick({ question: question.id, label, name })),
     });
     const answered = picks.map((pick, index) =>
       el(
         "p",
         { class: "card answered" },
-        el("bdi", {}, questions[index].instructions ?? pick.question),
+        el("bdi", {}, questions[index].instructions ?? breakable(pick.question)),
         el("b", {}, namesOf([pick])),
       ),
     );
     const had = byId("questions").hasChildNodes();
     fill(byId("questions"), answered, card);
     if (had) card.focus();
+    this.#allowGlance();
+  }
+
+  #allowGlance() {
+    clearTimeout(this.#glance);
+    this.#glance = setTimeout(() => {
+      this.#glance = undefined;
+      this.#showControls();
+    }, GLANCE_MILLISECONDS);
   }
 
   #renewLater() {
-    clearTimeout(this.#timer);
+    clearTimeout(this.#renewal);
     if (!this.#leaseMilliseconds) return;
-    this.#timer = setTimeout(() => this.#renew(), this.#item ? this.#leaseMilliseconds / 3 : POLL_MILLISECONDS);
+    this.#renewal = setTimeout(() => this.#renew(), this.#item ? this.#leaseMilliseconds / 3 : POLL_MILLISECONDS);
   }
 
   /** Keeps the lease, or looks for new items. A reviewer who has walked away lets the lease run out. */
@@ -269,27 +313,14 @@ export class Queue {
     if (result.reply.item?.decision_id === this.#item?.decision_id) this.#showWaiting(result.reply);
     else if (!this.#item) this.#act(() => this.#show(result));
     // With answers begun, the item stays, and saving them settles whose it is.
-    else if (!this.#tab.picks.length) this.#act(() => this.#moveOn());
+    else if (!this.#sitting.picks.length) this.#act(() => this.#moveOn());
   }
 
   // Swapping the item unasked would let a key that was meant for the old one answer the new.
   async #moveOn() {
-    await this.#ask("This item is no longer yours", ["It went back to the queue while you were away."], {
+    await this.#ask("This item is no longer yours", ["Someone else has it now, or has labelled it."], {
       Continue: true,
     });
     await this.#next();
-  }
-
-  #shortcut(event) {
-    if (byId("queue-view").hidden || isTyping(event) || event.repeat || event.altKey) return;
-    // The key's place stands in where the layout has other letters, or digits that need Shift.
-    const place = /^(?:Key|Digit)(.)$|^Slash$/.exec(event.code);
-    const key = /^[a-z\d/]$/i.test(event.key) ? event.key.toUpperCase() : place && (place[1] ?? "/");
-    const shortcut = event.ctrlKey || event.metaKey ? key === "Z" && !event.shiftKey && "U" : key;
-    const control = shortcut && byId("queue-view").querySelector(`[aria-keyshortcuts="${shortcut}"]`);
-    if (!control) return;
-    event.preventDefault();
-    if (control.matches("input")) control.focus();
-    else control.click();
   }
 }

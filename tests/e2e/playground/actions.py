@@ -1,13 +1,21 @@
 """What a user does on a page, and the checks that every page must pass."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
+from tests.support.labelled import run
 from tests.support.serving import wait_until
 
 PHONE = {"viewport": {"width": 320, "height": 640}}
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def fit(*arguments):
+    """On another thread, since Playwright occupies this one's event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(run, "fit", *arguments).result() == 0
 
 
 def press(scope, name):
@@ -48,6 +56,25 @@ def hold(page, pattern):
         return held.pop(0)
 
     return take
+
+
+def lines_of(locator):
+    """Its text, as the browser has broken it."""
+    return locator.evaluate(
+        """node => {
+            const lines = new Map(), walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
+            for (let text; (text = walker.nextNode()); ) {
+                for (let at = 0; at < text.length; at++) {
+                    const range = new Range();
+                    range.setStart(text, at);
+                    range.setEnd(text, at + 1);
+                    const top = Math.round([...range.getClientRects()].at(-1).top);
+                    lines.set(top, (lines.get(top) ?? "") + text.data[at]);
+                }
+            }
+            return [...lines.values()];
+        }"""
+    )
 
 
 def assert_fits_a_phone(page):

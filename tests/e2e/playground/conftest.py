@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.e2e.playground.chromium import launch
+from tests.e2e.playground.reviewing import empty_the_queue, steered_records
 from tests.support.serving import stack
 
 # It only keeps a broken test from hanging.
@@ -47,3 +48,22 @@ def context(browser):
 @pytest.fixture
 def page(context, gateway):
     return context(gateway)
+
+
+@pytest.fixture(scope="module")
+def _recording(tmp_path_factory):
+    with steered_records(tmp_path_factory.mktemp("review"), audit_rate=0) as client:
+        yield client
+
+
+@pytest.fixture
+def records(_recording):
+    """With an empty queue."""
+    empty_the_queue(_recording)
+    return _recording
+
+
+@pytest.fixture
+def review(context, records):
+    """Opens the page as one more reviewer."""
+    return lambda **options: context(records, "/review", **options)

@@ -1,15 +1,11 @@
 """The review page in headless Chromium, against a gateway with records."""
 
-import contextlib
 import json
-import sqlite3
 
 import pytest
 from playwright.sync_api import expect
 
 from gateway.records.queue import LEASE_SECONDS
-from gateway.records.schema import review_queue
-from tests.e2e.clients.steering import steered
 from tests.e2e.clients.tools import KEY
 from tests.e2e.playground.actions import (
     MARKUP,
@@ -21,82 +17,20 @@ from tests.e2e.playground.actions import (
     press,
     problem_at,
 )
+from tests.e2e.playground.reviewing import (
+    INTENTS,
+    LABEL,
+    answer,
+    ask,
+    end_leases,
+    labels_of,
+    shows,
+    steered_records,
+)
 from tests.support.labelled import hinted_backend
 from tests.support.recording import recording, sure, team_profile, unsure
-from tests.support.requests import choice, decide, noul, score
 
 pytestmark = pytest.mark.live
-
-INTENTS = [f"intent_{number}" for number in range(73)] + [
-    "card_not_working",
-    "card",
-    "Café_" + "long" * 20,
-    MARKUP,
-]
-QUESTIONS = {
-    "team": choice("billing", "sales", "support", instructions="Which team?"),
-    "urgent": noul("Is it urgent?"),
-    "mood": score("calm", "angry"),
-    "intent": choice(*INTENTS, instructions=MARKUP),
-    "sure": choice("keep", "drop"),
-}
-# Only the last is over the threshold.
-PROBABILITIES = {
-    "team": [0.3, 0.6, 0.1],
-    "urgent": [0.4, 0.6],
-    "mood": [0.6, 0.4],
-    "intent": [20 if name == "intent_40" else 1 for name in INTENTS],
-    "sure": [0.99, 0.01],
-}
-LABEL = "**/v1/review/label"
-
-
-@contextlib.contextmanager
-def steered_records(folder, **settings):
-    with steered(QUESTIONS, PROBABILITIES, records=str(folder / "records.db"), **settings) as client:
-        client.database = folder / "records.db"
-        yield client
-
-
-def ask(gateway, state, *ids, **fields):
-    return decide(gateway, {key: QUESTIONS[key] for key in ids or ["team"]}, state, **fields)["x_decision_id"]
-
-
-def labels_of(gateway, decision_id):
-    return gateway.get(f"/v1/records/{decision_id}").raise_for_status().json()["labels"]
-
-
-def execute(gateway, statement):
-    with contextlib.closing(sqlite3.connect(gateway.database, timeout=60)) as database, database:
-        database.execute(statement)
-
-
-def end_leases(gateway):
-    execute(gateway, f"update {review_queue.name} set leased_until = 0")
-
-
-def shows(page, state):
-    expect(page.locator("#state")).to_have_text(state)
-    expect(page.locator("#item")).to_have_attribute("aria-busy", "false")
-
-
-@pytest.fixture(scope="module")
-def _recording(tmp_path_factory):
-    with steered_records(tmp_path_factory.mktemp("review"), audit_rate=0) as client:
-        yield client
-
-
-@pytest.fixture
-def records(_recording):
-    """With an empty queue."""
-    execute(_recording, f"delete from {review_queue.name}")
-    return _recording
-
-
-@pytest.fixture
-def review(context, records):
-    """Opens the page as one more reviewer."""
-    return lambda **options: context(records, "/review", **options)
 
 
 def test_keys_label_skip_and_undo(records, review):
@@ -105,13 +39,12 @@ def test_keys_label_skip_and_undo(records, review):
     shows(page, "First")
     expect(page.locator("#waiting")).to_have_text("2 waiting")
     expect(page.locator(".suggested")).to_have_accessible_name("sales Suggested 60.0%")
-    for key in "1u3":
-        page.keyboard.press(key)
+    answer(page, *"1u3")
     page.reload()
     # The first answer is still there. False and 0 are suggestions too.
     for suggestion, key in (("no", "n"), ("calm", "1")):
         expect(page.locator(".suggested .name")).to_have_text(suggestion)
-        page.keyboard.press(key)
+        answer(page, key)
     shows(page, "Second")
     expect(page.locator("#status")).to_have_text("Saved: support, no, calm")
     assert labels_of(records, first) == {"team": "support", "urgent": False, "mood": 0}
@@ -124,8 +57,7 @@ def test_keys_label_skip_and_undo(records, review):
     # As a Hebrew layout sends the key.
     page.dispatch_event("#state", "keydown", {"key": "ד", "code": "KeyS"})
     shows(page, "First")
-    page.keyboard.press("2")
-    page.keyboard.press("s")
+    answer(page, "2", "s")
     shows(page, "Second")
     assert [labels_of(records, one) for one in (first, second)] == [{"team": "sales"}, {}]
 
@@ -133,6 +65,7 @@ def test_keys_label_skip_and_undo(records, review):
 def test_a_double_click_or_a_held_key_labels_one_item(records, review):
     ids = [ask(records, state) for state in "abc"]
     page = review()
+    shows(page, "a")
     page.get_by_role("button", name="billing").hover()
     for clicks in (1, 2):
         page.mouse.down(click_count=clicks)
@@ -149,7 +82,7 @@ def test_many_options_are_searched(records, review):
     page = review()
     names = page.locator(".options .name")
     expect(names.first).to_have_text("intent_40")
-    page.keyboard.press("/")
+    answer(page, "/")
     # Its letters and digits are no shortcuts.
     page.keyboard.type("sun 1")
     page.keyboard.press("Enter")
@@ -178,7 +111,7 @@ def test_states_are_readable_and_stay_text(records, review):
     expect(page.locator("#state dt")).to_have_text(["20", "3", MARKUP])
     expect(page.locator("#state p")).to_have_text(["12345678901234567890123", MARKUP, "(empty)"])
     assert page.locator("main img").count() == 0
-    page.keyboard.press("s")
+    answer(page, "ArrowRight")
     shows(page, "Hello. שלום עולם!")
     hello, full_stop, shin, exclamation = page.locator("#state p").evaluate(
         """({firstChild: text}) => [0, 5, 7, text.length - 1].map(at => {
@@ -228,7 +161,7 @@ def test_a_label_outlives_a_lost_call_a_lost_reply_and_a_closed_tab(records, rev
     later.goto(f"{records.url}/review")
     shows(later, "c")
     assert [labels_of(records, one) for one in ids] == [{"team": "billing"}, {"team": "sales"}, {}]
-    assert later.evaluate("localStorage.length") == 0
+    assert not [key for key in later.evaluate("Object.keys(localStorage)") if "unsent" in key]
 
 
 def test_a_label_outlives_its_lease(records, review):
@@ -286,10 +219,10 @@ def test_audits_are_blind_and_their_errors_show_as_an_alarm(context, tmp_path):
         expect(page.locator("#state")).to_contain_text("keeps no text")
         expect(page.locator(".options button")).to_have_text(["1keep", "2drop"])
         assert page.locator(".suggested").count() == 0
-        page.keyboard.press("1")
+        answer(page, "1")
         for decision_id in rest:
             expect(page.locator(".subject")).to_contain_text(decision_id)
-            page.keyboard.press("2")
+            answer(page, "2")
         expect(page.locator("#waiting")).to_have_text("0 waiting")
         assert KEY not in json.dumps(
             [page.context.storage_state(), page.evaluate("({...sessionStorage})"), page.url]
@@ -311,8 +244,8 @@ def test_quality_shows_how_the_mix_has_moved(context, tmp_path):
         [question] = profile["questions"]
         question["evidence"] = {"mix": [0.25, 0.5, 0.25]}
         with recording(backend, profile, tmp_path) as gateway:
-            for answer in (sure, sure, sure, unsure):
-                answer(gateway, "billing")
+            for send in (sure, sure, sure, unsure):
+                send(gateway, "billing")
             page = context(gateway, "/review#quality")
             expect(page.locator(".report dd")).to_have_text(["4", "75.0%", "–", "75.0%"])
             expect(page.locator(".report")).to_contain_text("No automated answer has been audited yet")
