@@ -34,6 +34,9 @@ class ModelCard(Wire):
     x_ready: bool | None = None
     x_identity: dict[str, Any] | None = Field(None, description=f"{_IDENTITY} Null while the model is down.")
     x_profile: ProfileListing | None = None
+    x_profile_only: bool | None = Field(
+        None, description="It has no language model, and so answers only its profiles' questions."
+    )
     x_bounds: list[Bound] | None = Field(None, description="What is certified of its automated answers.")
 
 
@@ -105,6 +108,7 @@ def _card(served: ServedModel) -> Json:
         "x_ready": ready,
         "x_identity": served.identity if ready else None,
         "x_profile": profile_listing(served.profiles),
+        "x_profile_only": not served.language_models,
         "x_bounds": [
             {"id": one.name, "question_key": key, "max_error": one.max_error}
             for key, one in served.guarantees.items()

@@ -15,7 +15,7 @@ from gateway.models.identity import Identity, cascade_identity
 from gateway.models.model import Model, Wrapper
 from gateway.models.workload import characters_of, compute_for
 from gateway.policy import doubts
-from gateway.policy.matching import Match
+from gateway.policy.matching import Match, Matcher
 from gateway.policy.policy import HEAD, OWN_MODEL, Policy
 from gateway.policy.routing import USUAL, Circumstances, screen
 from gateway.policy.store import ProfileStore
@@ -91,7 +91,7 @@ class Cascade(Wrapper):
         elif match.near_miss:
             doubt = doubts.near_miss(match.near_miss)
         if not (models := [name for name in members if name != HEAD]):
-            raise _no_head(item, match, field)
+            raise _no_head(item, match, field, self._profiles.matcher)
         able = [name for name in models if members[name].can_answer(decision, item)]
         return Policy.unfitted(able or models, self._escalate_below), Circumstances(doubt)
 
@@ -177,7 +177,7 @@ def _held_to(answerer: Answerer, policy: Policy) -> str:
     return next(labelled, HEAD if answerer.by_head else OWN_MODEL)
 
 
-def _no_head(item: Item, match: Match, unfitted_field: str | None) -> InvalidRequestError:
+def _no_head(item: Item, match: Match, unfitted_field: str | None, matcher: Matcher) -> InvalidRequestError:
     if unfitted_field:
         reason = f"a head sees the state alone. Leave out {unfitted_field}"
     elif match.near_miss:
@@ -186,7 +186,10 @@ def _no_head(item: Item, match: Match, unfitted_field: str | None) -> InvalidReq
             f'this is not quite the profile\'s question {name!r}. Send that exactly, or {{"use": "{name}"}}'
         )
     else:
-        reason = "no profile has a head for this question. Fit one, or start the gateway with a model"
+        reason = (
+            f"no profile has a head for this question. {matcher.offer}"
+            "For this one, fit a head, or start the gateway with a model"
+        )
     return InvalidRequestError(
         ("questions", item.key),
         f"the gateway has no language model (--backend none), and {reason}.",

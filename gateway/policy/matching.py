@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gateway.core.compiler import weight_of
 from gateway.core.decision import Item, Question
+from gateway.core.errors import shorten
 from gateway.core.memo import Memo
 from gateway.core.question_key import question_key
 from gateway.policy.policy import Policy
@@ -70,6 +71,13 @@ class Matcher:
         self._by_question = by_question
         self._outlines = [(name, _Outline.of(question)) for name, question in named]
         self._memo = Memo(_MEMO_BYTES)
+
+    @property
+    def offer(self) -> str:
+        """For the refusal of another question: a sentence that names the fitted ones, if there are any."""
+        if not (ids := list(dict.fromkeys(name for name, _ in self._outlines))):
+            return ""
+        return f'The profiles have: {shorten(", ".join(ids), 400)}, asked as {{"use": "{shorten(ids[0])}"}}. '
 
     def match(self, item: Item) -> Match:
         if not self._by_question or item.scoring is not None:

@@ -1,5 +1,7 @@
 """The OpenAPI document: FastAPI's, from the routes, with the schemas of the bodies that they name."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from functools import cache
 from typing import Any
 
@@ -34,6 +36,14 @@ def openapi_document(app: FastAPI) -> Json:
             "securitySchemes": components.get("securitySchemes", {}) | {"bearer": _BEARER},
         }
     }
+
+
+def with_examples(document: Json, examples: Mapping[str, Json]) -> Json:
+    """A copy in which the request bodies of these paths have these examples."""
+    paths = document["paths"] | {path: deepcopy(document["paths"][path]) for path in examples}
+    for path, example in examples.items():
+        paths[path]["post"]["requestBody"]["content"]["application/json"]["example"] = example
+    return document | {"paths": paths}
 
 
 @cache

@@ -1,5 +1,9 @@
 """The example bodies of the OpenAPI document. A test sends each one."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gateway.dialects.shared.references import ProfileQuestions
 from gateway.dialects.shared.requests import Json
 
 _MESSAGE = "I was charged twice. I want my money back!"
@@ -66,8 +70,25 @@ STRUCTURED: Json = {
 
 
 def alone(key: str) -> Json:
-    question = SYSTEM_ONE["questions"][key]
+    return _alone(SYSTEM_ONE["state"], SYSTEM_ONE["questions"][key])
+
+
+def for_profiles(questions: ProfileQuestions, columns: Sequence[str]) -> dict[str, Json]:
+    """By path, for a model that would refuse the usual examples. `columns` are those of its states."""
+    if not (usable := {name: question for name, question in questions.items() if question}):
+        return {}
+    states = [_state(one["message"], columns) for one in BATCH["states"]]
+    asked = {name: {"use": name} for name in usable}
     return {
-        "state": SYSTEM_ONE["state"],
-        **{name: value for name, value in question.items() if name != "type"},
+        "/v1/systemone": {"state": states[0], "questions": asked},
+        "/v1/systemone/batch": {"states": states, "questions": asked},
+        **{f"/v1/systemone/{one['type']}": _alone(states[0], one) for one in reversed(usable.values())},
     }
+
+
+def _state(message: str, columns: Sequence[str]) -> str | Json:
+    return dict.fromkeys(columns, "") | {columns[0]: message} if len(columns) > 1 else message
+
+
+def _alone(state: str | Json, question: Mapping[str, Any]) -> Json:
+    return {"state": state, **{name: value for name, value in question.items() if name != "type"}}

@@ -8,7 +8,11 @@ from pathlib import PurePath
 from fastapi import APIRouter, Request, Response
 
 from gateway.core.errors import HttpError
+from gateway.dialects.shared.requests import Json
+from gateway.http.openapi.document import with_examples
+from gateway.http.openapi.examples import for_profiles
 from gateway.http.responses import json_response
+from gateway.http.routes.access import authenticate, service_of
 
 router = APIRouter(include_in_schema=False)
 _page = partial(router.api_route, methods=["GET", "HEAD"])
@@ -46,9 +50,19 @@ async def static(name: str) -> Response:
 
 @_page("/openapi.json")
 async def openapi(request: Request) -> Response:
-    document = await asyncio.to_thread(request.app.openapi)
+    document = with_examples(await asyncio.to_thread(request.app.openapi), _own_examples(request))
     # Relative, so that it is right behind any proxy.
     return json_response(document | {"servers": [{"url": request.scope.get("root_path") or "/"}]})
+
+
+def _own_examples(request: Request) -> dict[str, Json]:
+    """The document needs no key, but a profile's questions are told only to those who may list the models."""
+    try:
+        authenticate(request)
+    except HttpError:
+        return {}
+    served = service_of(request).gateway.registry.default
+    return {} if served.language_models else for_profiles(served.profiles.questions, served.profiles.state)
 
 
 def _file(name: str, policy: str = _POLICY) -> Response:

@@ -4,16 +4,21 @@ import { el } from "./dom.js";
 import { TYPES } from "./draft.js";
 import { evidenceNote, evidenceOf, sentState } from "./evidence.js";
 import { bars, count, facts, percent } from "./figures.js";
-import { asText, format, parse } from "./json.js";
-import { distinguish } from "./names.js";
+import { asText, format, isBlank, parse } from "./json.js";
+import { breakable, distinguish } from "./names.js";
 import { lazyDetails, seenBy } from "./seen.js";
 
 const LOW_LABEL_MASS = 0.5;
+const EMPTY = "The state is empty, so this answer is about nothing. Write a state, and run again.";
 const SOURCES = {
   head: "the head that was learned from your labels",
   model: "the language model",
   both: "the learned head and the language model together",
 };
+
+/** Pictures and recordings are something to ask about, with no words beside them. */
+export const isAboutNothing = (request) =>
+  ["state", "images", "files", "audio"].every((name) => isBlank(request.get(name)));
 
 export function drawReply(request, { reply, text, milliseconds }) {
   const diagnostics = reply.x_diagnostics;
@@ -25,9 +30,9 @@ export function drawReply(request, { reply, text, milliseconds }) {
   const cards = distinguish(ids).map((title, index) => {
     const id = ids[index];
     const [badges, ...rest] = exact.get("answers").get(id)
-      ? answerParts(id, request.get("questions").get(id), reply, exact.get("answers").get(id), sent)
+      ? answerParts(id, request, reply, exact.get("answers").get(id), sent)
       : [[], el("p", { class: "others" }, "Not asked, because of the request's “ask_if” or “ask”.")];
-    const heading = el("div", { class: "line" }, el("h3", { dir: "auto" }, title), badges);
+    const heading = el("div", { class: "line" }, el("h3", { dir: "auto" }, breakable(title)), badges);
     return el("article", { class: "card answer", "aria-label": title }, heading, ...rest);
   });
   const calibrated = answers.some((answer) => answer?.x_review !== undefined);
@@ -57,16 +62,17 @@ export function drawReply(request, { reply, text, milliseconds }) {
 }
 
 /** The badges beside the title, and then the rest of the card. */
-function answerParts(id, question, reply, exact, sent) {
+function answerParts(id, request, reply, exact, sent) {
   const answer = reply.answers[id];
   const reads = reply.x_diagnostics.questions;
   const { label_mass: mass, method, samples } = reads[id];
   const { verdict, rows, best } = outcomeOf(answer, exact);
   return [
     [el("span", { class: "kind" }, TYPES[answer.type]), flag(answer)],
-    el("p", { class: "verdict", dir: "auto" }, verdict),
+    el("p", { class: "verdict", dir: "auto" }, answer.type === "choice" ? breakable(verdict) : verdict),
+    isAboutNothing(request) && caution(EMPTY),
     bars(rows, best, answer.type === "choice"),
-    cautions(question, answer, mass).filter(Boolean).map(caution),
+    cautions(request.get("questions").get(id), answer, mass).filter(Boolean).map(caution),
     stage(answer),
     answer.x_audit && el("p", { class: "stage" }, "Picked at random for an audit."),
     evidenceOf(answer, verdict, sent),
@@ -104,7 +110,7 @@ function cautions(question, answer, mass) {
   const unwritten =
     answer.type !== "noul" && !question.has("use") && !asText(question.get("instructions") ?? "").trim();
   return [
-    answer.x_review_reason,
+    answer.x_review_code !== "blank" && answer.x_review_reason,
     answer.x_near_miss !== undefined &&
       `This differs a little from the profile's question “${answer.x_near_miss}”, so the profile's error limit ` +
         "doesn't cover it. Pick that question from the presets to send it exactly.",

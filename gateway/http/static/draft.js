@@ -6,6 +6,8 @@ import { Problems } from "./problems.js";
 
 export const TYPES = { choice: "Choice", noul: "Yes or no", score: "Score" };
 const CRITERIA = { choice: "options", noul: "sides", score: "levels" };
+// Not "[urgent] …" or "{name} wrote", which are text.
+export const MEANT_AS_JSON = /^\s*(\{\s*(["'“}]|\w+\s*:|$)|\[\s*([[{"'\]]|(-?[\d.]+|true|false|null)\s*,|$))/;
 
 /** One field's text. With `json`, the text is parsed before it is sent. */
 export function cell(value = "", layout = { step: "" }) {
@@ -27,24 +29,32 @@ export function blankQuestion(id) {
   };
 }
 
-/** `known` has the questions that {"use": id} may stand for. */
-export function draftOf(request, known = new Map()) {
+export function draftOf(request) {
   const questions = request.get("questions") ?? new Map();
   if (!(questions instanceof Map)) refuse(["questions"], "an object of questions by id");
   return {
     state: cell(request.get("state"), {}),
-    questions: [...questions].map(([id, wire]) => questionDraft(id, expanded(wire, known))),
+    questions: [...questions].map(([id, wire]) => questionDraft(id, wire)),
     others: without(request, "state", "questions"),
   };
 }
 
-function expanded(wire, known) {
-  const fitted = wire instanceof Map && !wire.has("type") && known.get(wire.get("use"));
-  return fitted ? new Map([...fitted, ...without(wire, "use")]) : wire;
+/** Takes a question that has `use`, and the profile's question that it stands for. */
+export const editableCopy = ({ id, others }, fitted) => questionDraft(id.text, new Map([...fitted, ...others]));
+
+/** Whether it names one of the profile's questions, which are `known` by id, or spells one out. */
+export function isFitted(question, known) {
+  if (question.use !== undefined) return Boolean(known.get(question.use));
+  const wording = (one) => JSON.stringify([one.type, one.instructions, one[CRITERIA[one.type]]]);
+  const own = wording(question);
+  return [...known.values()].some((wire) => wire && wording(questionDraft("", wire)) === own);
 }
 
 function questionDraft(id, wire) {
   const type = wire instanceof Map && wire.get("type");
+  if (type === undefined && typeof wire.get("use") === "string") {
+    return { ...blankQuestion(id), use: wire.get("use"), others: without(wire, "use") };
+  }
   if (!Object.keys(TYPES).includes(type)) refuse(["questions", id], "a type of choice, noul or score");
   const question = { ...blankQuestion(id), type, instructions: cell(wire.get("instructions") ?? "") };
   question.others = without(wire, "type", "instructions", "criteria");
@@ -103,7 +113,8 @@ export function requestOf(draft, { unfinished = false } = {}) {
       return field.json ? parse(field.text) : field.text;
     } catch (error) {
       if (!(error instanceof JsonError)) throw error;
-      complain(field, `This is sent as JSON. ${error.message}`, error.offset);
+      if (MEANT_AS_JSON.test(field.text)) complain(field, `This is sent as JSON. ${error.message}`, error.offset);
+      else complain(field, "This is not JSON. Untick “Send as JSON” to send it as text.");
       return new Verbatim(field.text);
     }
   }
@@ -137,6 +148,7 @@ export function requestOf(draft, { unfinished = false } = {}) {
   }
 
   function wireOf(question) {
+    if (question.use !== undefined) return new Map([["use", question.use], ...question.others]);
     const own = { type: question.type, instructions: optional(question.instructions), criteria: criteriaOf(question) };
     return new Map([...present(Object.entries(own)), ...question.others]);
   }

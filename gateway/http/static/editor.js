@@ -1,7 +1,7 @@
 // The request, shown as a form or as JSON. Only the view that is showing holds the truth.
 
 import { byId } from "./dom.js";
-import { draftOf, keepHidden, packDraft, requestOf, unpackDraft } from "./draft.js";
+import { draftOf, isFitted, keepHidden, packDraft, requestOf, unpackDraft } from "./draft.js";
 import { Form } from "./form.js";
 import { JsonError, asText, format, lineAt, parse } from "./json.js";
 import { Problems, nearest } from "./problems.js";
@@ -11,8 +11,6 @@ const TITLE_LENGTH = 40;
 
 export class Editor {
   view = "form";
-  /** The profile's questions by id, which the form shows in place of {"use": id}. */
-  known = new Map();
   #form;
   #json = byId("json");
 
@@ -49,6 +47,32 @@ export class Editor {
     return requestOf(this.#form.draft, { unfinished: true }).get(name);
   }
 
+  useProfile(known, only) {
+    this.#form.useProfile(known, only);
+  }
+
+  /** For each question, whether it has `use`, and whether it is one of those `known`. */
+  questionsAmong(known) {
+    let { draft } = this.#form;
+    try {
+      if (this.view === "json") draft = draftOf(this.read());
+    } catch (error) {
+      if (!(error instanceof Problems)) throw error;
+    }
+    return draft.questions.map((one) => ({ byName: one.use !== undefined, fitted: isFitted(one, known) }));
+  }
+
+  /** The form's controls that keep the request from being sent. */
+  faultyControls() {
+    try {
+      if (this.view === "form") this.read();
+      return [];
+    } catch (error) {
+      if (!(error instanceof Problems)) throw error;
+      return error.list.map((problem) => this.locate(problem).control);
+    }
+  }
+
   get model() {
     return asText(this.peek("model") ?? "");
   }
@@ -74,7 +98,7 @@ export class Editor {
     const { draft } = this.#form;
     // JSON can't hold all that the form does, such as blank rows and the options of a question's other types.
     if (view === "json" || this.#json.value === textOf(draft)) this.#show(view, draft);
-    else this.#show(view, keepHidden(draftOf(this.read(), this.known), draft));
+    else this.#show(view, keepHidden(draftOf(this.read()), draft));
   }
 
   /** Text that `restore` takes. */

@@ -1,7 +1,8 @@
 // The form: a view of a draft, which it edits in place.
 
-import { el } from "./dom.js";
-import { TYPES, blankOption, blankQuestion, cell } from "./draft.js";
+import { el, fill } from "./dom.js";
+import { TYPES, blankOption, blankQuestion, cell, editableCopy } from "./draft.js";
+import { fittedParts } from "./fitted.js";
 import { hintsFor } from "./hints.js";
 import { asText } from "./json.js";
 import { hasLongName } from "./names.js";
@@ -23,8 +24,12 @@ export class Form {
   #onEdit;
   // Keyed by the part of the draft that each edits or extends, or by the name of a request's field.
   #controls = new Map();
+  #removers = new WeakMap();
   // The ids of the questions whose long lists are open.
   #unfolded = new Set();
+  #profile = { known: new Map(), only: false };
+  // Each draws a part of the form that depends on the profile.
+  #profileViews = [];
 
   constructor(root, onEdit) {
     this.#root = root;
@@ -32,8 +37,18 @@ export class Form {
     root.addEventListener("input", () => this.#hint());
   }
 
+  /** `known` has the profile's questions by id. With `only`, the model answers no others. */
+  useProfile(known, only) {
+    this.#profile = { known, only };
+    for (const draw of this.#profileViews) draw();
+    this.#hint();
+  }
+
   show(draft) {
     const { state, questions, others } = draft;
+    // The page is shorter while the cards are off it, and the browser would scroll up to match.
+    const scrolled = scrollY;
+    this.#profileViews = [];
     // A browser takes seconds to lay out a state of megabytes, so its box stays on the page if it can.
     const kept = this.#controls.get(state);
     this.draft = draft;
@@ -49,17 +64,24 @@ export class Form {
       () => blankQuestion(this.#freshId()),
       (one) => one.id,
     );
+    this.#followProfile(() => (add.firstChild.hidden = this.#profile.only));
     const controlled = REQUEST_FIELDS.filter((name) => isShowable(others, name));
     this.#root.append(
-      ...questions.map((question, index) => this.#question(question, index)),
+      ...questions.map((question, index) => this.#card(question, index)),
       el("div", { class: "tail" }, add, this.#others(others, ["model", ...controlled])),
     );
     this.#hint();
+    scrollTo(scrollX, scrolled);
+  }
+
+  #followProfile(draw) {
+    this.#profileViews.push(draw);
+    draw();
   }
 
   #hint() {
     for (const note of this.#root.querySelectorAll(".hint")) note.remove();
-    for (const [part, text] of hintsFor(this.draft))
+    for (const [part, text] of hintsFor(this.draft, this.#profile.known))
       describe(this.#controls.get(part), el("p", { class: "hint" }, text));
   }
 
@@ -82,8 +104,9 @@ export class Form {
     for (const question of questions) {
       const at = ["questions", question.id.text];
       yield { path: at, field: question.id };
-      yield { path: [...at, "instructions"], field: question.instructions };
       yield* beyond(question.others, at);
+      if (question.use !== undefined) continue;
+      yield { path: [...at, "instructions"], field: question.instructions };
       if (question.type === "noul") {
         yield* Object.entries(question.sides).map(([side, field]) => ({ path: [...at, "criteria", side], field }));
       }
@@ -109,10 +132,10 @@ export class Form {
   }
 
   // Drawing anew drops the focus, so every change of structure says where it goes next.
-  #redraw(focused, edit) {
+  #redraw(focused) {
     this.show(this.draft);
     reveal(this.#controls.get(focused));
-    this.#onEdit(edit);
+    this.#onEdit();
   }
 
   #state(state) {
@@ -161,8 +184,31 @@ export class Form {
     return el("label", { class: "as-json" }, box, "Send as JSON");
   }
 
-  #question(question, index) {
-    const { questions } = this.draft;
+  #card(question, index) {
+    const [control, ...rest] = question.use === undefined ? this.#own(question) : this.#fitted(question, index);
+    const remover = this.#remover(`Remove question ${index + 1}`, this.draft.questions, index);
+    return el(
+      "div",
+      { class: "card question", role: "group", "aria-label": `Question ${index + 1}` },
+      el("div", { class: "row head" }, this.#text(question.id, "Id", "id", "input"), control, remover),
+      ...rest,
+    );
+  }
+
+  /** The control beside the id, and then the rest of the card. */
+  #fitted(question, index) {
+    const wire = () => this.#profile.known.get(question.use);
+    const edit = () => this.#redraw((this.draft.questions[index] = editableCopy(question, wire())));
+    const copy = el("button", { onclick: edit }, "Edit a copy");
+    const body = el("div", { class: "fitted" });
+    this.#followProfile(() => {
+      copy.hidden = this.#profile.only || !wire();
+      fill(body, fittedParts(question.use, wire()));
+    });
+    return [copy, body, this.#others(question.others, [])];
+  }
+
+  #own(question) {
     const retype = (event) => {
       question.type = event.target.value;
       this.#redraw(question);
@@ -172,21 +218,13 @@ export class Form {
     );
     const type = el("select", { "aria-label": "Type", onchange: retype }, types);
     this.#controls.set(question, type);
-    return el(
-      "div",
-      { class: "card question", role: "group", "aria-label": `Question ${index + 1}` },
-      el(
-        "div",
-        { class: "row head" },
-        this.#text(question.id, "Id", "id", "input"),
-        type,
-        this.#remover(`Remove question ${index + 1}`, questions, index),
-      ),
+    return [
+      type,
       this.#text(question.instructions, "The question", "The question"),
       this.#criteria(question),
       this.#combine(question),
       this.#others(question.others, isShowable(question.others, "combine") ? ["combine"] : []),
-    );
+    ];
   }
 
   #criteria({ id, type, options, levels, sides }) {
@@ -264,9 +302,16 @@ export class Form {
   #remover(label, list, index) {
     const remove = () => {
       list.splice(index, 1);
-      this.#redraw(list, { removal: true });
+      this.show(this.draft);
+      // What took its place is where the user is looking. The button that adds one may be far below.
+      const adder = this.#controls.get(list);
+      const next = this.#removers.get(list[index]) ?? (adder.hidden ? this.#removers.get(list.at(-1)) : adder);
+      next?.focus({ preventScroll: true });
+      this.#onEdit({ removal: true });
     };
-    return el("button", { class: "remove", "aria-label": label, title: label, onclick: remove }, "×");
+    const button = el("button", { class: "remove", "aria-label": label, title: label, onclick: remove }, "×");
+    this.#removers.set(list[index], button);
+    return button;
   }
 
   #others(others, shownElsewhere) {

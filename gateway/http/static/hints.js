@@ -1,22 +1,34 @@
 // What is allowed in a draft, but is probably not meant.
 
-import { JsonError, parse } from "./json.js";
+import { MEANT_AS_JSON, isFitted } from "./draft.js";
+import { JsonError, isBlank, parse } from "./json.js";
 import { appearance } from "./names.js";
 
-// Not "[urgent] …" or "{name} wrote", which are text.
-const LIKE_JSON = /^\s*(\{\s*(["'“]|\w+\s*:)|\[\s*([[{"]|\d+\s*,))/;
+// Longer JSON is hardly empty, and parsing it at each key press would be slow.
+const LONGEST_EMPTY = 2000;
 
-/** Yields a part of the draft, and a sentence about it. */
-export function* hintsFor({ state, questions }) {
-  if (!state.text.trim()) yield [state, "The state is empty, so the questions are about nothing."];
-  else if (!state.json && LIKE_JSON.test(state.text)) yield [state, jsonHint(state.text)];
+/** Yields a part of the draft, and a sentence about it. `known` has the profile's questions. */
+export function* hintsFor({ state, questions }, known) {
+  if (isEmpty(state)) yield [state, "The state is empty, so the questions are about nothing."];
+  else if (!state.json && MEANT_AS_JSON.test(state.text)) yield [state, jsonHint(state.text)];
   yield* nameHints(questions.map(({ id }) => id), "id");
-  for (const { type, instructions, options, levels } of questions) {
-    if (type === "noul") continue;
+  for (const question of questions) {
+    const { type, instructions, options, levels, use } = question;
+    // A profile's question that was changed as a hint advises would no longer be the profile's.
+    if (type === "noul" || use !== undefined || isFitted(question, known)) continue;
     const [list, noun] = type === "choice" ? [options, "option"] : [levels, "level"];
     if (!instructions.text.trim()) yield [instructions, `With no question here, the model sees only the ${noun}s.`];
     if (list.length === 1) yield [list, `The only ${noun} will always be the answer.`];
     if (type === "choice") yield* nameHints(options.map(({ name }) => name), noun);
+  }
+}
+
+function isEmpty({ text, json }) {
+  try {
+    return isBlank(json && text.length <= LONGEST_EMPTY ? parse(text) : text);
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    return false;
   }
 }
 

@@ -62,10 +62,13 @@ export function parse(text, visit = () => {}) {
   function members(close, readOne) {
     if (take(close)) return;
     let end;
-    do {
+    for (;;) {
       readOne();
       end = at;
-    } while (take(","));
+      if (!take(",")) break;
+      const comma = at - 1;
+      if (take(close)) fail(`remove this comma, since nothing follows it before the ${close}`, comma);
+    }
     // The mark belongs straight after the last value, which may be lines above the next one.
     if (!take(close)) fail(`expected a comma or ${close}`, end);
   }
@@ -123,6 +126,14 @@ export function format(value, { step = "  ", margin = "", words = {} } = {}) {
   const line = parts.join(", ");
   if (!step || (line.length <= 60 && !line.includes("\n"))) return open + line + close;
   return `${open}\n${parts.map((part) => margin + step + part).join(",\n")}\n${margin}${close}`;
+}
+
+const VISIBLE = /[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
+
+/** Whether it holds nothing but names and white space. */
+export function isBlank(value) {
+  if (value instanceof Map || Array.isArray(value)) return [...value.values()].every(isBlank);
+  return typeof value === "string" ? !VISIBLE.test(value) : (value ?? null) === null;
 }
 
 export const asText = (value) => (typeof value === "string" ? value : format(value, { step: "" }));

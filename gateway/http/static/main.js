@@ -1,9 +1,11 @@
 // Joins the playground's parts.
 
-import { drawReply } from "./answers.js";
+import { drawReply, isAboutNothing } from "./answers.js";
 import { ApiError, ROOT, call } from "./api.js";
 import { byId, el, fill, pressButtonsOnce, unfoldInPrint } from "./dom.js";
+import { format } from "./json.js";
 import { Models } from "./models.js";
+import { breakable } from "./names.js";
 import { PRESETS, profilePresets } from "./presets.js";
 import { Problems, mark, reveal, unmark } from "./problems.js";
 import { problemsOf } from "./refusals.js";
@@ -11,16 +13,20 @@ import { LANGUAGES, snippet } from "./snippets.js";
 import { Workspace } from "./workspace.js";
 
 const ENDPOINT = "v1/systemone";
+const CORRECT_IT = "Correct the marked field, and run again.";
 
 // Counts changes, so that a reply can tell whether it still answers what is on the page.
 let revision = 0;
 let running;
 let shownProfile;
+// The marked controls that the form itself found at fault, and not the gateway.
+let faulty = [];
 
 const models = new Models(showModelNews);
 const workspace = new Workspace(PRESETS[0].request(), () => {
   revision += 1;
   if (byId("reply").dataset.state === "done") sayOutdated();
+  dropMendedProblems();
   models.choose(editor.model);
 });
 const { editor } = workspace;
@@ -45,8 +51,26 @@ function report(error, { inRequest = true } = {}) {
   const problems = inRequest ? error.list.map((problem) => editor.locate(problem)) : error.list;
   const placed = problems.filter((problem) => problem.control);
   for (const problem of placed) mark(problem.control, problem.message, remedyFor(problem));
+  faulty = error.list.some(({ field }) => field) ? placed.map(({ control }) => control) : [];
   if (placed.length) reveal(placed[0].control, placed[0].offset);
   return problems.filter((problem) => !problem.control);
+}
+
+/** An edit can mend a field other than its own, as when the first of two equal names is changed. */
+function dropMendedProblems() {
+  const marked = () => [...byId("request").querySelectorAll("[aria-invalid]")];
+  const still = faulty.length ? editor.faultyControls() : [];
+  // Only the gateway knows whether its refusal still holds. Of several, each stays until its own field is edited.
+  const mended = faulty.length ? faulty.filter((one) => !still.includes(one)) : marked().length === 1 ? marked() : [];
+  for (const control of mended) unmark(control.closest(".field"));
+  faulty = faulty.filter((one) => still.includes(one));
+  dropCallToCorrect();
+}
+
+function dropCallToCorrect() {
+  if (document.querySelector("[aria-invalid]") || byId("answers").textContent !== CORRECT_IT) return;
+  setStatus("", "");
+  fill(byId("answers"), placeholder("Run the request again."));
 }
 
 const remedyFor = ({ needsWindows }) => needsWindows && button("Read it in windows", runInWindows);
@@ -82,27 +106,30 @@ async function decide(request, signal, showPrompts = !request.has("show_prompts"
 async function run() {
   running?.abort();
   const { signal } = (running = new AbortController());
-  const asked = revision;
+  let asked = revision;
   let request;
   unmark(document);
   setStatus("Running…", "running");
   if (!byId("answers").querySelector(".answer")) fill(byId("answers"), placeholder("No answers yet."));
   try {
+    // With a key that was just typed, the page has yet to learn which requests the model takes.
+    if (!models.listed) await models.refresh();
+    asked = revision;
     request = editor.read();
     const result = await decide(request, signal);
     if (signal.aborted) return;
     showInReply(drawReply(request, result));
-    if (asked === revision) setStatus("Done.", "done");
+    if (asked === revision) setStatus(isAboutNothing(request) ? "Done, but the state is empty." : "Done.", "done");
     else sayOutdated();
   } catch (error) {
     if (signal.aborted) return;
     setStatus("Not answered.", error.status === 0 || error.status === 503 ? "down" : "failed");
-    const problems = error instanceof ApiError ? problemsOf(error, request) : error;
+    const problems = error instanceof ApiError ? problemsOf(error, request, [...knownQuestions().keys()]) : error;
     const notes = report(problems, { inRequest: asked === revision }).map((problem) =>
       el("p", { class: "card problem", role: "alert" }, problem.message, remedyFor(problem)),
     );
     if (notes.length) showInReply(notes);
-    else fill(byId("answers"), placeholder("Correct the marked field, and run again."));
+    else fill(byId("answers"), placeholder(CORRECT_IT));
   }
   models.refresh();
 }
@@ -127,24 +154,33 @@ function showModelNews() {
     setStatus("Ready.", "");
     fill(byId("answers"), placeholder("The model is ready now. Run the request again."));
   }
-  editor.known = models.profile?.get("questions") ?? new Map();
-  const presets = profilePresets(models.profile);
   // Drawing the same buttons again would drop the focus.
-  const names = JSON.stringify(presets.map(({ name }) => name));
-  if (names === shownProfile) return;
-  shownProfile = names;
+  const profile = format([models.profile ?? null, models.profileOnly]);
+  if (!models.listed || profile === shownProfile) return;
+  shownProfile = profile;
+  editor.useProfile(knownQuestions(), models.profileOnly);
+  const presets = profilePresets(models.profile);
+  byId("presets").hidden = models.profileOnly;
   byId("fitted").hidden = !presets.length;
-  const current = (index) => profilePresets(models.profile)[index];
-  fill(
-    byId("fitted-presets"),
-    presets.map(({ name }, index) => button(name, () => loadPreset(current(index)))),
-  );
+  fill(byId("fitted-presets"), presets.map(presetButton));
+  openOnWhatWorks(models.profileOnly ? presets[0] : PRESETS[0]);
 }
 
-function loadPreset(preset) {
+const knownQuestions = () => models.profile?.get("questions") ?? new Map();
+
+/** The user's own request gives way only as the page opens. Undo and “My requests” still have it. */
+function openOnWhatWorks(preset) {
+  const isRefused = ({ byName, fitted }) => !fitted && (byName || models.profileOnly);
+  const refused = editor.questionsAmong(knownQuestions()).map(isRefused);
+  if (!preset || !refused.includes(true)) return;
+  if (workspace.showsPreset) workspace.replacePreset(requestFrom(preset));
+  else if (revision === 0 && models.profileOnly && !refused.includes(false)) workspace.loadPreset(requestFrom(preset));
+}
+
+function requestFrom(preset) {
   const request = preset.request(editor.peek("state"));
   if (editor.peek("explain") === true) request.set("explain", true);
-  workspace.loadPreset(editor.model ? request.set("model", editor.model) : request);
+  return editor.model ? request.set("model", editor.model) : request;
 }
 
 async function copy(language, request) {
@@ -164,11 +200,9 @@ async function copy(language, request) {
 }
 
 const button = (label, action) => el("button", { onclick: () => attempt(action) }, label);
+const presetButton = (preset) => button(breakable(preset.name), () => workspace.loadPreset(requestFrom(preset)));
 
-fill(
-  byId("presets"),
-  PRESETS.map((preset) => button(preset.name, () => loadPreset(preset))),
-);
+fill(byId("presets"), PRESETS.map(presetButton));
 for (const language of Object.keys(LANGUAGES))
   byId("copy").append(button(language, () => copy(language, editor.read())));
 for (const view of ["form", "json"]) byId(`show-${view}`).onclick = () => attempt(() => workspace.switchTo(view));
@@ -180,7 +214,10 @@ byId("run").onclick = run;
 byId("cancel").onclick = cancel;
 byId("snippet-close").onclick = () => byId("snippet").close();
 
-document.addEventListener("input", ({ target }) => unmark(target.closest(".field, .card") ?? target));
+document.addEventListener("input", ({ target }) => {
+  unmark(target.closest(".field, .card") ?? target);
+  dropCallToCorrect();
+});
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.repeat || byId("snippet").open) return;
   if (event.key === "Escape") cancel();

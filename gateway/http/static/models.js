@@ -36,6 +36,15 @@ export class Models {
     return this.#card?.get("x_profile");
   }
 
+  /** The chosen model has no language model, so it answers only its profile's questions. */
+  get profileOnly() {
+    return this.#card?.get("x_profile_only") === true;
+  }
+
+  get listed() {
+    return this.#cards.length > 0;
+  }
+
   get #card() {
     return this.#cards.find((card) => card.get("name") === (this.#chosen || this.#defaultName));
   }
@@ -48,6 +57,7 @@ export class Models {
   }
 
   async refresh() {
+    clearTimeout(this.#timer);
     this.#asking?.abort();
     const { signal } = (this.#asking = new AbortController());
     try {

@@ -59,13 +59,17 @@ export const PRESETS = Object.entries(EXAMPLES).map(([name, example]) => ({
 /** One for each of a profile's questions, and one for them all. */
 export function profilePresets(profile) {
   // An id that several questions share has none.
-  const questions = [...(profile?.get("questions") ?? [])].filter(([, question]) => question);
+  const ids = [...(profile?.get("questions") ?? [])].filter(([, question]) => question).map(([id]) => id);
   const preset = (name, some) => ({
     name,
-    request: (state) => new Map([["state", fitting(state, profile.get("state"))], ["questions", new Map(some)]]),
+    request: (state) =>
+      new Map([
+        ["state", fitting(state, profile.get("state"))],
+        ["questions", new Map(some.map((id) => [id, new Map([["use", id]])]))],
+      ]),
   });
-  const each = questions.map((entry) => preset(entry[0], [entry]));
-  return questions.length > 1 ? [preset("All questions", questions), ...each] : each;
+  const each = ids.map((id) => preset(id, [id]));
+  return ids.length > 1 ? [preset("All questions", ids), ...each] : each;
 }
 
 // A profile has no state to offer, so the page's is kept, in the shape of those that it was fitted to.

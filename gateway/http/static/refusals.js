@@ -7,10 +7,12 @@ import { asText } from "./json.js";
 import { Problems } from "./problems.js";
 import { usesWindows } from "./reading.js";
 
-/** Takes an ApiError. */
-export function problemsOf(error, request) {
+const MOST_NAMED = 10;
+
+/** Takes an ApiError. `fitted` has the ids of the profile's questions. */
+export function problemsOf(error, request, fitted) {
   const { status, kind, message, fields } = error;
-  if (fields.length) return new Problems(fields.map(fieldProblem));
+  if (fields.length) return new Problems(fields.map((field) => fieldProblem(field, fitted)));
   if (status === 401) return new Problems([{ control: byId("key"), message }]);
   if (kind === "max_tokens_exceeded") return new Problems([tooLongForModel(request, message)]);
   if (status === 413) return new Problems([tooLong(textsOf(request), "for the gateway")]);
@@ -21,8 +23,9 @@ export function problemsOf(error, request) {
 }
 
 // `loc` starts with "body", and may name a question's type after its id.
-function fieldProblem({ loc: [, ...path], type: code, msg }) {
+function fieldProblem({ loc: [, ...path], type: code, msg }, fitted) {
   const [type] = path[0] === "questions" && Object.hasOwn(TYPES, path[2]) ? path.splice(2, 1) : [];
+  if (code === "no_head" && fitted.length) return { path, message: onlyFitted(fitted) };
   return { path, message: reworded(path, type, code, msg) ?? msg.replace(/^./, (first) => first.toUpperCase()) };
 }
 
@@ -38,13 +41,16 @@ function reworded(path, type, code, message) {
   if (code === "too_many_reads") return "This is more than the gateway takes in one run. Remove questions or options.";
   if (type === "noul" && part === "instructions") return "Write the question, or say what yes or no means.";
   if (absent !== undefined) return `This question depends on “${absent}”, but no question has that id.`;
-  if (code === "no_head") {
-    return (
-      "This gateway has no language model. It answers only its profile's questions, unchanged and about the state " +
-      "alone. Pick one from the presets."
-    );
-  }
   return undefined;
+}
+
+function onlyFitted(ids) {
+  const named = ids.slice(0, MOST_NAMED).map((id) => `“${id}”`);
+  if (ids.length > MOST_NAMED) named.push(`${ids.length - MOST_NAMED} more`);
+  return (
+    `This gateway has no language model. It answers only its profile's ${new Intl.ListFormat("en").format(named)}, ` +
+    "unchanged and about the state alone. Pick from “From the profile”, above."
+  );
 }
 
 function tokenCounts(message) {

@@ -29,7 +29,7 @@ export class Workspace {
 
     byId("undo").onclick = byId("put-back").onclick = () => this.#travel("undo");
     byId("redo").onclick = () => this.#travel("redo");
-    byId("saved").onfocus = () => this.#listSaved();
+    byId("saved").onfocus = byId("saved").onblur = () => this.#listSaved();
     byId("saved").onchange = ({ target }) => this.#pick(target.value);
     addEventListener("storage", () => this.#listSaved());
     addEventListener("beforeunload", (event) => byId("unsaved").hidden || event.preventDefault());
@@ -41,6 +41,18 @@ export class Workspace {
       event.preventDefault();
       this.#travel(direction);
     });
+  }
+
+  /** Nothing in it is the user's own. */
+  get showsPreset() {
+    return !this.#history.present.id;
+  }
+
+  /** For a preset that turns out not to suit the model, so that no undo leads back to it. */
+  replacePreset(request) {
+    this.editor.load(request);
+    this.#history.present = { snapshot: this.editor.snapshot() };
+    this.#changed();
   }
 
   /** Presets in a row are one step, so that one undo gives back the user's own request. */
@@ -85,8 +97,8 @@ export class Workspace {
   #pick(choice) {
     if (choice === FORGET && confirm("Erase all the requests that this browser keeps for this gateway?")) forgetAll();
     const picked = savedRequests().find(({ id }) => id === choice);
-    if (picked && this.#shows(reopen(picked), this.#history.present)) this.#record(picked.id);
-    else this.#listSaved();
+    if (picked && this.#shows(reopen(picked), this.#history.present)) this.#record(picked.id, "saved");
+    else if (choice) this.#listSaved();
   }
 
   // A damaged entry must not keep the page from opening.
@@ -112,7 +124,9 @@ export class Workspace {
   #save() {
     byId("unsaved").hidden = save(this.#history.present, this.editor.title);
     // Reading every entry at each key press would be slow, so the list is renewed when it gets the focus.
-    if (byId("saved").disabled || byId("saved").value) this.#listSaved();
+    // It keeps its order and its choice until the focus leaves, or the arrow keys would never get past the first.
+    const { disabled, value } = byId("saved");
+    if (disabled || (value && value !== this.#history.present.id)) this.#listSaved();
   }
 
   #listSaved() {

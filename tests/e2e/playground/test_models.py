@@ -59,6 +59,8 @@ def test_a_profiles_questions_are_presets_that_match_it_exactly(context):
         submit(page)
         expect(page.locator(".verdict")).to_have_text("10")
         press(page, "Form")
+        press(page, "Edit a copy")
+        expect(page.locator(".hint")).to_have_count(0)
         field(page, "The question").fill("Which one? ")
         submit(page)
         expect(page.locator(".answer")).to_contain_text("differs a little from the profile's question “team”")

@@ -164,8 +164,9 @@ def test_a_question_is_built_and_run_by_keyboard_alone(page):
             page.keyboard.press(name)
 
     tab_to(field(page, "Remove question 1"))
-    # The focus then rests on "Add a question".
-    keys("Enter", "Enter", "Control+a")
+    keys("Enter")
+    tab_to(page.get_by_role("button", name="Add a question"))
+    keys("Enter", "Control+a")
     page.keyboard.type("size")
     keys("Tab", "ArrowDown", "ArrowDown", "Tab", "Tab")
     for text in ("How big?", "small"):
@@ -203,7 +204,9 @@ def test_bad_json_is_placed_and_never_sent(page):
     page.route("**/v1/systemone", lambda _: pytest.fail("it was sent"))
     for text, message in {
         '{"state": "a",\n "state": "b"}': 'Line 2, column 2: the key "state" is a duplicate.',
-        '{"state": "a",}': "Line 1, column 15: expected a key in double quotes.",
+        '{"state": "a",}': "Line 1, column 14: remove this comma, since nothing follows it before the }.",
+        '{"state": [1,\n]}': "Line 1, column 13: remove this comma, since nothing follows it before the ].",
+        "{state: 1}": "Line 1, column 2: expected a key in double quotes.",
         '{"state": 007}': "Line 1, column 12: expected a comma or }.",
         '{"state": "a\\x"}': "Line 1, column 11: this string has a bad escape or a control character.",
         '{"state": "a': "Line 1, column 11: this string does not end on its line.",
@@ -229,7 +232,7 @@ def test_the_form_refuses_what_json_would_drop(page):
     page.click("#run")
     assert "Another option" in problem_at(field(page, "Option 2"))
     assert "Another question" in problem_at(field(page, "Id").nth(2))
-    assert "Line 1, column 1" in problem_at(field(page, "State"))
+    assert "Untick “Send as JSON”" in problem_at(field(page, "State"))
     expect(field(page, "State")).to_be_focused()
     field(page, "Option 2").fill("other")
     expect(page.locator("[aria-invalid]")).to_have_count(2)
