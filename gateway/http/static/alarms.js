@@ -5,7 +5,7 @@ import { breakable } from "./names.js";
 
 let shown;
 
-export function showAlarms(alarms = []) {
+export function showAlarms(alarms) {
   // The same words again would be read out again.
   if (JSON.stringify(alarms) === shown) return;
   shown = JSON.stringify(alarms);

@@ -35,12 +35,12 @@ function reports({ questions, omitted, warnings }) {
   return [
     ...warnings.map((warning) => el("p", { class: "caution warning" }, warning)),
     !questions.length && panel("Nothing to show yet", "No question was answered in this period."),
-    ...alarmsFirst.map(report),
+    ...alarmsFirst.map((question) => report(question, warnings.length > 0)),
     omitted > 0 && el("p", { class: "aside" }, `${count(omitted)} more questions are not shown.`),
   ];
 }
 
-function report(question) {
+function report(question, warned) {
   const { id, model, instructions, volume, unrecorded, alarm } = question;
   const known = (share) => (share === null ? "–" : percent(share));
   const wrong = question.teacher ? "Differ" : "Wrong";
@@ -65,7 +65,7 @@ function report(question) {
         : [`${wrong} in audits`, known(question.audited_error)],
       ["Change in the mix", known(question.mix_shift)],
     ]),
-    el("p", {}, alarm ? wholePeriod(question) : auditSentences(question)),
+    el("p", {}, alarm ? wholePeriod(question) : auditSentences(question, warned)),
     unrecorded > 0 &&
       el("p", {}, `${count(unrecorded)} ${unrecorded === 1 ? "answer has" : "answers have"} no record, so no audit.`),
     mix(question),
@@ -82,14 +82,14 @@ function alarmAccount({ alarm, teacher, max_error: limit }) {
     ? `A bad run began on ${dateAndTime(since)}. Of its ${count(audits)} audited answers, ${count(errors)} ` +
       `${faultOf(errors, teacher)}, against a limit of ${percent(limit)}.`
     : reason;
+  const labelFirst = teacher ? "Run" : "Label the items in the queue, and then run";
+  const advice = steps.length ? `${labelFirst} these where the gateway runs:` : "A reviewer's key shows the commands.";
   return el(
     "div",
     { class: "caution alarm account" },
     el("p", {}, el("b", {}, `Automation has been off since ${dateAndTime(time)}. `), why),
-    steps.length > 0 && [
-      el("p", {}, "It stays off until a profile is certified on newer rows. Whoever runs the gateway can do that:"),
-      el("pre", { tabindex: "0" }, steps.join("\n")),
-    ],
+    el("p", {}, since && "It stays off until a profile is certified on newer rows. ", advice),
+    steps.length > 0 && el("pre", { tabindex: "0" }, steps.join("\n")),
   );
 }
 
@@ -102,15 +102,17 @@ function wholePeriod({ audits, audit_errors: errors, alarm, teacher }) {
   );
 }
 
-function auditSentences({ audits, audit_errors: errors, audited_error_interval: interval, max_error: limit, teacher }) {
+function auditSentences(question, warned) {
+  const { audits, audit_errors: errors, audited_error_interval: interval, max_error: limit, teacher } = question;
   if (limit === null) return "No profile sets an error limit for this question.";
   const allowed = `The limit is ${percent(limit)}.`;
   if (!interval) return `No automated answer has been audited yet. ${allowed}`;
   const [low, high] = interval;
   const fault = faultOf(errors, teacher);
+  const kept = warned ? "It was kept in these audits, but see the warning above." : "It is being kept.";
   const verdict =
     high <= limit
-      ? "It is being kept."
+      ? kept
       : low > limit
         ? "The share is above it."
         : "More audits are needed to tell whether it is kept.";

@@ -17,7 +17,8 @@ import { Store } from "./storage.js";
 const POLL_MILLISECONDS = 5000;
 // Nobody reads a question and answers it sooner, so a key that comes sooner was meant for the one before.
 const GLANCE_MILLISECONDS = 300;
-const OWN_KEY = "A reviewer's key shows every item. Any other key shows only those that were sent with it.";
+const OWN_KEY =
+  "A reviewer's key shows every item. Any other key shows only those that were sent with it, and may show no audits.";
 const GONE = "that item has been erased, or this key can't see it.";
 
 // Answers stay here until the gateway has them, so that a later visit can send what a closed tab could not.
@@ -147,10 +148,7 @@ export class Queue {
     this.#saving = true;
     say("Saving…");
     try {
-      result = await send().catch(async (error) => {
-        if (error.status !== 409) throw error;
-        return (await this.#insists(error.message, picks)) && send({ overwrite: true });
-      });
+      result = await this.#sendOrAsk(send, picks);
       if (result) say("Saved: ", ...namesOf(picks));
       else say("Not saved: left to the other reviewer.");
     } catch (error) {
@@ -161,6 +159,17 @@ export class Queue {
     }
     unsent.delete(id);
     return result;
+  }
+
+  /** It overwrites only what the reviewer was told of, and the other may label the item while this one decides. */
+  async #sendOrAsk(send, picks, accepted) {
+    try {
+      return await send();
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      if (error.message === accepted) return send({ overwrite: true });
+      return (await this.#insists(error.message, picks)) && this.#sendOrAsk(send, picks, error.message);
+    }
   }
 
   #insists(reason, picks) {
@@ -229,7 +238,7 @@ export class Queue {
       this.#show(await deliver(`v1/review/${action}`, this.#body({ decision_id: id })));
       return undefined;
     } catch (error) {
-      if (error.status !== 404 && error.status !== 409) throw error;
+      if (![403, 404, 409].includes(error.status)) throw error;
       await this.#next();
       return error;
     }

@@ -20,14 +20,15 @@ def test_a_change_of_structure_leaves_the_page_where_it_was(context, gateway, op
         lambda: press(card, "Remove level 0"),
         lambda: field(card, "Type").select_option("choice"),
         lambda: press(card, "Remove question 5"),
-        lambda: press(page, "Undo removal"),
+        # Playwright would scroll to this button, though it sticks to the foot of the screen.
+        lambda: page.locator("#put-back").dispatch_event("click"),
     ):
         card.evaluate("card => scrollBy(0, card.getBoundingClientRect().top - 60)")
         field(card, "Type").focus()
         before = page.evaluate("scrollY")
         change()
         page.evaluate("new Promise(requestAnimationFrame)")
-        assert page.evaluate("scrollY") == pytest.approx(before, abs=2) and before > 500, change.__code__.co_firstlineno
+        assert page.evaluate("scrollY") == pytest.approx(before, abs=2) and before > 500
         assert page.evaluate("document.activeElement !== document.body")
 
 

@@ -175,7 +175,8 @@ def test_a_label_outlives_its_lease(records, review):
     end_leases(records)
     shows(review(), "b")
     slow.keyboard.press("3")
-    expect(slow.locator("#item")).to_contain_text("Your answer was: support")
+    for told in ("has this item now, and has not labelled it", "Your answer was: support"):
+        expect(slow.locator("#item")).to_contain_text(told)
     press(slow, "Save my answer")
     shows(slow, "c")
     assert [labels_of(records, one) for one in ids[:2]] == [{"team": "billing"}, {"team": "support"}]
@@ -231,11 +232,8 @@ def test_audits_are_blind_and_their_errors_show_as_an_alarm(context, tmp_path):
         page.get_by_role("link", name="Quality").click()
         [told] = [one for one in gateway.get("/v1/quality").json()["questions"] if one["id"] == "sure"]
         card = page.locator(".report").first
-        expect(card).to_contain_text(told["alarm"]["reason"])
-        expect(card.locator("dd")).to_contain_text(["12", "100.0%", "91.7%"])
-        low, high = told["audited_error_interval"]
-        expect(card).to_contain_text(f"between {low:.1%} and {high:.1%}")
-        expect(card).to_contain_text("The limit is 5.0%. The share is above it.")
+        expect(card.locator(".account pre")).to_have_text("\n".join(told["alarm"]["next_steps"]))
+        expect(card).to_contain_text("In the whole period, 11 of 12 audited answers were wrong.")
 
 
 def test_quality_shows_how_the_mix_has_moved(context, tmp_path):

@@ -102,6 +102,20 @@ def test_undo_after_an_answer_that_was_not_saved_erases_nothing(conflict):
     assert labels() == [None, "sales", None]
 
 
+def test_a_label_that_arrives_during_the_dialog_is_shown_before_it_is_overwritten(records, review):
+    decision_id = ask(records, "a")
+    page = review()
+    shows(page, "a")
+    end_leases(records)
+    other = Reviewer(records)
+    answer(page, "1")
+    expect(page.locator(".panel")).to_contain_text("has not labelled it")
+    other.label(team="sales")
+    press(page, "Save my answer")
+    expect(page.locator(".panel")).to_contain_text("team: sales")
+    assert labels_of(records, decision_id) == {"team": "sales"}
+
+
 def duplicate(page, url):
     """A window that a page opens gets a copy of its sessionStorage, as a duplicated tab does."""
     with page.expect_popup() as opened:
