@@ -13,11 +13,11 @@ export function showAlarms(alarms) {
 }
 
 function notice({ question, model, reason }) {
+  const title = el("b", {}, "Alarm for “", el("bdi", {}, breakable(question)), "”", model && ` on ${model}`, ". ");
   return el(
-    "p",
-    { class: "caution alarm" },
-    el("b", {}, "Automation is off for “", el("bdi", {}, breakable(question)), "”", model && ` on ${model}`, ". "),
-    `${reason} `,
+    "div",
+    { class: "caution alarm line" },
+    el("p", {}, title, reason),
     el("a", { href: "#quality" }, "What to do"),
   );
 }

@@ -58,7 +58,7 @@ function report(question, warned) {
     alarm && alarmAccount(question),
     facts("totals", [
       ["Answers", count(volume)],
-      ["Automated", known(question.share_automated)],
+      [alarm ? "Automated in the period" : "Automated", known(question.share_automated)],
       // A long healthy spell would make a bad run look harmless.
       alarm?.audits
         ? [`${wrong} in the bad run`, percent(alarm.errors / alarm.audits)]
@@ -89,7 +89,7 @@ function alarmAccount({ alarm, teacher, max_error: limit }) {
     { class: "caution alarm account" },
     el("p", {}, el("b", {}, `Automation has been off since ${dateAndTime(time)}. `), why),
     el("p", {}, since && "It stays off until a profile is certified on newer rows. ", advice),
-    steps.length > 0 && el("pre", { tabindex: "0" }, steps.join("\n")),
+    steps.map((step) => el("pre", { tabindex: "0" }, step)),
   );
 }
 

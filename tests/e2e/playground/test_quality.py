@@ -55,12 +55,12 @@ def test_an_alarm_after_a_long_healthy_spell_has_one_account_and_shows_in_the_qu
             expect(card).to_contain_text(text)
         expect(card).not_to_contain_text("kept")
         expect(card.locator("dd").nth(2)).to_have_text("100.0%")
-        assert card.locator("pre").inner_text().splitlines() == alarm["next_steps"]
+        assert card.locator("pre").all_inner_texts() == alarm["next_steps"]
         assert_fits_a_phone(page)
         assert_legible(page, "dark")
 
         page.get_by_role("link", name="Queue").click()
-        expect(page.locator("#alarms")).to_contain_text("Automation is off for “sure”")
+        expect(page.locator("#alarms")).to_contain_text("Alarm for “sure”")
         expect(page.locator("#alarms")).to_contain_text(alarm["reason"])
         assert_fits_a_phone(page)
         page.get_by_role("link", name="What to do").click()
@@ -119,7 +119,7 @@ def test_a_teachers_audits_reach_quality_and_raise_the_alarm_with_nobody_in_the_
             wait_until(lambda: report_on(gateway, model="auto")["alarm"])
             page.reload()
             expect(card.locator(".account")).to_contain_text("differed from the model “strong”")
-            expect(card.locator("pre")).to_contain_text("--teacher strong")
+            expect(card.locator("pre").first).to_contain_text("--teacher strong")
             page.get_by_role("link", name="Queue").click()
             expect(page.locator("#alarms")).to_contain_text("“team” on auto")
             expect(page.locator("#item")).to_contain_text("No answer is waiting for a person.")

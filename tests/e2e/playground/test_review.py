@@ -232,7 +232,7 @@ def test_audits_are_blind_and_their_errors_show_as_an_alarm(context, tmp_path):
         page.get_by_role("link", name="Quality").click()
         [told] = [one for one in gateway.get("/v1/quality").json()["questions"] if one["id"] == "sure"]
         card = page.locator(".report").first
-        expect(card.locator(".account pre")).to_have_text("\n".join(told["alarm"]["next_steps"]))
+        expect(card.locator(".account pre")).to_have_text(told["alarm"]["next_steps"])
         expect(card).to_contain_text("In the whole period, 11 of 12 audited answers were wrong.")
 
 
