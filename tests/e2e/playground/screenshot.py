@@ -8,7 +8,7 @@ from tests.support.serving import gateway_process
 
 if __name__ == "__main__":
     with gateway_process() as gateway, sync_playwright() as playwright:
-        page = launch(playwright).new_page(viewport={"width": 1280, "height": 1120}, device_scale_factor=1.5)
+        page = launch(playwright).new_page(viewport={"width": 1280, "height": 1160}, device_scale_factor=1.5)
         page.goto(gateway.url)
         page.keyboard.press("Control+Enter")
         page.wait_for_selector("[data-state=done]", timeout=130_000)
