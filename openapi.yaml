@@ -3918,6 +3918,11 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ProfileListing'
           - type: 'null'
+        x_profile_only:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: It has no language model, and so answers only its profiles' questions.
         x_bounds:
           anyOf:
           - items:
