@@ -48,7 +48,9 @@ async def run_fit(registry: ModelRegistry, fit: Fit) -> Finished:
         profile, questions = await fit_profile(fit.datasets, fit.labelled.state, lineup)
     report = FitReport.of(profile).model_copy(update={"notes": fit.labelled.notes})
     lines = [line for question in report.questions for line in [*describe_question(question, report), ""]]
-    return Finished(report, questions, [*lines, *save_profile(fit.out, profile, served.config_name)])
+    return Finished(
+        report, questions, [*lines, *save_profile(fit.out, profile, served.config_name, fit.labelled.private)]
+    )
 
 
 async def _named(registry: ModelRegistry, name: str | None) -> ServedModel:

@@ -11,6 +11,7 @@ from gateway.api.rows import MemoryRows
 from gateway.api.types import Questions, to_json
 from gateway.core.errors import ConfigurationError
 from gateway.data import ReadOptions, Rows, open_rows
+from gateway.data.limits import LABELLED
 from gateway.jobs.evaluation.examples import Columns, Defaults, Labelled, read_examples
 
 Names = str | Sequence[str] | None
@@ -49,9 +50,9 @@ def listed_names(names: Names) -> list[str]:
 @contextmanager
 def _opened(rows: Any, columns: Sequence[str], sheet: str | None) -> Iterator[Rows]:
     if isinstance(rows, str | os.PathLike):
-        with open_rows(os.fspath(rows), ReadOptions(sheet=sheet)) as file:
+        with open_rows(os.fspath(rows), ReadOptions(sheet=sheet), limits=LABELLED) as file:
             yield file
     elif sheet is None:
-        yield Rows("rows", MemoryRows(rows, columns))
+        yield Rows("rows", MemoryRows(rows, columns), LABELLED)
     else:
         raise ConfigurationError("`sheet` is for the path of a workbook. Leave it out.")

@@ -10,6 +10,7 @@ from gateway.core.errors import InvalidRequestError
 from gateway.data.row import Row, find_name
 from gateway.jobs.batch.asking import RowAsker
 from gateway.jobs.batch.columns import ERROR_COLUMNS, AnswerColumns, error_cells
+from gateway.jobs.blank_states import find_blanks
 from gateway.jobs.retrying import Server
 from gateway.jobs.runner import run_all
 from gateway.progress import Progress
@@ -35,7 +36,9 @@ async def label_rows(
             result = await asker.label(row)
             return [*added.cells(result), *error_cells(result)]
 
-        numbered = (row_of(number, record, columns) for number, record in enumerate(records, 1))
+        numbered = [row_of(number, record, columns) for number, record in enumerate(records, 1)]
+        for note in find_blanks(numbered, columns).notes:
+            observer.say(note)
         table = await run_all(numbered, cells_of, lambda: asker.concurrency.limit)
         await asker.check_server()
     names = [*added.names, *ERROR_COLUMNS]

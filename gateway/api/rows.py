@@ -9,6 +9,7 @@ from typing import Any
 from gateway import strict_json
 from gateway.api.types import to_json
 from gateway.core.errors import InvalidRequestError
+from gateway.data.class_labels import about_class_names, class_names, named
 from gateway.data.row import Row, RowReader, matching_names
 
 
@@ -19,6 +20,8 @@ class MemoryRows(RowReader):
 
     def __init__(self, rows: Any, columns: Sequence[str]) -> None:
         super().__init__()
+        self.class_names = _class_names_of(rows)
+        self.notes += about_class_names(self.class_names)
         numbered = enumerate(records_of(rows), 1)
         self._rows = [replace(row_of(number, record, columns), line=number) for number, record in numbered]
 
@@ -47,7 +50,21 @@ def records_of(rows: Any) -> list[Any]:
         return [dict(zip(names, row, strict=True)) for row in values.itertuples(index=False, name=None)]
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InvalidRequestError(("rows",), "give a pandas frame, or an iterable of dicts or texts.")
-    return list(rows)
+    if not (classes := _class_names_of(rows)):
+        return list(rows)
+    try:
+        return [
+            {name: named(value, classes[name]) if name in classes else value for name, value in row.items()}
+            for row in rows
+        ]
+    except ValueError as error:
+        raise InvalidRequestError(("rows",), f"{error}.") from None
+
+
+def _class_names_of(rows: Any) -> dict[str, list[str]]:
+    """Of a Hugging Face data set, whose library is never imported here either."""
+    features = None if is_frame(rows) else getattr(getattr(rows, "features", None), "to_dict", None)
+    return class_names(features()) if features else {}
 
 
 def _row_json(record: Any, columns: Sequence[str]) -> bytes:

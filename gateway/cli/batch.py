@@ -106,7 +106,7 @@ async def _label(batch: BatchRun, args: argparse.Namespace) -> None:
 def _introduce(batch: BatchRun) -> None:
     rows, done = batch.rows, batch.journal.done.rows
     columns = f" with the columns {listed(rows.columns)}" if rows.columns else ""
-    _say(" ".join([f"{rows.name}: {_rows(rows.count)}{columns}.", *rows.notes]))
+    _say(" ".join([f"{rows.name}: {_rows(rows.count)}{columns}.", *batch.notes]))
     if done:
         _say(f"Resuming after row {done:,}." if done < rows.count else "Every row has been asked already.")
 

@@ -120,7 +120,11 @@ def run(args: argparse.Namespace) -> int:
     if least:
         summary["gate"] = check_gate(summary, ours.groups, least)
     if args.report:
-        write_output(args.report, render_report(summary, ours.groups, theirs.groups if theirs else ()))
+        write_output(
+            args.report,
+            render_report(summary, ours.groups, theirs.groups if theirs else ()),
+            private=labelled.private,
+        )
     show(json.dumps(summary, indent=2).splitlines() if args.json else as_lines(summary))
     if least and not summary["gate"]["passed"]:
         say("A question is below --fail-under.")

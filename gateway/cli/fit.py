@@ -57,7 +57,9 @@ def run(args: argparse.Namespace) -> int:
     fit, finished = run_fit(args, labelled, options, _model_to_fit(args), args.teacher)
     if args.report:
         write_output(
-            args.report, render_fit_report(labelled, finished.report, fit.datasets, finished.questions)
+            args.report,
+            render_fit_report(labelled, finished.report, fit.datasets, finished.questions),
+            private=labelled.private,
         )
     return 0
 

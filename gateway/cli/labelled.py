@@ -14,6 +14,7 @@ from gateway.cli.recorded import add_records_flags, joined, read_recorded
 from gateway.config.settings import flag_of
 from gateway.core.errors import ConfigurationError
 from gateway.data import FileError, open_rows, read_questions
+from gateway.data.limits import LABELLED, Limits
 from gateway.dialects.shared.references import is_reference
 from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Defaults, Labelled, read_examples
 from gateway.models.read_cache.store import Store, default_folder, open_store
@@ -95,7 +96,7 @@ def read_labelled(
         source.notes = [f"{source.name}: {note}" for note in source.notes]
         for note in source.notes:
             say(note)
-    return reduce(joined, sources)
+    return replace(reduce(joined, sources), private=any(source.private for source in sources))
 
 
 def _check_sources(args: argparse.Namespace) -> None:
@@ -114,7 +115,8 @@ def _check_sources(args: argparse.Namespace) -> None:
 
 def _read_file(args: argparse.Namespace, columns: Columns, otherwise: Defaults | None) -> Labelled:
     questions, state = read_questions(args.questions) if args.questions else None, args.state
-    with open_rows(args.file, read_options(args)) as rows:
+    takes_few = args.limit is not None and args.limit <= (LABELLED.rows or 0)
+    with open_rows(args.file, read_options(args), limits=Limits() if takes_few else LABELLED) as rows:
         if otherwise and (questions is None or any(map(is_reference, questions.values()))):
             questions, state = otherwise(rows, questions)
         return read_examples(rows, replace(columns, questions=questions, state=state), args.limit)

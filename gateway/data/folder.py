@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,9 +14,25 @@ from gateway.data.source import open_source, reading
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
+# Hugging Face's shards, as in train-00000-of-00002.parquet.
+_SHARD = re.compile(r"(?!(?:part|data|shard|chunk)-)(\w+)-\d{5}-of-\d{5}.*")
+_USUAL_SPLIT = re.compile(r"(?<![a-z])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval|holdout)(?![a-z])")
+
+
+def folder_of(path: str | Path) -> Path | None:
+    """The folder that `path` names, or the one in which a pattern such as `data/train-*` chooses."""
+    path = Path(path)
+    if os.path.isdir(path):
+        return path
+    if "*" in str(path) and not os.path.lexists(path):
+        return next(parent for parent in path.parents if "*" not in str(parent))
+    return None
+
+
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
+    def __init__(self, given: Path, path: Path) -> None:
+        """`path` is the folder of `given`."""
+        self.name = str(given)
         self._path = path
         with reading(self.name):
             # These keep the files of deleted rows too, and only their logs tell which.
@@ -28,12 +44,33 @@ class Folder:
                 raise FileError(
                     self.name, "it is a Delta, Hudi or Iceberg table. Export it as plain Parquet."
                 )
-            files = sorted(_files(path), key=_natural_order)
+            self._is_pattern = given != path
+            chosen = (
+                path.glob(re.sub(r"\*+", "*", str(given.relative_to(path)))) if self._is_pattern else None
+            )
+            files = sorted(_files(path.iterdir() if chosen is None else chosen), key=_natural_order)
             self.parts = list(filter(_is_parquet, files))
             self.others = sorted(str(file.relative_to(path)) for file in {*files} - {*self.parts})
             self._stamps = self._current_stamps()
         if not self.parts:
-            raise FileError(self.name, "it is a folder with no Parquet files. Name a file.")
+            what = (
+                "no Parquet file matches it" if self._is_pattern else "it is a folder with no Parquet files"
+            )
+            raise FileError(self.name, f"{what}. Name a file.")
+
+    def splits(self) -> dict[str, str]:
+        """Such as train and test, each with a pattern for its files. Empty if there is one, or a pattern chose."""
+        found: dict[str, str] = {}
+        for part in () if self._is_pattern else self.parts:
+            *folders, name = part.relative_to(self._path).parts
+            if shard := _SHARD.fullmatch(name):
+                found.setdefault(shard[1], str(part.with_name(f"{shard[1]}-*")))
+            elif usual := _USUAL_SPLIT.search("/".join([*folders, name]).lower()):
+                depth = usual.string.count("/", 0, usual.start())
+                pattern = part.with_name(f"{name[: len(name) - len(usual.string) + usual.end()]}*")
+                whole = self._path.joinpath(*folders[: depth + 1])
+                found.setdefault(usual[0], str(whole if depth < len(folders) else pattern))
+        return found if len(found) > 1 else {}
 
     def partition_of(self, part: Path) -> dict[str, str | None]:
         """The columns that stand in its path, as in `year=2024/part-0.parquet`."""
@@ -60,13 +97,13 @@ class Folder:
         return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.parts)]
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
+def _files(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
         # Such as _SUCCESS and checksums.
         if path.name.startswith(("_", ".")) and "=" not in path.name:
             continue
         if path.is_dir():
-            yield from _files(path)
+            yield from _files(path.iterdir())
         else:
             yield path
 

@@ -4,11 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import count
-from typing import IO
 
 from gateway import strict_json
 from gateway.data.errors import FileError
-from gateway.data.row import MAX_ROW_CHARACTERS, Row, RowReader
+from gateway.data.row import Row, RowReader
 from gateway.data.source import Source
 
 _CHUNK = 1 << 16
@@ -56,7 +55,7 @@ def _is_one_value_a_line(source: Source) -> bool:
     if _is_whole(first):
         return True
     try:
-        _Scanner(source.text(), source.name).value()
+        _Scanner(source).value()
     except FileError:
         # A damaged first row, unless the line only opens an indented value.
         return first.strip() != "{"
@@ -65,14 +64,14 @@ def _is_one_value_a_line(source: Source) -> bool:
 
 def _line_rows(source: Source) -> Iterator[Row]:
     numbers = count(1)
-    for line, raw in enumerate(source.text(), 1):
+    for line, raw in enumerate(source.lines(), 1):
         # Files that were joined keep a byte order mark each.
         if text := raw.lstrip("\ufeff").strip():
             yield _row(source.name, next(numbers), line, text)
 
 
 def _value_rows(source: Source) -> Iterator[Row]:
-    scanner = _Scanner(source.text(), source.name)
+    scanner = _Scanner(source)
     values = scanner.items() if scanner.peek() == "[" else scanner.values()
     for number, (line, text) in enumerate(values, 1):
         yield _row(source.name, number, line, text)
@@ -96,9 +95,10 @@ def _is_whole(text: str) -> bool:
 class _Scanner:
     """Cuts a stream into values while holding little more than one of them."""
 
-    def __init__(self, text: IO[str], name: str) -> None:
-        self._text = text
-        self._name = name
+    def __init__(self, source: Source) -> None:
+        self._text = source.text()
+        self._name = source.name
+        self._longest = source.limits.row_characters
         self._buffer = ""
         self._position = 0
         self._line = 1
@@ -156,8 +156,11 @@ class _Scanner:
 
     def _read_more(self) -> bool:
         held = len(self._buffer) - self._position
-        if held > MAX_ROW_CHARACTERS:
-            reason = "this value is over 32 MiB. The rows must be the items of an array at the top level."
+        if held > self._longest:
+            reason = (
+                f"this value is over the limit of {self._longest:,} characters for a row. "
+                "The rows must be the items of an array at the top level."
+            )
             raise FileError(self._name, reason, self._line)
         more = self._text.read(max(_CHUNK, held))
         if more:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise, takewhile
 
 from gateway.core.errors import shorten
 from gateway.data.errors import FileError
-from gateway.data.records import NO_DELIMITER, TOO_LONG, DelimitedRecord, Dialect, records
+from gateway.data.records import NO_DELIMITER, DelimitedRecord, Dialect, records
 from gateway.data.row import ReadOptions
 from gateway.data.source import Source
 
@@ -53,9 +53,7 @@ def find_layout(source: Source, options: ReadOptions) -> tuple[Dialect, Header]:
         dialect = replace(dialect, spaced=True)
     record = next(records(lines, dialect, record.line))
     if record.broken:
-        raise FileError(
-            source.name, TOO_LONG if record.too_long else "the header's quotes don't pair up.", record.line
-        )
+        raise FileError(source.name, "the header's quotes don't pair up.", record.line)
     header = _header_of(record, sample)
     if delimiter == NO_DELIMITER and any(mark in line for line in lines for mark in DELIMITERS):
         header = replace(header, notes=(*header.notes, "It is read as one column; --delimiter splits it."))
@@ -110,7 +108,7 @@ def _below_comments(name: str, sample: list[DelimitedRecord]) -> list[DelimitedR
 
 def _first_lines(source: Source, header_line: int) -> list[str]:
     lines, size = [], 0
-    for line in islice(source.text(), header_line + SAMPLE_LINES):
+    for line in islice(source.lines(), header_line + SAMPLE_LINES):
         lines.append(line)
         size += len(line)
         if size > _SAMPLE_CHARACTERS and len(lines) >= header_line + _FEWEST_SAMPLE_LINES:

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from gateway.data.errors import FileError
+from gateway.data.privacy import copy_access, new_mode
 
 
 def check_output(path: Path, inputs: Sequence[str | None]) -> None:
@@ -20,8 +21,11 @@ def check_output(path: Path, inputs: Sequence[str | None]) -> None:
         raise FileError(str(path), "it can't be written. Check that its folder exists and is writable.")
 
 
-def write_output(path: Path, text: str) -> None:
-    """Whole or not at all, as a server may be about to load it."""
+def write_output(path: Path, text: str, *, private: bool = False) -> None:
+    """Whole or not at all, as a server may be about to load it.
+
+    A file that is written over keeps its mode. A new one that is `private` is for its owner alone.
+    """
     data = text.encode(errors="backslashreplace")
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
@@ -30,7 +34,11 @@ def write_output(path: Path, text: str) -> None:
             path.write_bytes(data)
             return
         try:
+            draft.unlink(missing_ok=True)
+            draft.touch(new_mode(private or target.exists()), exist_ok=False)
             draft.write_bytes(data)
+            if target.exists():
+                copy_access(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -45,7 +53,9 @@ def keep_a_copy(path: Path) -> Path | None:
     names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
     copy = next(name for name in names if not os.path.lexists(name))
     try:
+        copy.touch(new_mode(private=True), exist_ok=False)
         shutil.copy2(path, copy)
+        copy_access(path, copy)
     except OSError as error:
         # Half a copy could later pass for the old file.
         with suppress(OSError):

@@ -6,11 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
+from gateway.core.errors import shorten
 from gateway.data.detection import binary_format, is_delimited
-from gateway.data.encoding import WINDOWS
 from gateway.data.errors import FileError
-from gateway.data.folder import Folder
+from gateway.data.folder import Folder, folder_of
 from gateway.data.json_rows import JsonRows
+from gateway.data.limits import Limits
+from gateway.data.privacy import is_private
 from gateway.data.row import TEXT_FORMATS, ReadOptions, Row, RowReader, find_name, matching_names
 from gateway.data.source import STANDARD_INPUT, Source, open_source, spooling
 from gateway.data.table_rows import Delimited
@@ -25,7 +27,7 @@ class Rows:
     A fault that concerns one row only is that row's `problem`. It can be iterated any number of times.
     """
 
-    def __init__(self, name: str, reader: RowReader) -> None:
+    def __init__(self, name: str, reader: RowReader, limits: Limits) -> None:
         self.reader = reader
         self.name = name
         self.is_table = reader.is_table
@@ -33,8 +35,10 @@ class Rows:
         self.all_columns = reader.columns  # for JSON, the keys of all rows
         self.tabular = True  # whether they cover every sound row
         self.count = 0
+        self.splits: dict[str, str] = {}  # see Folder.splits
         self.columns: tuple[str, ...] = ()  # those that can be a state or a label
-        self._survey()
+        self.private = True  # unless it is a file that everyone may read
+        self._survey(limits)
 
     def __iter__(self) -> Iterator[Row]:
         return self.reader.rows()
@@ -62,14 +66,19 @@ class Rows:
                 self.column(name)
         return tuple(dict.fromkeys(names))
 
-    def _survey(self) -> None:
+    def _survey(self, limits: Limits) -> None:
         columns = dict.fromkeys(self.all_columns)
         # A column with no name and no value is in no row.
         absent = set(self.all_columns)
         sound = False
         first: list[Row] = []
+        characters = 0
         for row in self:
             self.count += 1
+            characters += row.size
+            if row.size > limits.row_characters:
+                raise limits.row_too_long(self.name, row.line)
+            limits.check_total(self.name, self.count, characters)
             if self.count <= 2:
                 first.append(row)
             sound = sound or not row.problem
@@ -91,9 +100,12 @@ class Rows:
 
 
 class RowFile(Rows):
-    def __init__(self, source: Source | Folder, reader: RowReader) -> None:
+    def __init__(self, source: Source | Folder, reader: RowReader, limits: Limits, private: bool) -> None:
         self.source = source
-        super().__init__(source.name, reader)
+        super().__init__(source.name, reader, limits)
+        self.private = private
+        if isinstance(source, Folder):
+            self.splits = source.splits()
 
     def __iter__(self) -> Iterator[Row]:
         try:
@@ -105,32 +117,37 @@ class RowFile(Rows):
 
 @contextmanager
 def open_rows(
-    path: str | Path, options: ReadOptions | None = None, *, spool_folder: Path | None = None
+    path: str | Path,
+    options: ReadOptions | None = None,
+    *,
+    spool_folder: Path | None = None,
+    limits: Limits | None = None,
 ) -> Iterator[RowFile]:
     """CSV, TSV, JSON Lines, a JSON array, xlsx, Parquet or a folder of it. The path `-` is standard input."""
-    options = options or ReadOptions()
+    options, limits = options or ReadOptions(), limits or Limits()
     with ExitStack() as stack:
         source: Source | Folder
-        if str(path) != STANDARD_INPUT and Path(path).is_dir():
-            source = Folder(Path(path))
+        if str(path) != STANDARD_INPUT and (folder := folder_of(path)):
+            source = Folder(Path(path), folder)
         else:
-            source = stack.enter_context(open_source(path, options.encoding, spool_folder))
+            source = stack.enter_context(open_source(path, options.encoding, spool_folder, limits))
         reader: RowReader
         if isinstance(source, Folder) or (found := binary_format(source)) == "parquet":
-            reader = _parquet(source, options)
+            reader = _parquet(source, options, limits)
         elif found == "xlsx":
             with spooling(source.name, spool_folder, stack) as spool:
                 reader = _sheet(source, options, spool)
         else:
+            limits.check_total(source.name, 0, source.size)
             reader = _text(source, options, Path(path).suffix.lower())
-        yield RowFile(source, reader)
+        yield RowFile(source, reader, limits, is_private(path))
 
 
-def _parquet(source: Source | Folder, options: ReadOptions) -> RowReader:
+def _parquet(source: Source | Folder, options: ReadOptions, limits: Limits) -> RowReader:
     _check_options(source.name, "Parquet", options, ["parquet"], [])
     with needing_extra("tables", "Reading Parquet"):
         from gateway.data.parquet.rows import Parquet
-    return Parquet(source)
+    return Parquet(source, limits)
 
 
 def _sheet(source: Source, options: ReadOptions, spool: IO[bytes]) -> RowReader:
@@ -141,14 +158,21 @@ def _sheet(source: Source, options: ReadOptions, spool: IO[bytes]) -> RowReader:
 
 
 def _text(source: Source, options: ReadOptions, suffix: str) -> RowReader:
-    guessed = source.encoding == WINDOWS and not options.encoding
+    guessed = not source.encoding.startswith("utf") and not options.encoding
     flags = ["encoding", "delimiter", "header_line", "quotes"]
     _check_options(source.name, "text", options, TEXT_FORMATS, flags)
     delimited = is_delimited(source, options.format, suffix)
     reader = Delimited(source, options) if delimited else JsonRows(source, options.format, suffix)
     if guessed:
-        reader.notes.insert(0, "It is not UTF-8 and is read as Windows-1252; --encoding names another.")
+        reader.notes.insert(0, _about_guess(source))
     return reader
+
+
+def _about_guess(source: Source) -> str:
+    """With a word to judge it by."""
+    words = (word for line in source.lines() if not line.isascii() for word in line.split(" "))
+    word = shorten(next((word for word in words if not word.isascii()), "").strip(), 40)
+    return f"It is not UTF-8. Read as {source.encoding}, it has {word!r}: if that is wrong, pass --encoding."
 
 
 def _check_options(

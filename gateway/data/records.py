@@ -4,11 +4,10 @@ import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gateway.data.row import MAX_ROW_CHARACTERS
+from gateway.data.limits import MAX_ROW_CHARACTERS
 
 # A noncharacter, for files of one column.
 NO_DELIMITER = "\uffff"
-TOO_LONG = f"a cell is over {MAX_ROW_CHARACTERS:,} characters, which is more than a request can hold."
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 

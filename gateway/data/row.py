@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gateway.core.errors import shorten
 from gateway.data.errors import FileError
 
 TEXT_FORMATS = ("csv", "tsv", "jsonl", "json")
 FORMATS = (*TEXT_FORMATS, "parquet", "xlsx")
-# A System One body is at most this, so a longer row is an unclosed quote or bracket.
-MAX_ROW_CHARACTERS = 32 * 1024 * 1024
 
+# Every combining mark is in this class. Normalising a run of them takes time in the square of its length.
+_LONG_RUN = re.compile(r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32})")
 _NUMBERED = re.compile(r"(.+) \(\d+\)", re.DOTALL)
 
 
@@ -32,10 +32,10 @@ class ReadOptions:
     sheet: str | None = None  # its name, or its place from 1
 
 
-class FormattedNumber(NamedTuple):
+class TypedCell(NamedTuple):
     """A number or date in a sheet."""
 
-    stored: str
+    value: Any
     code: str  # of its format
 
 
@@ -50,7 +50,7 @@ class Row:
     # Where the output is to hold more than `data`, which is what the model may see. There a line ends with \n
     # however the file was saved, so that the answers don't depend on that.
     original: Any = None
-    numbers: Mapping[str, FormattedNumber] | None = None  # by column
+    typed: Mapping[str, TypedCell] | None = None  # by column
 
     @property
     def as_typed(self) -> Any:
@@ -100,6 +100,8 @@ class RowReader(ABC):
         # The columns that are only for the output, each with what it holds.
         self.unseen: dict[str, str] = {}
         self.notes: list[str] = []
+        # For each column whose numbers are read as names, the names in the order of those numbers.
+        self.class_names: dict[str, list[str]] = {}
 
     @abstractmethod
     def rows(self) -> Iterator[Row]: ...
@@ -162,4 +164,8 @@ def listed(names: Collection[str], most: int = 12) -> str:
 
 
 def fold_name(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(normalized("NFKC", name).casefold().split())
+
+
+def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    return "".join(unicodedata.normalize(form, piece) for piece in _LONG_RUN.split(text))

@@ -14,13 +14,15 @@ from typing import IO, Any
 
 from gateway.data.encoding import detect
 from gateway.data.errors import FileError
+from gateway.data.limits import Limits
 
 STANDARD_INPUT = "-"
 
 
 class Source:
-    def __init__(self, file: IO[bytes], name: str, encoding: str | None = None) -> None:
+    def __init__(self, file: IO[bytes], name: str, encoding: str | None, limits: Limits) -> None:
         self.name = name
+        self.limits = limits
         self._file = file
         self._chosen_encoding = encoding
         self._stamp = self._current_stamp()
@@ -37,6 +39,18 @@ class Source:
     def text(self, *, as_typed: bool = False) -> IO[str]:
         """From the start, with every line end as \\n unless `as_typed`. Each call has a position of its own."""
         return io.TextIOWrapper(self.binary(), self.encoding, newline="" if as_typed else None)
+
+    def lines(self, *, as_typed: bool = False) -> Iterator[str]:
+        """As `text` gives them, but one that is over the limit is never held whole."""
+        text, longest = self.text(as_typed=as_typed), self.limits.row_characters
+        for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+            if len(line) > longest:
+                raise self.limits.row_too_long(self.name, number)
+            yield line
+
+    @property
+    def size(self) -> int:
+        return self._stamp[0]
 
     def sha256(self) -> str:
         return hashlib.file_digest(_Cursor(self._file), "sha256").hexdigest()
@@ -81,7 +95,10 @@ class _Cursor(io.RawIOBase):
 
 @contextmanager
 def open_source(
-    path: str | Path, encoding: str | None = None, spool_folder: Path | None = None
+    path: str | Path,
+    encoding: str | None = None,
+    spool_folder: Path | None = None,
+    limits: Limits | None = None,
 ) -> Iterator[Source]:
     """A pipe is first copied to a nameless file in `spool_folder`, which no kill can leave behind."""
     piped = str(path) == STANDARD_INPUT
@@ -93,7 +110,7 @@ def open_source(
             with spooling(name, spool_folder, stack) as spool:
                 shutil.copyfileobj(file, spool)
             file = spool
-        yield Source(file, name, encoding)
+        yield Source(file, name, encoding, limits or Limits())
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from itertools import count
 
 from gateway.data.errors import FileError
 from gateway.data.layout import Header, find_layout
-from gateway.data.records import TOO_LONG, DelimitedRecord, records
-from gateway.data.row import FormattedNumber, ReadOptions, Row, RowReader
+from gateway.data.records import DelimitedRecord, records
+from gateway.data.row import ReadOptions, Row, RowReader, TypedCell
 from gateway.data.source import Source
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
@@ -47,12 +47,12 @@ class Table(RowReader):
         return not record.empty and not (len(self._names) > 1 and _plain_cells(record) == self._names)
 
     def _sound_row(
-        self, number: int, record: DelimitedRecord, numbers: Mapping[str, FormattedNumber] | None = None
+        self, number: int, record: DelimitedRecord, typed: Mapping[str, TypedCell] | None = None
     ) -> Row:
         cells = _plain_cells(record)
         original = None if cells == record.cells else self._by_column(record.cells)
         return Row(
-            self._name, number, record.line, self._by_column(cells), None, record.size, original, numbers
+            self._name, number, record.line, self._by_column(cells), None, record.size, original, typed
         )
 
     def _by_column(self, cells: list[str]) -> dict[str, str]:
@@ -77,17 +77,12 @@ class Delimited(Table):
             yield self._row(next(numbers), record)
 
     def _records(self) -> Iterator[DelimitedRecord]:
-        return records(self._source.text(as_typed=True), self._dialect, self._header.first_line)
+        return records(self._source.lines(as_typed=True), self._dialect, self._header.first_line)
 
     def _row(self, number: int, record: DelimitedRecord) -> Row:
         name, width = self._name, len(self.columns)
-        if (
-            record.too_long
-            and self._dialect.quotes
-            and (len(record.lines) > 1 or record.lines[0].count('"') % 2)
-        ):
-            # It was given up inside quotes, so nothing tells where the next row starts.
-            raise FileError(name, f"{TOO_LONG} Shorten it, or close the quote that opens it.", record.line)
+        if record.too_long:
+            raise self._source.limits.row_too_long(name, record.line)
         if record.broken and len(record.lines) > 1:
             # Nothing tells how many rows it has swallowed, so this is more than one bad row.
             reason = (
@@ -96,9 +91,7 @@ class Delimited(Table):
             raise FileError(
                 name, f"{reason} If quotes are ordinary text here, pass --quotes no.", record.line
             )
-        if record.too_long:
-            problem = TOO_LONG
-        elif record.broken:
+        if record.broken:
             problem = 'its quotes don\'t pair up. Write a quote inside quotes as "".'
         elif len(record.cells) < width:
             problem = f"it has {len(record.cells)} of the header's {width} columns."
@@ -118,7 +111,7 @@ class Delimited(Table):
             each_line_fits = all(line.count("\t") == tabs for line in record.lines if line.strip())
             if not each_line_fits and not record.broken and len(record.cells) == tabs + 1:
                 return
-            if record.broken and each_line_fits and not (record.too_long and len(record.lines) == 1):
+            if record.broken and each_line_fits:
                 note = f"Quotes are read as ordinary text, since those on line {record.line} don't pair up."
                 self.notes.append(note)
                 self._dialect = replace(self._dialect, quotes=False)

@@ -14,7 +14,7 @@ R = TypeVar("R")
 _WINDOW = 1024
 # Long rows are bounded by their size, those in flight included.
 _WINDOW_CHARACTERS = 8 << 20
-_COMMIT_SECONDS = 1.0
+COMMIT_SECONDS = 1.0
 _COMMIT_CHARACTERS = 1 << 20
 
 
@@ -24,6 +24,8 @@ async def in_order(
     commit: Callable[[list[R]], Awaitable[None]],
     at_once: Callable[[], int],
     size_of: Callable[[T], int] = lambda row: 0,
+    *,
+    commit_seconds: float = COMMIT_SECONDS,
 ) -> None:
     """`work` may give a result that is ready, which then costs no task. An error stops the run in its turn."""
     loop, waiting = asyncio.get_running_loop(), ((row,) for row in rows)
@@ -71,7 +73,7 @@ async def in_order(
             last = not (upcoming or queue)
             if ready and (last or ready_size >= _COMMIT_CHARACTERS or time.monotonic() >= due):
                 await commit(ready)
-                ready, ready_size, due = [], 0, time.monotonic() + _COMMIT_SECONDS
+                ready, ready_size, due = [], 0, time.monotonic() + commit_seconds
             elif not wake.is_set():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(due - time.monotonic() if ready else None):

@@ -17,6 +17,7 @@ from gateway.dialects.shared.extensions import REPORTING_FIELDS, MediaOptions, R
 from gateway.dialects.shared.unknown_fields import refuse_media
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.evaluation.examples import NO_LABEL, Example, Labelled
+from gateway.learn.label_checks import about_labels
 from gateway.learn.leaks import leaking_columns
 from gateway.learn.naming import name_questions
 from gateway.learn.options import FEWEST_ROWS
@@ -127,6 +128,7 @@ def find_datasets(
         datasets[key].id = name
         if labelled.state_is_inferred and len(labelled.state) > 1:
             _refuse_leaks(labelled, datasets[key])
+        labelled.notes += about_labels(datasets[key], key in labelled.inferred_questions)
     return [datasets[key] for key in kept], reasons
 
 

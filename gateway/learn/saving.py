@@ -20,9 +20,9 @@ def ids_in(path: Path) -> dict[str, str]:
     return {}
 
 
-def save_profile(path: Path, profile: Profile, model: str = "") -> list[str]:
+def save_profile(path: Path, profile: Profile, model: str = "", private_rows: bool = True) -> list[str]:
     """`model` is its model's name in the config file. Returns what to tell the user."""
-    copy = write_profile(path, profile)
+    copy = write_profile(path, profile, private_rows)
     serve = f"systemone-gateway serve{'' if profile.identity else ' --backend none'} --profile {path}"
     if profile.identity:
         serve += " (and the --upstream or --model that it was fitted with)"

@@ -14,11 +14,14 @@ from gateway.data.output import keep_a_copy, write_output
 from gateway.policy.profile import FORMAT, FORMAT_VERSION, Profile
 
 
-def write_profile(path: Path, profile: Profile) -> Path | None:
+def write_profile(path: Path, profile: Profile, private_rows: bool = True) -> Path | None:
     """Returns where the file that was there is kept, if there was one."""
+    private = private_rows and any(entry.head and entry.head.texts for entry in profile.questions)
     document = profile.model_dump(mode="json")
     copy = keep_a_copy(path)
-    write_output(path, json.dumps(document | {"sha256": _checksum(document)}, indent=2) + "\n")
+    write_output(
+        path, json.dumps(document | {"sha256": _checksum(document)}, indent=2) + "\n", private=private
+    )
     return copy
 
 

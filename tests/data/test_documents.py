@@ -26,7 +26,7 @@ def test_encodings_and_line_ends_change_nothing(saved, encoding):
     assert read_document(saved(as_json, "q.json", encoding)) == QUESTIONS
     assert read_questions(saved(as_json, "q", encoding)) == QUESTIONS
     assert read_questions(saved(YAML.replace("\n", "\r\n"), "q.YML", encoding)) == QUESTIONS
-    assert read_named(saved("é:1\r\nb:2", "keys", encoding))[1] == "é:1\nb:2"
+    assert read_named(saved("café:1\r\nb:2", "keys", encoding))[1] == "café:1\nb:2"
 
 
 def test_yaml_keeps_text_as_typed_and_settings_as_values(saved):

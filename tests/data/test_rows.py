@@ -1,15 +1,18 @@
 """Files of rows, as people save them."""
 
 import csv
+import gzip
 import io
 import json
 import random
 import sys
+import unicodedata
 
 import pytest
 
-from gateway.data import FileError, ReadOptions, json_rows, open_rows
-from gateway.data.records import TOO_LONG
+from gateway.data import FileError, ReadOptions, open_rows
+from gateway.data.limits import MAX_ROW_CHARACTERS, Limits
+from gateway.data.row import fold_name
 
 CLEAN = 'id,text\n007,"Soaked, again.\nSecond time"\n8,Café “fermé” – 5 €\n'
 ROWS = [{"id": "007", "text": "Soaked, again.\nSecond time"}, {"id": "8", "text": "Café “fermé” – 5 €"}]
@@ -132,10 +135,12 @@ def test_shapes_that_are_easily_misread(read, content, expected):
         ('id,text\n1,fine\n2,"open\n3,swallowed\n', "line 3: a quote opens"),
         ('id,text\n1,"open\n2,swallowed\n3,"next"\n', "line 2: a quote opens"),
         ('a\tb\n1\t"open\n2\tshut"\n', "line 2: .* --quotes"),
-        ("a,b\n1,x\n2,Привет\n".encode("cp1251"), "line 3: .* --encoding"),
-        ("a,b\n1,你好世界\n".encode("gbk"), "line 2: .* --encoding"),
-        ("a,b\n1,café\n".encode("mac_roman"), "line 2: .* --encoding"),
-        ("a,b\n1,café\n".encode() + "2,café\n".encode("cp1252"), "line 3: this is not UTF-8"),
+        pytest.param(gzip.compress(LINES.encode() * 9, mtime=0), "it looks like application/gzip", id="gzip"),
+        pytest.param(
+            (CLEAN + "9,late\n" * 2000).encode() + "9,café\n".encode("cp1252"),
+            "line 2005: .* not valid UTF-8",
+            id="mixed",
+        ),
         (CLEAN.encode("utf-16")[:-1], "line 4: this is not valid UTF-16"),
         ('[{"a": 1},\n{"a": 2}\n{"a": 3}]', "line 3: .* a comma is missing"),
         ('[{"a": 1},\n{"a": 2', "line 2: .* ends too soon"),
@@ -211,6 +216,34 @@ def test_what_was_inferred_is_said(tmp_path, content, notes):
         assert [note.replace(";", ",").split(",")[0] for note in file.notes] == notes
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "It’s late, and I paid £5 for it"),
+        ("cp1252", "Die Größe stimmt nicht, ich möchte es zurückgeben"),
+        ("cp1250", "Proszę o zwrot pieniędzy, paczka nie dotarła"),
+        ("cp1251", "Здравствуйте, посылка не пришла"),
+        ("cp932", "請求書が届きません"),
+        ("gbk", "我的包裹还没有到，请退款"),
+        ("mac_roman", "Le colis n’est pas arrivé, je suis très déçu"),
+    ],
+)
+def test_what_excel_saves_in_other_countries_is_read(read, encoding, text):
+    assert read(f'id,text\r\n1,"{text}"\r\n'.encode(encoding))[0].data == {"id": "1", "text": text}
+
+
+def test_a_named_encoding_overrides_the_guess_and_must_fit(read):
+    assert read("a,b\n1,café\n".encode("cp850"), encoding="cp850")[0].data["b"] == "café"
+    assert read(json.dumps(ROWS).encode("utf-8-sig"), encoding="utf8")[0].data == ROWS[0]
+    for encoding, message in [
+        ("utf-8", "line 4: .* not valid UTF-8"),
+        ("hex", "no text encoding"),
+        ("x", "no text"),
+    ]:
+        with pytest.raises(FileError, match=message):
+            read(CLEAN.encode("cp1252"), encoding=encoding)
+
+
 def test_an_accent_far_into_the_file_decides_the_encoding(read):
     content = "a,b\n" + f"1,{'x' * 1000}\n" * 600 + "2,café\n"
     assert read(content.encode("cp1252"))[-1].data["b"] == "café"
@@ -246,37 +279,58 @@ def test_line_ends_inside_a_cell_are_kept_as_typed(read, end):
     assert (bad.line, bad.as_typed) == (9, "2")
 
 
-@pytest.fixture
-def long_cell():
-    limit = csv.field_size_limit(100)
-    yield "x" * 101
-    csv.field_size_limit(limit)
+LONG_ROWS = {
+    "a cell": "id,text\n1,a\n2,{0}{0}\n3,c\n",
+    "cells together": "id,text\n1,a\n{0},{0}\n",
+    "lines of a cell": 'id,text\n1,a\n2,"{0}\n{0}"\n',
+    "a line of json": '{{"a": 1}}\n{{"a": 2}}\n{{"a": "{0}{0}"}}\n',
+    "an item": '[\n{{"a": 1}},\n{{"a": "{0}",\n"b": "{0}"}}]',
+}
 
 
-@pytest.mark.parametrize("row", ["2,{}", '2,"{}"', "2\t{}"])
-def test_a_cell_that_is_too_long_is_not_blamed_on_quotes(read, long_cell, row):
-    content = "id,text\n1,a\n{}\n3,c\n".replace(",", row[1]).format(row.format(long_cell))
-    assert [row.problem for row in read(content)] == [None, TOO_LONG, None]
+@pytest.mark.parametrize("content", LONG_ROWS.values(), ids=LONG_ROWS)
+def test_a_row_over_the_limit_is_refused_with_its_line(tmp_path, content):
+    (path := tmp_path / "rows").write_text(content.format("x" * 60))
+    with open_rows(path, limits=Limits(row_characters=200)) as file:
+        assert not any(row.problem for row in file)
+    with (
+        pytest.raises(FileError, match=r"line 3: this (row|value) is over the limit of 100 characters"),
+        open_rows(path, limits=Limits(row_characters=100)),
+    ):
+        pass
 
 
-@pytest.mark.parametrize("cell", ['"{}\n3,inside"', '"a\n{}"'])
-def test_a_long_cell_of_several_lines_is_never_read_as_rows(read, long_cell, cell):
-    with pytest.raises(FileError, match="line 3: a cell is over"):
-        read(f"id,text\n1,a\n2,{cell.format(long_cell)}\n4,d\n")
+def test_an_endless_line_or_quote_is_refused_at_the_limit(read):
+    half = "x" * (MAX_ROW_CHARACTERS // 2 + 1)
+    for cell in (half * 2, f'"{half}\n{half}\n4,d'):
+        with pytest.raises(FileError, match="line 3: this row is over the limit of 33,554,432 characters"):
+            read(f"id,text\n1,a\n2,{cell}\n")
+
+
+def test_names_are_folded_in_time_that_grows_with_their_length(monkeypatch):
+    normalize, lengths = unicodedata.normalize, []
+    characters = map(chr, range(sys.maxunicode + 1))
+    marks = [one for one in characters if unicodedata.combining(normalize("NFKD", one)[0])]
+    monkeypatch.setattr(
+        unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text)
+    )
+    fold_name("".join(mark * 100 for mark in marks))
+    assert sum(lengths) == 100 * len(marks) and max(lengths) <= 32
 
 
 def test_standard_input_is_read_like_a_file(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("cp1252"))))
     with open_rows("-") as file:
         assert (file.count, [row.data for row in file]) == (2, ROWS)
-        assert "Windows-1252" in file.notes[0]
+        assert "Read as cp1252, it has '8,Café'" in file.notes[0]
 
 
-def test_an_array_reads_the_same_wherever_the_chunks_end(read, monkeypatch):
+def test_an_array_reads_the_same_wherever_the_chunks_end(read):
     values = [{"a": 'é\\"]', "b": [True, None, -1.5e-7]}, 12345678901234567890123, "😀" * 9, {}] * 3
-    for size in range(1, 40):
-        monkeypatch.setattr(json_rows, "_CHUNK", size)
-        assert [row.data for row in read(json.dumps(values, indent=1), "rows.json")] == values
+    text = json.dumps(values, indent=1)
+    # It is read 64 KiB at a time, so the first chunk ends at each place in the first values.
+    for shift in range(len(text) // 3):
+        assert [row.data for row in read(f"[{' ' * (65_535 - shift)}{text[1:]}", "rows.json")] == values
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t"])

@@ -12,7 +12,7 @@ import xlsxwriter
 
 from gateway.core.errors import ConfigurationError
 from gateway.data import FileError, ReadOptions, open_rows
-from gateway.data.xlsx import archive
+from gateway.data.limits import Limits
 
 SHEET = "xl/worksheets/sheet1.xml"
 PLAIN = [["id", "text"], [1, "late"], [2, "soaked"]]
@@ -23,7 +23,7 @@ id,day,text,share,paid,team
 007,2024-01-31,"Soaked,
 again",12.5%,TRUE,shipping
 ,,,,,
-007,31/01/2024 09:30,=1+1,0.3,FALSE,
+007,2024-01-31 09:30:00,=1+1,0.3,FALSE,
 123456789012,,Café,#N/A,,billing
 """
 
@@ -61,9 +61,9 @@ def zipped(name):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="rows.xlsx", **options):
+    def read(content, name="rows.xlsx", limits=None, **options):
         (tmp_path / name).write_bytes(content)
-        with open_rows(tmp_path / name, ReadOptions(**options)) as file:
+        with open_rows(tmp_path / name, ReadOptions(**options), limits=limits) as file:
             read.notes = " ".join(file.notes)
             read.rows = list(file)
         return [row.problem or row.data for row in read.rows]
@@ -129,6 +129,36 @@ def test_a_table_may_start_anywhere_in_a_sheet_or_its_csv(tmp_path, table):
             assert [list(file.columns), *([row.get(name) for name in file.columns] for row in file)] == table
 
 
+SHOWN = [
+    (7, "General", "7"),
+    (0.1 + 0.2, "General", "0.3"),
+    (0.00001, "General", "0.00001"),
+    (123456789012345, "0", "123456789012345"),
+    (7, "000", "007"),
+    (1234, "000", "1234"),
+    (21391234, "00000-0000", "02139-1234"),
+    (7, '"ID-"0000', "ID-0007"),
+    (0.125, "0.0%", "12.5%"),
+    (0.07, "0%", "7%"),
+    (12, '0"%"', "12"),
+    (-1234.567, "#,##0.00;[Red](#,##0.00)", "-1234.567"),
+    (45322, "d-mmm-yy", "2024-01-31"),
+    (45322, 31, "2024-01-31"),
+    (45322.395833333336, "DD/MM/YYYY HH:MM", "2024-01-31 09:30:00"),
+    (0.5, "h:mm AM/PM", "12:00:00"),
+    (1.5, "[h]:mm", "36:00:00"),
+    ("007", "0.00", "007"),
+]
+
+
+def test_a_format_counts_only_where_it_changes_the_meaning(read):
+    def fill(workbook, sheet):
+        for line, (value, code, _) in enumerate(SHOWN, 1):
+            sheet.write(line, 0, value, workbook.add_format({"num_format": code}))
+
+    assert [row["cell"] for row in read(book(fill, rows=[["cell"]]))] == [text for _, _, text in SHOWN]
+
+
 def test_a_phonetic_guide_is_not_part_of_the_text(read):
     guide = b'<t>late</t><rPh sb="0" eb="1"><t>leit</t></rPh>'
     assert read(replaced(book(), b"<t>late</t>", guide, "xl/sharedStrings.xml")) == PLAIN_ROWS
@@ -142,15 +172,15 @@ def test_the_content_decides_the_format_and_it_may_be_piped(read, monkeypatch):
         assert [row.data for row in file] == PLAIN_ROWS
 
 
-def test_what_is_hidden_or_merged_is_read_as_in_a_csv_and_said(read):
+def test_what_is_hidden_is_read_and_a_merged_label_is_each_rows(read):
     def fill(workbook, sheet):
         sheet.set_row(1, options={"hidden": True})
         sheet.set_column("A:A", options={"hidden": True})
         sheet.write("C1", "team")
-        sheet.merge_range("C2:C3", "shipping")
+        sheet.merge_range("C2:C4", "shipping")
 
-    assert read(book(fill)) == [PLAIN_ROWS[0] | {"team": "shipping"}, PLAIN_ROWS[1] | {"team": ""}]
-    assert all(words in read.notes for words in ("Hidden rows", "Hidden columns", "merged"))
+    assert read(book(fill)) == [PLAIN_ROWS[0] | {"team": "shipping"}, PLAIN_ROWS[1] | {"team": "shipping"}]
+    assert all(words in read.notes for words in ("Hidden rows", "Hidden columns"))
 
 
 def test_a_sheet_is_chosen_only_if_there_is_no_doubt(read):
@@ -208,7 +238,8 @@ def test_a_formula_that_was_never_calculated_is_not_read_as_empty_or_zero(read):
 
 
 OLD = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
-ENTITY = b'standalone="yes"?><!DOCTYPE x [<!ENTITY a "aaaa">]>'
+LAUGHS = b"".join(b'<!ENTITY e%d "%b">' % (n + 1, b"&e%d;" % n * 10) for n in range(10))
+ENTITIES = b'standalone="yes"?><!DOCTYPE x [<!ENTITY e0 "ha">%b]>' % LAUGHS
 REFUSED = {
     r"old format \(.xls\)": OLD,
     "password": OLD + "EncryptedPackage".encode("utf-16-le"),
@@ -220,9 +251,9 @@ REFUSED = {
     "it is empty": book(rows=[]),
     "it has no rows": book(rows=PLAIN[:1]),
     "can't be read .*mismatched tag": replaced(book(), b"</row>", b"</wor>"),
-    "DOCTYPE": replaced(book(), b'standalone="yes"?>', ENTITY),
-    "has a DOCTYPE": replaced(book(), b'standalone="yes"?>', ENTITY, "xl/workbook.xml"),
-    "nested too deeply": replaced(book(), b"<sheetData>", b"<a>" * 100),
+    "amplification": replaced(
+        replaced(book(), b'standalone="yes"?>', ENTITIES), b"<v>1</v>", b"<v>&e10;</v>"
+    ),
     "not compressed as": edited(book(), SHEET, bytes, zipfile.ZIP_BZIP2),
 }
 
@@ -242,19 +273,14 @@ def test_a_flag_for_another_format_is_refused(read):
         read(b"id,text\n1,late\n", format="xlsx")
 
 
-def test_a_workbook_that_inflates_too_far_is_refused(read, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_INFLATED_BYTES", 1 << 20)
-    monkeypatch.setattr(archive, "MAX_TREE_BYTES", 1 << 17)
+def test_a_workbook_that_inflates_too_far_is_refused(read):
     padded = replaced(book(), b"<sheetData>", b"<sheetData>" + b" " * (1 << 20))
     one_text_everywhere = book(rows=[["text"], *[["a" * 30_000]] * 40])
     far_apart = book(lambda _, sheet: sheet.write("XFD1", "far"), rows=PLAIN * 4)
     for content in (padded, one_text_everywhere, far_apart):
         assert len(content) < 10_000
         with pytest.raises(FileError, match="inflates past the limit of 1 MiB"):
-            read(content)
-    for part, tag in [(SHEET, b"</row></sheetData>"), ("xl/workbook.xml", b"</sheets>")]:
-        with pytest.raises(FileError, match=f"{part} inflates past"):
-            read(replaced(book(), tag, b"<c/>" * 80_000 + tag, part))
+            read(content, limits=Limits(workbook_bytes=1 << 20))
 
     # The size stands 22 bytes before the name in the archive's directory.
     at = padded.rindex(SHEET.encode()) - 22
@@ -262,9 +288,9 @@ def test_a_workbook_that_inflates_too_far_is_refused(read, monkeypatch):
         read(padded[:at] + (1000).to_bytes(4, "little") + padded[at + 4 :])
 
 
-def test_a_row_that_repeats_one_long_text_is_refused_before_it_is_whole(read):
-    with pytest.raises(FileError, match="row 2 inflates past the limit of 16 MiB"):
-        read(book(rows=[["text"], ["a" * 30_000] * 600]))
+def test_a_row_that_repeats_one_long_text_is_refused(read):
+    with pytest.raises(FileError, match="line 2: this row is over the limit"):
+        read(book(rows=[["text"], ["a" * 30_000] * 1200]))
 
 
 def test_damage_anywhere_is_read_or_named(read):

@@ -1,5 +1,6 @@
 """A Parquet file or a folder of them, streamed."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gateway.core.errors import shorten
+from gateway.data.class_labels import about_class_names, class_names, named
 from gateway.data.errors import FileError
 from gateway.data.folder import Folder
+from gateway.data.limits import Limits
 from gateway.data.parquet.values import base64, json_values, may_hold_bytes
 from gateway.data.row import Row, RowReader, distinct_names, listed
 from gateway.data.source import Source, open_source
@@ -23,10 +26,11 @@ _BYTES = "bytes that aren't UTF-8 text"
 
 
 class Parquet(RowReader):
-    def __init__(self, source: Source | Folder) -> None:
+    def __init__(self, source: Source | Folder, limits: Limits) -> None:
         super().__init__()
         self._source = source
         fields = self._common_fields()
+        limits.check_total(source.name, sum(file.metadata.num_rows for _, file, _ in self._parts()), 0)
         self._name_columns([field.name for field in fields])
         self._stored_names = distinct_names([field.name for field in fields])
         self.schema = pa.schema(map(pa.Field.with_name, fields, self.columns))
@@ -37,15 +41,20 @@ class Parquet(RowReader):
         self.notes += [
             f"The model isn't shown {name!r}, which holds {what}." for name, what in self.unseen.items()
         ]
+        self.notes += about_class_names(self.class_names)
         if isinstance(source, Folder) and source.others:
             self.notes.append(f"Files that aren't Parquet are left out: {listed(source.others)}.")
 
     def rows(self) -> Iterator[Row]:
         name, numbers = self._source.name, count(1)
         for batch in self.batches():
-            size = batch.nbytes // batch.num_rows
+            # A text counts by its own length. All else is spread over the batch's rows.
+            other = (array for array in batch.columns if not _is_text(array.type))
+            shared = sum(array.nbytes for array in other) // batch.num_rows
+            texts = [name for name in self.columns if _is_text(batch[name].type)]
             for values in zip(*map(self._values, self.columns, batch.columns), strict=True):
                 number, whole = next(numbers), dict(zip(self.columns, values, strict=True))
+                size = shared + sum(len(whole[name] or "") for name in texts)
                 if self.unseen:
                     data = {column: value for column, value in whole.items() if column not in self.unseen}
                     yield Row(name, number, number, data, size=size, original=whole)
@@ -56,6 +65,8 @@ class Parquet(RowReader):
         """Each has `schema`, and at least one row."""
         for name, file, partition in self._parts():
             names = distinct_names(file.schema_arrow.names)
+            # Each part may number its classes in its own way.
+            classes = _classes_of(name, file.schema_arrow)
             with _explained(name):
                 for group in range(file.num_row_groups):
                     about = file.metadata.row_group(group)
@@ -64,9 +75,11 @@ class Parquet(RowReader):
                         max(1, min(fitting, _BATCH_ROWS)), [group], use_threads=False
                     ):
                         if batch.num_rows:
-                            yield self._conformed(
-                                dict(zip(names, batch.columns, strict=True)), partition, len(batch)
-                            )
+                            arrays = dict(zip(names, batch.columns, strict=True))
+                            for column, own in classes.items():
+                                with _explained(name, f"the column {shorten(column)!r}"):
+                                    arrays[column] = _with_names(arrays[column], own)
+                            yield self._conformed(arrays, partition, len(batch))
 
     def _conformed(self, arrays: dict[str, Any], partition: dict[str, str | None], rows: int) -> Any:
         columns = []
@@ -94,6 +107,11 @@ class Parquet(RowReader):
         for name, file, partition in self._parts():
             schema = file.schema_arrow
             partitions |= partition
+            self.class_names |= (classes := _classes_of(name, schema))
+            schema = pa.schema(
+                field.with_type(_type_with_names(field.type)) if field.name in classes else field
+                for field in schema
+            )
             if common is not None and not schema.equals(common):
                 if sorted(schema.names) != sorted(common.names):
                     odd = listed(sorted({*schema.names} ^ {*common.names}))
@@ -117,6 +135,38 @@ class Parquet(RowReader):
                     except UnicodeDecodeError:
                         self.unseen[name] = _BYTES
                         doubtful.remove(name)
+
+
+def _is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def _classes_of(name: str, schema: Any) -> dict[str, list[str]]:
+    try:
+        about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+        classes = class_names(about.get("info", {}).get("features") or {})
+    except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
+        raise FileError(
+            name, "its Hugging Face metadata, which names the labels, is damaged. Save it again."
+        ) from None
+    # The metadata outlives a column that is dropped, or turned into text.
+    return {
+        column: names
+        for column, names in classes.items()
+        if schema.names.count(column) == 1 and _type_with_names(schema.field(column).type)
+    }
+
+
+def _type_with_names(kind: Any) -> Any:
+    """None for a column that can't hold classes' numbers."""
+    if pa.types.is_integer(kind):
+        return pa.string()
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    return pa.list_(pa.string()) if is_list and pa.types.is_integer(kind.value_type) else None
+
+
+def _with_names(array: Any, names: Sequence[str]) -> Any:
+    return pa.array([named(value, names) for value in array.to_pylist()], _type_with_names(array.type))
 
 
 def _opened(source: Source) -> Any:

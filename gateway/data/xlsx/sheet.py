@@ -1,17 +1,19 @@
 """A sheet, read as its CSV would be."""
 
 import pickle
+import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count, islice
 from typing import IO
-from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
+from openpyxl.formula.tokenizer import TokenizerError
+from openpyxl.formula.translate import TranslatorError
 from openpyxl.utils.cell import get_column_letter
-from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.utils.exceptions import InvalidFileException
 
 from gateway.core.errors import shorten
 from gateway.data.errors import FileError
@@ -20,19 +22,16 @@ from gateway.data.records import DelimitedRecord
 from gateway.data.row import ReadOptions, Row, listed, matching_names
 from gateway.data.source import Source, reopened
 from gateway.data.table_rows import Table
-from gateway.data.xlsx import archive
 from gateway.data.xlsx.workbook import SheetRow, Tab, Workbook
 
 # openpyxl has no error of its own for a damaged file.
 _DAMAGE = (
-    BadZipFile, zlib.error, EOFError, ParseError, LookupError, ValueError, TypeError, AttributeError,
-    OverflowError, RuntimeError, OSError,
+    BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError,
+    OverflowError, RuntimeError, OSError, SyntaxError, InvalidFileException, TokenizerError, TranslatorError,
 )  # fmt: skip
-_EMPTY_CELL_BYTES = 8
 _NOTES = {
-    "hidden rows": "Hidden rows are read like the others: {:,}.",
-    "hidden columns": "Hidden columns are read like the others.",
-    "merged rows": "Cells that are merged over several rows give their value to the first row only.",
+    "hidden row": "Hidden rows are read like the others: {:,}.",
+    "hidden col": "Hidden columns are read like the others.",
     "errors": "Cells with an error, such as #N/A, are read as that text: {:,}.",
 }
 _UNCALCULATED = (
@@ -47,11 +46,12 @@ class Sheet(Table):
         self._spool = spool
         self._count = self._width = 0
         seen: Counter[str] = Counter()
-        with _explained(source.name):
-            workbook = Workbook(source)
-            tab = _choose(workbook, source.name, options.sheet)
-        self.counts_from_1904 = workbook.epoch == MAC_EPOCH
-        self._keep(_rows_of(workbook, tab, seen, source.name), source.name)
+        # openpyxl warns of what it would drop if it saved the workbook.
+        with warnings.catch_warnings(action="ignore"):
+            with _explained(source.name):
+                workbook = Workbook(source, source.limits)
+                tab = _choose(workbook, source.name, options.sheet)
+            self._keep(_rows_of(workbook, tab, seen, source.name))
         if not self._count:
             raise FileError(source.name, f"the sheet {tab.name!r} is empty.")
 
@@ -77,19 +77,14 @@ class Sheet(Table):
         elif record.width > len(self.columns):
             problem = f"cell {get_column_letter(record.width)}{row.line} is beyond the header. Give its column a name."
         else:
-            numbers = {self.columns[at]: cell for at, cell in row.numbers.items() if at < len(self.columns)}
-            return self._sound_row(number, record, numbers)
+            typed = {self.columns[at]: cell for at, cell in row.typed.items() if at < len(self.columns)}
+            return self._sound_row(number, record, typed)
         return Row(self._name, number, row.line, record.text, problem, record.size)
 
-    def _keep(self, rows: Iterator[SheetRow], name: str) -> None:
-        characters = 0
+    def _keep(self, rows: Iterator[SheetRow]) -> None:
         for row in rows:
             self._count += 1
             self._width = max(self._width, max(row.texts) + 1)
-            characters += sum(map(len, row.texts.values()))
-            # A small file can use one long text in every cell, or span a great many empty ones.
-            if characters + self._count * self._width * _EMPTY_CELL_BYTES > archive.MAX_INFLATED_BYTES:
-                raise archive.too_large(name)
             pickle.dump(row, self._spool)
         self._spool.flush()
 
@@ -128,7 +123,7 @@ def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        cause = shorten(str(error).strip().partition("\n")[0], 120)
+        cause = shorten(str(error.__cause__ or error).strip().partition("\n")[0], 120)
         raise FileError(
             name, f"the workbook can't be read ({cause}). Save it again from a spreadsheet."
         ) from None

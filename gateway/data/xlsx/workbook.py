@@ -1,47 +1,31 @@
-"""A workbook's sheets, and their cells as they are shown.
+"""A workbook's sheets and their rows, streamed by openpyxl."""
 
-openpyxl finds the sheets. The cells are streamed here, since its own stream doesn't tell a formula that was never
-calculated from an empty cell, nor a hidden row from another, and leaves escapes such as `_x000D_` in the text.
-"""
-
-import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import NamedTuple
-from xml.etree.ElementTree import Element
+from functools import cached_property
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.cell import column_index_from_string, range_boundaries
-from openpyxl.utils.datetime import from_ISO8601, to_excel
+from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.datetime import from_excel
 
 from gateway.data.errors import FileError
-from gateway.data.row import FormattedNumber
+from gateway.data.limits import Limits
+from gateway.data.row import TypedCell
 from gateway.data.source import Source
-from gateway.data.xlsx.archive import MAX_TREE_BYTES, Archive
-from gateway.data.xlsx.dates import ISO_DATE
-from gateway.data.xlsx.display import show_number, show_text
-from gateway.data.xlsx.format_codes import GENERAL
+from gateway.data.xlsx.cells import text_of
 
-# How these look depends on the computer that opens the file, so they get the form that can't be misread.
-_REGIONAL_FORMATS = {
-    **dict.fromkeys((14, *range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81), ISO_DATE),
-    **dict.fromkeys((*range(32, 36), 55, 56, 75, 76), "hh:mm:ss"),
-    **dict.fromkeys((22, 77), f"{ISO_DATE} hh:mm"),
-}
-# openpyxl has these two wrong.
-_CORRECTED_FORMATS = {44: r'_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)', 47: "mm:ss.0"}
-_FORMATS = BUILTIN_FORMATS | _CORRECTED_FORMATS | _REGIONAL_FORMATS
-# Such a cell shows the computer's long date, whatever code follows.
-_REGIONAL_LONG_DATE = ("[$-f800]", "[$-x-sysdate]")
-_LONG_DATE = "dddd, mmmm d, yyyy"
-_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_TRUE = ("1", "true")
+# The built-in formats of dates and times in East Asia and Thailand, which openpyxl takes for plain numbers.
+_REGIONAL_DATES = frozenset([*range(27, 37), *range(50, 59), *range(71, 82)])
+# What openpyxl's stream passes over.
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
+_HIDDEN = re.compile(rb'[<:](row|col) [^<>]*?hidden="(?:1|true)"')
+_AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_CHUNK = 1 << 20
+_EMPTY_CELL_BYTES = 8
 
 
 class Tab(NamedTuple):
@@ -55,122 +39,127 @@ class SheetRow:
     line: int
     # By column, from 0.
     texts: dict[int, str] = field(default_factory=dict)
-    numbers: dict[int, FormattedNumber] = field(default_factory=dict)
+    typed: dict[int, TypedCell] = field(default_factory=dict)
     uncalculated: int | None = None  # the first such column
 
 
 class Workbook:
-    def __init__(self, source: Source) -> None:
-        self._archive = Archive(source.binary(), source.name)
-        reader = ExcelReader(source.binary(), read_only=True, keep_links=False)
-        reader.archive = self._archive
-        with warnings.catch_warnings(action="ignore"):
-            reader.read_manifest()
-            reader.read_workbook()
-            self.tabs = [
-                Tab(sheet.name, link.target, sheet.state != "visible")
-                for sheet, link in reader.parser.find_sheets()
-                if link.Type.endswith("/worksheet")
-            ]
+    def __init__(self, source: Source, limits: Limits) -> None:
+        self._source, self._limits = source, limits
+        self._archive = ZipFile(source.binary())
+        # ZipFile gives no more of a part than its declared size, unless it is compressed as no workbook is.
+        if any(part.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for part in self._archive.infolist()):
+            raise ValueError("it is not compressed as a workbook is")
+        self._check_size(sum(part.file_size for part in self._archive.infolist()))
+        self._reader = reader = self._load(results=False)
+        self.tabs = [
+            Tab(sheet.name, link.target, sheet.state != "visible")
+            for sheet, link in reader.parser.find_sheets()
+            if link.Type.endswith("/worksheet")
+        ]
         if not self.tabs:
             reason = (
                 "it has no sheet of cells, or is in Strict Open XML. Save it as an Excel Workbook (.xlsx)."
             )
             raise FileError(source.name, reason)
-        self.epoch: datetime = reader.wb.epoch
-        links = get_dependents(self._archive, get_rels_path(reader.parser.workbook_part_name))
-        parts = {link.Type.rpartition("/")[2]: link.target for link in links}
-        self._formats = self._read_formats(parts["styles"]) if "styles" in parts else {}
-        shared = self._archive.elements(parts["sharedStrings"], ["si"]) if "sharedStrings" in parts else ()
-        self._strings = list(map(_text_of, shared))
         # Libraries that can't calculate store 0 for each formula, and ask for it to be done on opening.
-        settings = self._archive.elements(reader.parser.workbook_part_name, ["calcPr"])
-        self._awaits_calculation = any(element.get("fullCalcOnLoad") in _TRUE for element in settings)
+        self._awaits_calculation = _AWAITS_CALCULATION.search(
+            self._archive.read(reader.parser.workbook_part_name)
+        )
 
     def filled_tabs(self) -> list[Tab]:
-        parts = {tab.part: tab for tab in self.tabs}
-        filled = {part for part, tab in parts.items() if next(self.rows(tab, Counter()), None)}
-        return [tab for tab in self.tabs if tab.part in filled]
+        return [tab for tab in self.tabs if next(self._own_rows(tab, Counter()), None)]
 
     def rows(self, tab: Tab, seen: Counter[str]) -> Iterator[SheetRow]:
         """Those that hold something. `seen` counts what a user may not expect to be read as it is."""
-        line = 0
-        for element in self._archive.elements(tab.part, ["row", "col", "mergeCell"]):
-            hidden = element.get("hidden") in _TRUE
-            if element.tag == "row":
-                line = int(float(element.get("r", line + 1)))
-                row = self._row(line, element, seen)
-                if row.texts:
-                    seen["hidden rows"] += hidden
-                    yield row
-            elif element.tag == "col":
-                seen["hidden columns"] += hidden
-            else:
-                _, top, _, bottom = range_boundaries(element.get("ref", "A1"))
-                seen["merged rows"] += top != bottom
+        # By its first line, each merged cell's column and last line.
+        merged: dict[int, list[tuple[int, int]]] = {}
+        for xml in self._pieces(tab.part):
+            seen.update(f"hidden {kind.decode()}" for kind in _HIDDEN.findall(xml))
+            for letters, top, bottom in _MERGED.findall(xml):
+                column = column_index_from_string(letters.decode()) - 1
+                merged.setdefault(int(top), []).append((column, int(bottom)))
+        above: dict[int, tuple[int, SheetRow]] = {}
+        characters = width = 0
+        for count, row in enumerate(self._own_rows(tab, seen), 1):
+            # A label that is merged over several rows is the label of each.
+            above = {column: span for column, span in above.items() if span[0] >= row.line}
+            for column, (_, first) in above.items():
+                row.texts[column] = first.texts[column]
+                if column in first.typed:
+                    row.typed[column] = first.typed[column]
+            above |= {column: (last, row) for column, last in merged.get(row.line, ()) if column in row.texts}
+            # A small file can use one long text in every cell, or span a great many empty ones.
+            if (size := sum(map(len, row.texts.values()))) > self._limits.row_characters:
+                raise self._limits.row_too_long(self._source.name, row.line)
+            characters, width = characters + size, max(width, max(row.texts) + 1)
+            self._check_size(characters + count * width * _EMPTY_CELL_BYTES)
+            yield row
 
-    def _row(self, line: int, element: Element, seen: Counter[str]) -> SheetRow:
-        row, column, size = SheetRow(line), -1, 0
-        for cell in element.findall("c"):
-            letters = cell.get("r", "").rstrip("0123456789")
-            column = column_index_from_string(letters) - 1 if letters else column + 1
-            kind, stored = cell.get("t", "n"), cell.findtext("v")
-            code = self._formats.get(cell.get("s", "0"), GENERAL)
-            if (formula := cell.findtext("f")) is not None and not self._is_calculated(kind, stored):
-                text = f"={formula}"
-                row.uncalculated = column if row.uncalculated is None else row.uncalculated
-            elif kind == "inlineStr":
-                text = show_text("".join(map(_text_of, cell.findall("is"))), code)
-            elif not stored:
-                continue
-            elif kind in ("s", "str"):
-                text = show_text(self._strings[int(stored)] if kind == "s" else _unescaped(stored), code)
-            elif kind == "b":
-                text = "TRUE" if stored in _TRUE else "FALSE"
-            elif kind == "e" or (kind == "n" and not math.isfinite(float(stored))):
-                text = stored
-                seen["errors"] += 1
-            elif kind == "d" and code == GENERAL:
-                text = stored
-            else:
-                stored = str(to_excel(from_ISO8601(stored), self.epoch)) if kind == "d" else stored
-                text = show_number(stored, code, self.epoch)
-                row.numbers[column] = FormattedNumber(stored, code)
-            if text:
-                row.texts[column] = text
-            # Every cell may repeat one long text.
-            if (size := size + len(text)) > MAX_TREE_BYTES:
-                raise self._archive.item_too_large(f"row {line}")
-        return row
+    def _own_rows(self, tab: Tab, seen: Counter[str]) -> Iterator[SheetRow]:
+        results: Iterator[tuple[int, Any]] | None = None
+        for line, cells in _lines(self._reader, tab):
+            row, saved = SheetRow(line), None
+            for column, cell in enumerate(cells):
+                if cell.value is None:
+                    continue
+                if cell.data_type == "f":
+                    # openpyxl gives a formula or its result, and only the two together show that it has none.
+                    results = results or _lines(self._results, tab)
+                    saved = saved or next(found for at, found in results if at == line)
+                    if not self._is_calculated(saved[column]):
+                        row.texts[column] = cell.value if isinstance(cell.value, str) else "="
+                        row.uncalculated = column if row.uncalculated is None else row.uncalculated
+                        continue
+                    cell = saved[column]
+                seen["errors"] += cell.data_type == "e"
+                self._add(row, column, cell)
+            if row.texts:
+                yield row
 
-    def _is_calculated(self, kind: str, stored: str | None) -> bool:
-        if not stored:
-            return kind == "inlineStr" or (kind == "str" and stored is not None)
-        return not (self._awaits_calculation and stored == "0")
+    def _add(self, row: SheetRow, column: int, cell: Any) -> None:
+        value, code = cell.value, cell.number_format
+        if type(value) in (int, float) and cell.style_array.numFmtId in _REGIONAL_DATES and code == "General":
+            value, code = (
+                from_excel(value, self._reader.wb.epoch),
+                "yyyy-mm-dd" if value % 1 == 0 else "yyyy-mm-dd hh:mm",
+            )
+        if value is not None and (text := text_of(value, code)):
+            row.texts[column] = text
+            if not isinstance(value, str | bool):
+                row.typed[column] = TypedCell(value, code)
 
-    def _read_formats(self, part: str) -> dict[str, str]:
-        """Each cell style's format code, by the style's number."""
-        codes, used = dict(_FORMATS), []
-        for element in self._archive.elements(part, ["numFmts", "cellXfs"]):
-            for child in element:
-                number = int(child.get("numFmtId", 0))
-                if child.tag == "numFmt":
-                    code = child.get("formatCode", GENERAL)
-                    codes[number] = _LONG_DATE if code.lower().startswith(_REGIONAL_LONG_DATE) else code
-                else:
-                    used.append(number)
-        return {str(style): codes.get(number, GENERAL) for style, number in enumerate(used)}
+    def _is_calculated(self, result: Any) -> bool:
+        if result.value is None:
+            return bool(result.data_type == "str")
+        return not (self._awaits_calculation and result.data_type == "n" and result.value == 0)
+
+    @cached_property
+    def _results(self) -> ExcelReader:
+        return self._load(results=True)
+
+    def _load(self, results: bool) -> ExcelReader:
+        """As `load_workbook` does, which would not tell where each sheet's XML is."""
+        reader = ExcelReader(self._source.binary(), read_only=True, data_only=results, keep_links=False)
+        reader.read()
+        return reader
+
+    def _pieces(self, part: str) -> Iterator[bytes]:
+        """Each ends with a tag."""
+        with self._archive.open(part) as file:
+            rest = b""
+            while chunk := file.read(_CHUNK):
+                whole, end, rest = (rest[-_CHUNK:] + chunk).rpartition(b">")
+                yield whole + end
+
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self._limits.workbook_bytes):
+            reason = f"it inflates past the limit of {limit >> 20:,} MiB. Save the sheet as CSV."
+            raise FileError(self._source.name, reason)
 
 
-def _text_of(item: Element) -> str:
-    """Plain or in runs, and without its phonetic guide."""
-    runs = (child.text if child.tag == "t" else child.findtext("t") for child in item if child.tag != "rPh")
-    return _unescaped("".join(filter(None, runs)))
-
-
-def _unescaped(text: str) -> str:
-    if "_x" not in text:
-        return text
-    # Each escape is a unit of UTF-16, so a character may take two.
-    units = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def _lines(reader: ExcelReader, tab: Tab) -> Iterator[tuple[int, Any]]:
+    sheet: Any = reader.wb[tab.name]
+    # Many writers declare a wrong size, and openpyxl would cut the sheet to it.
+    sheet.reset_dimensions()
+    return enumerate(sheet.iter_rows(), 1)

@@ -23,6 +23,9 @@ REASONS_VERSION = 4
 # Spreadsheets skip blanks before a formula's sign, and some take its full-width forms. Apostrophes are
 # in the pattern so that taking one off always restores the text.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|[\s\x00-\x1f\ufeff]*[-+=@＝＋－＠])")
+# Where semicolons or tabs separate, a spreadsheet ignores our quotes. It starts a cell after each, and on each line.
+_CELL_START = re.compile(r"(?<=[;\t\r\n])")
+_INNER_FORMULA = re.compile(r"""'*+[\s\x00-\x1f\ufeff"]*+[-+=@＝＋－＠]""")
 _NEGATIVE_NUMBER = re.compile(r"'*-[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?")
 
 
@@ -118,4 +121,6 @@ def _line(values: list[Any]) -> bytes:
 
 def _cell(value: Any) -> str:
     text = "" if value is None else as_text(value)
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+    first, *rest = _CELL_START.split(text)
+    start = "'" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else ""
+    return "".join([start, first, *(f"'{piece}" if _INNER_FORMULA.match(piece) else piece for piece in rest)])

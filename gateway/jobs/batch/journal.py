@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import os
-import shutil
 import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from gateway.data import FileError
+from gateway.data.privacy import copy_access, is_private, new_mode
 from gateway.jobs.batch import resume_state
 from gateway.jobs.batch.formats import OutputRow
 from gateway.jobs.batch.job import Job, difference
@@ -89,7 +89,7 @@ class Journal:
         """Moves a finished journal into this one's place. Only `done` is of use afterwards."""
         with explained(self.path):
             self._check_untouched()
-            shutil.copymode(self.path, other.path)
+            copy_access(self.path, other.path)
             self._save(other.done)
             resume_state.replace(other.path, self.path)
             self.done = other.done
@@ -107,7 +107,8 @@ class Journal:
         state = ResumeState(
             job=self.job, done=self.done, next=after, next_starts_with=start.hex(), written=self.written
         )
-        resume_state.save(self._state_path, state)
+        # It quotes the start of a row.
+        resume_state.save(self._state_path, state, is_private(self.path))
 
     def _check_untouched(self) -> None:
         if not _is_at(self._file, self.path) or os.fstat(self._file.fileno()).st_size != self._size:
@@ -138,8 +139,8 @@ class Journal:
 
 
 @contextmanager
-def open_journal(output: Path, suffix: str = "") -> Iterator[Journal]:
-    """The journal is the output itself, unless it has a `suffix`."""
+def open_journal(output: Path, suffix: str = "", *, private: bool) -> Iterator[Journal]:
+    """The journal is the output itself, unless it has a `suffix`. A new one that is `private` is its owner's alone."""
     with explained(output):
         if output.exists() and not stat.S_ISREG(output.stat().st_mode):
             raise FileError(str(output), "the output must be an ordinary file, so that a run can resume.")
@@ -147,7 +148,8 @@ def open_journal(output: Path, suffix: str = "") -> Iterator[Journal]:
             output = output.resolve()
         path = output.with_name(output.name + suffix)
         created = not path.exists()
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        private = private or (output.exists() and is_private(output))
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, new_mode(private))
     with open(descriptor, "r+b", buffering=0) as file:
         with explained(path):
             _lock(file, path)

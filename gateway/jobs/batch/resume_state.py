@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from gateway.data import FileError
+from gateway.data.privacy import copy_access, is_private, new_mode
 
 FORMAT = "systemone-gateway batch state"
 VERSION = 1
@@ -62,11 +63,14 @@ def load(path: Path) -> ResumeState | None:
         raise FileError(str(path), "it is damaged. To start again, delete it and the output.") from None
 
 
-def save(path: Path, state: ResumeState) -> None:
+def save(path: Path, state: ResumeState, private: bool) -> None:
     """Whole or not at all, even if the power fails."""
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
-    with draft.open("x", encoding="utf-8") as file:
+    draft.touch(new_mode(private or (path.exists() and is_private(path))), exist_ok=False)
+    with draft.open("w", encoding="utf-8") as file:
+        if path.exists() and (is_private(path) or not private):
+            copy_access(path, draft)
         file.write(state.model_dump_json(indent=1) + "\n")
         file.flush()
         os.fsync(file.fileno())

@@ -9,6 +9,8 @@ from typing import Any
 
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.data import FileError, ReadOptions, Row, RowFile, open_rows
+from gateway.data.privacy import is_private
+from gateway.data.row import listed
 from gateway.jobs.batch.asking import DEFAULT_CONCURRENCY, Observer, RowAsker
 from gateway.jobs.batch.columns import AnswerColumns, Failure, OutputColumns
 from gateway.jobs.batch.formats import (
@@ -23,8 +25,9 @@ from gateway.jobs.batch.formats import (
 from gateway.jobs.batch.job import Job, describe
 from gateway.jobs.batch.journal import Journal, open_journal
 from gateway.jobs.batch.tables import output as tables
+from gateway.jobs.blank_states import find_blanks, refuse_all_blank
 from gateway.jobs.retrying import RetryPolicy, Server
-from gateway.jobs.runner import in_order
+from gateway.jobs.runner import COMMIT_SECONDS, in_order
 
 _OTHER_FORMATS = (".tsv", ".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".json")
 
@@ -40,6 +43,8 @@ class BatchOptions:
     concurrency: int = DEFAULT_CONCURRENCY
     retry_policy: RetryPolicy = field(default_factory=RetryPolicy)
     retry_failed: bool = False
+    # The longest that an answer waits to be saved.
+    commit_seconds: float = COMMIT_SECONDS
     # More of each request, such as `explain`.
     fields: Mapping[str, Any] = field(default_factory=dict)
 
@@ -51,14 +56,21 @@ def open_batch(options: BatchOptions) -> Iterator["BatchRun"]:
     if suffix in _OTHER_FORMATS or str(out) == "-":
         reason = "batch writes a file of JSON Lines, CSV, Parquet or Excel. Name it .jsonl, .csv, .parquet or .xlsx."
         raise FileError(str(out), reason)
-    if Path(options.file).resolve() in out.resolve().parents:
+    if _would_be_input(out, options.file):
         raise FileError(str(out), "it would become a part of the input. Put it in another folder.")
     writer = tables.writer_for(tables.SUFFIXES[suffix]) if suffix in tables.SUFFIXES else None
-    with open_journal(out, ".answers" if writer else "") as journal:
+    with open_journal(out, ".answers" if writer else "", private=is_private(options.file)) as journal:
         table = tables.TableOutput(journal, writer) if writer else None
         # Beside the output, because the temporary folder is often in memory.
         with open_rows(options.file, options.reading, spool_folder=journal.path.parent) as rows:
             yield BatchRun(options, rows, journal, table)
+
+
+def _would_be_input(out: Path, file: str) -> bool:
+    given, place = Path(file).resolve(), out.resolve()
+    return any(one == given or ("*" in file and one.match(str(given))) for one in place.parents) or (
+        "*" in file and place.match(str(given))
+    )
 
 
 class BatchRun:
@@ -69,6 +81,11 @@ class BatchRun:
         self.rows = rows
         self.journal = journal
         self.state = rows.select(options.state)
+        blanks = find_blanks(rows, self.state)
+        refuse_all_blank(rows.name, blanks)
+        self.notes = [*rows.notes, *blanks.notes]
+        if rows.splits:
+            self.notes.append(f"It holds the splits {listed(rows.splits)}, and all are labelled.")
         self._table = table
         self._request = {"model": options.model, "questions": options.questions, **options.fields}
         self._choose_format(journal.job and _identity_of_columns(journal.job))
@@ -115,7 +132,10 @@ class BatchRun:
         """Writes a second output beside the first, as resumable as that was, and then swaps them."""
         old = self.journal
         job = self.job | {"retries": old.done.sha256}
-        with open_journal(old.path.with_name(f"{old.path.name}.retry")) as new, old.path.open("rb") as file:
+        with (
+            open_journal(old.path.with_name(f"{old.path.name}.retry"), private=True) as new,
+            old.path.open("rb") as file,
+        ):
             if new.job != job:
                 new.discard()
             new.begin(job)
@@ -144,7 +164,14 @@ class BatchRun:
         def work(item: Row | OutputRow) -> Coroutine[Any, Any, OutputRow] | OutputRow:
             return answer(item) if isinstance(item, Row) else item
 
-        await in_order(items, work, commit, lambda: asker.concurrency.limit, _size_of)
+        await in_order(
+            items,
+            work,
+            commit,
+            lambda: asker.concurrency.limit,
+            _size_of,
+            commit_seconds=self.options.commit_seconds,
+        )
 
 
 def _size_of(item: Row | OutputRow) -> int:

@@ -1,6 +1,8 @@
 """Labelled rows as requests with their right answers. A faulty row stops the run before it costs anything."""
 
 import json
+import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +15,8 @@ from gateway.data.row import listed, matching_names
 from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, ScoreQuestion, question_of
 from gateway.dialects.shared.wire import validate
 from gateway.dialects.systemone.models import SystemOneRequest
-from gateway.jobs.evaluation.labels import option_of
+from gateway.jobs.blank_states import find_blanks, refuse_all_blank
+from gateway.jobs.evaluation.labels import option_of, options_by_number, sole_label
 from gateway.jobs.evaluation.record_mark import MARK, mark_of
 
 _WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
@@ -30,6 +33,10 @@ _ROWS_TO_MISS_A_LEVEL = 20
 
 # Given the rows and the questions, if any were named: the questions to ask, and the state's columns by default.
 Defaults = Callable[[Rows, dict[str, Any] | None], tuple[dict[str, Any] | None, Sequence[str]]]
+
+
+class InferredChoice(dict[str, Any]):
+    """A question that was made of a column's values, and that nobody wrote."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,10 @@ class Labelled:
     first_level: int | None = None
     # Nobody named those columns: they are all but the labels.
     state_is_inferred: bool = False
+    # The questions whose options are whatever their column holds, by question_key.
+    inferred_questions: frozenset[str] = frozenset()
+    # Whether a new file that quotes the rows must be for its owner alone.
+    private: bool = True
 
 
 def brings_questions(rows: Rows) -> bool:
@@ -103,9 +114,20 @@ def place_of(line: int | None, record: str | None) -> str:
 
 
 def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Labelled:
+    if rows.splits:
+        ways = " or ".join(map(shlex.quote, rows.splits.values()))
+        every = shlex.quote(os.path.join(rows.name, "*"))
+        raise FileError(
+            rows.name,
+            f"it holds the splits {listed(rows.splits)}, which must stay apart for a fair test. "
+            f"In its place, name one: {ways}. To merge them, name {every}.",
+        )
     reader = _ExampleReader(rows, columns)
-    notes = [*rows.notes, *reader.notes]
-    found = Labelled(rows.name, [], notes, reader.state, columns.first_level, not columns.state)
+    found = Labelled(rows.name, [], [], reader.state, columns.first_level, not columns.state)
+    # A fit skips blank rows, and says so itself.
+    if reader.state and not columns.null_is_blank:
+        refuse_all_blank(rows.name, blanks := find_blanks(rows, reader.state))
+        reader.notes += blanks.notes
     unlabelled = 0
     for row in rows:
         if len(found.examples) == limit:
@@ -117,6 +139,9 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
             unlabelled += 1
     if not found.examples:
         raise FileError(rows.name, f"no row has a {'question' if columns.keeps_all else 'label'}.")
+    found.notes = [*rows.notes, *reader.notes]
+    found.private = rows.private
+    found.inferred_questions = frozenset(reader.inferred_questions)
     if unlabelled:
         found.notes.append(f"Rows with no label are left out: {unlabelled:,}.")
     if columns.first_level is None:
@@ -127,7 +152,11 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
 class _ExampleReader:
     def __init__(self, rows: Rows, columns: Columns) -> None:
         self.notes: list[str] = []
+        self.inferred_questions: set[str] = set()
         self._columns = columns
+        self._class_names = rows.reader.class_names
+        # By question: see options_by_number.
+        self._by_number: dict[str, dict[str, int]] = {}
         # Parsed once, as most files repeat their questions in every row.
         self._questions: dict[str, tuple[Any, Question, str]] = {}
         self._label_columns: dict[str, str] = {}
@@ -163,13 +192,31 @@ class _ExampleReader:
             sent[name], question, key = self._question(row, name, questions[name])
             try:
                 # The records count levels from 0, whatever a file beside them does.
-                option = option_of(given, question, 0 if mark else self._columns.first_level)
+                option = self._option(name, given, question, 0 if mark else self._columns.first_level)
             except ValueError as error:
                 raise row.error(f"question {shorten(name)!r}: {error}") from None
             if option is not None or self._columns.keeps_all:
                 origin = (name in mark.random, name in mark.by_teacher) if mark else (True, False)
                 labels[name] = Label(question, key, NO_LABEL if option is None else option, *origin)
         return Example(row.line, request, labels, mark.id if mark else None)
+
+    def _option(self, name: str, given: Any, question: Question, first_level: int | None) -> int | None:
+        if name not in self._by_number:
+            columns = matching_names(self._label_columns.get(name, ""), self._class_names)
+            classes = self._class_names[columns[0]] if columns else ()
+            self._by_number[name] = found = options_by_number(classes, question, first_level)
+            if found:
+                pairs = (
+                    f"{shorten(one)!r} is {shorten(question.options[at].name)!r}" for one, at in found.items()
+                )
+                self.notes.append(
+                    f"For {shorten(name)!r}, the classes count by their numbers: {', '.join(pairs)}."
+                )
+        if by_number := self._by_number[name]:
+            given = sole_label(given)
+            if given in by_number:
+                return by_number[given]
+        return option_of(given, question, first_level)
 
     def _state_columns(self, rows: Rows, labels: Sequence[str]) -> Sequence[str]:
         if self._columns.state:
@@ -197,6 +244,8 @@ class _ExampleReader:
                 return dict.fromkeys(questions, row.get("label"))
             return {}
         given = row.get("labels")
+        if isinstance(given, list) and len(questions) == 1:
+            return dict.fromkeys(questions, given)
         if not isinstance(given, dict | None):
             raise row.error(f"`labels` must map ids to answers. {_ROW_SHAPE}.")
         labels = {}
@@ -219,6 +268,8 @@ class _ExampleReader:
                     raise FileError("--questions", error.message) from None
                 raise row.error(error.message) from None
             self._questions[spelling] = wire, question, question_key(question)
+            if isinstance(wire, InferredChoice):
+                self.inferred_questions.add(question_key(question))
         return self._questions[spelling]
 
 

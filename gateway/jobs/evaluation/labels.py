@@ -1,6 +1,7 @@
 """A label as a file spells it, to the index of its option."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from gateway.core.decision import NO, YES, Question
@@ -15,14 +16,52 @@ _SIDES = {
 }
 # 2, 2.0 or 2.00E+00. Three zeros alone could be thousands.
 _WHOLE = re.compile(r"([-+]?[0-9]{1,9})(?:[.,]0{1,2}|(?:[.,]0+)?[eE]\+?0+)?")
-_UNSTATED = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "\\n")
+_UNSTATED = ("n/a", "#n/a", "na", "nan", "null", "none", "-", "-1", "\\n")
+# A list of at most one label, as pandas and Hugging Face write it in a CSV.
+_LIST_AS_TEXT = re.compile(r"""\[\s*+(?:'([^']*)'|"([^"]*)"|([0-9]+))?\s*\]""")
+
+
+def sole_label(label: Any) -> Any:
+    """Tools that allow several labels save one in a list, and none as an empty list. Raises ValueError."""
+    if isinstance(label, str) and (found := _LIST_AS_TEXT.fullmatch(label.strip())):
+        return found[1] or found[2] or found[3]
+    if not isinstance(label, list):
+        return label
+    if len(different := {text_of(one): one for one in label if one is not None}) > 1:
+        raise ValueError(
+            f"the row has several labels ({listed(different)}), and a question takes one. Keep one."
+        )
+    return next(iter(different.values()), None)
+
+
+def options_by_number(classes: Sequence[str], question: Question, first_level: int | None) -> dict[str, int]:
+    """For classes whose numbers answer the question where their names don't, as 1 for `toxic` is a noul's yes."""
+
+    def option(label: Any) -> int | None:
+        try:
+            return option_of(label, question, first_level)
+        except ValueError:
+            return None
+
+    by_name = list(map(option, classes))
+    if None not in by_name:
+        return {}
+    found = {}
+    for number, (name, named) in enumerate(zip(classes, by_name, strict=True)):
+        numbered = option(number + (first_level or 0) * (question.kind == "score"))
+        if numbered is None or named not in (None, numbered):
+            return {}
+        found[name] = numbered
+    return found
 
 
 def option_of(label: Any, question: Question, first_level: int | None = None) -> int | None:
     """None for a row that has no label. Raises ValueError."""
+    names = [option.name for option in question.options]
+    if label is not None and text_of(label) not in names:
+        label = sole_label(label)
     if label is None:
         return None
-    names = [option.name for option in question.options]
     text = text_of(label)
     named = [names.index(name) for name in matching_names(text, names)]
     whole = _WHOLE.fullmatch(text.strip())

@@ -73,7 +73,7 @@ class Bench:
 
     def options(self, **changes):
         usual = {"file": str(self.file), "questions": QUESTIONS, "out": self.out, "state": ["text"]}
-        return BatchOptions(**usual | {"retry_policy": HURRIED} | changes)
+        return BatchOptions(**usual | {"retry_policy": HURRIED, "commit_seconds": 0} | changes)
 
     async def run(self, **changes):
         with open_batch(self.options(**changes)) as batch:

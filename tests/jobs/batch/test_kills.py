@@ -16,7 +16,6 @@ from zipfile import ZipFile
 
 import httpx
 
-from gateway.jobs import runner
 from gateway.jobs.batch.run import BatchOptions, open_batch
 from tests.jobs.batch.scripted import Silent
 from tests.support import ROOT
@@ -25,7 +24,7 @@ from tests.support.system_one import client_to
 QUESTIONS = {"late": {"type": "noul", "instructions": "Is it late?"}}
 
 
-async def label(rows, out, retry):
+async def label(rows, out, retry, commit_seconds=60):
     async def respond(request):
         if request.method == "GET":
             return httpx.Response(404)
@@ -36,7 +35,10 @@ async def label(rows, out, retry):
         answer = {"type": "noul", "noul": random.Random(state).random()}
         return httpx.Response(200, json={"model": "m", "answers": {"late": answer}})
 
-    with open_batch(BatchOptions(str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry)) as batch:
+    options = BatchOptions(
+        str(rows), QUESTIONS, out, concurrency=4, retry_failed=retry, commit_seconds=commit_seconds
+    )
+    with open_batch(options) as batch:
         await batch.run(client_to(respond), Silent())
         batch.write_table(lambda message: None)
 
@@ -64,7 +66,8 @@ def was_killed(rows, out, retry, *, after=None, step=None):
         try:
             if step is not None:
                 die_at_step(step)
-            asyncio.run(label(rows, out, retry))
+            # A run that is killed at a given step must take the same steps each time.
+            asyncio.run(label(rows, out, retry, 0.002 if step is None else 60))
         except BaseException:
             traceback.print_exc()
             os._exit(1)
@@ -99,7 +102,6 @@ def main(folder):
     rng = random.Random(7)
     # The page cache outlives a process, so the disk needn't be waited for.
     os.fsync = lambda descriptor: None
-    runner._COMMIT_SECONDS = 0.002
     for suffix in (".jsonl", ".csv"):
         rows, clean = prepare(folder, 150, suffix)
         out = folder / f"random{suffix}"
@@ -111,7 +113,6 @@ def main(folder):
                 kills["at random"] += 1
             assert content(out) == clean[retry]
 
-    runner._COMMIT_SECONDS = 60
     for suffix in (".csv", ".xlsx"):
         rows, clean = prepare(folder, 4, suffix)
         for step in itertools.count():

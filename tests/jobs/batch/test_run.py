@@ -1,6 +1,7 @@
 """Batch runs against a scripted System One server."""
 
 import asyncio
+import csv
 import io
 import json
 import sys
@@ -281,7 +282,7 @@ async def test_a_file_that_changes_under_the_run_stops_it(bench, which, message)
 
 
 async def test_no_cell_of_a_csv_is_a_formula(bench):
-    risky = ["=1+1", "+A1", "-1+A1", "@SUM(A1)", " =A1", "\t=A1", "\r=A1", "＝A1", "'=A1"]
+    risky = ["=1+1", "+A1", "-1+A1", "@SUM(A1)", " =A1", "＝A1", "'=A1"]
     harmless = ["007", "-5", "-1.5e3", "a=b", "'tis", 'two\nlines, "quoted"']
     bench.file.write_text(
         "".join(json.dumps({"=text": text}) + "\n" for text in risky + harmless) + "=BAD()\n"
@@ -296,9 +297,8 @@ async def test_no_cell_of_a_csv_is_a_formula(bench):
     assert bad["unread"] == "'=BAD()"
 
 
-@pytest.mark.parametrize(("size", "ahead"), [(1, 12), (runner._WINDOW_CHARACTERS // 4, 4)])
-async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch, size, ahead):
-    monkeypatch.setattr(runner, "_WINDOW", 10)
+@pytest.mark.parametrize(("size", "ahead"), [(1, 1024 + 2), (2 << 20, 4)])
+async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(size, ahead):
     started, written, release = [], [], asyncio.Event()
 
     async def answer(row):
@@ -310,13 +310,37 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(monkeypatch, size,
     async def commit(records):
         written.extend(records)
 
-    run = asyncio.create_task(runner.in_order(range(99), answer, commit, lambda: 2, lambda row: size))
-    for _ in range(1000):
+    run = asyncio.create_task(runner.in_order(range(1100), answer, commit, lambda: 2, lambda row: size))
+    for _ in range(10_000):
         await asyncio.sleep(0)
     assert (len(started), written) == (ahead, [])
     release.set()
     await run
-    assert written == list(range(99))
+    assert written == list(range(1100))
+
+
+@pytest.mark.parametrize("separator", [";", "\t", ","])
+async def test_no_cell_is_a_formula_where_another_character_separates(bench, separator):
+    texts = [
+        "a;=1+1",
+        "a\t=1+1",
+        'a;"=1+1"',
+        "a, b; @A1",
+        "a\n=1+1",
+        "a;\r\n +A1",
+        "\t=A1",
+        "a;-5",
+        "a;b",
+        "a,=1",
+    ]
+    bench.file.write_text("".join(json.dumps({"text": text, "x;=1": 1}) + "\n" for text in texts))
+    bench.out = bench.out.with_suffix(".csv")
+    await bench.run()
+    with bench.out.open(newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert [cell for cell in cells if cell.lstrip(' \t\r\n"').startswith(tuple("=+-@"))] == []
+    written = [row["input.text"] for row in bench.table()]
+    assert (written[0], [text.replace("'", "") for text in written]) == ("a;'=1+1", texts)
 
 
 def test_the_pace_follows_the_server():

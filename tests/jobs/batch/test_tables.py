@@ -17,7 +17,7 @@ import pytest
 
 from gateway.core.errors import ConfigurationError
 from gateway.data import FileError, ReadOptions, open_rows
-from gateway.jobs.batch.tables import parquet, xlsx
+from gateway.jobs.batch.tables import xlsx
 from tests.data.test_parquet import every_type
 from tests.data.test_workbooks import book, tickets
 from tests.jobs.batch.scripted import DESK, answers
@@ -86,10 +86,10 @@ async def test_parquet_keeps_its_types_and_gives_the_answers_theirs(bench):
     assert written.schema.field("review.desk").type == pa.bool_()
 
 
-async def test_json_keeps_its_types_where_a_column_has_one(bench, monkeypatch):
-    monkeypatch.setattr(parquet, "_BATCH_ROWS", 1)
-    monkeypatch.setattr(parquet, "_ROW_GROUP_BYTES", 1)
+async def test_json_keeps_its_types_where_a_column_has_one(bench):
     first = {"text": "a", "n": 2**60, "x": 1, "mixed": 1, "long": 2**60, "huge": 2**70, "deep": {"a": [1]}}
+    # So long that the rows after it are in another row group.
+    first["padding"] = padding = "x" * (9 << 20)
     second = {"text": "b", "n": None, "x": 0.5, "mixed": "two", "long": 0.5, "ok": True}
     bench.file.write_text(f"{json.dumps(first)}\n{{broken\n{json.dumps(second)}\n")
     bench.out = bench.out.with_suffix(".parquet")
@@ -97,8 +97,9 @@ async def test_json_keeps_its_types_where_a_column_has_one(bench, monkeypatch):
     found = pq.read_table(bench.out).to_pydict()
     assert {name[6:]: values[::2] for name, values in found.items() if name.startswith("input.")} == {
         "text": ["a", "b"], "n": [2**60, None], "x": [1.0, 0.5], "mixed": ["1", "two"], "long": [str(2**60), "0.5"],
-        "huge": [str(2**70), None], "deep": ['{"a":[1]}', None], "ok": [None, True],
+        "huge": [str(2**70), None], "deep": ['{"a":[1]}', None], "ok": [None, True], "padding": [padding, None],
     }  # fmt: skip
+    assert pq.ParquetFile(bench.out).num_row_groups == 2
     assert found["unread"] == [None, "{broken", None]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from gateway.data import FileError, RowFile
+from gateway.data.privacy import copy_access
 from gateway.extras import needing_extra
 from gateway.jobs.batch import resume_state
 from gateway.jobs.batch.columns import Failure, OutputColumns
@@ -70,7 +71,7 @@ class TableOutput:
         draft = folder / self._path.name
         with explained(self._path):
             shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
+            folder.mkdir(0o700)
             try:
                 with self._journal.path.open("rb") as answers:
                     warnings = self._writer.write(draft, rows, columns, AnswerLines.results(answers))
@@ -83,8 +84,7 @@ class TableOutput:
                     self._journal.record(Written(sha256=None))
                     reason = "another program wrote it during the run. The answers are saved:"
                     raise FileError(str(self._path), f"{reason} move it away, and run the same command.")
-                if now:
-                    shutil.copymode(self._path, draft)
+                copy_access(self._path if self._path.exists() else self._journal.path, draft)
                 self._journal.record(Written(sha256=now, next_sha256=sha256))
                 resume_state.replace(draft, self._path)
             finally:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -15,25 +15,26 @@ from xlsxwriter.exceptions import FileCreateError
 from gateway.core.errors import shorten
 from gateway.data import FileError, Row, RowFile
 from gateway.data.parquet.rows import Parquet
-from gateway.data.xlsx.display import MAX_CELL
-from gateway.data.xlsx.sheet import Sheet
 from gateway.jobs.batch.columns import OutputColumns
 from gateway.jobs.batch.tables.output import VERSION, Results
 from gateway.strict_json import as_text
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
+MAX_CELL = 32_767  # in units of UTF-16
 
 # Excel keeps no more digits of a number.
 _DIGITS = 15
 _LONGEST_FLOAT = -1.2345678901234567e-100
 # Spreadsheets don't agree on the days before it.
 _FIRST_DATE = datetime(1900, 3, 1)
+# As openpyxl spells the two built-in formats that follow the computer's region.
+_REGIONAL_FORMATS = {"mm-dd-yy": 14, "m/d/yy h:mm": 22}
 _CUT = " [cut: too long for a cell]"
 _INSTEAD = "Write .parquet, .csv or .jsonl instead."
 
 # A value for a cell, and its number format.
-Typed = tuple[float | datetime | time, str]
+Typed = tuple[float | date | time | timedelta, str]
 
 
 def check(name: str, rows: RowFile, columns: OutputColumns) -> None:
@@ -59,8 +60,7 @@ def check(name: str, rows: RowFile, columns: OutputColumns) -> None:
 
 
 def write(path: Path, rows: RowFile, columns: OutputColumns, results: Results) -> list[str]:
-    from_1904 = isinstance(rows.reader, Sheet) and rows.reader.counts_from_1904
-    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True, "date_1904": from_1904}
+    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     workbook = Workbook(str(path), options)
     sheet = _Cells(workbook)
     sheet.write_header(columns.names)
@@ -86,7 +86,9 @@ class _Cells:
         self._header = workbook.add_format({"bold": True, "quote_prefix": True})
         # The prefix keeps it text even after someone edits the cell.
         self._text = workbook.add_format({"quote_prefix": True})
-        self._format = cache(lambda code: workbook.add_format({"num_format": code}))
+        self._format = cache(
+            lambda code: workbook.add_format({"num_format": _REGIONAL_FORMATS.get(code, code)})
+        )
 
     def write_header(self, names: list[str]) -> None:
         self._sheet.freeze_panes(1, 0)
@@ -100,7 +102,9 @@ class _Cells:
 
     def write(self, row: int, column: int, value: Any, typed: Typed | None) -> None:
         if typed:
-            write = self._sheet.write_number if isinstance(typed[0], float) else self._sheet.write_datetime
+            write = (
+                self._sheet.write_number if isinstance(typed[0], int | float) else self._sheet.write_datetime
+            )
             write(row, column, typed[0], self._format(typed[1]))
         elif isinstance(value, bool):
             self._sheet.write_boolean(row, column, value)
@@ -126,15 +130,19 @@ def _typed_inputs(rows: RowFile) -> Callable[[Row], dict[str, Typed]]:
 
     def typed_inputs(row: Row) -> dict[str, Typed]:
         found: dict[str, Typed | None] = {
-            name: (float(number.stored), number.code)
-            for name, number in (row.numbers or {}).items()
-            # A long id stays text, with all its digits.
-            if not (number.stored.lstrip("-").isdigit() and abs(float(number.stored)) >= 10**_DIGITS)
+            name: cell for name, cell in (row.typed or {}).items() if _fits(cell.value)
         }
         found |= {name: _restored(text, kind) for name, kind in kinds.items() if (text := row.as_typed[name])}
         return {f"input.{name}": typed for name, typed in found.items() if typed}
 
     return typed_inputs
+
+
+def _fits(value: Any) -> bool:
+    """Otherwise it stays text: a long id keeps all its digits."""
+    if isinstance(value, datetime):
+        return value >= _FIRST_DATE
+    return not isinstance(value, int | float) or abs(value) < 10**_DIGITS
 
 
 def _restored(text: str, kind: Any) -> Typed | None:
