@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from gateway.cli.against import KEY_VARIABLE, Target, other_target, own_target
 from gateway.cli.connection import add_connection_flags
+from gateway.cli.flags import source_from
 from gateway.cli.labelled import (
     add_labelled_flags,
     add_report_flag,
@@ -38,8 +39,10 @@ from gateway.jobs.evaluation.run import Run, answer_examples
 from gateway.jobs.evaluation.summary import failures_of, models_of, summarise
 from gateway.jobs.evaluation.terminal import as_lines
 from gateway.jobs.retrying import RunStoppedError
+from gateway.learn.seen_rows import about_seen_rows
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import Store
+from gateway.policy.store import ProfileStore
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 _GATE_FAILED = 3
@@ -83,6 +86,10 @@ def run(args: argparse.Namespace) -> int:
     own, other = own_target(args), None if args.against is None else other_target(args)
     labelled = read_labelled(args, partial(_defaults, args), labels_optional=bool(other))
     least = _gate_of(args, labelled)
+    if not args.url:
+        config = source_from(args, serving=False).load()
+        for warning in about_seen_rows(labelled, ProfileStore(config.models[config.default_model].profile)):
+            warn(labelled, warning)
     fields = {name: getattr(args, name) for name in _SCORING_FIELDS if getattr(args, name) is not None}
     if fields and args.profile:
         warn(labelled, f"A profile doesn't apply to requests with --{next(iter(fields))}.")

@@ -31,7 +31,7 @@ class Limits:
         else:
             return
         raise FileError(
-            name, f"it is over the limit of {limit} for labelled rows. Use a random sample of it, or --limit."
+            name, f"it is over the limit of {limit} for labelled rows. Use a random sample of it."
         )
 
 

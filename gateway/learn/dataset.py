@@ -24,6 +24,7 @@ from gateway.learn.options import FEWEST_ROWS
 from gateway.learn.shapes import shape_of
 from gateway.policy.policy import Windowing
 from gateway.policy.states import StateShape, composed, is_blank
+from gateway.strict_json import encode
 
 _BLANK_ROWS_NAMED = 5
 _PLAIN_VALUES = {
@@ -77,6 +78,11 @@ class Case(NamedTuple):
     @property
     def record(self) -> str | None:
         return self.example.record
+
+
+def row_id(case: Case, question: Question) -> bytes:
+    """For a RowSketch. A record is the same row whatever its label has become. A file's rows have no id."""
+    return encode(case.record or [case.fingerprint.hex(), question.options[case.label].name])
 
 
 class TooFewRowsError(FileError):

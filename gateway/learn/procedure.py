@@ -143,7 +143,8 @@ class QuestionFit:
         # A state that is read once is known for all of its rows.
         frequent = {cases[row].state for row in set(drawn).intersection(split.frequent)}
         await planner.withhold([row for row in split.frequent if cases[row].state in frequent])
-        withheld = Counter(case.wording for case in cases if case.wording in planner.base.withheld)
+        wordings = set(planner.base.withheld)
+        withheld = Counter(case.wording for case in cases if case.wording in wordings)
         evidence: dict[str, Any] = {"withheld_messages": len(withheld), "withheld_rows": withheld.total()}
 
         messages = await planner.observe(attempt.sample)

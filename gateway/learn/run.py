@@ -10,7 +10,7 @@ from gateway.core.decision import Decision, Item
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.core.question_key import question_key
 from gateway.extras import needing_extra
-from gateway.learn.dataset import Dataset
+from gateway.learn.dataset import Dataset, row_id
 from gateway.learn.lineup import Lineup
 from gateway.learn.methods import Member, examples_scoring, in_thread, reads_plainly, teachers_scoring
 from gateway.learn.procedure import FittedQuestion, QuestionFit
@@ -140,12 +140,7 @@ async def _reads_ahead(dataset: Dataset, model: ServedModel, member: Member, lin
 
 def _entry(dataset: Dataset, fitted: FittedQuestion, keep_text: bool) -> ProfileQuestion:
     question = dataset.question
-    # A record is the same row whatever its label has become. A file's rows have no id.
-    rows = (
-        encode(case.record or [case.fingerprint.hex(), question.options[case.label].name])
-        for case in dataset.cases
-        if case.random
-    )
+    rows = (row_id(case, question) for case in dataset.cases if case.random)
     return ProfileQuestion(
         id=dataset.id,
         type=question.kind,

@@ -53,17 +53,19 @@ def test_the_figures_are_those_of_the_servers_answers(evaluate, backend, gateway
 
 
 @pytest.mark.parametrize("remote", [False, True])
-def test_a_second_run_reads_nothing_and_claims_no_latency(evaluate, backend, gateway, remote):
+def test_a_second_run_is_cached_and_claims_no_latency_for_that(evaluate, backend, gateway, remote):
     target = ["--url", gateway.url] if remote else ["--upstream", backend.url]
     rows = ticket_rows(5)
     (first,) = evaluate(rows[:4], *target)["questions"]
     assert first["latency_ms"]["rows"] == 4
     backend.calls.clear()
     (second,) = evaluate(rows[:4], *target)["questions"]
-    assert not row_reads(backend)
-    assert second == first | {"latency_ms": None}
+    # A server is always asked for the first row.
+    assert all("ticket 0-0" in prompt and remote for prompt in row_reads(backend))
+    assert second | {"latency_ms": None} == first | {"latency_ms": None}
+    assert (second["latency_ms"] or {"rows": 0})["rows"] == remote
     longer = evaluate(rows, *target)
-    assert (longer["cached_rows"], longer["questions"][0]["latency_ms"]["rows"]) == (4, 1)
+    assert (longer["cached_rows"], longer["questions"][0]["latency_ms"]["rows"]) == (4 - remote, 1 + remote)
     assert evaluate(rows, *target, "--no-cache")["cached_rows"] == 0
     assert evaluate(rows, *target, "--cache-dir", "elsewhere")["cached_rows"] == 0
 
@@ -168,7 +170,8 @@ def test_a_prompt_that_the_backend_always_fails_is_one_failed_row(evaluate, back
 class Other:
     """Another System One server, with no usage and perhaps no identity."""
 
-    def __init__(self, models, identities=(None,)):
+    def __init__(self, models, identities=(None,), noul=1):
+        self.noul = noul
         self.models, self.identities, self.asked = list(models), list(identities), 0
 
     def __call__(self, request):
@@ -177,7 +180,9 @@ class Other:
             return httpx.Response(200, json={"x_identity": identity}) if identity else httpx.Response(404)
         model = self.models[min(self.asked, len(self.models) - 1)]
         self.asked += 1
-        return httpx.Response(200, json={"model": model, "answers": {"q": {"type": "noul", "noul": 1}}})
+        return httpx.Response(
+            200, json={"model": model, "answers": {"q": {"type": "noul", "noul": self.noul}}}
+        )
 
     async def requests_for_three_rows(self, folder):
         examples = [Example(n, {"state": str(n), "questions": {"q": noul()}}, {}) for n in range(3)]
@@ -195,11 +200,16 @@ async def test_another_servers_replies_are_cached_by_the_model_that_answers(tmp_
         await Other(["v3", "v4"]).requests_for_three_rows(tmp_path)
 
 
+async def test_new_weights_under_an_old_name_share_no_cached_replies(tmp_path):
+    for answer, requests in ((0.7, 3), (0.70001, 1), (0.6, 3)):
+        assert await Other(["m"], [{"profile": None}], answer).requests_for_three_rows(tmp_path) == requests
+
+
 async def test_replies_from_a_server_that_changed_midway_are_not_kept(tmp_path):
     old, new = {"profile": None}, {"profile": "a"}
     with pytest.raises(RunStoppedError, match=r"changed .* during the run"):
         await Other(["m"], [old, new]).requests_for_three_rows(tmp_path)
-    for identity, requests in ((old, 3), (old, 0), (new, 3)):
+    for identity, requests in ((old, 3), (old, 1), (new, 3)):
         assert await Other(["m"], [identity]).requests_for_three_rows(tmp_path) == requests
 
 

@@ -308,3 +308,11 @@ def test_the_limits_hold_in_every_format(limits):
             assert rows.count == 48
         with pytest.raises(FileError, match="over the limit of"), open_rows(path, limits=limits):
             pass
+
+
+def test_eval_says_when_the_profile_was_fitted_to_its_rows(fit, capsys):
+    fit(save_csv(ROWS[:24]))
+    for rows, said in ((ROWS[:24], "about 100% of"), (ROWS, "about 50% of"), (ROWS[24:], "")):
+        assert run("eval", save_csv(rows), "--backend", "none", "--profile", "profile", "--json") == 0
+        notes = " ".join(json.loads(capsys.readouterr().out)["notes"])
+        assert f"fitted to {said}" in notes if said else "fitted to" not in notes

@@ -118,7 +118,7 @@ def test_json_rows_can_be_read_by_column(read):
         ({"questions": {"q": {"type": "choice"}}}, "criteria"),
         ({"questions": {"q": {"type": []}}}, "`type`"),
         ({"labels": {"other": True}}, "'other' has no question"),
-        ({"labels": [True]}, "must map ids"),
+        ({"labels": "sales"}, "must map ids"),
     ],
 )
 def test_a_faulty_row_names_its_line(read, change, message):
