@@ -37,7 +37,8 @@ def _guess(file: IO[bytes], name: str) -> str:
     import chardet
 
     # The first accent may be on the last line, and plain ASCII tells nothing.
-    sample = b"".join(islice(dropwhile(bytes.isascii, _chunks(file)), 2)) or next(_chunks(file), b"")
+    telling = dropwhile(bytes.isascii, _chunks(file))
+    sample = b"".join(islice(telling, 2)) or next(_chunks(file), b"")
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
     if not found["encoding"]:
         raise FileError(name, f"this is not a text file: it looks like {found['mime_type']}. {_WAY_OUT}")
