@@ -14,7 +14,7 @@ from gateway.core.decision import Question
 from gateway.core.errors import ConfigurationError
 from gateway.records.database import Database, RecordsUnavailableError
 from gateway.records.fits import as_profiles_name, profile_ids
-from gateway.records.labels import Labels
+from gateway.records.labels import Labels, Role
 from gateway.records.migrations import stored_version
 from gateway.records.record import Content, QuestionSet, Record
 from gateway.records.schema import decisions, fits, labels, question_sets, review_queue
@@ -22,8 +22,6 @@ from gateway.records.spelling import has_wire_form, label_of, wire_questions
 from gateway.records.times import first_id_at, iso_time, seconds_of
 
 EXPORT_VERSION = 1
-
-_PAGE = 500
 
 
 class RecordedAnswer(NamedTuple):
@@ -39,7 +37,13 @@ class RecordedLabel(NamedTuple):
     option: int
     # Its row was drawn at random, so it may certify a threshold.
     random: bool
-    by_teacher: bool
+    role: Role
+    # The name of the key or of the teacher.
+    labeller: str
+
+    @property
+    def by_teacher(self) -> bool:
+        return self.role == "teacher"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,9 @@ class RecordedRow:
                 "time": iso_time(seconds_of(self.id)),
                 "random": {name: label.random for name, label in given},
                 "by_teacher": {name: label.by_teacher for name, label in given},
+                "labelled_by": {
+                    name: {"source": label.role, "name": label.labeller} for name, label in given
+                },
             },
         }
 
@@ -81,6 +88,7 @@ def read_records(
     since: datetime | None = None,
     model: str | None = None,
     limit: int | None = None,
+    page_size: int = 500,
 ) -> RecordedRows:
     """Oldest first. With a limit, the newest so many."""
     wanted = [decisions.c.id >= first_id_at(since.timestamp() if since else 0)]
@@ -91,7 +99,7 @@ def read_records(
             with database.reading() as connection:
                 if stored_version(connection, database.name) is None:
                     raise RecordsUnavailableError("it holds no records. `serve --records` writes them")
-                return _read(connection, database.name, wanted, labelled_only, limit)
+                return _read(connection, database.name, wanted, labelled_only, limit, page_size)
         except RecordsUnavailableError as error:
             raise ConfigurationError(f"{database.name} can't be read: {error.reason.rstrip('.')}.") from None
 
@@ -102,6 +110,7 @@ def _read(
     wanted: list[ColumnElement[bool]],
     labelled_only: bool,
     limit: int | None,
+    page_size: int,
 ) -> RecordedRows:
     found = RecordedRows(name)
     left_out: Counter[str] = Counter()
@@ -110,7 +119,7 @@ def _read(
     labelled = [decisions.c.id.in_(select(labels.c.decision_id))] if labelled_only else []
     # These records may be older than the table of fits, and a reader migrates nothing.
     ids = profile_ids(connection) if inspect(connection).has_table(fits.name) else {}
-    for given in _newest_first(connection, wanted + labelled, ids):
+    for given in _newest_first(connection, wanted + labelled, ids, page_size):
         if len(found.rows) == limit:
             break
         if obstacle := _obstacle(given.record):
@@ -128,11 +137,11 @@ def _read(
 
 
 def _newest_first(
-    connection: Connection, wanted: list[ColumnElement[bool]], ids: dict[str, str]
+    connection: Connection, wanted: list[ColumnElement[bool]], ids: dict[str, str], page_size: int
 ) -> Iterator[Labels]:
     parse_questions = lru_cache(maxsize=256)(lambda text: as_profiles_name(QuestionSet.parse(text), ids))
     query = select(decisions, question_sets.c.questions).join_from(decisions, question_sets).where(*wanted)
-    page = query = query.order_by(decisions.c.id.desc()).limit(_PAGE)
+    page = query = query.order_by(decisions.c.id.desc()).limit(page_size)
     while rows := connection.execute(page).all():
         given = defaultdict(list)
         for label in connection.execute(
@@ -181,7 +190,7 @@ def _row(given: Labels, questions: dict[str, Any]) -> RecordedRow:
             for at, one in record.answers.items()
         },
         {
-            ids[at]: RecordedLabel(option, given.is_random(at), source == "teacher")
-            for at, (option, source) in given.strongest().items()
+            ids[at]: RecordedLabel(label.option, given.is_random(at), label.role, label.labeller)
+            for at, label in given.strongest().items()
         },
     )
