@@ -48,9 +48,8 @@ async def run_fit(registry: ModelRegistry, fit: Fit) -> Finished:
         profile, questions, warnings = await fit_profile(fit.datasets, fit.labelled.state, lineup)
     report = FitReport.of(profile).model_copy(update={"notes": [*fit.labelled.notes, *warnings]})
     lines = [line for question in report.questions for line in [*describe_question(question, report), ""]]
-    return Finished(
-        report, questions, [*lines, *warnings, *save_profile(fit.out, profile, served.config_name)]
-    )
+    saved = save_profile(fit.out, profile, served.config_name, fit.labelled.private)
+    return Finished(report, questions, [*lines, *warnings, *saved])
 
 
 async def _named(registry: ModelRegistry, name: str | None) -> ServedModel:

@@ -17,12 +17,14 @@ from gateway.dialects.shared.extensions import REPORTING_FIELDS, MediaOptions, R
 from gateway.dialects.shared.unknown_fields import refuse_media
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.evaluation.examples import NO_LABEL, Example, Labelled
+from gateway.learn.label_checks import about_labels
 from gateway.learn.leaks import leaking_columns
 from gateway.learn.naming import name_questions
 from gateway.learn.options import FEWEST_ROWS
 from gateway.learn.shapes import shape_of
 from gateway.policy.policy import Windowing
 from gateway.policy.states import StateShape, composed, is_blank
+from gateway.strict_json import encode
 
 _BLANK_ROWS_NAMED = 5
 _PLAIN_VALUES = {
@@ -78,6 +80,11 @@ class Case(NamedTuple):
         return self.example.record
 
 
+def row_id(case: Case, question: Question) -> bytes:
+    """For a RowSketch. A record is the same row whatever its label has become. A file's rows have no id."""
+    return encode(case.record or [case.fingerprint.hex(), question.options[case.label].name])
+
+
 class TooFewRowsError(FileError):
     pass
 
@@ -127,6 +134,7 @@ def find_datasets(
         datasets[key].id = name
         if labelled.state_is_inferred and len(labelled.state) > 1:
             _refuse_leaks(labelled, datasets[key])
+        labelled.notes += about_labels(datasets[key], key in labelled.inferred_questions)
     return [datasets[key] for key in kept], reasons
 
 
