@@ -260,6 +260,7 @@ class AsyncGateway:
         from gateway.jobs.evaluation.result import Evaluation
         from gateway.jobs.evaluation.run import answer_examples
         from gateway.jobs.evaluation.summary import summarise
+        from gateway.learn.seen_rows import about_seen_rows
 
         _refuse_unknown(fields, SystemOneRequest)
         options, profiles = FitOptions(max_error), self.registry.select(model).profiles
@@ -270,6 +271,7 @@ class AsyncGateway:
 
         columns = Columns(None, (), listed_names(state), first_level)
         labelled = await asyncio.to_thread(read_labelled, rows, questions, label, columns, sheet, defaults)
+        labelled.notes += await asyncio.to_thread(about_seen_rows, labelled, profiles)
         # A backend that is down is raised at once, and not waited for.
         await self._run(self._open(model))
         fields |= {"model": model} if model else {}

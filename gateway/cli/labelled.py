@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
+from gateway.cli.flags import source_from
 from gateway.cli.input_flags import add_input_flags, read_options
 from gateway.cli.number_types import whole_number
 from gateway.cli.recorded import add_records_flags, joined, read_recorded
@@ -124,7 +125,9 @@ def _read_file(args: argparse.Namespace, columns: Columns, otherwise: Defaults |
 
 @contextmanager
 def cache_of(args: argparse.Namespace) -> Iterator[Store | None]:
-    if args.no_cache:
+    models = [] if args.url else source_from(args, serving=False).load().models.values()
+    # Heads make no reads.
+    if args.no_cache or {model.backend for model in models} == {"none"}:
         yield None
     else:
         with open_store(args.cache_dir or default_folder(), say) as store:

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         raise FileError(found.name, "there is no labelled record to export.")
     lines = b"".join(encode(row.exported()) + b"\n" for row in found.rows)
     if args.out:
-        write_output(args.out, lines.decode())
+        write_output(args.out, lines.decode(), private=True)
         say(f"Wrote {len(found.rows):,} rows to {args.out}.")
     else:
         sys.stdout.buffer.write(lines)

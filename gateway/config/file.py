@@ -14,11 +14,10 @@ from gateway.config.settings import (
     Settings,
     names_in,
 )
-from gateway.config.text_files import remembered
+from gateway.config.text_files import read_settings_file
 from gateway.config.validation import Given, suggestion
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.data import FileError, plain_yaml
-from gateway.data.documents import read_named
 
 ONE_MODELS = names_in(BackendSettings, AnswerSettings, CascadeSettings)
 
@@ -38,8 +37,7 @@ class ConfigFile(NamedTuple):
 
 def read_config_file(path: str) -> ConfigFile:
     try:
-        text = remembered(Path(path).expanduser(), lambda file: read_named(file)[1])
-        return _Reader(path, text).read()
+        return _Reader(path, read_settings_file(Path(path))).read()
     except FileError as error:
         raise ConfigurationError(error.message) from None
 

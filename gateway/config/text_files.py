@@ -1,12 +1,13 @@
 """Small files that settings name."""
 
-import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
 from gateway.core.errors import ConfigurationError
+from gateway.data import FileError
+from gateway.data.documents import read_named
 
 # By path.
 Texts = dict[Path, str]
@@ -24,27 +25,11 @@ def remembering(texts: Texts) -> Iterator[Texts]:
         _remembered.reset(token)
 
 
-def remembered(path: Path, read: Callable[[Path], str]) -> str:
+def read_settings_file(path: Path) -> str:
     texts = _remembered.get({})
     if path not in texts:
-        texts[path] = read(path)
+        try:
+            _, texts[path] = read_named(path.expanduser())
+        except FileError as error:
+            raise ConfigurationError(error.message) from None
     return texts[path]
-
-
-def read_settings_file(path: Path) -> str:
-    """A file that a setting names, in any Unicode encoding that an editor may have saved it in."""
-    return remembered(path, _read)
-
-
-def _read(path: Path) -> str:
-    try:
-        data = path.expanduser().read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except OSError as error:
-        raise ConfigurationError(f"{path} can't be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return text

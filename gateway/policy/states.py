@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from gateway import strict_json
 from gateway.core.decision import Doubt
 from gateway.core.errors import shorten
 from gateway.core.state.places import text_of
+from gateway.data.row import normalized
 from gateway.policy import doubts
 
 Form = Literal["text", "object", "array"]
@@ -23,8 +23,6 @@ _WORD = re.compile(r"\w+")
 _CODE = re.compile(r"(?<![a-z0-9])[a-z]*+[0-9][a-z0-9]*+")
 _NUMBERS = re.compile(r"0(?: 0)+")
 _LETTER = re.compile(r"[^\W\d_]")
-# Every combining mark is in this class. Normalising a run of them takes time in the square of its length.
-_LONG_RUN = re.compile(r"([^\w\x00-\x7f]{32})")
 _FORMS = {"text": "text", "object": "a JSON object", "array": "a JSON array"}
 
 
@@ -117,7 +115,7 @@ def is_blank(state: Any) -> bool:
 
 def composed(text: str) -> str:
     """An accented letter may be saved as one character or as two, and is the same letter."""
-    return "".join(unicodedata.normalize("NFC", piece) for piece in _LONG_RUN.split(text))
+    return normalized("NFC", text)
 
 
 def words_of(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import httpx
 import pytest
@@ -60,12 +61,11 @@ def test_a_second_run_is_cached_and_claims_no_latency_for_that(evaluate, backend
     assert first["latency_ms"]["rows"] == 4
     backend.calls.clear()
     (second,) = evaluate(rows[:4], *target)["questions"]
-    # A server is always asked for the first row.
-    assert all("ticket 0-0" in prompt and remote for prompt in row_reads(backend))
-    assert second | {"latency_ms": None} == first | {"latency_ms": None}
-    assert (second["latency_ms"] or {"rows": 0})["rows"] == remote
+    # A server is asked for one row, to see that its model is the same.
+    assert len({re.search(r"ticket \S+", prompt)[0] for prompt in row_reads(backend)}) == remote
+    assert second == first | {"latency_ms": None}
     longer = evaluate(rows, *target)
-    assert (longer["cached_rows"], longer["questions"][0]["latency_ms"]["rows"]) == (4 - remote, 1 + remote)
+    assert (longer["cached_rows"], longer["questions"][0]["latency_ms"]["rows"]) == (4, 1)
     assert evaluate(rows, *target, "--no-cache")["cached_rows"] == 0
     assert evaluate(rows, *target, "--cache-dir", "elsewhere")["cached_rows"] == 0
 
@@ -201,7 +201,7 @@ async def test_another_servers_replies_are_cached_by_the_model_that_answers(tmp_
 
 
 async def test_new_weights_under_an_old_name_share_no_cached_replies(tmp_path):
-    for answer, requests in ((0.7, 3), (0.70001, 1), (0.6, 3)):
+    for answer, requests in ((0.7, 3), (0.71, 1), (0.5, 4), (0.5, 1)):
         assert await Other(["m"], [{"profile": None}], answer).requests_for_three_rows(tmp_path) == requests
 
 

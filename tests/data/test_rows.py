@@ -348,3 +348,11 @@ def test_whatever_a_csv_writer_wrote_is_read_back(read, delimiter):
         writer.writeheader()
         writer.writerows(rows)
         assert [row.data for row in read(text.getvalue())] == rows, text.getvalue()
+
+
+@pytest.mark.parametrize("accent", ["", "é"])
+def test_a_log_with_terminal_colours_is_text(tmp_path, accent):
+    line = f"\x1b[31mfailed{accent}\x1b[0m"
+    (path := tmp_path / "log.csv").write_text("id,text\n" + f"1,{line}\n" * 50, encoding="utf-8")
+    with open_rows(path) as rows:
+        assert {row.data["text"] for row in rows} == {line}

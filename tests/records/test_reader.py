@@ -52,6 +52,7 @@ def test_an_export_is_a_labelled_file_that_asks_the_same_again(serve, hinted, lo
         ok(feedback(client, ok(client.post("/v1/decisions", json=described)), **{"0": 1}))
         assert run("records", "export", "--records", location, "--out", out) == 0
         row = json.loads(out.read_text())
+        assert out.stat().st_mode & 0o777 == 0o600
         request = {name: value for name, value in row.items() if name not in ("labels", "record")}
         assert ok(client.post("/v1/systemone", json=request))["answers"] == reply["answers"]
     said = capsys.readouterr().err

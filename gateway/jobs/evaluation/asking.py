@@ -12,7 +12,7 @@ from gateway.jobs.identity_checks import IdentityChecks
 from gateway.jobs.retrying import RejectedError, RetryingClient, RunStoppedError, ServerFailedError
 from gateway.jobs.runner import run_all
 from gateway.models.read_cache.engine import tallied
-from gateway.models.read_cache.replies import ReplyCache
+from gateway.models.read_cache.replies import Answers, ReplyCache
 
 # This many failures before any answer mean that the run itself is at fault.
 _HOPELESS = 10
@@ -43,9 +43,6 @@ class ExampleAsker:
         self.identities = self._identity_checks.identities
         # The fields that the server says had no effect.
         self.ignored: dict[str, None] = {}
-        # Whose replies to look up, by the name asked for: its identity, and its answers to the first row.
-        # Only those answers show new weights under an old name.
-        self._known: dict[str, list[Any]] = {}
         self._answered = False
         self._failures = 0
 
@@ -69,14 +66,10 @@ class ExampleAsker:
 
         for name in dict.fromkeys(map(asked_model, requests)):
             await self._identity_checks.identify(name)
-        # Each model's first row is asked alone, and never from the cache.
-        firsts = {asked_model(requests[index]): index for index in reversed(range(len(requests)))}
-        alone = sorted(firsts.values()) if self._cache else []
-        order = [*alone, *(index for index in range(len(examples)) if index not in alone)]
-        found = await run_all(alone, ask, lambda: 1)
-        found += await run_all(order[len(alone) :], ask, lambda: concurrency)
-        by_index = dict(zip(order, found, strict=True))
-        results = [by_index[index] for index in range(len(examples))]
+        # Without an identity, only a reply says which model answers.
+        alone = 1 if self._cache and None in self.identities.values() else 0
+        results = await run_all(range(alone), ask, lambda: 1)
+        results += await run_all(range(alone, len(examples)), ask, lambda: concurrency)
         if not self._answered:
             first = results[0]
             assert isinstance(first, Failed)
@@ -90,12 +83,16 @@ class ExampleAsker:
 
     async def _ask(self, example: Example, body: dict[str, Any]) -> Result:
         asked = asked_model(body)
-        known = self._known.get(asked)
-        if self._cache and known and (entry := self._cache.get(known, body)):
-            self._answered = True
-            self.ignored.update(dict.fromkeys(entry.get("ignored", ())))
-            return Answered(entry["model"], entry["answers"], entry["tokens"], None)
+        known = self.identities[asked] or self._identity_checks.models.get(asked)
+
+        async def ask_again() -> Answers:
+            return (await self._client.ask(body)).answers
+
         try:
+            if self._cache and known and (entry := await self._cache.get(known, body, ask_again)):
+                self._answered = True
+                self.ignored.update(dict.fromkeys(entry.get("ignored", ())))
+                return Answered(entry["model"], entry["answers"], entry["tokens"], None)
             with tallied() as tally:
                 reply = await self._client.ask(body)
         except (RejectedError, ServerFailedError) as error:
@@ -116,23 +113,13 @@ class ExampleAsker:
                 "tokens": tokens,
                 "ignored": reply.ignored,
             }
-            known = self._known.setdefault(
-                asked, [self.identities[asked] or reply.model, _rough(reply.answers)]
-            )
-            self._cache.put(known, body, entry)
+            self._cache.put(self.identities[asked] or reply.model, body, entry)
         return Answered(reply.model, reply.answers, tokens, None if tally.hits else reply.seconds)
 
 
 def asked_model(body: Mapping[str, Any]) -> str:
     name = body.get("model")
     return name if isinstance(name, str) and name and not is_alias(name) else DEFAULT_MODEL
-
-
-def _rough(value: Any) -> Any:
-    """A GPU's last digits differ from run to run."""
-    if isinstance(value, dict):
-        return {name: _rough(one) for name, one in value.items()}
-    return f"{value:.2g}" if isinstance(value, float) else value
 
 
 def _input_tokens(body: Mapping[str, Any]) -> float | None:

@@ -1,12 +1,14 @@
 """Whole replies of a remote server, whose reads can't be seen from here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from gateway.models.read_cache.spot_checks import SpotChecks
 from gateway.models.read_cache.store import Store, digest
 
 Request = Mapping[str, Any]
+Answers = Mapping[str, Mapping[str, Any]]
 
 
 class ReplyCache:
@@ -15,14 +17,25 @@ class ReplyCache:
     def __init__(self, store: Store, address: str) -> None:
         self._store = store
         self._address = address
+        self._checks = SpotChecks()
         self._unconfirmed: dict[bytes, Any] = {}
 
-    def get(self, identity: object, request: Request) -> Any:
-        return self._store.get(self._key(identity, request))
+    async def get(
+        self, identity: object, request: Request, ask_again: Callable[[], Awaitable[Answers]]
+    ) -> Any:
+        async def now() -> list[float]:
+            return _probabilities(await ask_again())
+
+        entry = self._store.get(self._key(identity, request))
+        return (
+            entry
+            if entry and await self._checks.still_holds(entry, _probabilities(entry["answers"]), now)
+            else None
+        )
 
     def put(self, identity: object, request: Request, entry: Any) -> None:
         """It is kept only once `confirming` has shown that the server still has that identity."""
-        self._unconfirmed[self._key(identity, request)] = entry
+        self._unconfirmed[self._key(identity, request)] = entry | {"run": self._checks.run}
 
     @contextmanager
     def confirming(self) -> Iterator[None]:
@@ -33,3 +46,11 @@ class ReplyCache:
 
     def _key(self, identity: object, request: Request) -> bytes:
         return digest(["reply", self._address, identity, request])
+
+
+def _probabilities(answers: Answers) -> list[float]:
+    found: list[float] = []
+    for _, answer in sorted(answers.items()):
+        shares = answer.get("probabilities") or {}
+        found += [answer["noul"], 1 - answer["noul"]] if "noul" in answer else map(shares.get, sorted(shares))
+    return found
