@@ -21,7 +21,7 @@ if args.merged:
     merges = {"returns": "shipping", "account": "technical"}
     team_of = {text: merges.get(team, team) for text, team in team_of.items()}
 
-gateway = httpx.Client(base_url=args.url)
+gateway = httpx.Client(base_url=args.url, timeout=120)
 
 
 def post(path, **body):

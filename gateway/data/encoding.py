@@ -13,8 +13,8 @@ _ENCODINGS = (
     "cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{number}" for number in range(1250, 1258)),
 )  # fmt: skip
 _CHUNK = 4096
-# Logs are full of them, and chardet takes them for a sign of a binary file.
-_TERMINAL_CODES = bytes.maketrans(b"\a\b\x1b\x7f", b"    ")
+# Logs and the text of PDFs are full of these, and chardet takes them for a sign of a binary file.
+_CONTROL_CODES = bytes.maketrans(b"\a\b\v\f\x1b\x7f", b" " * 6)
 _WAY_OUT = "Save it as UTF-8 or, for a file of rows, name its encoding with --encoding."
 
 
@@ -41,7 +41,7 @@ def _guess(file: IO[bytes], name: str) -> str:
     # The first accent may be on the last line, and plain ASCII tells nothing.
     telling = dropwhile(bytes.isascii, _chunks(file))
     sample = b"".join(islice(telling, 2)) or next(_chunks(file), b"")
-    sample = sample.translate(_TERMINAL_CODES)
+    sample = sample.translate(_CONTROL_CODES)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
     if not found["encoding"]:
         raise FileError(name, f"this is not a text file: it looks like {found['mime_type']}. {_WAY_OUT}")

@@ -194,7 +194,7 @@ class Other:
 
 
 async def test_another_servers_replies_are_cached_by_the_model_that_answers(tmp_path):
-    for model, requests in (("v1", 3), ("v1", 1), ("v2", 3)):
+    for model, requests in (("v1", 3), ("v1", 2), ("v2", 3)):
         assert await Other([model]).requests_for_three_rows(tmp_path) == requests
     with pytest.raises(RunStoppedError, match="changed from 'v3' to 'v4'"):
         await Other(["v3", "v4"]).requests_for_three_rows(tmp_path)

@@ -52,5 +52,9 @@ def _probabilities(answers: Answers) -> list[float]:
     found: list[float] = []
     for _, answer in sorted(answers.items()):
         shares = answer.get("probabilities") or {}
-        found += [answer["noul"], 1 - answer["noul"]] if "noul" in answer else map(shares.get, sorted(shares))
+        found += (
+            [answer["noul"], 1 - answer["noul"]]
+            if "noul" in answer
+            else [shares[name] for name in sorted(shares)]
+        )
     return found
