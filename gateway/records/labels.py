@@ -103,14 +103,19 @@ class Labels:
         self, connection: Connection, position: int, option: int | None, key: str, *, settles: bool
     ) -> None:
         """None takes feedback back. A label that has settled an audit can be corrected, but it stays."""
-        settles = (
-            settles and self._answers[position].is_drawn_for_person and position not in self.from_queue()
-        )
-        source: Source = "person" if settles and option is not None else "complaint"
-        before = self._given.get((position, source))
-        # Besides the record's own key, only a reviewer's can have sent that.
-        if before and key == self.record.owner != before.labeller:
+        is_drawn, from_queue = self._answers[position].is_drawn_for_person, position in self.from_queue()
+        source: Source = "complaint"
+        if is_drawn and settles and option is not None and not from_queue:
+            source = "person"
+        # Version 1 stored feedback as a person's label.
+        replaced: list[Source] = [source] if is_drawn or from_queue else [source, "person"]
+        before = [self._given[position, one] for one in replaced if (position, one) in self._given]
+        # Besides the record's own key, only a reviewer's can have sent those.
+        if key == self.record.owner and any(one.labeller != key for one in before):
             return
+        for one in before:
+            if one.source != source:
+                self._put(connection, position, one.source, None)
         self._put(connection, position, source, None if option is None else Given(option, source, key))
 
     def review(self, connection: Connection, position: int, option: int, key: str, session: str) -> None:

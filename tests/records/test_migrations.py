@@ -12,7 +12,7 @@ from gateway.core.errors import ConfigurationError
 from gateway.records import migrations
 from gateway.records.database import Database
 from gateway.records.reader import read_records
-from tests.support.recording import Reviewer, ok, sure
+from tests.support.recording import Reviewer, feedback, ok, sure
 
 
 def opened(location):
@@ -55,8 +55,22 @@ def test_records_of_version_1_open_whole(serve, location, tmp_path):
         assert (record["answers"]["team"]["answer"], record["answers"]["team"]["audit"]) == ("billing", True)
         assert record["questions"]["mood"]["ask_if"] == {"team": ["billing"]}
         assert Reviewer(client).id == rows[-1].id
+        corrected = feedback(client, {"x_decision_id": rows[0].id}, urgent=False, mood=None)
+        assert ok(corrected)["labels"] == {"team": "sales", "urgent": False}
         # The sample's alarm is on this same profile, so the key of a guarantee must not change either.
         assert "11 errors in 11" in sure(client)["answers"]["team"]["x_review_reason"]
+
+
+def test_an_upgrade_gives_the_tables_of_a_new_database(location):
+    new = opened(location)
+    with contextlib.closing(Database(location)) as database, database.writing() as connection:
+        for statement in (
+            *(f"DROP TABLE {name}" for name in ("fits", "teacher_queue", "retention")),
+            *(f"ALTER TABLE alarms DROP COLUMN {name}" for name in ("since", "audits", "errors")),
+            "UPDATE schema_version SET version = 1",
+        ):
+            connection.exec_driver_sql(statement)
+    assert opened(location) == new
 
 
 def test_gateways_that_start_together_create_and_migrate_once(location, monkeypatch):

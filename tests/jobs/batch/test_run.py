@@ -109,7 +109,7 @@ async def test_a_server_that_comes_back_different_adds_no_row(bench, change):
 
 async def test_a_server_that_is_changed_and_put_back_adds_no_row_of_its_own(bench):
     """The first row is answered only afterwards, so nothing is written in between."""
-    usual, put_back = bench.server, asyncio.Event()
+    usual, checked, put_back = bench.server, asyncio.Event(), asyncio.Event()
 
     async def restarted_twice(request):
         state = json.loads(request.content or "{}").get("state")
@@ -119,12 +119,14 @@ async def test_a_server_that_is_changed_and_put_back_adds_no_row_of_its_own(benc
             usual.identity = {"profile": "other"}
             return httpx.Response(503)
         elif state == "t30":
-            while "t15" not in usual.states:  # noqa: ASYNC110
-                await asyncio.sleep(0.001)
-            await asyncio.sleep(0.05)
+            # The limit only keeps a run that never checks from hanging.
+            await asyncio.wait_for(checked.wait(), 60)
             usual.identity = {"profile": None}
             put_back.set()
-        return await usual(request)
+        response = await usual(request)
+        if request.method == "GET" and usual.identity["profile"]:
+            checked.set()
+        return response
 
     bench.server = restarted_twice
     with pytest.raises(RunStoppedError, match="set-up has changed"):
