@@ -155,7 +155,7 @@ def random_model(model_type: str, shape: dict[str, int], tokenizer: str, device:
         Path(folder, "config.json").write_text(json.dumps({"model_type": model_type, **shape}))
         started = time.perf_counter()
         with Gateway(model=folder, tokenizer=tokenizer, device=device, dtype="bfloat16") as gateway:
-            findings = dict(async_side(gateway).registry.select(None).model.findings)
+            findings = dict(async_side(gateway).registry.select(None).supervisor.session.model.findings)
             print(f"\n{model_type}: ready in {time.perf_counter() - started:.0f} s; {findings}")
             yield gateway
     gc.collect()

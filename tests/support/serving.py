@@ -79,9 +79,13 @@ def serving(app, first=None):
 
 
 @contextlib.contextmanager
-def served(*, ready=True, **settings):
+def served(*, ready=True, engine=None, **settings):
     """A gateway in a thread. The client also has `gateway`, and `served` for its default model."""
-    gateway = AsyncGateway(**settings)
+    gateway = (
+        AsyncGateway.from_source(ConfigSource(settings), lambda _: engine)
+        if engine
+        else AsyncGateway(**settings)
+    )
 
     @contextlib.asynccontextmanager
     async def probed():
