@@ -3254,9 +3254,7 @@ components:
         labels:
           $ref: '#/components/schemas/Labels'
         labelled_by:
-          additionalProperties:
-            $ref: '#/components/schemas/Labeller'
-          type: object
+          $ref: '#/components/schemas/Labellers'
       required:
       - decision_id
       - time
@@ -3718,9 +3716,7 @@ components:
           $ref: '#/components/schemas/Labels'
           description: Those that count now, which need not be the ones just sent.
         labelled_by:
-          additionalProperties:
-            $ref: '#/components/schemas/Labeller'
-          type: object
+          $ref: '#/components/schemas/Labellers'
       required:
       - decision_id
       - labels
@@ -3780,11 +3776,7 @@ components:
           type: string
         records:
           anyOf:
-          - enum:
-            - ok
-            - failing
-            - suspended
-            type: string
+          - $ref: '#/components/schemas/RecordsHealth'
           - type: 'null'
           description: With `--records`. `suspended` means that it has failed so long that nothing is automated.
       required:
@@ -3863,6 +3855,10 @@ components:
       - source
       - name
       title: Labeller
+      type: object
+    Labellers:
+      additionalProperties:
+        $ref: '#/components/schemas/Labeller'
       type: object
     Labels:
       additionalProperties:
@@ -4793,6 +4789,12 @@ components:
         $ref: '#/components/schemas/Question'
       minProperties: 1
       type: object
+    RecordsHealth:
+      enum:
+      - ok
+      - failing
+      - suspended
+      type: string
     RerankDocument:
       anyOf:
       - type: string

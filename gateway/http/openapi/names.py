@@ -49,6 +49,8 @@ _PLACES: dict[str, tuple[str, *tuple[str | int, ...]]] = {
     "FeedbackLabels": ("FeedbackRequest", "labels"),
     "ReviewLabels": ("LabelItemRequest", "labels"),
     "RecordedQuestions": ("DecisionRecord", "questions"),
+    "RecordsHealth": ("Health", "records", *_FIRST),
+    "Labellers": ("FeedbackResponse", "labelled_by"),
 }
 
 
