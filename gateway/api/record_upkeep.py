@@ -46,7 +46,7 @@ class Upkeep:
         self._writer, self._metrics, self._settings = writer, metrics, settings
         self._stopping: threading.Event | None = None
         self._gauges_due = self._retention_due = self._warning_due = 0.0
-        self._retention: Retention | None = None
+        self._has_set_retention = False
         self._problem: str | None = None
         self._failing_since: float | None = None
         self._was_suspended = False
@@ -107,10 +107,10 @@ class Upkeep:
     def _round(self) -> None:
         self._alarms.refresh()
         now = time.monotonic()
-        if self._retention is None:
+        if not self._has_set_retention:
             given = Retention(self._settings.records_days, self._settings.labels_days)
-            self._retention = set_retention(self._database, given)
-            log.info("retention", extra={"fields": self._retention._asdict()})
+            log.info("retention", extra={"fields": set_retention(self._database, given)._asdict()})
+            self._has_set_retention = True
         # Before the other writes, since on a full disk it is what makes room.
         if now >= self._retention_due and erase_expired(self._database, POLL_SECONDS):
             self._retention_due = now + RETENTION_SECONDS

@@ -128,6 +128,9 @@ def _states_for(heads: dict[str, _Head], state: str) -> list[str]:
 def _classify(heads: dict[str, _Head], states: list[str], vectors: "Vectors | None") -> dict[str, Estimate]:
     found = {}
     for key, head in heads.items():
-        whole, *passages = head.classifier.classify(states, vectors)
-        found[key] = checked_against(whole, passages if head.checks_passages else ())
+        wanted = slice(None if head.checks_passages else 1)
+        whole, *passages = head.classifier.classify(
+            states[wanted], None if vectors is None else vectors[wanted]
+        )
+        found[key] = checked_against(whole, passages)
     return found

@@ -103,7 +103,8 @@ class Labels:
         self, connection: Connection, position: int, option: int | None, key: str, *, settles: bool
     ) -> None:
         """None takes feedback back. A label that has settled an audit can be corrected, but it stays."""
-        is_drawn, from_queue = self._answers[position].is_drawn_for_person, position in self.from_queue()
+        is_drawn, person = self._answers[position].is_drawn_for_person, self._given.get((position, "person"))
+        from_queue = person is not None and person.role == "reviewer"
         source: Source = "complaint"
         if is_drawn and settles and option is not None and not from_queue:
             source = "person"

@@ -92,7 +92,7 @@ def label(
         if others and (outranked or not overwrite):
             raise _labelled(record, others)
         # A session that has labelled it already is sending the same again, or correcting itself.
-        is_own = all(at in labels.from_queue() for at in options)
+        is_own = options.keys() <= labels.from_queue().keys()
         if not (overwrite or is_own) and queue.is_held_by_another(connection, decision_id, session.id):
             raise _held()
         for position, option in options.items():

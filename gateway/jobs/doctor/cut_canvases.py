@@ -8,7 +8,6 @@ from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Canvas, Read, Reading, Tokens
 from gateway.engines.base import Call, Engine
 
-# Enough for canvases of 32 to overrun vLLM's smallest default budget on a GPU, which is 2,048 tokens.
 _CANDIDATES = 16
 
 
@@ -26,7 +25,10 @@ async def last_token_counts(engine: Engine, model: ModelInfo, words: Tokens) -> 
 
 
 async def gaps_in_a_crowd(engine: Engine, model: ModelInfo, words: Tokens, copies: int = 64) -> list[float]:
-    """For each copy of a read in a crowd, how far its worst row is from the read alone, in mean logprob."""
+    """For each copy of a read in a crowd, how far its worst row is from the read alone, in mean logprob.
+
+    64 copies of a canvas of 32 overrun vLLM's smallest default budget on a GPU, which is 2,048 tokens.
+    """
     rules = model.canvas
     assert rules is not None
     # A budget that is a multiple of the width cuts only narrower canvases.

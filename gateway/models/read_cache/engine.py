@@ -17,11 +17,11 @@ from gateway.core.reads import Chat, Read, Reading, Row, Step, flatten
 from gateway.engines.base import Call, Engine
 from gateway.models.driver import read_canary
 from gateway.models.identity import scores_identity
+from gateway.models.read_cache.spot_checks import DRIFT
 from gateway.models.read_cache.store import Store, digest
 
-# In logprob. Half precision rounds differently from batch to batch.
+# In logprob, as DRIFT is for half precision.
 _DRIFT_IN_FLOAT32 = 0.01
-_DRIFT = 0.3
 
 
 @dataclass
@@ -90,7 +90,7 @@ class CachedEngine:
         key = digest(scores_identity(model, self._settings))
         prompt = digest([_prompt_digest(canary), canary[1:3]]).hex()
         scores = [score for _, score in sorted(reading.rows[0].scores.items())]
-        drift = _DRIFT_IN_FLOAT32 if model.dtype == "float32" else _DRIFT
+        drift = _DRIFT_IN_FLOAT32 if model.dtype == "float32" else DRIFT
 
         known = self._store.get(key) or {}
         alike = (

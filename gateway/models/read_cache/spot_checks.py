@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 # In the logarithm of a probability. Half precision rounds differently from batch to batch.
-_DRIFT = 0.3
+DRIFT = 0.3
 # Servers may round to this, so smaller ones say nothing.
 _LEAST_PROBABILITY = 0.01
 
@@ -38,4 +38,4 @@ class SpotChecks:
 
 
 def _alike(before: float, now: float) -> bool:
-    return abs(math.log((before + _LEAST_PROBABILITY) / (now + _LEAST_PROBABILITY))) <= _DRIFT
+    return abs(math.log((before + _LEAST_PROBABILITY) / (now + _LEAST_PROBABILITY))) <= DRIFT
