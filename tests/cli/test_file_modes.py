@@ -12,16 +12,10 @@ from gateway import Gateway
 from gateway.data.output import write_output
 from gateway.models.read_cache.store import open_store
 from tests.support.labelled import run, write_rows
-from tests.support.topics import TEAM, knowing_backend, topic_rows
+from tests.support.topics import TEAM, topic_rows
 
 ROWS = topic_rows(24)
 SOURCES = pytest.mark.parametrize(("source", "expected"), [(0o600, 0o600), (0o640, 0o600), (0o644, 0o644)])
-
-
-@pytest.fixture(scope="module")
-def knowing():
-    with knowing_backend() as backend:
-        yield backend
 
 
 @pytest.fixture(autouse=True)

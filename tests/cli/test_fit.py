@@ -14,18 +14,12 @@ from tests.support.labelled import row_reads, run, write_rows
 from tests.support.profiles import report_in, watch_certifying
 from tests.support.requests import answers, choice, noul, score
 from tests.support.serving import served
-from tests.support.topics import TEAMS, WORDS, knowing_backend, topic_rows
+from tests.support.topics import TEAMS, WORDS, topic_rows
 
 ROWS = topic_rows(160)
 MIXED = topic_rows(200, worded=0.6)
 LOOSE = ("--max-error", "15%", "--confidence", "0.9")
 USE = {"team": {"use": "team"}}
-
-
-@pytest.fixture(scope="module")
-def knowing():
-    with knowing_backend() as backend:
-        yield backend
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from gateway.data.limits import Limits
 from gateway.jobs.evaluation.examples import Columns, read_examples
 from gateway.learn.label_checks import likely_mistakes
 from tests.support.labelled import run, write_rows
-from tests.support.topics import TEAMS, knowing_backend, topic_rows
+from tests.support.topics import TEAMS, topic_rows
 
 ROWS = [{"text": row["state"], "label": row["labels"]["team"]} for row in topic_rows(48)]
 LABELLED, UNLABELLED = ROWS[:40], ROWS[40:]
@@ -56,12 +56,6 @@ class DataSet(list):
     """What the gateway uses of a `datasets.Dataset`."""
 
     features = SimpleNamespace(to_dict=lambda: {"label": class_label(NAMES)})
-
-
-@pytest.fixture(scope="module")
-def knowing():
-    with knowing_backend() as backend:
-        yield backend
 
 
 @pytest.fixture(autouse=True)

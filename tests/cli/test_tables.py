@@ -7,16 +7,10 @@ import pytest
 
 from gateway import Gateway, GatewayError
 from tests.support.labelled import run
-from tests.support.topics import TEAMS, knowing_backend, topic_rows
+from tests.support.topics import TEAMS, topic_rows
 
 QUESTIONS = {"desk": {"type": "choice", "criteria": dict.fromkeys(TEAMS)}}
 FILES = [["rows.csv"], ["rows.parquet"], ["rows.xlsx", "--sheet", "March"]]
-
-
-@pytest.fixture(scope="module")
-def knowing():
-    with knowing_backend() as backend:
-        yield backend
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import pytest
 from gateway.data import FileError, ReadOptions, open_rows
 from gateway.data.limits import MAX_ROW_CHARACTERS, Limits
 from gateway.data.row import fold_name
+from gateway.policy.states import composed
 
 CLEAN = 'id,text\n007,"Soaked, again.\nSecond time"\n8,Café “fermé” – 5 €\n'
 ROWS = [{"id": "007", "text": "Soaked, again.\nSecond time"}, {"id": "8", "text": "Café “fermé” – 5 €"}]
@@ -307,14 +308,15 @@ def test_an_endless_line_or_quote_is_refused_at_the_limit(read):
             read(f"id,text\n1,a\n2,{cell}\n")
 
 
-def test_names_are_folded_in_time_that_grows_with_their_length(monkeypatch):
+@pytest.mark.parametrize(("fold", "form"), [(fold_name, "NFKD"), (composed, "NFD")])
+def test_no_long_run_of_combining_marks_is_normalised_whole(monkeypatch, fold, form):
     normalize, lengths = unicodedata.normalize, []
     characters = map(chr, range(sys.maxunicode + 1))
-    marks = [one for one in characters if unicodedata.combining(normalize("NFKD", one)[0])]
+    marks = [one for one in characters if unicodedata.combining(normalize(form, one)[0])]
     monkeypatch.setattr(
         unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text)
     )
-    fold_name("".join(mark * 100 for mark in marks))
+    fold("".join(mark * 100 for mark in marks))
     assert sum(lengths) == 100 * len(marks) and max(lengths) <= 32
 
 

@@ -1,7 +1,6 @@
 """Which rows are copies of each other, and which of them certify."""
 
 import random
-import sys
 import unicodedata
 from collections import Counter
 
@@ -13,7 +12,7 @@ from gateway.learn.near_copies import group_near_copies
 from gateway.learn.options import Budget
 from gateway.learn.shapes import shape_of
 from gateway.learn.split import split_rows
-from gateway.policy.states import StateShape, composed
+from gateway.policy.states import StateShape
 from tests.support.topics import topic_rows
 
 BUDGET = Budget(0.05, 0.05)
@@ -38,17 +37,6 @@ def test_accents_saved_as_two_characters_change_no_wording_and_no_split():
         return [(case.wording, case.fingerprint) for case in cases], split
 
     assert read("NFD") == read("NFC")
-
-
-def test_no_long_run_of_combining_marks_is_normalised_whole(monkeypatch):
-    normalize, lengths = unicodedata.normalize, []
-    characters = map(chr, range(sys.maxunicode + 1))
-    marks = [one for one in characters if unicodedata.combining(normalize("NFD", one)[0])]
-    monkeypatch.setattr(
-        unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text)
-    )
-    composed("".join(mark * 100 for mark in marks))
-    assert sum(lengths) == 100 * len(marks) and max(lengths) <= 32
 
 
 def test_edits_are_near_copies_and_other_words_for_one_thing_are_not():

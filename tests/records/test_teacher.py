@@ -6,53 +6,17 @@ import pytest
 
 from gateway.api import teacher_audits
 from gateway.records.reader import RecordedLabel, read_records
-from tests.support.configs import write_config
-from tests.support.labelled import run, write_rows
 from tests.support.recording import KEYS, SHOP, Reviewer, feedback, metric, ok
-from tests.support.requests import choice, decide, refusal
+from tests.support.requests import decide, refusal
 from tests.support.serving import served, wait_until
-from tests.support.system_one import failure, hosted
-from tests.support.topics import topic_rows
-
-QUESTIONS = {"team": choice("billing", "sales")}
-
-
-def small(state, question, outcomes):
-    return state.split()[0], 0.95
-
-
-def large(state, question, outcomes):
-    return "sales" if "changed" in state else state.split()[0], 0.99
+from tests.support.system_one import failure
+from tests.support.taught import QUESTIONS, taught_cascade
 
 
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("taught")
-    with hosted(small, "small") as fast, hosted(large, "large") as strong:
-        models = {
-            "fast": fast.as_model(cost=1),
-            "strong": strong.as_model(cost=10),
-            "auto": {"cascade": ["fast", "strong"], "profile": "auto.profile"},
-        }
-        config = write_config(folder / "gateway.yaml", models)
-        rows = [
-            {"state": f"{team} {row['state']}", "questions": QUESTIONS}
-            for team, row in zip(["billing", "sales"] * 40, topic_rows(80), strict=True)
-        ]
-        flags = [
-            "--model",
-            "auto",
-            "--teacher",
-            "strong",
-            "--method",
-            "model",
-            "--max-error",
-            "0.1",
-            "--no-cache",
-        ]
-        rows = write_rows(folder / "rows.jsonl", rows)
-        assert run("fit", rows, "--config", config, *flags, "--out", folder / "auto.profile") == 0
-        yield config, strong
+    with taught_cascade(tmp_path_factory.mktemp("taught")) as config_and_teacher:
+        yield config_and_teacher
 
 
 @pytest.fixture

@@ -5,13 +5,11 @@ from playwright.sync_api import expect
 
 from tests.e2e.playground.actions import PHONE, assert_fits_a_phone, assert_legible, fit
 from tests.e2e.playground.reviewing import QUESTIONS, ask, steered_records
-from tests.support.configs import write_config
-from tests.support.labelled import write_rows
 from tests.support.recording import ok, review
-from tests.support.requests import choice, decide
+from tests.support.requests import decide
 from tests.support.serving import served, wait_until
-from tests.support.system_one import hosted
-from tests.support.topics import topic_rows
+from tests.support.taught import QUESTIONS as TEAM
+from tests.support.taught import taught_cascade
 
 pytestmark = pytest.mark.live
 
@@ -78,48 +76,25 @@ def test_a_warning_is_shown_and_no_bound_is_said_to_be_kept_beside_it(context, r
     expect(page.locator(".report").first).to_contain_text("kept in these audits, but see the warning above")
 
 
-TEAM = {"team": choice("billing", "sales")}
-
-
-def pupil(state, question, outcomes):
-    return state.split()[0], 0.95
-
-
-def teacher(state, question, outcomes):
-    return "sales" if "changed" in state else state.split()[0], 0.99
-
-
 def test_a_teachers_audits_reach_quality_and_raise_the_alarm_with_nobody_in_the_queue(context, tmp_path):
-    with hosted(pupil, "small") as fast, hosted(teacher, "large") as strong:
-        models = {
-            "fast": fast.as_model(cost=1),
-            "strong": strong.as_model(cost=10),
-            "auto": {"cascade": ["fast", "strong"], "profile": "auto.profile"},
-        }
-        config = write_config(tmp_path / "gateway.yaml", models)
-        rows = [
-            {"state": f"{team} {row['state']}", "questions": TEAM}
-            for team, row in zip(["billing", "sales"] * 40, topic_rows(80), strict=True)
-        ]
-        flags = ["--model", "auto", "--teacher", "strong", "--method", "model", "--max-error", "0.1"]
-        rows = write_rows(tmp_path / "rows.jsonl", rows)
-        fit(rows, "--config", config, *flags, "--no-cache", "--out", tmp_path / "auto.profile")
+    with (
+        taught_cascade(tmp_path, fit) as (config, _),
+        served(config=config, model="auto", records=tmp_path / "records.db", audit_rate=1) as gateway,
+    ):
+        for state in ("billing one", "sales two", "billing changed"):
+            decide(gateway, TEAM, state, model="auto")
+        wait_until(lambda: report_on(gateway, model="auto")["audits"] == 3)
+        page = context(gateway, "/review#quality")
+        card = page.locator(".report").first
+        expect(card).to_contain_text("audited at random, 1 differed from the model “strong”.")
+        expect(card.locator(".totals")).to_contain_text("Differ in audits33.3%")
 
-        with served(config=config, model="auto", records=tmp_path / "records.db", audit_rate=1) as gateway:
-            for state in ("billing one", "sales two", "billing changed"):
-                decide(gateway, TEAM, state, model="auto")
-            wait_until(lambda: report_on(gateway, model="auto")["audits"] == 3)
-            page = context(gateway, "/review#quality")
-            card = page.locator(".report").first
-            expect(card).to_contain_text("audited at random, 1 differed from the model “strong”.")
-            expect(card.locator(".totals")).to_contain_text("Differ in audits33.3%")
-
-            for number in range(15):
-                decide(gateway, TEAM, f"billing changed {number}", model="auto")
-            wait_until(lambda: report_on(gateway, model="auto")["alarm"])
-            page.reload()
-            expect(card.locator(".account")).to_contain_text("differed from the model “strong”")
-            expect(card.locator("pre").first).to_contain_text("--teacher strong")
-            page.get_by_role("link", name="Queue").click()
-            expect(page.locator("#alarms")).to_contain_text("“team” on auto")
-            expect(page.locator("#item")).to_contain_text("No answer is waiting for a person.")
+        for number in range(15):
+            decide(gateway, TEAM, f"billing changed {number}", model="auto")
+        wait_until(lambda: report_on(gateway, model="auto")["alarm"])
+        page.reload()
+        expect(card.locator(".account")).to_contain_text("differed from the model “strong”")
+        expect(card.locator("pre").first).to_contain_text("--teacher strong")
+        page.get_by_role("link", name="Queue").click()
+        expect(page.locator("#alarms")).to_contain_text("“team” on auto")
+        expect(page.locator("#item")).to_contain_text("No answer is waiting for a person.")
