@@ -12,6 +12,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--live", action="store_true", help="also run the tests that need a real vLLM and other programs"
     )
+    parser.addoption(
+        "--slow", action="store_true", help="as --live, and also the tests that CI has no time for"
+    )
 
 
 def _group_of(item):
@@ -26,10 +29,10 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.xdist_group(_group_of(item)))
     # The longest group starts first, so that no process is left with it at the end.
     items.sort(key=lambda item: _group_of(item) != "tests/e2e/live")
-    if not config.getoption("--live"):
-        live = [item for item in items if item.get_closest_marker("live")]
-        config.hook.pytest_deselected(items=live)
-        items[:] = [item for item in items if not item.get_closest_marker("live")]
+    for marker in ("live", "slow"):
+        if not config.getoption(marker):
+            config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -41,7 +44,8 @@ def pytest_runtest_makereport(item):
     return report
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.option.live |= config.option.slow
     # A developer's own settings must not reach the gateways that tests start.
     for name in list(os.environ):
         if name == "API_KEY" or name.startswith(("SYSTEMONE_", "TYPESAFE_", "OPENAI_")):
