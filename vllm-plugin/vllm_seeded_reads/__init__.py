@@ -5,7 +5,7 @@ import multiprocessing
 from pathlib import Path
 
 # The plug-in extends classes that are internal to vLLM, so it knows one release.
-VLLM_VERSION = "0.35.0"
+VLLM_VERSION = "0.36.0"
 
 _ARCHITECTURE = "NemotronLabsDiffusionModel"
 # Under "vllm", whose handler is the only one that a server has.

@@ -126,7 +126,7 @@ def test_the_plugins_image_installs_an_entry_point_and_nothing_else(context, tmp
         "model = vllm.ModelRegistry.models['NemotronLabsDiffusionModel'].load_model_cls()\n"
         "print(sys.modules[model.__module__].__file__)"
     )
-    loaded = run(ROOT / "scripts/local-vllm", "--next", "--python", "-c", script, site)
+    loaded = run(ROOT / "scripts/local-vllm", "--python", "-c", script, site)
     assert loaded.splitlines()[-1] == str(site / "vllm_seeded_reads/model.py")
 
 

@@ -39,7 +39,7 @@ def parsed(compose, presets, folder, *release):
 
 def test_the_stock_images_lines(compose, tmp_path):
     # No wheel of the fork exists. Its line uses only flags that this release has too.
-    version, lines = parsed(compose, [preset for preset in PRESETS if preset != SPEECHLM], tmp_path, "--next")
+    version, lines = parsed(compose, [preset for preset in PRESETS if preset != SPEECHLM], tmp_path)
     assert compose.vllms("compose.yaml")[0]["image"] == f"vllm/vllm-openai:v{version}"
     for preset in ("compose.yaml", "compose.fleet.yaml"):
         assert (lines[preset]["model_tag"], lines[preset]["hf_overrides"]) == (NEMOTRON, {"ar_mode": True})
@@ -52,7 +52,7 @@ def test_the_stock_images_lines(compose, tmp_path):
 
 
 def test_the_speechlm_line(compose, tmp_path):
-    version, lines = parsed(compose, [SPEECHLM], tmp_path)
+    version, lines = parsed(compose, [SPEECHLM], tmp_path, "--release", "0.32.0")
     assert f"FROM vllm/vllm-openai:v{version}\n" in (compose.folder / "speechlm.Dockerfile").read_text()
     drafting = lines[SPEECHLM]["speculative_config"]
     assert (drafting["method"], drafting["num_speculative_tokens"]) == ("dflash", 6)

@@ -60,7 +60,7 @@ def plain():
 
 @pytest.fixture(scope="module")
 def speculative():
-    with real_vllm(SMOLLM2, *FLAGS, "--speculative-config", json.dumps(NGRAM)) as url:
+    with real_vllm("--release", "0.32.0", SMOLLM2, *FLAGS, "--speculative-config", json.dumps(NGRAM)) as url:
         body = {"prompt": [1, 2], "max_tokens": 1, "logprobs": 0, "logprob_token_ids": [49, 50]}
         by_ids = httpx.post(f"{url}/v1/completions", json=body, timeout=120, trust_env=False)
         return by_ids, asyncio.run(answers_of(url))

@@ -44,13 +44,13 @@ async def bodies(chat: Chat) -> list[dict]:
     return sent
 
 
-@pytest.mark.parametrize("release", [(), ("--next",)], ids=["0.32.0", "0.35.0"])
+@pytest.mark.parametrize("release", ["0.32.0", "0.36.0"])
 def test_vllm_knows_every_field_and_finds_the_media(release, tmp_path):
     chat = Chat((recording(), IMAGE), "Is it white?")
     path = tmp_path / "bodies.json"
     path.write_text(json.dumps(asyncio.run(bodies(chat))))
     parser = Path(__file__).with_name("parse_with_vllm.py")
-    subprocess.run([SCRIPT, *release, "--python", parser, path], check=True, timeout=600)
+    subprocess.run([SCRIPT, "--release", release, "--python", parser, path], check=True, timeout=600)
 
     by_ids, thought, canvas, top_k, forced = understood = json.loads(path.read_text())
     parts = [["audio_url", chat.media[0].data_url], ["image_url", IMAGE.data_url], ["text", chat.text]]

@@ -1,4 +1,4 @@
-"""A tiny Nemotron in ar_mode on vLLM 0.35.0. The plug-in is loaded, and must leave it alone."""
+"""A tiny Nemotron in ar_mode on vLLM. The plug-in is loaded, and must leave it alone."""
 
 import httpx
 import pytest
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.live
 def serve(tmp_path_factory):
     # Neither the folder nor the served name says what the model is.
     folder = tiny_models.nemotron(tmp_path_factory.mktemp("tiny"))
-    return lambda *flags: real_vllm("--next", folder, *TINY, "--served-model-name", "m", *flags)
+    return lambda *flags: real_vllm(folder, *TINY, "--served-model-name", "m", *flags)
 
 
 async def test_in_ar_mode_all_three_types_are_read_at_a_trailing_mask(serve):

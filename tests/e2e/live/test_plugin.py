@@ -1,4 +1,4 @@
-"""The plug-in on vLLM 0.35.0 and a tiny Nemotron, against a plain torch forward. `-rP` shows the gaps."""
+"""The plug-in on vLLM and a tiny Nemotron, against a plain torch forward. `-rP` shows the gaps."""
 
 import asyncio
 import math
@@ -60,7 +60,7 @@ def stock(folder):
         [refusal], *generated = await asyncio.gather(verdict, *generations)
         return refusal, generated
 
-    with real_vllm("--next", folder, *FLAGS, VLLM_PLUGINS="") as url:
+    with real_vllm(folder, *FLAGS, VLLM_PLUGINS="") as url:
         return asyncio.run(observe(Server(url, folder)))
 
 
@@ -70,7 +70,7 @@ def server(request, folder, stock, tmp_path_factory):
     extras = tmp_path_factory.mktemp("extras")
     if request.param == "async":
         async_on_cpu.install(extras)
-    with real_vllm("--next", folder, *FLAGS, PYTHONPATH=str(extras)) as url:
+    with real_vllm(folder, *FLAGS, PYTHONPATH=str(extras)) as url:
         assert (extras / async_on_cpu.STARTED).exists() == (request.param == "async")
         yield Server(url, folder)
 

@@ -26,7 +26,7 @@ def configured(tmp_path_factory):
     path = folder / "cases.json"
     path.write_text(json.dumps(cases))
     script = Path(__file__).with_name("configure_with_vllm.py")
-    subprocess.run([SCRIPT, "--next", "--python", script, path], check=True)
+    subprocess.run([SCRIPT, "--python", script, path], check=True)
     return json.loads(path.read_text())
 
 
