@@ -6,12 +6,11 @@ services:
     extends: {file: services.yaml, service: gateway}
     build:
       args:
-        EXTRAS: local${EXTRAS:+,$EXTRAS}
+        EXTRAS: local${EXTRAS:+,${EXTRAS:-}}
         # PyPI's torch brings gigabytes of CUDA. Naming PyTorch's CPU index here leaves them out.
         PIP_EXTRA_INDEX_URL: ${TORCH_INDEX:-}
     environment:
-      SYSTEMONE_UPSTREAM: ""
-      SYSTEMONE_MODEL: ${MODEL:-}
+      SYSTEMONE_MODEL: ${SYSTEMONE_MODEL-${MODEL:-}}
 
 volumes:
   gateway-cache:

@@ -5,9 +5,8 @@ services:
   gateway:
     extends: {file: services.yaml, service: gateway}
     environment:
-      SYSTEMONE_UPSTREAM: http://router:8000
-      SYSTEMONE_BACKEND: nemotron-ar
-    depends_on: [router]
+      SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://router:8000}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-nemotron-ar}
 
   router:
     build:
@@ -67,3 +66,10 @@ services:
 volumes:
   models:
   gateway-cache:
+
+---
+# Apart from `extends`, as services.yaml explains.
+services:
+  gateway:
+    # So that the gateway is stopped first, and drains.
+    depends_on: [router]

@@ -5,11 +5,9 @@ services:
   gateway:
     extends: {file: services.yaml, service: gateway}
     environment:
-      SYSTEMONE_UPSTREAM: http://vllm:8000
-      SYSTEMONE_BACKEND: gemma
-      SYSTEMONE_MEDIA: image
-    # So that the gateway is stopped first, and drains.
-    depends_on: [vllm]
+      SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://vllm:8000}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-gemma}
+      SYSTEMONE_MEDIA: ${SYSTEMONE_MEDIA-image}
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}
@@ -30,3 +28,10 @@ services:
 volumes:
   models:
   gateway-cache:
+
+---
+# Apart from `extends`, as services.yaml explains.
+services:
+  gateway:
+    # So that the gateway is stopped first, and drains.
+    depends_on: [vllm]

@@ -3,19 +3,24 @@ name: systemone
 
 services:
   gateway:
-    extends: {file: compose.yaml, service: gateway}
+    extends: {file: services.yaml, service: gateway}
     build:
       args:
-        EXTRAS: records${EXTRAS:+,$EXTRAS}
+        EXTRAS: records${EXTRAS:+,${EXTRAS:-}}
     environment:
-      SYSTEMONE_RECORDS: postgresql://gateway@postgres:5432/records
+      SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://vllm:8000}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-nemotron-ar}
+      SYSTEMONE_RECORDS: ${SYSTEMONE_RECORDS:-postgresql://gateway@postgres:5432/records}
       # Apart from the URL, where some characters would need escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a password for the records' database}
-    depends_on:
-      postgres: {condition: service_healthy}
 
   vllm:
-    extends: {file: compose.yaml, service: vllm}
+    extends: {file: services.yaml, service: vllm-on-one-gpu}
+    command:
+      - ${MODEL:-nvidia/Nemotron-Labs-Diffusion-8B}
+      - '--hf-overrides={"ar_mode": true}'
+      - --max-model-len=${MAX_MODEL_LEN:-auto}
+      - --scheduling-policy=priority
 
   postgres:
     image: postgres:17.6
@@ -37,3 +42,12 @@ volumes:
   models:
   gateway-cache:
   records:
+
+---
+# Apart from `extends`, as services.yaml explains.
+services:
+  gateway:
+    depends_on:
+      postgres: {condition: service_healthy}
+      # So that the gateway is stopped first, and drains.
+      vllm: {condition: service_started}

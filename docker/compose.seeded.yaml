@@ -5,10 +5,8 @@ services:
   gateway:
     extends: {file: services.yaml, service: gateway}
     environment:
-      SYSTEMONE_UPSTREAM: http://vllm:8000
-      SYSTEMONE_BACKEND: nemotron
-    # So that the gateway is stopped first, and drains.
-    depends_on: [vllm]
+      SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://vllm:8000}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-nemotron}
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}
@@ -19,9 +17,9 @@ services:
       dockerfile: docker/seeded.Dockerfile
       args:
         # On an image of the fork, which has these reads itself, the plug-in stands aside.
-        BASE: ${SEEDED_IMAGE:-${VLLM_IMAGE:-vllm/vllm-openai:v0.35.0}}
+        BASE: ${SEEDED_IMAGE:-${VLLM_IMAGE:-vllm/vllm-openai:v0.36.0}}
     environment:
-      # For the fork. 0.35.0 has no other runner.
+      # For the fork. Stock vLLM has no other runner.
       VLLM_USE_V2_MODEL_RUNNER: "1"
     command:
       - ${MODEL:-nvidia/Nemotron-Labs-Diffusion-8B}
@@ -34,3 +32,10 @@ services:
 volumes:
   models:
   gateway-cache:
+
+---
+# Apart from `extends`, as services.yaml explains.
+services:
+  gateway:
+    # So that the gateway is stopped first, and drains.
+    depends_on: [vllm]

@@ -5,11 +5,11 @@ services:
   gateway:
     extends: {file: services.yaml, service: gateway}
     environment:
-      SYSTEMONE_UPSTREAM: http://vllm:8000
-      SYSTEMONE_BACKEND: ar
-      SYSTEMONE_MEDIA: audio
+      SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://vllm:8000}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-ar}
+      SYSTEMONE_MEDIA: ${SYSTEMONE_MEDIA-audio}
       # Beside speculative decoding, this vLLM loses logprob_token_ids.
-      SYSTEMONE_SCORES: top-k
+      SYSTEMONE_SCORES: ${SYSTEMONE_SCORES-top-k}
     # For its tokenizer.json.
     volumes:
       - &checkpoint
@@ -17,8 +17,6 @@ services:
         source: ${SPEECHLM_DIR:?set SPEECHLM_DIR to the absolute path of a vLLM-ready SpeechLM checkpoint}
         target: /model
         read_only: true
-    # So that the gateway is stopped first, and drains.
-    depends_on: [vllm]
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}
@@ -42,3 +40,10 @@ services:
 volumes:
   models:
   gateway-cache:
+
+---
+# Apart from `extends`, as services.yaml explains.
+services:
+  gateway:
+    # So that the gateway is stopped first, and drains.
+    depends_on: [vllm]

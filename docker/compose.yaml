@@ -6,10 +6,8 @@ services:
   gateway:
     extends: {file: services.yaml, service: gateway}
     environment:
-      SYSTEMONE_UPSTREAM: http://vllm:8000
-      SYSTEMONE_BACKEND: nemotron-ar
-    # So that the gateway is stopped first, and drains.
-    depends_on: [vllm]
+      SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://vllm:8000}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-nemotron-ar}
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}
@@ -22,3 +20,10 @@ services:
 volumes:
   models:
   gateway-cache:
+
+---
+# Apart from `extends`, as services.yaml explains.
+services:
+  gateway:
+    # So that the gateway is stopped first, and drains.
+    depends_on: [vllm]

@@ -1,4 +1,8 @@
 # What the compose files have in common. It is not one itself.
+#
+# A preset gives the gateway a setting as ${NAME-value}, since a plain value would beat the one in .env.
+# It gives `depends_on` in a second YAML document, which Compose merges like a second file. Some releases of
+# Compose refuse or drop that key where it meets `extends`.
 services:
   gateway:
     build:
@@ -12,12 +16,11 @@ services:
       - path: .env
         required: false
     environment:
-      SYSTEMONE_API_KEY: ${API_KEY:?set API_KEY to the key that callers must send}
-      SYSTEMONE_HOST: 0.0.0.0
-      SYSTEMONE_PORT: "8011"
+      API_KEY: ${API_KEY:?set API_KEY to the key that callers must send}
+      SYSTEMONE_PORT: ${SYSTEMONE_PORT:-8011}
       HF_TOKEN: ${HF_TOKEN:-}
     ports:
-      - ${PUBLISH:-127.0.0.1:8011}:8011
+      - ${PUBLISH:-127.0.0.1:${SYSTEMONE_PORT:-8011}}:${SYSTEMONE_PORT:-8011}
     # Not vLLM's cache: that one belongs to root, and the gateway could not write to it.
     volumes:
       - gateway-cache:/cache
@@ -26,7 +29,7 @@ services:
         - CMD
         - python
         - -c
-        - import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:8011/ready')
+        - import urllib.request as u; u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:${SYSTEMONE_PORT:-8011}/ready')
       interval: 10s
       start_period: 30m
     read_only: true
@@ -39,7 +42,7 @@ services:
 
   # It publishes no port, because vLLM has routes that run the model with no key.
   vllm:
-    image: ${VLLM_IMAGE:-vllm/vllm-openai:v0.35.0}
+    image: ${VLLM_IMAGE:-vllm/vllm-openai:v0.36.0}
     entrypoint: [vllm, serve]
     environment:
       HF_TOKEN: ${HF_TOKEN:-}

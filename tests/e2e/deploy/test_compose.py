@@ -7,10 +7,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+import yaml
 
 from gateway.config.settings import Settings
 from gateway.config.sources import ENVIRONMENT_PREFIX
-from tests.e2e.deploy.programs import PRESETS, REQUIRED, Compose, run
+from tests.e2e.deploy.programs import PRESETS, REQUIRED, Compose, conda_program, run
+from tests.support import ROOT
 from tests.support.postgres import PASSWORD, running_postgres
 from tests.support.requests import decide
 from tests.support.serving import gateway_process
@@ -29,6 +31,22 @@ STANDINS = {
     "compose.gemma.yaml": "gemma",
     "compose.speechlm.yaml": "speculative",
 }
+OLDEST_COMPOSE = "2.26.0"
+OTHER_COMPOSES = (
+    "2.26.1 2.27.0 2.27.2 2.29.0 2.29.5 2.29.7 2.32.4 2.33.0 2.38.1 2.38.2 2.39.0 2.39.2 2.40.1 "
+    "5.0.0 5.0.1 5.0.2 5.1.0 5.1.1 5.1.4"
+)
+EVERY_SETTING = {ENVIRONMENT_PREFIX + name.upper(): "9000" for name in Settings.model_fields}
+
+
+def with_env_file(compose, folder, text):
+    copy = Compose(compose.program, Path(shutil.copytree(compose.folder, folder / "docker")))
+    (copy.folder / ".env").write_text(text)
+    return copy
+
+
+def with_every_setting(compose, folder):
+    return with_env_file(compose, folder, "".join(f"{name}={text}\n" for name, text in EVERY_SETTING.items()))
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -49,7 +67,7 @@ def test_only_the_gateway_is_published_and_only_on_loopback(compose, preset):
     }
     assert published == {"gateway": [("127.0.0.1", 8011)]}
     assert not any(service.get("network_mode") for service in services.values())
-    assert services["gateway"]["environment"]["SYSTEMONE_API_KEY"] == REQUIRED["API_KEY"]
+    assert services["gateway"]["environment"]["API_KEY"] == REQUIRED["API_KEY"]
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -73,8 +91,7 @@ def test_the_gateway_is_confined_and_given_time_to_drain(compose, preset):
     assert any(volume["target"] == "/cache" for volume in gateway["volumes"])
     minutes, seconds = re.fullmatch(r"(\d+)m(\d+)s", gateway["stop_grace_period"]).groups()
     assert 60 * int(minutes) + int(seconds) > Settings().upload_timeout + Settings().timeout
-    known = {ENVIRONMENT_PREFIX + name.upper() for name in Settings.model_fields}
-    assert gateway["environment"].keys() - known - {"PGPASSWORD"} == {"HF_TOKEN"}
+    assert gateway["environment"].keys() - EVERY_SETTING.keys() - {"PGPASSWORD"} == {"API_KEY", "HF_TOKEN"}
 
 
 @pytest.mark.parametrize("preset", WITH_VLLM)
@@ -119,7 +136,7 @@ def test_the_presets_settings_suit_its_backend(compose, preset):
 def test_the_embedded_preset_installs_the_engine_and_names_no_backend(compose):
     [gateway] = compose.services("compose.embedded.yaml", EXTRAS="otel").values()
     assert gateway["build"]["args"]["EXTRAS"] == "local,otel"
-    assert gateway["environment"]["SYSTEMONE_UPSTREAM"] == ""
+    assert "SYSTEMONE_UPSTREAM" not in gateway["environment"]
 
 
 def test_the_records_preset_installs_the_extra_and_reaches_its_database(compose, backend):
@@ -127,7 +144,9 @@ def test_the_records_preset_installs_the_extra_and_reaches_its_database(compose,
     services = compose.services("compose.records.yaml", POSTGRES_PASSWORD=PASSWORD)
     gateway, postgres = services["gateway"], services["postgres"]["environment"]
     assert gateway["build"]["args"]["EXTRAS"] == "records"
-    assert gateway["depends_on"].keys() == {"postgres", "vllm"}
+    default = compose.services("compose.yaml")
+    assert services["vllm"] == default["vllm"]
+    assert gateway["environment"].items() > default["gateway"]["environment"].items()
     url = urlsplit(gateway["environment"]["SYSTEMONE_RECORDS"])
     assert (url.username, url.hostname) == (postgres["POSTGRES_USER"], "postgres")
     assert (url.path, postgres["POSTGRES_PASSWORD"]) == (f"/{postgres['POSTGRES_DB']}", PASSWORD)
@@ -167,10 +186,63 @@ def test_every_vllm_heeds_priority(compose, preset):
 
 
 def test_the_example_env_file_reaches_the_services(compose, tmp_path):
-    copy = Compose(compose.program, Path(shutil.copytree(compose.folder, tmp_path / "docker")))
-    example = (copy.folder / ".env.example").read_text()
-    (copy.folder / ".env").write_text(re.sub(r"^#(?=\w)", "", example, flags=re.MULTILINE))
+    example = (compose.folder / ".env.example").read_text()
+    copy = with_env_file(compose, tmp_path, re.sub(r"^#(?=\w)", "", example, flags=re.MULTILINE))
     services = copy.services("compose.yaml")
     assert services["gateway"]["environment"]["SYSTEMONE_WORKERS"] == "2"
     assert services["vllm"]["command"][0] == "nvidia/Nemotron-Labs-Diffusion-3B"
     assert "API_KEY" not in services["vllm"]["environment"]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_setting_in_the_env_file_beats_the_presets(compose, preset, tmp_path):
+    gateway = with_every_setting(compose, tmp_path).services(preset, MODEL="another")["gateway"]
+    assert {name: gateway["environment"][name] for name in EVERY_SETTING} == EVERY_SETTING
+    [port] = gateway["ports"]
+    assert (port["host_ip"], port["published"], port["target"]) == ("127.0.0.1", "9000", 9000)
+    assert "127.0.0.1:9000/ready" in gateway["healthcheck"]["test"][-1]
+
+
+def test_an_empty_line_takes_a_presets_setting_back_but_keeps_the_records(compose, tmp_path):
+    copy = with_env_file(compose, tmp_path, "SYSTEMONE_BACKEND=\nSYSTEMONE_RECORDS=\n")
+    environment = copy.services("compose.records.yaml")["gateway"]["environment"]
+    assert environment["SYSTEMONE_BACKEND"] == ""
+    assert environment["SYSTEMONE_RECORDS"].startswith("postgresql://")
+
+
+@pytest.mark.parametrize("preset", WITH_VLLM)
+def test_the_gateway_starts_last_and_waits_only_for_its_database(compose, preset):
+    services = compose.services(preset)
+    backend = "router" if "router" in services else "vllm"
+    conditions = {name: one["condition"] for name, one in services["gateway"]["depends_on"].items()}
+    database = {"postgres": "service_healthy"} if "postgres" in services else {}
+    assert conditions == {backend: "service_started"} | database
+
+
+@pytest.mark.parametrize("file", [*PRESETS, "services.yaml"])
+def test_depends_on_never_meets_extends(compose, file):
+    """Compose 2.24.6 refuses it in a service that is extended, and 2.32.1 drops it from one that extends."""
+    for document in yaml.safe_load_all((compose.folder / file).read_text()):
+        for service in document["services"].values():
+            if file == "services.yaml" or "extends" in service:
+                assert "depends_on" not in service
+            if isinstance(service.get("extends"), dict):
+                assert service["extends"]["file"] == "services.yaml"
+
+
+@pytest.mark.parametrize(
+    "release",
+    [OLDEST_COMPOSE, *(pytest.param(one, marks=pytest.mark.slow) for one in OTHER_COMPOSES.split())],
+)
+def test_older_releases_of_compose_read_the_same(compose, release, tmp_path):
+    program = [conda_program(f"docker-compose={release}", "docker-compose")]
+    for newest in (compose, with_every_setting(compose, tmp_path)):
+        for preset in PRESETS:
+            assert Compose(program, newest.folder).services(preset) == newest.services(preset)
+
+
+def test_the_manual_names_the_oldest_compose_that_is_tested():
+    assert (
+        f"Docker Compose {OLDEST_COMPOSE.removesuffix('.0')} or later"
+        in (ROOT / "docs/deployment.md").read_text()
+    )
