@@ -5,6 +5,7 @@ import contextlib
 import errno
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -37,7 +38,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         try:
             arguments = sys.argv[1:] if arguments is None else arguments
-            with hangups_held() if list(arguments[:1]) == ["serve"] else contextlib.nullcontext():
+            if list(arguments[:1]) != ["serve"]:
+                return _run(arguments)
+            # Before the slow imports, since a container's first process ignores a signal that has no handler.
+            signal.signal(signal.SIGTERM, _exit_cleanly)
+            with hangups_held():
                 return _run(arguments)
         finally:
             # None if the caller has closed it.
@@ -78,6 +83,11 @@ def _run(arguments: Sequence[str]) -> int:
             command.set_defaults(run=module.run)
     parsed = parser.parse_args(arguments)
     return int(parsed.run(parsed))
+
+
+def _exit_cleanly(number: int, frame: object) -> None:
+    """uvicorn also raises the signal again once it has drained, and that must not count as a crash."""
+    raise SystemExit(0)
 
 
 def _fail(message: str) -> int:

@@ -5,7 +5,6 @@ import contextlib
 import gc
 import ipaddress
 import os
-import signal
 import socket
 import ssl
 import tempfile
@@ -43,8 +42,6 @@ def serve(source: ConfigSource) -> None:
     _check(gateway)
     configure_logging(settings.log_level)
     app = create_app(gateway)
-    # uvicorn raises the signal again once it has drained, and that must not count as a crash.
-    signal.signal(signal.SIGTERM, _exit_cleanly)
     with contextlib.ExitStack() as sockets:
         listener = sockets.enter_context(_bind(settings))
         listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
@@ -205,7 +202,3 @@ def _announce(settings: Settings, listener: socket.socket) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"{'https' if settings.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
     log.info("listening", extra={"fields": {"url": url}})
-
-
-def _exit_cleanly(number: int, frame: object) -> None:
-    raise SystemExit(0)

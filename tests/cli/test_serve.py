@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -15,6 +16,16 @@ import pytest
 from tests.support.requests import THREE, post
 from tests.support.serving import free_port, gateway_process, wait_until
 from tests.support.standin import StandIn
+
+
+def test_sigterm_is_handled_during_the_start(tmp_path):
+    """A container's first process would otherwise miss it, and serve on until it is killed."""
+    # Reading a pipe holds the start at a known point.
+    os.mkfifo(config := tmp_path / "gateway.yaml")
+    command = [sys.executable, "-m", "gateway", "serve", "--config", config]
+    with subprocess.Popen(command) as process, config.open("w"):
+        process.terminate()
+        assert process.wait(60) == 0
 
 
 @pytest.mark.parametrize("workers", [1, 2])
