@@ -1,4 +1,4 @@
-"""The image's own commands, run with no Docker engine, and the other ways to install the base package."""
+"""The images, built and as bare commands, and the other ways to install the base package."""
 
 import contextlib
 import json
@@ -77,6 +77,22 @@ def assert_whole_and_light(client, home: Path, context: Path) -> None:
     packages = {path.name for path in home.glob("lib/*/site-packages/*")}
     assert "gateway" in packages
     assert not packages & {"torch", "transformers", "tests", "schemas"}
+
+
+@pytest.mark.slow
+def test_the_images_are_built_and_answer_when_confined():
+    if not (shutil.which("buildah") and shutil.which("debootstrap")):
+        run("apt-get", "update")
+        run("apt-get", "install", "--yes", "buildah", "debootstrap")
+    report = run(ROOT / "scripts/check-images", "--stand-in", "gateway", "records", "router", "local")
+    print(report)
+    assert re.findall(r"(\w+): answers (.*?):", report) == [
+        ("gateway", "from a head that it fitted"),
+        ("gateway", "from vLLM"),
+        ("records", "from vLLM, with a record"),
+        ("gateway", "through the router"),
+        ("local", "from the embedded engine"),
+    ]
 
 
 def test_the_images_install_and_start_commands(context, backend, tmp_path):
