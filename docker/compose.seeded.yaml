@@ -19,11 +19,13 @@ services:
         # On an image of the fork, which has these reads itself, the plug-in stands aside.
         BASE: ${SEEDED_IMAGE:-${VLLM_IMAGE:-vllm/vllm-openai:v0.36.0}}
     environment:
-      # For the fork. Stock vLLM has no other runner.
+      # For the fork. Stock vLLM has no other runner, and only warns of this.
       VLLM_USE_V2_MODEL_RUNNER: "1"
     command:
       - ${MODEL:-nvidia/Nemotron-Labs-Diffusion-8B}
       - '--diffusion-config={"canvas_length": ${CANVAS:-32}}'
+      # In diffusion mode vLLM otherwise runs only 8 at once.
+      - --max-num-seqs=64
       - --max-logprobs=128
       - --enable-prefix-caching
       - --max-model-len=${MAX_MODEL_LEN:-auto}
