@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: "The teacher of {{ $labels.instance }} is down, busy or has changed."
 
+      - alert: ReloadFailed
+        expr: max by (instance) (systemone_reload_failed) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} still serves its old keys and profiles, and may not start again. Its log says why."
+
       - alert: NoModelReady
         expr: max by (instance) (systemone_ready) == 0
         for: 5m

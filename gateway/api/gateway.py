@@ -98,6 +98,7 @@ class AsyncGateway:
         # Where they are to live, if not on the loop that first needs them.
         self.home_loop: asyncio.AbstractEventLoop | None = None
         self._reloading = asyncio.Lock()
+        self.last_reload_failed = False
 
     @property
     def settings(self) -> Settings:
@@ -286,7 +287,11 @@ class AsyncGateway:
 
     async def reload(self) -> None:
         """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
-        await self._run(self._reload())
+        await self.reload_checked(lambda _: None)
+
+    async def reload_checked(self, check: Callable[[Config], None]) -> None:
+        """`check` runs in a thread, and may refuse the new settings by raising."""
+        await self._run(self._reload(check))
 
     async def start(self, seconds: float | None) -> None:
         """Opens every model, and waits at most so long for their first probes."""
@@ -394,12 +399,17 @@ class AsyncGateway:
         with answering.routed(self.registry, submission) as (served, raw):
             await proxy.relay(served, raw, submission, sink)
 
-    async def _reload(self) -> None:
+    async def _reload(self, check: Callable[[Config], None]) -> None:
         async with self._reloading:
-            config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
-            keys = Keyring(config.server, self.keys)
-            await self.registry.replace(config)
-            self.keys = keys
+            try:
+                config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
+                keys = Keyring(config.server, self.keys)
+                await asyncio.to_thread(check, config)
+                await self.registry.replace(config)
+            except Exception:
+                self.last_reload_failed = True
+                raise
+            self.keys, self.last_reload_failed = keys, False
 
 
 def _with_fixed_settings(config: Config, first: Settings) -> Config:

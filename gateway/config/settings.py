@@ -184,6 +184,9 @@ class ServerSettings(_Group):
     tls_cert: _Path | None = _setting(None, "a PEM certificate chain")
     tls_key: _Path | None = _setting(None, "its PEM private key")
     keep_alive: float = _setting(120.0, "seconds that an idle connection stays open", ge=1)
+    reload_interval: float = _setting(
+        0.0, "seconds between looks for a changed config file, keys or profiles; 0 waits for SIGHUP", ge=0
+    )
     log_level: Literal["debug", "info", "warning", "error"] = _setting("info", "info logs each request")
     otel: bool = _setting(False, "export OpenTelemetry spans; needs the otel extra")
     no_auth: bool = _setting(False, "listen beyond loopback with no key")

@@ -18,6 +18,7 @@ from fastapi import FastAPI
 from uvicorn.loops.auto import auto_loop_factory
 
 from gateway.api.gateway import AsyncGateway
+from gateway.api.reload_checks import NO_HEADS
 from gateway.config.settings import Settings
 from gateway.config.sources import ConfigSource
 from gateway.config.text_files import Texts, remembering
@@ -25,7 +26,7 @@ from gateway.core.errors import ConfigurationError, GatewayError
 from gateway.http.app import create_app
 from gateway.http.middleware.logs import configure_logging, log
 from gateway.http.middleware.metrics import MULTIPROCESS_FOLDER
-from gateway.http.reloading import reload_on_hangup
+from gateway.http.reloading import Reloader
 from gateway.http.service import HEAD_START_SECONDS
 from gateway.http.workers import ParentLink, Workers
 
@@ -37,28 +38,32 @@ _LAST_BYTES_SECONDS = 2.0
 
 
 def serve(source: ConfigSource) -> None:
+    # uvicorn raises the signal again once it has drained, and that must not count as a crash. It is set before
+    # anything loads, since a container's first process never gets a signal that it has no handler for.
+    signal.signal(signal.SIGTERM, _exit_cleanly)
     with remembering({}) as texts:
         gateway = AsyncGateway.from_source(source)
     settings = gateway.settings
     _check(gateway)
     configure_logging(settings.log_level)
     app = create_app(gateway)
-    # uvicorn raises the signal again once it has drained, and that must not count as a crash.
-    signal.signal(signal.SIGTERM, _exit_cleanly)
     with contextlib.ExitStack() as sockets:
         listener = sockets.enter_context(_bind(settings))
         listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
         if settings.workers == 1:
+            reloader = Reloader(gateway, texts)
             texts.clear()
             with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
-                runner.run(_serve_alone(gateway, app, listeners))
+                runner.run(_serve_alone(gateway, app, listeners, reloader))
         else:
             _serve_workers(gateway, listeners, texts)
 
 
-async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[socket.socket]) -> None:
+async def _serve_alone(
+    gateway: AsyncGateway, app: FastAPI, listeners: list[socket.socket], reloader: Reloader
+) -> None:
     server = uvicorn.Server(uvicorn.Config(app, **_options(gateway)))
-    reload_on_hangup(gateway)
+    reloader.start()
 
     async def first_probes() -> ConfigurationError | None:
         await gateway.start(None)
@@ -78,6 +83,7 @@ async def _serve_alone(gateway: AsyncGateway, app: FastAPI, listeners: list[sock
     finally:
         refusal = probes.result() if probes.done() else None
         probes.cancel()
+        reloader.stop()
         await gateway.close()
     if refusal:
         raise refusal
@@ -103,14 +109,16 @@ def _work(source: ConfigSource, first: Settings, listeners: list[socket.socket],
     configure_logging(first.log_level)
     parent = ParentLink(pipe)
 
+    def report(texts: Texts | None) -> None:
+        parent.tell("reload failed" if texts is None else "reloaded", texts)
+
     async def run() -> None:
         with remembering(parent.texts):
             gateway = AsyncGateway.from_source(source, started_with=first)
+        reloader = Reloader(gateway, parent.texts, report)
         parent.texts.clear()
         config = uvicorn.Config(create_app(gateway), workers=first.workers, **_options(gateway))
-        reload_on_hangup(
-            gateway, lambda texts: parent.tell("reload failed" if texts is None else "reloaded", texts)
-        )
+        reloader.start()
         parent.tell("started")
         await uvicorn.Server(config).serve(listeners)
 
@@ -159,9 +167,7 @@ def _check(gateway: AsyncGateway) -> None:
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )
     if not all(served.watchers or served.profiles.has_heads for served in gateway.registry.models.values()):
-        raise ConfigurationError(
-            "--backend none answers only from heads. Add a --profile that `fit` gave one."
-        )
+        raise ConfigurationError(NO_HEADS)
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise ConfigurationError("TLS needs both --tls-cert and --tls-key.")
     if settings.tls_cert:

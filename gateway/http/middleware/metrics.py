@@ -60,6 +60,7 @@ class Metrics:
         self._backend_reads = gauge("backend_reads", "Reads at the backend.")
         self._ready = gauge("ready", "Workers with a model that is probed and answers.")
         self._model_ready = gauge("model_ready", "The same, for each model of the config file.", "model")
+        self._reload_failed = gauge("reload_failed", "Workers whose last reload failed, and changed nothing.")
         by_model = counter(
             "model_requests", "Requests, for each model of the config file.", "model", "status"
         )
@@ -98,6 +99,7 @@ class Metrics:
         self._backend_reads.set(sum(one.limiter.reads_inside for one in admissions))
         ready = {name for name, served in registry.models.items() if served.problem is None}
         self._ready.set(any(served.can_serve for served in registry.models.values()))
+        self._reload_failed.set(self._gateway.last_reload_failed)
         self._models_seen.update(filter(None, registry.models))
         for name in self._models_seen:
             self._model_ready.labels(name).set(name in ready)

@@ -35,6 +35,7 @@ CASES = [
         {'teacher_audits_total{instance="a",result="dropped"}': "0+1x70"},
         {'teacher_audits_total{instance="a",result="dropped"}': "0 1x70"},
     ),
+    ("ReloadFailed", {'reload_failed{instance="a"}': "2x10"}, {'reload_failed{instance="a"}': "0x8 2x2"}),
     ("NoModelReady", {'ready{instance="a"}': "0x10"}, {'ready{instance="a"}': "2x10"}),
 ]
 
