@@ -52,7 +52,8 @@ def test_the_most_relevant_comes_first_and_ties_keep_their_order(knowing, path, 
         wait_until(lambda: [one for one in caplog.records if getattr(one, "fields", {}).get("states") == 4])
     assert [one["index"] for one in found] == [1, 0, 2, 3]
     assert found[0]["relevance_score"] > 0.9 > 0.1 > found[1]["relevance_score"]
-    assert found[0].get("document") == ({"text": DOCUMENTS[1]} if path == "/rerank" else None)
+    assert found[0].get("document") == {"text": DOCUMENTS[1]}
+    assert "document" not in ranked(knowing, path=path, return_documents=False)[0]
     refusal(knowing.post(path, json={}, headers={"authorization": "Bearer wrong"}), 401)
 
 
@@ -112,6 +113,25 @@ def test_objects_are_ranked_by_their_text_or_by_the_fields_named(shared):
     )
 
 
+def test_vllms_content_parts_are_read_as_their_text(shared):
+    def parts(*texts):
+        return {"content": [{"type": "text", "text": text} for text in texts]}
+
+    _, client = shared()
+    expected = scores(client, ["One.\nTwo.", "Three."])
+    assert scores(client, [parts("One.", "Two."), "Three."], query=parts(QUERY)) == expected
+    [alone] = ranked(client, parts("One.", "Two."))
+    assert alone["relevance_score"] == expected[0]
+    assert alone["document"] == {"multi_modal": parts("One.", "Two.")["content"]}
+
+
+def test_a_picture_outside_the_named_fields_goes_unread(shared):
+    _, client = shared()
+    documents = [{"text": "A cat.", "image": PNG_URL, "url": "https://a.example/cat"}]
+    assert scores(client, documents, rank_fields=["text"]) == scores(client, ["A cat."])
+    assert scores(client, [{"text": "A cat.", "file": "cats.pdf"}]) == scores(client, ["A cat."])
+
+
 @pytest.mark.parametrize(
     ("fields", "param", "words"),
     [
@@ -123,9 +143,18 @@ def test_objects_are_ranked_by_their_text_or_by_the_fields_named(shared):
         ({"documents": [{"body": "a"}]}, "documents.0", "rank_fields"),
         (
             {"documents": [{"content": [{"type": "image_url", "image_url": PNG_URL}]}]},
-            "documents.0",
+            "documents.0.content.0",
             "as text",
         ),
+        ({"documents": ["a", PNG_URL]}, "documents.1", "as text"),
+        ({"documents": [PNG_URL.partition(",")[2]]}, "documents.0", "as text"),
+        ({"documents": [{"text": PNG_URL}]}, "documents.0.text", "as text"),
+        ({"documents": [{"text": "A cat.", "image": PNG_URL}]}, "documents.0.image", "rank_fields"),
+        ({"documents": [{"text": "A cat.", "image": "https://a.example/1"}]}, "documents.0.image", "as text"),
+        ({"documents": [{"a": "b", "c": [PNG_URL]}], "rank_fields": ["a", "c"]}, "documents.0.c", "as text"),
+        ({"query": PNG_URL}, "query", "as text"),
+        ({"query": {"content": [{"type": "image_url", "image_url": PNG_URL}]}}, "query.content.0", "as text"),
+        ({"query": 5}, "query", "string"),
         ({"documents": ["a"] * 1001}, "documents", "at most 1000"),
         ({"rank_fields": ["text", "titel"]}, "rank_fields", "'titel'"),
         ({"top_n": -1}, "top_n", "0"),
@@ -201,7 +230,7 @@ def test_coheres_first_client(knowing):
         assert {one.index: one.relevance_score for one in reply.results} == scores(knowing, top_n=2)
         assert (reply.results[0].document.text, reply.results[0].document.id) == (DOCUMENTS[1], "1")
         assert reply.id and reply.meta.tokens.input_tokens > 0
-        assert client.rerank(query=QUERY, documents=DOCUMENTS).results[0].document is None
+        assert client.rerank(query=QUERY, documents=DOCUMENTS).results[0].document.text == DOCUMENTS[1]
         with pytest.raises(cohere.BadRequestError) as caught:
             client.rerank(query=QUERY, documents=["a", LONG])
         assert caught.value.body["message"].startswith("documents.1: ")

@@ -8,7 +8,7 @@ from gateway.config.aliases import is_alias
 from gateway.core import prompts
 from gateway.core.decision import TROUBLE, YES, Estimate, Item, Outcome
 from gateway.core.errors import GatewayError, InvalidRequestError, PromptTooLongError, WindowTooLongError
-from gateway.dialects.rerank.documents import as_object, states_of
+from gateway.dialects.rerank.documents import as_returned, query_of, states_of
 from gateway.dialects.rerank.models import RerankRequest
 from gateway.dialects.shared.batches import LEAST_STATE, ParsedBatch, check_state_count
 from gateway.dialects.shared.diagnostics import diagnostics_of, flags_of
@@ -25,30 +25,29 @@ _CUTTING = ("max_tokens_per_doc", "max_chunks_per_doc", "max_tokens_per_query", 
 _TOO_LONG = "max_tokens_exceeded"
 
 
-def parse(raw: RawRequest, returns_documents: bool = False) -> ParsedBatch:
+def parse(raw: RawRequest) -> ParsedBatch:
     _refuse_other_scores(raw.document)
     check_state_count(raw.document.get("documents"), "documents", raw.settings)
     request = validate(RerankRequest, raw.document)
-    if optional_text(request.query) is None:
+    query = query_of(request.query)
+    if optional_text(query) is None:
         raise InvalidRequestError(("query",), "it is empty. Say what to search for.")
     if request.instruction and request.instructions:
         raise InvalidRequestError(("instruction",), "it is another name for `instructions`. Send only one.")
     states = states_of(request.documents, request.rank_fields)
     ignored = IgnoredFields()
     ignored.check(raw.document, _KNOWN)
-    asked = prompts.is_relevant(request.query, optional_text(request.instructions or request.instruction))
+    asked = prompts.is_relevant(query, optional_text(request.instructions or request.instruction))
     items = (Item(_KEY, question_of("noul", asked, None, ())),)
     media = request.media(raw.document, raw.settings, ignored)
-    decision = build_decision(request, raw, LEAST_STATE, items, prompts.QUERY.format(request.query), media)
+    decision = build_decision(request, raw, LEAST_STATE, items, prompts.QUERY.format(query), media)
     model = None if not request.model or is_alias(request.model) else request.model
     shared = ParsedRequest(
         decision, partial(_score, request), request.cache_salt, request.low_priority, model
     )
-    if request.return_documents is not None:
-        returns_documents = request.return_documents
     decisions = [decision.with_state(state) for state in states]
-    render = partial(_render, request, returns_documents, ignored)
-    return ParsedBatch("documents", shared, decisions, render, _blame, prefix=request.query)
+    render = partial(_render, request, ignored)
+    return ParsedBatch("documents", shared, decisions, render, _blame, prefix=query)
 
 
 def _refuse_other_scores(document: Json) -> None:
@@ -75,7 +74,6 @@ def _score(request: RerankRequest, outcome: Outcome) -> Json:
 
 def _render(
     request: RerankRequest,
-    returns_documents: bool,
     ignored: IgnoredFields,
     model: str,
     scored: Sequence[Json | GatewayError],
@@ -83,7 +81,7 @@ def _render(
     results, read, written = [], 0, 0
     for index, (document, one) in enumerate(zip(request.documents, scored, strict=True)):
         assert not isinstance(one, GatewayError)
-        shown = {"document": as_object(document)} if returns_documents else {}
+        shown = {} if request.return_documents is False else {"document": as_returned(document)}
         results.append({"index": index, **one["score"], **shown})
         read, written = read + one["usage"].input_tokens, written + one["usage"].output_tokens
     results.sort(key=lambda result: -result["relevance_score"])

@@ -11,18 +11,19 @@ from gateway.dialects.shared.wire import Wire
 
 def _listed(documents: Any) -> Any:
     """vLLM takes a lone document too."""
-    return [documents] if isinstance(documents, str) else documents
+    return [documents] if isinstance(documents, str | dict) else documents
 
 
-_Document = Annotated[
+_TextOrObject = Annotated[
     Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object", "additionalProperties": True}]})
 ]
 
 
 class RerankRequest(RequestOptions):
-    query: str
-    documents: Annotated[list[_Document], Field(fail_fast=True), BeforeValidator(_listed)] = Field(
-        description="Texts, or objects with a `text` or with `rank_fields`. Each is scored alone, and never cut."
+    query: _TextOrObject = Field(description="A text, or an object whose `content` lists text parts.")
+    documents: Annotated[list[_TextOrObject], Field(fail_fast=True), BeforeValidator(_listed)] = Field(
+        description="Texts, or objects with a `text`, with text parts in `content`, or with `rank_fields`. Each is "
+        "scored alone, and never cut."
     )
     model: str | None = Field(None, description="A model of `/v1/models`. `jev-latest` is the default one.")
     top_n: Annotated[int, Field(ge=0)] | None = Field(None, description="How many to return. 0 is all.")
@@ -32,14 +33,16 @@ class RerankRequest(RequestOptions):
         None, description="The fields of each object that the model sees, in this order. By default, `text`."
     )
     return_documents: bool | None = Field(
-        None, description="Whether each result has its document. By default, only on `/rerank`."
+        None, description="Whether each result has its document. By default it does."
     )
 
 
 class RerankResult(Flagged):
     index: int = Field(description="The document's position in the request, from 0.")
     relevance_score: float = Field(ge=0, le=1, description="The model's probability that it is relevant.")
-    document: dict[str, Any] | None = Field(None, description="As it was sent. A string is put under `text`.")
+    document: dict[str, Any] | None = Field(
+        None, description="As it was sent. A string is put under `text`, and parts under `multi_modal`."
+    )
     x_diagnostics: Diagnostics | None = None
 
 

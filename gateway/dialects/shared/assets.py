@@ -97,15 +97,15 @@ def _image(name: str, given: Any, raw: RawRequest, ignored: IgnoredFields) -> Me
 
 
 def mentions(content: Any, name: str) -> bool:
-    return any(name in text for text in _strings(content))
+    return any(name in text for text in strings_in(content))
 
 
-def _strings(content: Any) -> Iterator[str]:
+def strings_in(content: Any) -> Iterator[str]:
     if isinstance(content, str):
         yield content
     elif isinstance(content, list | dict):
         for one in content.values() if isinstance(content, dict) else content:
-            yield from _strings(one)
+            yield from strings_in(one)
 
 
 def _replace(content: Any, marks: Mapping[str, str]) -> Any:

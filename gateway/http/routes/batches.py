@@ -1,7 +1,5 @@
 """The routes that ask the same about many states: batches and reranking."""
 
-from functools import partial
-
 from fastapi import APIRouter, Request, Response
 
 from gateway.api.batches import ParseBatch
@@ -39,8 +37,8 @@ async def rerank_v2(request: Request) -> Response:
 
 @router.post("/rerank", **_RERANK)
 async def rerank_with_documents(request: Request) -> Response:
-    """The same, with the documents returned by default, as vLLM does"""
-    return await _answer(request, partial(rerank.parse, returns_documents=True))
+    """The same, at vLLM's shortest path"""
+    return await _answer(request, rerank.parse)
 
 
 async def _answer(request: Request, parse: ParseBatch) -> Response:
