@@ -15,7 +15,7 @@ from gateway.engines.base import Call
 from gateway.engines.http.client import Client, Reply
 from gateway.engines.llamacpp import replies
 from gateway.engines.llamacpp.discovery import Adapter, Card
-from gateway.engines.llamacpp.errors import raise_for_status
+from gateway.engines.llamacpp.errors import SharedContextFullError, raise_for_status
 from gateway.engines.llamacpp.replies import Body, Scores
 from gateway.engines.llamacpp.salts import Salts
 from gateway.engines.llamacpp.slots import Slots
@@ -65,6 +65,14 @@ class LlamaReader:
         self._any_whole_token = next(filter(tokenizer.is_whole_text, range(tokenizer.size)))
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
+        if not self._slots.are_shared:
+            try:
+                return await self._run(steps, call)
+            except SharedContextFullError:
+                self._slots.are_shared = True
+        return await self._run(steps, call)
+
+    async def _run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
         """One after another, with like prompts side by side: slots at work together share no cache."""
         longest = max(map(self._positions_for, steps), default=0)
         readings: dict[int, Reading] = {}

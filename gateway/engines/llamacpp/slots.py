@@ -13,13 +13,16 @@ from gateway.engines.llamacpp.salts import Salts
 class Slots:
     """Lets no more work through than the server can start, since its own queue has no priorities.
 
-    Slots share one context by default, and all that are at work fail if it overflows.
+    Slots share one context by default, and all that are at work fail if it overflows. With -np each has its own.
+    The server describes both alike, so only an overflow tells.
     """
 
     def __init__(self, count: int, context: int, salts: Salts) -> None:
         self._count = count
         self._context = context
         self._salts = salts
+        self.are_shared = False
+        self._busy = 0
         # In tokens times slots, so that a slot's even share is a whole number.
         self._capacity = self._free = context * count
         self._arrivals = itertools.count()
@@ -37,6 +40,7 @@ class Slots:
         finally:
             if not share.cancelled():
                 self._free += share.result()
+                self._busy -= 1
             self._admit()
 
     def _admit(self) -> None:
@@ -44,9 +48,13 @@ class Slots:
             *_, tokens, share = self._waiting[0]
             if not share.cancelled():
                 needed = min(self._capacity, max(tokens * self._count, self._context))
-                needed = self._capacity if self._salts.several else needed
-                if needed > self._free:
+                if self._salts.several:
+                    needed = self._capacity
+                if self._busy == self._count or (
+                    needed > self._free and (self.are_shared or self._salts.several)
+                ):
                     return
                 self._free -= needed
+                self._busy += 1
                 share.set_result(needed)
             heapq.heappop(self._waiting)

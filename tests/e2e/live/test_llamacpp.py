@@ -1,5 +1,8 @@
 """SmolLM2-135M with its trained weights, on a real llama-server and on the embedded engine."""
 
+import asyncio
+
+import httpx
 import pytest
 
 from gateway.config.settings import Settings
@@ -85,3 +88,18 @@ def test_one_salt_gets_nothing_from_anothers_cached_prompt(url):
         cached_tokens("first")
         assert cached_tokens("first") > 0
         assert cached_tokens("second") == 0
+
+
+@pytest.mark.parametrize(("flags", "overflows"), [(("-c", 256), True), (("-c", 1024, "-np", 4), False)])
+async def test_long_reads_at_once_are_answered_whether_or_not_slots_share_a_context(gguf, flags, overflows):
+    with real_llamacpp(gguf, *flags, "--cache-ram", 0) as server:
+        async with opened(upstream=server.url) as (engine, _):
+            reads = [Read(((300 + index,) * 150,), (49,)) for index in range(3)]
+            working = asyncio.gather(*(engine.run([read], Call()) for read in reads))
+            most_at_work = 0
+            async with httpx.AsyncClient(trust_env=False, timeout=120) as client:
+                while not working.done():
+                    slots = (await client.get(f"{server.url}/slots")).json()
+                    most_at_work = max(most_at_work, sum(slot["is_processing"] for slot in slots))
+            assert [reading.prompt_tokens for [reading] in await working] == [150] * 3
+    assert overflows or most_at_work > 1

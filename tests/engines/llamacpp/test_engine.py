@@ -250,12 +250,27 @@ async def crowd(server, engine, calls, size, at_once):
     return [body["prompt"][0] - 300 for body in server.bodies()]
 
 
+async def overflow_once(server, engine):
+    """The caller doesn't notice."""
+    failures = [error(500, "Context size has been exceeded.")]
+    server.spoil["/completion"] = lambda reply: failures.pop() if failures else reply
+    await engine.run([Read((PROMPT,), (WHOLE[0],))], Call())
+    assert not failures
+    server.calls.clear()
+
+
+async def test_slots_with_a_context_each_are_all_used(server, engine):
+    assert sorted(await crowd(server, engine, [Call()] * 7, 2000, 4)) == list(range(6))
+
+
 @pytest.mark.parametrize(("size", "at_once"), [(10, 4), (1000, 2)])
 async def test_no_more_is_sent_than_the_slots_and_their_shared_context_hold(server, engine, size, at_once):
+    await overflow_once(server, engine)
     assert sorted(await crowd(server, engine, [Call()] * 7, size, at_once)) == list(range(6))
 
 
 async def test_low_priority_waits_for_the_rest(server, engine):
+    await overflow_once(server, engine)
     calls = [Call(low_priority=low) for low in (True, True, False, True, False, False)]
     assert await crowd(server, engine, calls, 2000, 1) == [0, 2, 4, 1, 3]
 
