@@ -4,10 +4,8 @@ import logging
 import multiprocessing
 from pathlib import Path
 
-# The plug-in extends classes that are internal to vLLM, so it knows one release.
-VLLM_VERSION = "0.36.0"
+from vllm_seeded_reads.seams import changed_seams
 
-_ARCHITECTURE = "NemotronLabsDiffusionModel"
 # Under "vllm", whose handler is the only one that a server has.
 _log = logging.getLogger("vllm.plugins.seeded_reads")
 
@@ -15,19 +13,30 @@ _log = logging.getLogger("vllm.plugins.seeded_reads")
 def register() -> None:
     import vllm
 
-    if _has_own_reads(Path(vllm.__file__).parent):
+    package = Path(vllm.__file__).parent
+    if _has_own_reads(package):
         _say_once("This vLLM has seeded Nemotron reads of its own, so vllm-seeded-reads stands aside.")
-    elif vllm.__version__.partition("+")[0] != VLLM_VERSION:
-        _say_once(f"vllm-seeded-reads is off: it needs vLLM {VLLM_VERSION}, and this is {vllm.__version__}.")
+    elif not (package / "model_executor/models/nemotron_dllm.py").exists():
+        _say_once(
+            f"vllm-seeded-reads is off: vLLM {vllm.__version__} has no Nemotron-Labs-Diffusion that it knows."
+        )
+    elif changed := changed_seams(package):
+        _say_once(
+            f"vllm-seeded-reads is off, since vLLM {vllm.__version__} has changed parts that it uses: "
+            f"{'; '.join(changed)}. Upgrade the plug-in, or serve with a vLLM that its README names."
+        )
     else:
         from vllm.model_executor.models.config import MODELS_CONFIG_MAP
 
         from vllm_seeded_reads.config import ReadConfig
 
-        # By name, since importing a model would start CUDA before vLLM forks.
-        vllm.ModelRegistry.register_model(_ARCHITECTURE, "vllm_seeded_reads.model:NemotronWithReads")
-        # register_model_config would warn of the replacement, whatever model is served.
-        MODELS_CONFIG_MAP[_ARCHITECTURE] = ReadConfig
+        # Checkpoints name the architecture in several ways.
+        for architecture, hook in list(MODELS_CONFIG_MAP.items()):
+            if hook is ReadConfig.__base__:
+                # By name, since importing a model would start CUDA before vLLM forks.
+                vllm.ModelRegistry.register_model(architecture, "vllm_seeded_reads.model:NemotronWithReads")
+                # register_model_config would warn of the replacement, whatever model is served.
+                MODELS_CONFIG_MAP[architecture] = ReadConfig
 
 
 def _has_own_reads(package: Path) -> bool:

@@ -32,8 +32,8 @@ class ReadSampler(MaskedDiffusionSampler):
         self._context = context
         self._reads: dict[int, Read] = {}
 
-    def add_request(self, req_idx: int, sampling_params: SamplingParams) -> None:
-        super().add_request(req_idx, sampling_params)
+    def add_request(self, req_idx: int, sampling_params: SamplingParams, *more: Any, **named: Any) -> None:
+        super().add_request(req_idx, sampling_params, *more, **named)
         # Slots are reused, and a sampler isn't told when one is freed.
         self._reads.pop(req_idx, None)
         if seed := seed_of(sampling_params):
@@ -44,20 +44,20 @@ class ReadSampler(MaskedDiffusionSampler):
             self.sampling_states.num_logprobs[req_idx] = NO_LOGPROBS
 
     def __call__(
-        self, logits: torch.Tensor, input_batch: InputBatch, draft_logits: torch.Tensor | None = None
+        self, logits: torch.Tensor, input_batch: InputBatch, *more: Any, **named: Any
     ) -> SamplerOutput:
         batch, count = input_batch, input_batch.num_reqs
         slots = batch.idx_mapping_np[:count].tolist()
         reads = {index: self._reads[slot] for index, slot in enumerate(slots) if slot in self._reads}
         if not reads:
-            return super().__call__(logits, batch, draft_logits)
+            return super().__call__(logits, batch, *more, **named)
 
         # How much of each request's canvas is in this step: none while its prompt is being computed.
         widths = np.diff(batch.cu_num_logits_np[: count + 1]) * (batch.num_draft_tokens > 0)
         if all(index in reads for index in np.flatnonzero(widths).tolist()):
             output = self._without_denoising(batch, widths)
         else:
-            output = super().__call__(logits, batch, draft_logits)
+            output = super().__call__(logits, batch, *more, **named)
 
         answering, waiting = [], {}
         for index, read in reads.items():

@@ -24,9 +24,11 @@ class ReadScheduler(DiffusionScheduler):
         super().__init__(vllm_config, *args, **kwargs)
 
     def _update_request_with_output(
-        self, request: Request, new_token_ids: list[int], is_stale: bool = False
+        self, request: Request, new_token_ids: list[int], *more: Any, **named: Any
     ) -> tuple[list[int], bool]:
-        result: tuple[list[int], bool] = super()._update_request_with_output(request, new_token_ids, is_stale)
+        result: tuple[list[int], bool] = super()._update_request_with_output(
+            request, new_token_ids, *more, **named
+        )
         if seed_of(request.sampling_params):
             # vLLM next caches all that is computed and not in flight. The canvas must not count: its keys
             # and values saw masks and later tokens, unlike those of a prompt with the same tokens.
@@ -37,14 +39,14 @@ class ReadScheduler(DiffusionScheduler):
 
 
 class AsyncReadScheduler(ReadScheduler, DiffusionAsyncScheduler):
-    def schedule(self, throttle_prefills: bool = False) -> SchedulerOutput:
+    def schedule(self, *given: Any, **named: Any) -> SchedulerOutput:
         # A read sits out while its canvas is in flight. After a whole one, a second forward is wasted.
         # After a cut one, whose tokens count against the context, the next could be cut too, for ever.
         for request in self.running:
             if request.num_output_placeholders and seed_of(request.sampling_params):
                 # The step being scheduled is current_step + 1.
                 request.next_decode_eligible_step = self.current_step + 2
-        return super().schedule(throttle_prefills)
+        return super().schedule(*given, **named)
 
 
 def make_scheduler(*, vllm_config: VllmConfig, **rest: Any) -> ReadScheduler:

@@ -64,22 +64,27 @@ def stock(folder):
         return asyncio.run(observe(Server(url, folder)))
 
 
-@pytest.fixture(scope="module", params=["sync", "async"])
+SERVERS = [
+    pytest.param(((), "async"), id="async"),
+    pytest.param(((), "sync"), id="sync", marks=pytest.mark.slow),
+    pytest.param((("--release", "0.35.0"), "async"), id="0.35.0", marks=pytest.mark.slow),
+]
+
+
+@pytest.fixture(scope="module", params=SERVERS)
 def server(request, folder, stock, tmp_path_factory):
     """It asks for `stock`, so that that server has ended before this one starts."""
-    extras = tmp_path_factory.mktemp("extras")
-    if request.param == "async":
+    extras, (release, scheduling) = tmp_path_factory.mktemp("extras"), request.param
+    if scheduling == "async":
         async_on_cpu.install(extras)
-    with real_vllm(folder, *FLAGS, PYTHONPATH=str(extras)) as url:
-        assert (extras / async_on_cpu.STARTED).exists() == (request.param == "async")
+    with real_vllm(*release, folder, *FLAGS, PYTHONPATH=str(extras)) as url:
+        assert (extras / async_on_cpu.STARTED).exists() == (scheduling == "async")
         yield Server(url, folder)
 
 
 def test_without_the_plugin_the_gateway_refuses_the_server(stock):
     refusal, _ = stock
-    with pytest.raises(
-        ConfigurationError, match=r"ignores the seeded canvas.*vllm-plugin.*ar_mode.*b90977397b80"
-    ):
+    with pytest.raises(ConfigurationError, match=r"ignores the seeded canvas.*vllm-plugin.*log.*ar_mode"):
         raise refusal
 
 
