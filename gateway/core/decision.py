@@ -20,7 +20,7 @@ Source = Literal["head", "model", "both"]
 
 DoubtCode = Literal[
     "unsure", "unfamiliar", "mixed", "ambiguous", "blank", "fields", "uncertified", "not_covered", "near_miss", "alarm",
-    "stage_failed", "upstream",
+    "stage_failed", "upstream", "low_mass",
 ]  # fmt: skip
 # These say that a service is in trouble, and nothing of the state.
 TROUBLE = ("stage_failed", "alarm")

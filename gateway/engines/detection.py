@@ -1,6 +1,7 @@
 """Tells what kind of server a URL leads to. It sends GETs alone, and nothing of a caller's."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from gateway.core.errors import ConfigurationError
 from gateway.engines.http.client import Reply
@@ -24,17 +25,16 @@ _OTHERS = {
 _ON_LAPTOPS = ("Ollama", "LM Studio")
 
 
-async def detect(client: Probes) -> Server | None:
-    """None for one that may be either, behind a router or a key. Raises if it is surely neither."""
-    reply = await client.get("/v1/models")
+async def detect(client: Probes, reply: Reply) -> Server | None:
+    """Takes its /v1/models. None if it may be either, behind a router or a key. Raises if it is surely neither."""
     require_up(reply)
     if reply.status in (401, 403):
         return None
-    owners = [str(card.get("owned_by")) for card in _cards(reply, "data")]
+    owners = [str(card.get("owned_by")) for card in cards_in(reply.json())]
     if ours := next(filter(None, map(_OURS.get, owners)), None):
         return ours
     other = next(filter(None, map(_OTHERS.get, owners)), None)
-    if not other and any("release_date" in card for card in _cards(reply, "models")):
+    if not other and any("release_date" in card for card in cards_in(reply.json(), "models")):
         other = "a System One server"
     if not other and (await client.get("/")).content.startswith(b"Ollama is running"):
         other = "Ollama"
@@ -50,9 +50,15 @@ async def detect(client: Probes) -> Server | None:
     return None
 
 
-def _cards(reply: Reply, key: str) -> list[dict[str, object]]:
-    listed = reply.json().get(key)
+def cards_in(listing: Mapping[str, Any], key: str = "data") -> list[dict[str, Any]]:
+    listed = listing.get(key)
     return [card for card in listed if isinstance(card, dict)] if isinstance(listed, list) else []
+
+
+def served_card(listing: Mapping[str, Any], wanted: str | None) -> dict[str, Any]:
+    """That of the model that is wanted, or of the first that is no adapter. Empty if there is none."""
+    cards = [card for card in cards_in(listing) if isinstance(card.get("id"), str)]
+    return next((card for card in cards if (card["id"] == wanted if wanted else not card.get("parent"))), {})
 
 
 def _advice_for(other: str) -> str:

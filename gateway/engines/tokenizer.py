@@ -57,7 +57,7 @@ class BaseTokenizer(ABC):
     def escape_special_tokens(self, text: str) -> str:
         if self._control_pattern is not None:
             text = self._control_pattern.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
-        return _PLACEHOLDER.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
+        return escape_placeholders(text)
 
     def is_control(self, token: int) -> bool:
         return token in self._control_texts
@@ -160,6 +160,10 @@ class PlainTokenizer(BaseTokenizer):
                 pieces += [self._plain.decode(run), added]
                 run = []
         return "".join([*pieces, self._plain.decode(run)])
+
+
+def escape_placeholders(text: str) -> str:
+    return _PLACEHOLDER.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
 
 
 def find_file(source: str, filename: str) -> Path:

@@ -9,16 +9,18 @@ from gateway.core.errors import ConfigurationError
 from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Reading, Step
 from gateway.engines.base import Call
-from gateway.engines.detection import UNKNOWN_SERVER, detect
+from gateway.engines.detection import UNKNOWN_SERVER, Server, detect, served_card
 from gateway.engines.http.client import Client
 from gateway.engines.http.probes import Probes, failures_as_outages
 from gateway.engines.llamacpp.engine import LlamaCppEngine
+from gateway.engines.tuned_models import TunedForDecisionsError, has_own_prompt, is_listed_as_tuned
 from gateway.engines.vllm.engine import VllmEngine
 
 
 class UpstreamEngine:
     def __init__(self, settings: Settings) -> None:
         self._backend = settings.backend
+        self._wanted = settings.model
         self._client = Client(settings)
         self._vllm = VllmEngine(settings)
         self._llamacpp = LlamaCppEngine(settings)
@@ -27,7 +29,7 @@ class UpstreamEngine:
     async def open(self) -> ModelInfo:
         try:
             with failures_as_outages():
-                server = await detect(Probes(self._client))
+                server = await self._detect(Probes(self._client))
         finally:
             await self._client.close()
         flagged = "llamacpp" if self._backend == "llamacpp" else "vllm"
@@ -43,6 +45,16 @@ class UpstreamEngine:
             if server:
                 raise
             raise ConfigurationError(f"{error.message} {UNKNOWN_SERVER}") from None
+
+    async def _detect(self, probes: Probes) -> Server | None:
+        listing = await probes.get("/v1/models")
+        server = await detect(probes, listing)
+        card = served_card(listing.json(), self._wanted) if self._backend == "auto" else {}
+        if card and (
+            is_listed_as_tuned(card) or (server == "vllm" and await has_own_prompt(probes, card["id"]))
+        ):
+            raise TunedForDecisionsError
+        return server
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
         return await self._engine.run(steps, call)

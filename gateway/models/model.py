@@ -10,7 +10,7 @@ from gateway.engines.base import Call
 from gateway.models.capacity import Capacity
 from gateway.models.identity import Identity
 from gateway.models.scoring_search import Search
-from gateway.models.watcher import DOWN, Watcher
+from gateway.models.watcher import DOWN, Poller
 from gateway.policy.guarantee import Guarantee
 from gateway.policy.store import ProfileStore
 
@@ -22,7 +22,7 @@ class Model(ABC):
     """Callers ask a model what it can do, and never which kind it is. The defaults claim little."""
 
     # Of the backends that it answers with.
-    watchers: Sequence[Watcher[Any]] = ()
+    watchers: Sequence[Poller[Any]] = ()
 
     @abstractmethod
     async def answer(self, decision: Decision, call: Call) -> Outcome: ...
@@ -105,8 +105,12 @@ class Wrapper(Model):
     """A model that adds to another, and is like it in all else."""
 
     def __init__(self, wrapped: Model) -> None:
-        self.wrapped = wrapped
+        self._wrapped = wrapped
         self.watchers = wrapped.watchers
+
+    @property
+    def wrapped(self) -> Model:
+        return self._wrapped
 
     @property
     def names(self) -> list[str]:

@@ -19,6 +19,7 @@ from gateway.models.model import Model
 from gateway.models.remote import RemoteModel, RemoteWatcher
 from gateway.models.served import ServedModel
 from gateway.models.supervisor import Supervisor
+from gateway.models.upstream import UpstreamModel, UpstreamWatcher
 from gateway.policy.guarantee import Guarantee
 from gateway.policy.policy import HEAD, OWN_MODEL
 from gateway.policy.store import ProfileStore, require_model
@@ -147,12 +148,18 @@ class ModelRegistry:
         # An unchanged backend keeps its connections, its weights and its caches.
         unchanged = old and not old.stages and _engine_settings(old.settings) == _engine_settings(settings)
         kept: Any = old.watchers[0] if old and unchanged else None
+
+        def own_route() -> RemoteWatcher:
+            return RemoteWatcher(self._backends.server(settings), name)
+
+        def prompts() -> Supervisor:
+            return Supervisor(self._backends.engine(settings), settings.result_cache, name)
+
         if settings.backend == "systemone":
-            return RemoteModel(
-                name, settings, kept or RemoteWatcher(self._backends.server(settings), name), admission
-            )
-        supervisor = kept or Supervisor(self._backends.engine(settings), settings.result_cache, name)
-        return LanguageModel(name, settings, supervisor, admission)
+            return RemoteModel(name, settings, kept or own_route(), admission)
+        if settings.backend == "auto" and settings.upstream:
+            return UpstreamModel(name, settings, kept or UpstreamWatcher(prompts(), own_route()), admission)
+        return LanguageModel(name, settings, kept or prompts(), admission)
 
     async def _drain(self, model: ServedModel) -> None:
         while model.users:  # noqa: ASYNC110 (an event would cost every request)

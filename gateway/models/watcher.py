@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from gateway.core.errors import BackendError, BackendUnavailableError, GatewayError, OverloadedError
 from gateway.engines.errors import CallFailedError
+from gateway.engines.tuned_models import TunedForDecisionsError
 
 log = logging.getLogger("gateway")
 
@@ -18,17 +19,56 @@ _POLL_SECONDS = 1.0
 DOWN = "The backend is down or still loading. Try again shortly."
 
 
-class Watcher(ABC, Generic[S]):
-    def __init__(self, name: str) -> None:
+class Poller(ABC, Generic[S]):
+    """Looks at a backend every second, and at once when it is lost."""
+
+    def __init__(self) -> None:
         self.session: S | None = None
-        # Still known while the backend is down.
-        self.last_session: S | None = None
         # What is wrong, while there is no session.
         self.problem: GatewayError | None = None
-        self._log_fields = {"name": name} if name else {}
+        self.lost = asyncio.Event()
         self._tried = asyncio.Event()
-        self._lost = asyncio.Event()
-        self._watching: asyncio.Task[None] | None = None
+        self._polling: asyncio.Task[None] | None = None
+
+    @abstractmethod
+    async def look(self) -> None: ...
+
+    @abstractmethod
+    async def release(self) -> None:
+        """Of all that looking has opened."""
+
+    def start(self) -> None:
+        self._polling = self._polling or asyncio.create_task(self._poll())
+
+    async def first_attempt(self) -> None:
+        self.start()
+        await self._tried.wait()
+
+    async def close(self) -> None:
+        if self._polling is not None:
+            self.session = None
+            self._polling.cancel()
+            await asyncio.wait([self._polling])
+            self._polling = None
+            self._tried.set()
+            await self.release()
+
+    async def _poll(self) -> None:
+        while True:
+            await self.look()
+            self._tried.set()
+            self.lost.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await self.lost.wait()
+
+
+class Watcher(Poller[S]):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        # Still known while the backend is down.
+        self.last_session: S | None = None
+        self._log_fields = {"name": name} if name else {}
         self._recheck: asyncio.Task[None] | None = None
 
     @abstractmethod
@@ -45,23 +85,25 @@ class Watcher(ABC, Generic[S]):
     @abstractmethod
     async def _close(self) -> None: ...
 
-    def start(self) -> None:
-        self._watching = self._watching or asyncio.create_task(self._watch())
+    async def look(self) -> None:
+        try:
+            if self.session:
+                await self._check()
+            else:
+                self.session = self.last_session = await self._open()
+                self.problem = None
+        except TunedForDecisionsError:
+            raise
+        except Exception as error:
+            self._lose(_as_problem(error))
 
-    async def first_attempt(self) -> None:
-        self.start()
-        await self._tried.wait()
-
-    async def close(self) -> None:
-        if self._watching is not None:
-            self.session = None
-            tasks = [task for task in (self._watching, self._recheck) if task]
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-            self._watching = self._recheck = None
-            self._tried.set()
-            await self._close()
+    async def release(self) -> None:
+        self.session = None
+        if self._recheck:
+            self._recheck.cancel()
+            await asyncio.wait([self._recheck])
+            self._recheck = None
+        await self._close()
 
     async def diagnose(self, session: S, error: GatewayError) -> GatewayError:
         """What to tell a caller whose call failed as in an outage. It is one only if other calls fail too."""
@@ -91,22 +133,6 @@ class Watcher(ABC, Generic[S]):
             if session is self.session:
                 self._lose(_as_problem(error))
 
-    async def _watch(self) -> None:
-        while True:
-            try:
-                if self.session:
-                    await self._check()
-                else:
-                    self.session = self.last_session = await self._open()
-                    self.problem = None
-            except Exception as error:
-                self._lose(_as_problem(error))
-            self._tried.set()
-            self._lost.clear()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_SECONDS):
-                    await self._lost.wait()
-
     def _require_same(self, session: S) -> None:
         """After a call. If the backend was probed again meanwhile, there is no telling which one answered."""
         if session is not self.session and self.session is not None:
@@ -120,7 +146,7 @@ class Watcher(ABC, Generic[S]):
             self._log(logging.WARNING, "not ready", reason=problem.message)
         self.session = None
         self.problem = problem
-        self._lost.set()
+        self.lost.set()
 
     def _log(self, level: int, message: str, **fields: object) -> None:
         log.log(level, message, extra={"fields": self._log_fields | fields})

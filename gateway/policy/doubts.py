@@ -14,6 +14,7 @@ AMBIGUOUS = Doubt(
 BLANK = Doubt("blank", "The state is blank.")
 UNCERTIFIED = Doubt("uncertified", "The profile has no certified threshold for this question.")
 UPSTREAM = Doubt("upstream", "The server that answered asks for a review.")
+LOW_MASS = Doubt("low_mass", "The server says that its model wanted to write none of the options.")
 IN_WINDOWS = Doubt("not_covered", "It was read in windows, and its profile was not fitted that way.")
 
 

@@ -1,11 +1,13 @@
 """Another System One server as a model: a second gateway, and a stand-in for the hosted service's ways."""
 
 import json
+from functools import partial
 
 import pytest
 from starlette.responses import PlainTextResponse
 
 from gateway import ConfigurationError
+from gateway.policy.profile_file import read_profile
 from tests.support.configs import URGENT, write_profile
 from tests.support.labelled import run, write_rows
 from tests.support.requests import PNG_URL, THREE, answers, choice, decide, noul, post, refusal, score
@@ -263,6 +265,46 @@ def test_a_fit_survives_rounded_certainty_and_holds_for_one_version(command, tmp
             server.model = "jev-9.1.0"
             assert post(client, {"team": TEAM}, "ticket 1:").status_code == 503
             wait_until(lambda: "jev-9.1.0" in str(client.served.problem))
+
+
+def beside_the_answers(reply, mass):
+    reply["diagnostics"] = {key: {"label_mass": mass} for key in reply["answers"]}
+
+
+def in_the_answers(reply, mass):
+    for answer in reply["answers"].values():
+        answer["x_label_mass"] = mass
+
+
+@pytest.mark.parametrize("report", [beside_the_answers, in_the_answers], ids=["vLLM", "SGLang"])
+def test_an_answer_with_almost_no_label_mass_is_flagged_and_never_automated(report, tmp_path):
+    rows, out = write_rows(tmp_path / "rows.jsonl", topic_rows(200)), tmp_path / "profile"
+    with hosted(certain) as server:
+        flags = [
+            "--backend",
+            "systemone",
+            "--upstream",
+            server.url,
+            "--method",
+            "model",
+            "--max-error",
+            "0.15",
+        ]
+        for mass in (0.0097, 0.9):
+            server.spoil = partial(report, mass=mass)
+            # The second run of each takes its answers from the cache.
+            for _ in range(2):
+                run("fit", rows, "--out", out, "--cache-dir", tmp_path / str(mass), *flags)
+                assert read_profile(out).questions[0].policy.is_certified == (mass == 0.9)
+        with served(**server.as_model(profile=out)) as client:
+            assert answers(client, {"team": TEAM}, "ticket 1:")["team"]["x_review"] is False
+            server.spoil = partial(report, mass=0.0097)
+            for answer in answers(client, {"team": TEAM, "unfitted": noul()}, "ticket 1:").values():
+                assert (answer["x_low_mass"], answer["x_review"], answer["x_review_code"]) == (
+                    True,
+                    True,
+                    "low_mass",
+                )
 
 
 def test_new_weights_under_an_old_name_are_not_answered_from_the_cache(tmp_path, capsys):

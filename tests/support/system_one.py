@@ -12,20 +12,9 @@ from starlette.routing import Route
 from gateway.config.settings import Settings
 from gateway.engines.systemone.client import SystemOneClient
 from tests.support.serving import serving
+from tests.support.standin.decisions import leaning, outcomes_of
 
 _CANARY = "The sky is blue."
-
-
-def outcomes_of(question):
-    if question["type"] == "noul":
-        return ["yes", "no"]
-    criteria = question["criteria"]
-    return list(criteria) if question["type"] == "choice" else [str(level) for level in range(len(criteria))]
-
-
-def leaning(outcomes, top, share):
-    rest = (1 - share) / (len(outcomes) - 1)
-    return {name: share if name == top else rest for name in outcomes}
 
 
 class Hosted:

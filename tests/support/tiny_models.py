@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import string
 from pathlib import Path
 from typing import Any
 
 import numpy
 from safetensors.numpy import save_file
+from tokenizers import Tokenizer
 
 from tests.support.standin import MASK, tokenizer_folder
 
@@ -43,6 +45,7 @@ _NEMOTRON_TEMPLATE = (
     "<|im_start|>system\n<|im_end|>\n{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
     "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n<think></think>{% endif %}"
 )
+DECISION_PROMPT = "<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n"
 _GEMMA_TEMPLATE = (
     "<bos>{% for m in messages %}<|turn>{{ m.role }}\n{{ m.content }}<turn|>\n"
     "{% endfor %}{% if add_generation_prompt %}<|turn>model\n{% endif %}"
@@ -61,6 +64,34 @@ def nemotron(folder: Path) -> Path:
     for index in range(2):
         shapes |= _layer(f"encoder.layers.{index}", ("input", "post_attention"))
     _write_weights(folder, {f"{name}.weight": shape for name, shape in shapes.items()}, norm_spread=0.2)
+    return folder
+
+
+def nemotron_for_decision(folder: Path) -> Path:
+    """Nemotron's weights, as a model that was tuned for decisions. The prompt is made up."""
+    config = json.loads((nemotron(folder) / "config.json").read_text())
+    _write_json(
+        folder / "config.json",
+        config | {"architectures": ["NemotronForDecision"], "model_type": "ministral3"},
+    )
+    mask = Tokenizer.from_file(str(folder / "tokenizer.json")).id_to_token(MASK)
+    (folder / "decision_template.jinja").write_text(DECISION_PROMPT.format("{{ decision_content }}") + mask)
+    labels = {"choice": list(string.ascii_letters[:30]), "score": list(string.digits), "noul": ["A", "B"]}
+    limits = {"max_questions": 64, "max_input_tokens": 1024}
+    _write_json(folder / "decision.json", {"noul_options": ["false", "true"], "labels": labels} | limits)
+    return folder
+
+
+def qwen3(folder: Path) -> Path:
+    """A chat model for which vLLM has a /v1/systemone, though it was not tuned for decisions."""
+    size = _write_tokenizer(folder, "chatml", _NEMOTRON_TEMPLATE, "<|im_end|>")
+    config = {"architectures": ["Qwen3ForCausalLM"], "model_type": "qwen3", "tie_word_embeddings": True}
+    _write_json(folder / "config.json", config | {**_SHAPE, "vocab_size": size, "eos_token_id": 11})
+    shapes = {"model.embed_tokens": (size, _HIDDEN), "model.norm": (_HIDDEN,)}
+    for index in range(2):
+        shapes |= _layer(f"model.layers.{index}", ("input", "post_attention"))
+        shapes |= {f"model.layers.{index}.self_attn.{part}_norm": (_HEAD,) for part in "qk"}
+    _write_weights(folder, {f"{name}.weight": shape for name, shape in shapes.items()})
     return folder
 
 

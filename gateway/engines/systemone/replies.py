@@ -19,6 +19,11 @@ from gateway.system_one import probabilities_in
 
 _OUR_ID = re.compile(r"\bq(\d{1,6})\b")
 _REASON_CHARACTERS = 500
+# The hosted service's name for it, and then the wordings of vLLM's several readers.
+_TOO_LONG = re.compile(
+    r"max_tokens_exceeded|maximum (?:context|model) length|prompt tokens exceed|(?:more than|exceeds) max_model_len"
+    r"|\d tokens, more than (?:the )?\d"
+)
 
 
 class Answered(NamedTuple):
@@ -42,7 +47,10 @@ def read_answers(body: Mapping[str, Any], questions: Sequence[Question]) -> Answ
         raise BackendError("The backend answered other questions than it was asked.")
     if body.get("x_ignored"):
         raise BackendError("The backend ignored a part of the request.")
-    estimates = [_estimate(answers[id_of(index)], question) for index, question in enumerate(questions)]
+    estimates = [
+        _estimate(answers[id_of(index)], question, _label_mass(body, id_of(index)))
+        for index, question in enumerate(questions)
+    ]
     counts = [usage.get(name) if isinstance(usage, dict) else 0 for name in ("input_tokens", "output_tokens")]
     read, written = (count if type(count) is int and 0 <= count < 2**53 else 0 for count in counts)
     return Answered(model, estimates, read, written)
@@ -54,8 +62,6 @@ def refusal(body: Mapping[str, Any], items: Sequence[Item]) -> GatewayError:
     problem = detail[0] if isinstance(detail, list) and detail else detail
     problem = problem if isinstance(problem, dict) else {}
     reason = _reason_in(body)
-    if "max_tokens_exceeded" in f"{problem.get('error_type')} {reason}":
-        return RefusedAsTooLongError(reason)
     if problem.get("error_type") == "api_usage_error":
         # An unknown model or type of question, neither of which a caller chose.
         return ConfigurationError(f"The backend refuses the gateway's requests: {reason} Check --model.")
@@ -63,6 +69,8 @@ def refusal(body: Mapping[str, Any], items: Sequence[Item]) -> GatewayError:
     def key_of(found: re.Match[str]) -> str:
         return shorten(str(items[int(found[1])].key)) if int(found[1]) < len(items) else found[0]
 
+    if _TOO_LONG.search(f"{problem.get('error_type')} {reason}"):
+        return RefusedAsTooLongError(_OUR_ID.sub(key_of, reason))
     named = _OUR_ID.search(f"{problem.get('loc')} {reason}")
     location = ("questions", key_of(named)) if named else ()
     return InvalidRequestError(location, f"the backend refused it: {_OUR_ID.sub(key_of, reason)}", "refused")
@@ -78,7 +86,16 @@ def _reason_in(body: Mapping[str, Any]) -> str:
     return "It gave no reason."
 
 
-def _estimate(answer: Any, question: Question) -> Estimate:
+def _label_mass(body: Mapping[str, Any], key: str) -> float | None:
+    """SGLang gives it in the answer, and vLLM beside the answers."""
+    answer, diagnostics = body["answers"][key], body.get("diagnostics")
+    match answer, diagnostics.get(key) if isinstance(diagnostics, dict) else None:
+        case ({"x_label_mass": int(mass) | float(mass)}, _) | (_, {"label_mass": int(mass) | float(mass)}):
+            return min(1.0, max(0.0, mass))
+    return None
+
+
+def _estimate(answer: Any, question: Question, label_mass: float | None) -> Estimate:
     names = [option.name for option in question.options]
     outcomes = list(map(str, range(len(names)))) if question.kind == "score" else names
     given = probabilities_in(answer, question.kind, outcomes) if isinstance(answer, dict) else None
@@ -88,15 +105,18 @@ def _estimate(answer: Any, question: Question) -> Estimate:
         )
     # Rounding makes ties, which the server itself has settled.
     first = names.index(answer["choice"]) if question.kind == "choice" else 0
-    return Estimate(
+    estimate = Estimate(
         normalise([max(0.0, p) for p in given]),
-        None,
+        label_mass,
         "systemone",
         automated=answer.get("x_review") is False,
         doubt=_doubt(answer) if answer.get("x_review") is True else None,
         tiebreak=(first, *(index for index in range(len(names)) if index != first)),
         reported_low_mass=answer.get("x_low_mass") is True,
     )
+    if estimate.low_mass and not (estimate.doubt and estimate.doubt.is_trouble):
+        return estimate._replace(automated=False, doubt=doubts.LOW_MASS)
+    return estimate
 
 
 def _doubt(answer: Mapping[str, Any]) -> Doubt:

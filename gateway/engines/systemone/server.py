@@ -1,14 +1,17 @@
 """Another System One server. It takes whole questions, where an engine takes reads."""
 
 import asyncio
+import contextlib
 import hashlib
 import time
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import orjson
 
+from gateway.concurrency import SMALL_SIZE, compute
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.config.settings import Settings
 from gateway.core.canary import CANARY, CANARY_SECONDS
@@ -25,11 +28,17 @@ from gateway.core.errors import (
     shorten,
 )
 from gateway.core.reads import MEDIA_FIELDS, Media
+from gateway.core.state.places import text_of
 from gateway.engines.base import Call
+from gateway.engines.detection import cards_in, served_card
 from gateway.engines.errors import CallFailedError
 from gateway.engines.systemone.client import NoSuchRouteError, RefusedError, SystemOneClient, busy
 from gateway.engines.systemone.replies import Answered, id_of, read_answers, refusal
-from gateway.strict_json import encode
+from gateway.engines.systemone.vllm_route import VllmRoute
+from gateway.engines.vllm.discovery import card_in
+from gateway.engines.vllm.vocabulary import TokenizerCache
+from gateway.engines.vllm.wire import cache_salt
+from gateway.strict_json import JsonError, encode, parse
 from gateway.system_one import question_json
 
 _LISTING_SECONDS = 10.0
@@ -41,8 +50,9 @@ _POLITE_SECONDS = 10.0
 class RemoteInfo:
     # As its replies name it.
     name: str
-    # A digest of the identity that it states, as our gateways do.
+    # A digest of the identity that it states, as our gateways do, or of a tuned model's checkpoint.
     identity: str | None
+    gives_label_mass: bool = False
 
 
 class SystemOneServer:
@@ -52,6 +62,12 @@ class SystemOneServer:
                 "--backend systemone needs that server's address. Name it with --upstream URL."
             )
         self._client = SystemOneClient(settings)
+        self._settings = settings
+        # Without --backend systemone, it is asked only once its model has been found to be tuned for decisions.
+        self._is_tuned = settings.backend == "auto"
+        self._tokenizers = TokenizerCache()
+        self._vllm: VllmRoute | None = None
+        self._takes_salt = False
         self.asked_for = settings.model or DEFAULT_MODEL
         self.model: RemoteInfo | None = None
         # By time.monotonic. Its Retry-After holds back every request, and not only the one that got it.
@@ -61,9 +77,9 @@ class SystemOneServer:
     async def open(self) -> RemoteInfo:
         await asyncio.sleep(max(self._quiet_until, self._next_probe) - time.monotonic())
         try:
-            identity = await self._stated_identity()
+            listing = await self._listing()
             async with asyncio.timeout(CANARY_SECONDS):
-                canary = await self._exchange(CANARY.state, CANARY.items, (), Call())
+                identity, canary = await self._probe(listing)
         except (TimeoutError, OverloadedError, DeadlineExceededError):
             raise BackendUnavailableError("The backend is too busy to answer a first question.") from None
         except (InvalidRequestError, PromptTooLongError, BackendError, ConfigurationError) as error:
@@ -71,7 +87,7 @@ class SystemOneServer:
             if isinstance(error, ConfigurationError | BackendError):
                 raise
             raise ConfigurationError(f"A plain question failed ({error.message}) Check --model.") from None
-        self.model = RemoteInfo(canary.model, identity)
+        self.model = RemoteInfo(canary.model, identity, canary.estimates[0].label_mass is not None)
         return self.model
 
     async def check(self) -> None:
@@ -81,7 +97,7 @@ class SystemOneServer:
         if self.model.identity is None:
             self._next_probe = time.monotonic() + _POLITE_SECONDS
         try:
-            identity = await self._stated_identity()
+            identity = self._identity_in(await self._listing())
         except (OverloadedError, TimeoutError):
             return
         except BackendUnavailableError:
@@ -94,7 +110,11 @@ class SystemOneServer:
         if (wait := self._quiet_until - time.monotonic()) > 0:
             raise busy(wait)
         try:
-            answered = await self._exchange(state, items, media, call)
+            exchange = partial(self._exchange, media=media, call=call)
+            if vllm := self._vllm:
+                escaping = partial(vllm.escaped, state, items)
+                state, items = await compute(escaping, heavy=len(state) > SMALL_SIZE, size=len(state))
+            answered = await (vllm.whole(state, items, exchange) if vllm else exchange(state, items))
             if self.model is None or answered.model != self.model.name:
                 raise BackendUnavailableError("The backend now answers as another model.")
         except BackendUnavailableError:
@@ -114,16 +134,35 @@ class SystemOneServer:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _probe(self, listing: dict[str, Any]) -> tuple[str | None, Answered]:
+        card = served_card(listing, self._settings.model)
+        is_vllm = card.get("owned_by") == "vllm"
+        if card and (is_vllm or self._is_tuned):
+            self.asked_for = card["id"]
+        identity = self._identity_in(listing)
+        # Other servers may refuse a field that they don't know.
+        self._takes_salt, self._vllm = is_vllm or "x_identity" in listing, None
+        exchange = partial(self._exchange, media=(), call=Call())
+        canary = await exchange(CANARY.state, CANARY.items)
+        if is_vllm:
+            served, tokenizer = card_in(listing, self.asked_for), self._settings.tokenizer
+            self._vllm = await VllmRoute.probe(served, self._tokenizers, tokenizer, exchange)
+        return identity, canary
+
     async def _exchange(
         self, state: str, items: Sequence[Item], media: Sequence[Media], call: Call
     ) -> Answered:
         questions = {id_of(index): _as_sent(item.question) for index, item in enumerate(items)}
-        body: dict[str, Any] = {"model": self.asked_for, "state": state}
+        body: dict[str, Any] = {
+            "model": self.asked_for,
+            "state": _as_given(state) if self._is_tuned else state,
+        }
         # A level may hold an integer that orjson can't write.
         body["questions"] = orjson.Fragment(encode(questions))
-        # Only a gateway like this one is known to take it. Others may refuse a field that they don't know.
-        if call.salt and self.model and self.model.identity:
-            body["cache_salt"] = call.salt
+        if call.salt and self._takes_salt:
+            body["cache_salt"] = cache_salt(call.salt) if self._vllm else call.salt
+        if call.low_priority and self._vllm:
+            body["priority"] = 1
         for one in media:
             body.setdefault(MEDIA_FIELDS[one.kind], []).append(one.data_url)
         try:
@@ -137,16 +176,24 @@ class SystemOneServer:
             ) from None
         return read_answers(reply, [item.question for item in items])
 
-    async def _stated_identity(self) -> str | None:
+    async def _listing(self) -> dict[str, Any]:
         try:
             async with asyncio.timeout(_LISTING_SECONDS):
-                body = await self._heeding_waits(self._client.list_models())
+                return await self._heeding_waits(self._client.list_models())
         except (BackendError, DeadlineExceededError):
+            return {}
+
+    def _identity_in(self, listing: dict[str, Any]) -> str | None:
+        stated: object
+        if "x_identity" in listing:
+            named = (card for card in cards_in(listing, "models") if card.get("name") == self.asked_for)
+            stated = next(named, listing).get("x_identity")
+        elif self._is_tuned:
+            # A served name may move to other weights. vLLM gives their path, and llama.cpp their size.
+            card = served_card(listing, self.asked_for)
+            stated = card and [card.get("root"), card.get("meta")]
+        else:
             return None
-        if "x_identity" not in body:
-            return None
-        cards = [card for card in body.get("models") or () if isinstance(card, dict)]
-        stated = next((card for card in cards if card.get("name") == self.asked_for), body).get("x_identity")
         if not stated:
             raise BackendUnavailableError("The backend's own model is down or still loading.")
         return hashlib.sha256(orjson.dumps(stated, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
@@ -157,6 +204,14 @@ class SystemOneServer:
         except GatewayError as error:
             self._quiet_until = max(self._quiet_until, time.monotonic() + error.asked_wait)
             raise
+
+
+def _as_given(state: str) -> object:
+    """A tuned model has learned its server's layout of JSON. Judged by the text, which is all that caches know."""
+    with contextlib.suppress(JsonError):
+        if state.startswith(("{", "[")) and text_of(parse(state)) == state:
+            return orjson.Fragment(state)
+    return state
 
 
 def _as_sent(question: Question) -> dict[str, Any]:

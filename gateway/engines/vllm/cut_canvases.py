@@ -1,27 +1,42 @@
-"""Provokes vLLM into cutting a canvas at the end of a step's token budget, which it does with a 200."""
+"""Proves that a canvas is read whole. vLLM cuts one at the end of a step's token budget, and answers 200."""
 
 from itertools import cycle, islice
 from statistics import fmean
 from uuid import uuid4
 
+from gateway.core.errors import ConfigurationError
 from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Canvas, Read, Reading, Tokens
 from gateway.engines.base import Call, Engine
+from gateway.engines.vllm.reader import VllmReader
 
 _CANDIDATES = 16
+_WORDS = "Anna ordered a red bicycle, and it came with a broken wheel."
+WHOLE_CANVASES = (
+    "vLLM cuts a canvas that doesn't fit in what is left of a step. Restart it with --max-num-batched-tokens "
+    "of at least --max-num-seqs times its canvas_length. If it takes images, or has a "
+    "--long-prefill-token-threshold, set that between canvas_length and the budget over --max-num-seqs. "
+    "For example: --max-num-seqs 8 --max-num-batched-tokens 16384 --long-prefill-token-threshold 2048."
+)
 
 
-async def last_token_counts(engine: Engine, model: ModelInfo, words: Tokens) -> bool:
-    """A step that is narrower than one canvas cuts every read alike, so a crowd would show nothing."""
-    assert model.canvas is not None
+async def require_whole_seed(reader: VllmReader, model: ModelInfo, call: Call) -> None:
+    """The first row must depend on the last token. It doesn't where the seed is only echoed, or always cut."""
+    if model.canvas is None or model.canvas.width < 2:
+        return
+    words = model.tokenizer.encode(_WORDS)
     read = _read(model, words, model.canvas.width)
     assert read.canvas is not None
     *start, last = read.canvas.tokens
     other = next(word for word in words if word != last)
     changed = read._replace(canvas=read.canvas._replace(tokens=(*start, other)))
     # One at a time, so that the same input gives exactly the same scores.
-    (before,), (after,) = [await engine.run([one], Call(session="doctor")) for one in (read, changed)]
-    return _gap(before, after) > 0
+    (before,), (after,) = [await reader.run([one], call) for one in (read, changed)]
+    if before.rows[0].scores == after.rows[0].scores:
+        raise ConfigurationError(
+            "A canvas's last token has no effect on the backend's scores for its first, so they would mean nothing. "
+            f"Either this vLLM doesn't read seeded canvases, or it cuts them all. {WHOLE_CANVASES}"
+        )
 
 
 async def gaps_in_a_crowd(engine: Engine, model: ModelInfo, words: Tokens, copies: int = 64) -> list[float]:

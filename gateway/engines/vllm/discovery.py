@@ -1,9 +1,11 @@
 """What a server says about itself. Any route but /v1/models may be missing."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
+from gateway.engines.detection import cards_in, served_card
 from gateway.engines.http.client import Reply
 from gateway.engines.http.probes import require_key_accepted, require_up
 
@@ -38,12 +40,14 @@ def read_card(reply: Reply, wanted: str | None) -> Card:
         raise ConfigurationError(
             f"--upstream does not lead to vLLM: /v1/models answered {reply.status} with no list of models."
         )
-    cards: dict[str, dict[str, Any]] = {
-        card["id"]: card for card in listed if isinstance(card, dict) and isinstance(card.get("id"), str)
-    }
+    return card_in(reply.json(), wanted)
+
+
+def card_in(listing: Mapping[str, Any], wanted: str | None) -> Card:
+    cards = {card["id"]: card for card in cards_in(listing) if isinstance(card.get("id"), str)}
     if not cards:
         raise BackendUnavailableError("The backend lists no model yet.")
-    name = wanted or next((name for name, card in cards.items() if not card.get("parent")), next(iter(cards)))
+    name = wanted or served_card(listing, None).get("id") or next(iter(cards))
     if name not in cards:
         raise ConfigurationError(
             f"The backend serves {', '.join(cards)}, and not {name}. Correct --model or drop it."

@@ -1,10 +1,12 @@
 """The engine for a vLLM server, or a router in front of several."""
 
+import asyncio
 from collections.abc import Sequence
 
 import httpx
 
 from gateway.config.settings import MEBIBYTE, Settings
+from gateway.core.canary import CANARY_SECONDS
 from gateway.core.errors import BackendError, BackendUnavailableError
 from gateway.core.model_info import ModelInfo
 from gateway.core.reads import Reading, Step
@@ -13,6 +15,7 @@ from gateway.engines.errors import CallFailedError
 from gateway.engines.http.client import Client, CountingClient, read_reply
 from gateway.engines.http.probes import failures_as_outages
 from gateway.engines.vllm.capabilities import probe_capabilities
+from gateway.engines.vllm.cut_canvases import require_whole_seed
 from gateway.engines.vllm.errors import is_busy
 from gateway.engines.vllm.fingerprints import ReplicaFingerprints
 from gateway.engines.vllm.health_check import HealthCheck
@@ -45,6 +48,9 @@ class VllmEngine:
         )
         lists = not self._settings.one_prompt_per_call
         reader = VllmReader(self._client, found.served, self._fingerprints.require, lists=lists)
+        with failures_as_outages():
+            async with asyncio.timeout(CANARY_SECONDS):
+                await require_whole_seed(reader, model, probe_client.call)
         self._opened = (
             reader,
             HealthCheck(self._health_client, self._fingerprints, found, reader, connections),

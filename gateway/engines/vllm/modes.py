@@ -20,11 +20,13 @@ from gateway.engines.vllm.probe_client import ProbeClient
 
 _WIDTH = re.compile(r"must (?:hold|contain) exactly (\d+)")
 _LINEAR = re.compile(r"masked_diffusion|linear.spec", re.IGNORECASE)
+_TUNED = re.compile(r"Decision|Decide|JointSchema")
 _NEMOTRON = re.compile(r"nemotron.*(?:diffusion|deciffusion)", re.IGNORECASE)
 
 _WAYS_OUT = (
-    "Install the plug-in beside vLLM 0.35.0 (pip install ./vllm-plugin, in this project's repository) and "
-    """restart it. Or restart vLLM with --hf-overrides '{"ar_mode": true}', which needs no plug-in, or """
+    "Install the plug-in beside vLLM (pip install ./vllm-plugin, in this project's repository) and restart it. "
+    "If it is installed, look for vllm-seeded-reads in vLLM's log, which says why it is off. "
+    """Or restart vLLM with --hf-overrides '{"ar_mode": true}', which needs no plug-in, or """
     "build it from commit b90977397b80 of github.com/pst2154/vllm."
 )
 
@@ -40,8 +42,10 @@ async def find_mode(
     if reply.status == 200:
         replies.choices(reply.json(), 1)
         width = 0
-        by_name = settings.backend == "auto" and await asyncio.to_thread(_is_nemotron, card)
-        backend = "nemotron-ar" if by_name or settings.backend == "nemotron-ar" else "ar"
+        if settings.backend == "auto":
+            backend = await asyncio.to_thread(_by_checkpoint, card)
+        else:
+            backend = "nemotron-ar" if settings.backend == "nemotron-ar" else "ar"
     elif reply.status == 400:
         width = await _served_width(probe_client, plain)
         backend = "nemotron" if tokenizer.control_id("<turn|>") is None else "gemma"
@@ -61,13 +65,19 @@ async def find_mode(
     return backend, width
 
 
-def _is_nemotron(card: Card) -> bool:
-    """In ar_mode it behaves like any other model, so only its name or its files can tell."""
+def _by_checkpoint(card: Card) -> Backend:
+    """In ar_mode Nemotron behaves like any other model, so only its name or its files can tell."""
     try:
         config = orjson.loads((Path(card.root) / "config.json").read_bytes())
-        return bool(config["model_type"] == nemotron.MODEL_TYPE)
+        is_nemotron = config["model_type"] == nemotron.MODEL_TYPE
     except (OSError, ValueError, KeyError, TypeError):
-        return any(_NEMOTRON.search(name) for name in (card.root, card.name))
+        return "nemotron-ar" if any(map(_NEMOTRON.search, (card.root, card.name))) else "ar"
+    if _TUNED.search(str(config.get("architectures"))):
+        raise ConfigurationError(
+            f"{card.name} was tuned for decisions, but the backend's /v1/systemone doesn't answer. Look for "
+            '"Decisions endpoints disabled" in vLLM\'s log, and have any proxy pass that route.'
+        )
+    return "nemotron-ar" if is_nemotron else "ar"
 
 
 async def _served_width(probe_client: ProbeClient, plain: dict[str, object]) -> int:
@@ -108,7 +118,7 @@ async def _require_seeded(
     if list(replies.emitted_tokens(choice, width)[: width - 1]) != seed[:-1]:
         raise ConfigurationError(
             f"The backend runs {card.name} in diffusion mode, but it ignores the seeded canvas, as stock "
-            f"vLLM 0.35.0 does for Nemotron, so its scores would mean nothing. {_WAYS_OUT}"
+            f"vLLM does for Nemotron, so its scores would mean nothing. {_WAYS_OUT}"
         )
 
 

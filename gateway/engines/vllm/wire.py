@@ -69,7 +69,7 @@ def prompts_body(served: Served, prompts: Sequence[TokenSegments | Chat], call: 
         # Some routers refuse a list of lists, even of one.
         body["prompt"] = lists if len(lists) > 1 else lists[0]
     if call.salt:
-        body["cache_salt"] = _salt(call.salt)
+        body["cache_salt"] = cache_salt(call.salt)
     if call.low_priority:
         body["priority"] = 1
     return body
@@ -143,5 +143,5 @@ def _join(segments: TokenSegments) -> list[int]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _salt(salt: str) -> str:
+def cache_salt(salt: str) -> str:
     return salt if _SALT.fullmatch(salt) else hashlib.sha256(salt.encode()).hexdigest()

@@ -8,7 +8,7 @@ from gateway.core.decision import Decision, Estimate, Item, Option, Question
 from gateway.core.errors import BackendError
 from gateway.core.model_info import ModelInfo
 from gateway.engines.base import Call, Engine
-from gateway.jobs.doctor.cut_canvases import gaps_in_a_crowd, last_token_counts
+from gateway.engines.vllm.cut_canvases import WHOLE_CANVASES, gaps_in_a_crowd
 from gateway.models.served import ServedModel
 
 _STATE = (
@@ -21,12 +21,6 @@ _LOW_MASS = 0.05
 _NOISE = 0.1
 # In mean logprob. Two reads in bfloat16 can each be off by 0.2, and a cut row is off by about 1.
 _CUT = 0.5
-_WHOLE_CANVASES = (
-    "vLLM cuts a canvas that doesn't fit in what is left of a step. Restart it with --max-num-batched-tokens "
-    "of at least --max-num-seqs times its canvas_length. If it takes images, or has a "
-    "--long-prefill-token-threshold, set that between canvas_length and the budget over --max-num-seqs. "
-    "For example: --max-num-seqs 8 --max-num-batched-tokens 16384 --long-prefill-token-threshold 2048."
-)
 
 
 def _choice(instructions: str, *names: str) -> Question:
@@ -106,15 +100,13 @@ async def run_checks(served: ServedModel) -> AsyncIterator[Check]:
 async def check_whole_canvases(engine: Engine, model: ModelInfo) -> Check:
     name, words = "whole canvases", model.tokenizer.encode(_STATE)
     try:
-        if not await last_token_counts(engine, model, words):
-            return Check(name, False, "a canvas's last token has no effect on its scores", _WHOLE_CANVASES)
         gaps = await gaps_in_a_crowd(engine, model, words)
     except BackendError as fault:
         # Where a canvas's fixed tokens are echoed, the engine itself notices a cut.
-        return Check(name, False, fault.message, _WHOLE_CANVASES)
+        return Check(name, False, fault.message, WHOLE_CANVASES)
     cut = sum(gap > _CUT for gap in gaps)
     detail = f"{cut} of {len(gaps)} reads changed in a crowd; the largest gap in logprob is {max(gaps):.4f}"
-    return Check(name, not cut, detail, _WHOLE_CANVASES)
+    return Check(name, not cut, detail, WHOLE_CANVASES)
 
 
 def _count_right(name: str, answers: list[Estimate], seconds: float) -> Check:

@@ -25,7 +25,9 @@ class CachedServer(SystemOneServer):
     async def ask(self, state: str, items: Sequence[Item], media: Sequence[Media], call: Call) -> Answered:
         model = self.model
         assert model is not None
-        asked = [state, [item.question for item in items], [one.data_url for one in media]]
+        asked: list[object] = [state, [item.question for item in items], [one.data_url for one in media]]
+        # Answers that were kept without their label mass can't stand for those that have one.
+        asked += ["label mass"] * model.gives_label_mass
         key = digest(["systemone", self._address, self.asked_for, model.name, model.identity, *asked])
 
         async def ask_again() -> list[float]:
@@ -36,7 +38,10 @@ class CachedServer(SystemOneServer):
             found, [share for entry in found["answers"] for share in entry[0]], ask_again
         ):
             count_hits(len(items))
-            estimates = [_restored(*entry) for entry in found["answers"]]
+            masses = found.get("masses", [None] * len(items))
+            estimates = [
+                _restored(mass, *entry) for mass, entry in zip(masses, found["answers"], strict=True)
+            ]
             return Answered(model.name, estimates, *found["tokens"])
         answered = await super().ask(state, items, media, call)
         # An answer that the server gave in trouble is not what it would say again.
@@ -46,16 +51,19 @@ class CachedServer(SystemOneServer):
                 for one in answered.estimates
             ]
             tokens = [answered.input_tokens, answered.output_tokens]
-            self._store.put({key: {"answers": kept, "tokens": tokens, "run": self._checks.run}})
+            masses = [one.label_mass for one in answered.estimates]
+            self._store.put(
+                {key: {"answers": kept, "masses": masses, "tokens": tokens, "run": self._checks.run}}
+            )
         return answered
 
 
 def _restored(
-    given: list[float], review: bool | None, order: list[int], low_mass: bool, *doubt: Any
+    mass: float | None, given: list[float], review: bool | None, order: list[int], low_mass: bool, *doubt: Any
 ) -> Estimate:
     return Estimate(
         tuple(given),
-        None,
+        mass,
         "systemone",
         automated=review is False,
         doubt=Doubt(*doubt) if doubt else doubts.UPSTREAM if review else None,

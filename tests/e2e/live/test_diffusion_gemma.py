@@ -12,7 +12,7 @@ from gateway.config.settings import Settings
 from gateway.core.decision import Sampling
 from gateway.core.errors import BackendError, PromptTooLongError
 from gateway.core.reads import Canvas, Chat, Media, Read, flatten
-from gateway.jobs.doctor import cut_canvases
+from gateway.engines.vllm import cut_canvases
 from tests.e2e.live.decisions import CALL, assert_answers_over_http, decide, probabilities, shares_by_word
 from tests.e2e.live.real_vllm import TINY, real_vllm
 from tests.support import tiny_models

@@ -54,6 +54,8 @@ class LlamaStandIn:
 
     def reset(self):
         self.path, self.weight_bytes, self.context, self.slots = "/models/tiny-Q8_0.gguf", 1_062_500, 2048, 4
+        # Its own /v1/systemone, which only newer builds have.
+        self.decide = lambda _: error(404, "File Not Found")
         self.marker, self.key, self.adapters, self.props = "first", None, [], {}
         # SentencePiece's space.
         self.prefix = ""
@@ -92,6 +94,9 @@ class LlamaStandIn:
     def _models(self, _):
         meta = {"n_vocab": SIZE, "n_params": 1_000_000, "size": self.weight_bytes}
         return {"data": [{"id": "tiny", "aliases": ["small"], "owned_by": "llamacpp", "meta": meta}]}
+
+    def _systemone(self, body):
+        return self.decide(body)
 
     def _props(self, _):
         slots = {"default_generation_settings": {"n_ctx": self.context}, "total_slots": self.slots}

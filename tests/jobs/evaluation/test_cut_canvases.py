@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from gateway.cli.main import main
-from gateway.core.errors import BackendError
+from gateway.core.errors import BackendError, ConfigurationError
 from gateway.jobs.doctor.checks import check_whole_canvases
 from tests.support import tiny_models
 from tests.support.standin import StandIn
@@ -45,14 +45,18 @@ def test_one_cut_read_fails_the_check_and_the_fix_is_named(capsys, mode, width):
 
 
 @pytest.mark.parametrize("mode", ["gemma", "nemotron"])
-def test_a_step_that_cuts_every_read_alike_fails_the_check(capsys, mode):
+@pytest.mark.parametrize(
+    "seen",
+    [lambda canvas, _: canvas[:15], lambda canvas, at: canvas[: at + 1], lambda *_: ()],
+    ids=["always cut", "causal", "only echoed"],
+)
+async def test_a_backend_that_never_reads_a_whole_seed_is_refused_at_the_start(mode, seen):
     def scorer(prompt, canvas, position, token):
-        return score(prompt, canvas and canvas[:15], position, token)
+        return score(prompt, canvas and seen(canvas, position), position, token)
 
-    with StandIn(mode, canvas=16, scorer=scorer) as backend:
-        report = doctor(capsys, "--upstream", backend.url)
-    assert re.search(r"FAIL +whole canvases +.*last token", report), report
-    assert FIX in report
+    with pytest.raises(ConfigurationError, match=f"last token has no effect.*{FIX}"):
+        async with connected(mode, canvas=16, scorer=scorer):
+            pass
 
 
 @pytest.mark.parametrize("mode", ["gemma", "nemotron"])

@@ -61,6 +61,9 @@ class Options:
     fingerprint: str | None = None
     # In speculative mode: logprob_token_ids works, as it may on an idle server or a fixed release.
     ids_work: bool = False
+    # How its own /v1/systemone reads: not at all, with vLLM's "common" prompt, or with that of a model that is
+    # "tuned". Such a prompt may instead be "indented", which only a JSON state shows, or "cutting" long states.
+    decisions: str | None = None
     scorer: Scorer | None = None
     # Off for long runs, where `calls` would only grow.
     record: bool = True

@@ -13,6 +13,7 @@ import orjson
 from aiohttp import web
 
 from tests.support.standin.api import Api, chunks
+from tests.support.standin.decisions import decide
 from tests.support.standin.faults import FAULTS, STATUSES
 from tests.support.standin.options import Options
 from tests.support.standin.rules import Refusal
@@ -194,6 +195,8 @@ class StandIn:
                 return web.Response(text=self._api.metrics())
             case "POST /tokenize":
                 return _json(self._api.tokenize(body))
+            case "POST /v1/systemone":
+                return _json(decide(body, self.options))
             case "POST /detokenize":
                 return _json(self._api.detokenize(body))
         return _json({"detail": "Not Found"}, 404)
