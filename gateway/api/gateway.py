@@ -19,6 +19,7 @@ from gateway.api.keys import Keyring
 from gateway.api.labelled import listed_names, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
+from gateway.api.plain_log import show_whole_warnings
 from gateway.api.requests import Submission, is_heavy
 from gateway.api.types import Questions, Reply, listed, reply_of, to_json
 from gateway.concurrency import run_on
@@ -90,6 +91,7 @@ class AsyncGateway:
         return gateway
 
     def _set_up(self, source: ConfigSource, backends: Backends, started_with: Settings | None = None) -> None:
+        show_whole_warnings()
         self.source, config = source, source.load()
         self.registry = ModelRegistry(_with_fixed_settings(config, started_with or config.server), backends)
         self.keys = Keyring(self.settings)

@@ -170,3 +170,12 @@ def test_fit_takes_a_window_size(local, tmp_path):
     rows = [{"text": f"ticket {number}", "label": "ab"[number % 2]} for number in range(40)]
     with pytest.raises(package.ConfigurationError, match="window_tokens must be"):
         local.fit(rows, state="text", label="label", out=tmp_path / "profile", window_tokens=1)
+
+
+@pytest.mark.parametrize("set_up", ["", "logging.basicConfig(format='mine: %(message)s')"])
+def test_a_warning_is_whole_unless_the_program_has_its_own_logging(backend, set_up):
+    backend.configure(mass_elsewhere=True)
+    script = f"import gateway, logging\n{set_up}\nwith gateway.Gateway(upstream={backend.url!r}): pass"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    [line] = done.stderr.splitlines()
+    assert line == "mine: low label mass" if set_up else line.endswith("run `systemone-gateway doctor`.")
