@@ -1005,7 +1005,7 @@ paths:
       tags:
       - rerank
       summary: Rerank With Documents
-      description: The same, with the documents returned by default, as vLLM does
+      description: The same, at vLLM's shortest path
       operationId: rerank_with_documents
       requestBody:
         content:
@@ -2650,7 +2650,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -2726,7 +2726,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -3074,7 +3074,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -3998,7 +3998,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4298,7 +4298,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4416,7 +4416,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -4965,9 +4965,11 @@ components:
           - type: 'null'
           description: Above 0, the request yields to others.
         query:
-          type: string
+          $ref: '#/components/schemas/RerankDocument'
+          description: A text, or an object whose `content` lists text parts.
         documents:
-          description: Texts, or objects with a `text` or with `rank_fields`. Each is scored alone, and never cut.
+          description: Texts, or objects with a `text`, with text parts in `content`, or with `rank_fields`. Each
+            is scored alone, and never cut.
           items:
             $ref: '#/components/schemas/RerankDocument'
           type: array
@@ -5004,7 +5006,7 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-          description: Whether each result has its document. By default, only on `/rerank`.
+          description: Whether each result has its document. By default it does.
       required:
       - query
       - documents
@@ -5057,7 +5059,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5103,7 +5105,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/JsonObject'
           - type: 'null'
-          description: As it was sent. A string is put under `text`.
+          description: As it was sent. A string is put under `text`, and parts under `multi_modal`.
         x_diagnostics:
           anyOf:
           - $ref: '#/components/schemas/Diagnostics'
@@ -5283,7 +5285,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5357,7 +5359,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
@@ -5698,7 +5700,7 @@ components:
           - type: string
           - type: 'null'
           description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
-            uncertified, not_covered, near_miss, alarm, stage_failed, upstream. More may be added.'
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
         x_answered_by:
           anyOf:
           - type: string
