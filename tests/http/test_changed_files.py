@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,8 @@ from tests.support.configs import URGENT, model_on, write_config, write_profile
 from tests.support.mounts import project
 from tests.support.serving import gateway_process, wait_until
 from tests.support.standin import StandIn
+
+RELEASED = ROOT / "tests/e2e/released/dee56b1/profiles"
 
 
 @pytest.fixture
@@ -194,9 +197,21 @@ async def test_another_models_profile_is_refused_even_while_the_backend_is_down(
         assert await needs_review(gateway) is True
 
 
+async def test_so_is_another_cascades(standin, tmp_path, caplog):
+    profile = RELEASED / "cascade.json"
+    stages = {stage["name"]: model_on(standin) for stage in json.loads(profile.read_text())["stages"]}
+    config = write_config(tmp_path / "gateway.yaml", {"both": {"cascade": list(stages)}} | stages)
+    async with watched(config=config) as (gateway, look, outcomes):
+        standin.stop()
+        await asyncio.to_thread(wait_until, lambda: gateway.registry.default.problem)
+        write_config(config, {"both": {"cascade": list(stages), "profile": str(profile)}} | stages)
+        await look()
+        assert (outcomes, "was fitted with" in caplog.records[-1].fields["reason"]) == ([False], True)
+
+
 async def test_a_server_with_no_backend_keeps_its_heads(tmp_path, caplog):
     profile = tmp_path / "profile"
-    profile.write_bytes((ROOT / "tests/e2e/released/dee56b1/profiles/head.json").read_bytes())
+    profile.write_bytes((RELEASED / "head.json").read_bytes())
     async with watched(backend="none", profile=profile) as (gateway, look, outcomes):
         write_profile(profile, 0.0)
         await look()
