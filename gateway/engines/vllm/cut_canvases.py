@@ -1,5 +1,6 @@
 """Proves that a canvas is read whole. vLLM cuts one at the end of a step's token budget, and answers 200."""
 
+from collections.abc import Mapping
 from itertools import cycle, islice
 from statistics import fmean
 from uuid import uuid4
@@ -22,17 +23,25 @@ WHOLE_CANVASES = (
 
 async def require_whole_seed(reader: VllmReader, model: ModelInfo, call: Call) -> None:
     """The first row must depend on the last token. It doesn't where the seed is only echoed, or always cut."""
-    if model.canvas is None or model.canvas.width < 2:
+    if (rules := model.canvas) is None or rules.width < 2:
         return
     words = model.tokenizer.encode(_WORDS)
-    read = _read(model, words, model.canvas.width)
+    read = _read(
+        model, words, min(rules.width, model.context_limit // 2) if rules.width_step else rules.width
+    )
     assert read.canvas is not None
     *start, last = read.canvas.tokens
-    other = next(word for word in words if word != last)
-    changed = read._replace(canvas=read.canvas._replace(tokens=(*start, other)))
-    # One at a time, so that the same input gives exactly the same scores.
-    (before,), (after,) = [await reader.run([one], call) for one in (read, changed)]
-    if before.rows[0].scores == after.rows[0].scores:
+    other = next(word for word in words if word not in (last, words[0]))
+
+    async def first_row(one: Read) -> Mapping[int, float]:
+        # One at a time, so that the same input gives exactly the same scores.
+        return (await reader.run([one], call))[0].rows[0].scores
+
+    before = await first_row(read)
+    if before != await first_row(read._replace(canvas=read.canvas._replace(tokens=(*start, other)))):
+        return
+    # With vLLM's dummy weights, which people load to try a deployment, nothing has any effect.
+    if before != await first_row(read._replace(prompt=(model.chat_template.head[:1], (other,)))):
         raise ConfigurationError(
             "A canvas's last token has no effect on the backend's scores for its first, so they would mean nothing. "
             f"Either this vLLM doesn't read seeded canvases, or it cuts them all. {WHOLE_CANVASES}"
