@@ -50,7 +50,7 @@ from gateway.models.backends import Backends, cached
 from gateway.models.deadline import parse_within
 from gateway.models.engines import EngineFactory, build_engine
 from gateway.models.read_cache.store import Store
-from gateway.models.registry import ModelRegistry
+from gateway.models.registry import ModelRegistry, ModelsCheck
 from gateway.policy.report import FitReport
 from gateway.progress import printable
 
@@ -291,8 +291,7 @@ class AsyncGateway:
         """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
         await self.reload_checked(lambda _: None)
 
-    async def reload_checked(self, check: Callable[[Config], None]) -> None:
-        """`check` runs in a thread, and may refuse the new settings by raising."""
+    async def reload_checked(self, check: ModelsCheck) -> None:
         await self._run(self._reload(check))
 
     async def start(self, seconds: float | None) -> None:
@@ -401,13 +400,12 @@ class AsyncGateway:
         with answering.routed(self.registry, submission) as (served, raw):
             await proxy.relay(served, raw, submission, sink)
 
-    async def _reload(self, check: Callable[[Config], None]) -> None:
+    async def _reload(self, check: ModelsCheck) -> None:
         async with self._reloading:
             try:
                 config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
                 keys = Keyring(config.server, self.keys)
-                await asyncio.to_thread(check, config)
-                await self.registry.replace(config)
+                await self.registry.replace(config, check)
             except Exception:
                 self.last_reload_failed = True
                 raise

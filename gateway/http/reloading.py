@@ -2,18 +2,18 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Collection, Coroutine, Iterable
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from gateway.api.gateway import AsyncGateway
 from gateway.api.reload_checks import require_heads, require_last_models
-from gateway.config.sources import Config
 from gateway.config.text_files import Texts, read_settings_file, remembering
 from gateway.core.errors import ConfigurationError, GatewayError
 from gateway.hangups import HANGUP, hold_hangups
 from gateway.http.middleware.logs import describe, log
+from gateway.models.served import ServedModel
 
 # Takes the files that were read, or None if the reload was refused.
 Report = Callable[[Texts | None], None]
@@ -76,11 +76,11 @@ class Reloader:
             await self.look()
 
     async def _reload(self, *, signalled: bool) -> None:
-        def check(config: Config) -> None:
-            require_heads(config)
+        def check(models: Collection[ServedModel]) -> None:
+            require_heads(models)
             # Whoever sends a signal may know that the backend will come back as another model.
             if not signalled:
-                require_last_models(config, self._gateway.registry)
+                require_last_models(models)
 
         async with self._one_at_a_time:
             texts: Texts = {}

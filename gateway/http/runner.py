@@ -18,7 +18,7 @@ from fastapi import FastAPI
 from uvicorn.loops.auto import auto_loop_factory
 
 from gateway.api.gateway import AsyncGateway
-from gateway.api.reload_checks import NO_HEADS
+from gateway.api.reload_checks import require_heads
 from gateway.config.settings import Settings
 from gateway.config.sources import ConfigSource
 from gateway.config.text_files import Texts, remembering
@@ -166,8 +166,7 @@ def _check(gateway: AsyncGateway) -> None:
         raise ConfigurationError(
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )
-    if not all(served.watchers or served.profiles.has_heads for served in gateway.registry.models.values()):
-        raise ConfigurationError(NO_HEADS)
+    require_heads(gateway.registry.models.values())
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise ConfigurationError("TLS needs both --tls-cert and --tls-key.")
     if settings.tls_cert:

@@ -1,7 +1,7 @@
 """The models that are served, by name, and their replacement on a reload."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from gateway.config.settings import BackendSettings, Settings
@@ -25,6 +25,9 @@ from gateway.policy.policy import HEAD, OWN_MODEL
 from gateway.policy.store import ProfileStore, require_model
 
 _DRAIN_POLL_SECONDS = 0.1
+
+# May refuse the models of a reload, by raising.
+ModelsCheck = Callable[[Collection[ServedModel]], None]
 
 
 class ModelRegistry:
@@ -76,7 +79,7 @@ class ModelRegistry:
         assert isinstance(answer, Estimate)
         return answer
 
-    async def replace(self, config: Config) -> None:
+    async def replace(self, config: Config, check: ModelsCheck = lambda _: None) -> None:
         """All or nothing. New backends are probed first, while the old ones go on serving."""
         # In a thread, since a profile and its encoder can take seconds to load.
         fresh = await asyncio.to_thread(self._build, config, {})
@@ -87,6 +90,7 @@ class ModelRegistry:
                 # A model that is down may be added, but may not take the place of one that works.
                 if problem and (old.problem is None if old else isinstance(problem, ConfigurationError)):
                     raise ConfigurationError(f"{name}: {problem.message}" if name else problem.message)
+            check(fresh.values())
         except BaseException:
             await self._close_unused(fresh.values())
             raise

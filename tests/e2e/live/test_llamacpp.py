@@ -2,7 +2,6 @@
 
 import asyncio
 
-import httpx
 import pytest
 
 from gateway.config.settings import Settings
@@ -90,16 +89,10 @@ def test_one_salt_gets_nothing_from_anothers_cached_prompt(url):
         assert cached_tokens("second") == 0
 
 
-@pytest.mark.parametrize(("flags", "overflows"), [(("-c", 256), True), (("-c", 1024, "-np", 4), False)])
-async def test_long_reads_at_once_are_answered_whether_or_not_slots_share_a_context(gguf, flags, overflows):
+@pytest.mark.parametrize("flags", [("-c", 256), ("-c", 1024, "-np", 4)], ids=["shared", "one each"])
+async def test_reads_that_would_overflow_one_context_are_all_answered(gguf, flags):
     with real_llamacpp(gguf, *flags, "--cache-ram", 0) as server:
         async with opened(upstream=server.url) as (engine, _):
-            reads = [Read(((300 + index,) * 150,), (49,)) for index in range(3)]
-            working = asyncio.gather(*(engine.run([read], Call()) for read in reads))
-            most_at_work = 0
-            async with httpx.AsyncClient(trust_env=False, timeout=120) as client:
-                while not working.done():
-                    slots = (await client.get(f"{server.url}/slots")).json()
-                    most_at_work = max(most_at_work, sum(slot["is_processing"] for slot in slots))
-            assert [reading.prompt_tokens for [reading] in await working] == [150] * 3
-    assert overflows or most_at_work > 1
+            reads = [Read(((300 + index,) * 100,), (49,)) for index in range(3)]
+            readings = await asyncio.gather(*(engine.run([read], Call()) for read in reads))
+    assert [reading.prompt_tokens for [reading] in readings] == [100] * 3

@@ -1,6 +1,7 @@
 """vLLM's own /v1/systemone: taken for a tiny NemotronForDecision, and passed over for a tiny Qwen3."""
 
 import json
+import statistics
 
 import httpx
 import pytest
@@ -69,8 +70,9 @@ def test_a_cascade_is_fitted_on_it_and_its_decisions_are_recorded(url, backend, 
     states = [
         f"{number * 7919 % 10007} ticket {'abcdefg'[number % 7] * (number % 5)}" for number in range(60)
     ]
-    # Random weights know nothing, so the labels are what they say.
-    labels = [directly(url, state, question)["team"]["choice"] for state in states]
+    # Random weights know nothing, so the labels follow what they say.
+    leanings = [directly(url, state, question)["team"]["probabilities"]["billing"] for state in states]
+    labels = ["billing" if one > statistics.median(leanings) else "sales" for one in leanings]
     rows = [
         {"state": one, "questions": question, "labels": {"team": label}}
         for one, label in zip(states, labels, strict=True)
