@@ -19,6 +19,7 @@ from gateway.api.keys import Keyring
 from gateway.api.labelled import listed_names, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
+from gateway.api.plain_log import show_whole_warnings
 from gateway.api.requests import Submission, is_heavy
 from gateway.api.types import Questions, Reply, listed, reply_of, to_json
 from gateway.concurrency import run_on
@@ -49,7 +50,7 @@ from gateway.models.backends import Backends, cached
 from gateway.models.deadline import parse_within
 from gateway.models.engines import EngineFactory, build_engine
 from gateway.models.read_cache.store import Store
-from gateway.models.registry import ModelRegistry
+from gateway.models.registry import ModelRegistry, ModelsCheck
 from gateway.policy.report import FitReport
 from gateway.progress import printable
 
@@ -90,6 +91,7 @@ class AsyncGateway:
         return gateway
 
     def _set_up(self, source: ConfigSource, backends: Backends, started_with: Settings | None = None) -> None:
+        show_whole_warnings()
         self.source, config = source, source.load()
         self.registry = ModelRegistry(_with_fixed_settings(config, started_with or config.server), backends)
         self.keys = Keyring(self.settings)
@@ -98,6 +100,7 @@ class AsyncGateway:
         # Where they are to live, if not on the loop that first needs them.
         self.home_loop: asyncio.AbstractEventLoop | None = None
         self._reloading = asyncio.Lock()
+        self.last_reload_failed = False
 
     @property
     def settings(self) -> Settings:
@@ -286,7 +289,10 @@ class AsyncGateway:
 
     async def reload(self) -> None:
         """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
-        await self._run(self._reload())
+        await self.reload_checked(lambda _: None)
+
+    async def reload_checked(self, check: ModelsCheck) -> None:
+        await self._run(self._reload(check))
 
     async def start(self, seconds: float | None) -> None:
         """Opens every model, and waits at most so long for their first probes."""
@@ -394,12 +400,16 @@ class AsyncGateway:
         with answering.routed(self.registry, submission) as (served, raw):
             await proxy.relay(served, raw, submission, sink)
 
-    async def _reload(self) -> None:
+    async def _reload(self, check: ModelsCheck) -> None:
         async with self._reloading:
-            config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
-            keys = Keyring(config.server, self.keys)
-            await self.registry.replace(config)
-            self.keys = keys
+            try:
+                config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
+                keys = Keyring(config.server, self.keys)
+                await self.registry.replace(config, check)
+            except Exception:
+                self.last_reload_failed = True
+                raise
+            self.keys, self.last_reload_failed = keys, False
 
 
 def _with_fixed_settings(config: Config, first: Settings) -> Config:

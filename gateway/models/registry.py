@@ -1,7 +1,7 @@
 """The models that are served, by name, and their replacement on a reload."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from gateway.config.settings import BackendSettings, Settings
@@ -19,11 +19,15 @@ from gateway.models.model import Model
 from gateway.models.remote import RemoteModel, RemoteWatcher
 from gateway.models.served import ServedModel
 from gateway.models.supervisor import Supervisor
+from gateway.models.upstream import UpstreamModel, UpstreamWatcher
 from gateway.policy.guarantee import Guarantee
 from gateway.policy.policy import HEAD, OWN_MODEL
 from gateway.policy.store import ProfileStore, require_model
 
 _DRAIN_POLL_SECONDS = 0.1
+
+# May refuse the models of a reload, by raising.
+ModelsCheck = Callable[[Collection[ServedModel]], None]
 
 
 class ModelRegistry:
@@ -75,7 +79,7 @@ class ModelRegistry:
         assert isinstance(answer, Estimate)
         return answer
 
-    async def replace(self, config: Config) -> None:
+    async def replace(self, config: Config, check: ModelsCheck = lambda _: None) -> None:
         """All or nothing. New backends are probed first, while the old ones go on serving."""
         # In a thread, since a profile and its encoder can take seconds to load.
         fresh = await asyncio.to_thread(self._build, config, {})
@@ -86,6 +90,7 @@ class ModelRegistry:
                 # A model that is down may be added, but may not take the place of one that works.
                 if problem and (old.problem is None if old else isinstance(problem, ConfigurationError)):
                     raise ConfigurationError(f"{name}: {problem.message}" if name else problem.message)
+            check(fresh.values())
         except BaseException:
             await self._close_unused(fresh.values())
             raise
@@ -147,12 +152,18 @@ class ModelRegistry:
         # An unchanged backend keeps its connections, its weights and its caches.
         unchanged = old and not old.stages and _engine_settings(old.settings) == _engine_settings(settings)
         kept: Any = old.watchers[0] if old and unchanged else None
+
+        def own_route() -> RemoteWatcher:
+            return RemoteWatcher(self._backends.server(settings), name)
+
+        def prompts() -> Supervisor:
+            return Supervisor(self._backends.engine(settings), settings.result_cache, name)
+
         if settings.backend == "systemone":
-            return RemoteModel(
-                name, settings, kept or RemoteWatcher(self._backends.server(settings), name), admission
-            )
-        supervisor = kept or Supervisor(self._backends.engine(settings), settings.result_cache, name)
-        return LanguageModel(name, settings, supervisor, admission)
+            return RemoteModel(name, settings, kept or own_route(), admission)
+        if settings.backend == "auto" and settings.upstream:
+            return UpstreamModel(name, settings, kept or UpstreamWatcher(prompts(), own_route()), admission)
+        return LanguageModel(name, settings, kept or prompts(), admission)
 
     async def _drain(self, model: ServedModel) -> None:
         while model.users:  # noqa: ASYNC110 (an event would cost every request)

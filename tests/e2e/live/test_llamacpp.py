@@ -1,5 +1,7 @@
 """SmolLM2-135M with its trained weights, on a real llama-server and on the embedded engine."""
 
+import asyncio
+
 import pytest
 
 from gateway.config.settings import Settings
@@ -85,3 +87,12 @@ def test_one_salt_gets_nothing_from_anothers_cached_prompt(url):
         cached_tokens("first")
         assert cached_tokens("first") > 0
         assert cached_tokens("second") == 0
+
+
+@pytest.mark.parametrize("flags", [("-c", 256), ("-c", 1024, "-np", 4)], ids=["shared", "one each"])
+async def test_reads_that_would_overflow_one_context_are_all_answered(gguf, flags):
+    with real_llamacpp(gguf, *flags, "--cache-ram", 0) as server:
+        async with opened(upstream=server.url) as (engine, _):
+            reads = [Read(((300 + index,) * 100,), (49,)) for index in range(3)]
+            readings = await asyncio.gather(*(engine.run([read], Call()) for read in reads))
+    assert [reading.prompt_tokens for [reading] in readings] == [100] * 3
