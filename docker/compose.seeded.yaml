@@ -24,8 +24,6 @@ services:
     command:
       - ${MODEL:-nvidia/Nemotron-Labs-Diffusion-8B}
       - '--diffusion-config={"canvas_length": ${CANVAS:-32}}'
-      # In diffusion mode vLLM otherwise runs only 8 at once.
-      - --max-num-seqs=64
       - --max-logprobs=128
       - --enable-prefix-caching
       - --max-model-len=${MAX_MODEL_LEN:-auto}
