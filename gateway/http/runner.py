@@ -37,9 +37,6 @@ _LAST_BYTES_SECONDS = 2.0
 
 
 def serve(source: ConfigSource) -> None:
-    # uvicorn raises the signal again once it has drained, and that must not count as a crash. It is set before
-    # anything loads, since a container's first process never gets a signal that it has no handler for.
-    signal.signal(signal.SIGTERM, _exit_cleanly)
     with remembering({}) as texts:
         gateway = AsyncGateway.from_source(source)
     settings = gateway.settings
