@@ -12,7 +12,8 @@ RUN python -m venv /opt/gateway \
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home gateway && install -d -o gateway /cache
 COPY --from=build /opt/gateway /opt/gateway
-ENV PATH=/opt/gateway/bin:$PATH HF_HOME=/cache SYSTEMONE_HOST=0.0.0.0 SYSTEMONE_PORT=8011
+# Every cache goes to /cache, so that the root can be read-only.
+ENV PATH=/opt/gateway/bin:$PATH HF_HOME=/cache XDG_CACHE_HOME=/cache SYSTEMONE_HOST=0.0.0.0 SYSTEMONE_PORT=8011
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 10001
 EXPOSE 8011
