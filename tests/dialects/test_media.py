@@ -292,3 +292,28 @@ def test_openais_routes_take_images_beside_the_content(pair, form, place):
     body |= {} if place == "message" else {place: [BARE_PNG]}
     assert "x_ignored" not in client.post(f"/v1/{route}", json=body).raise_for_status().json()
     assert shown(backend)[0] == [PNG_URL]
+
+
+def test_a_phones_photo_is_not_taken_for_a_recording(pair):
+    backend, client = pair
+    request = ("request", (None, json.dumps({"state": "s", "questions": THREE})))
+
+    def upload(brand):
+        file = ("a", b"\0\0\0\x18ftyp" + brand + bytes(40), "application/octet-stream")
+        return client.post("/v1/systemone", files=[request, ("file", file)])
+
+    for brand in (b"heic", b"heix", b"mif1"):
+        assert "HEIC picture, which vLLM doesn't read. Convert it to JPEG" in refusal(upload(brand))
+    assert not backend.reads
+    for brand, sent_as in {b"avif": "data:image/avif;", b"M4A ": "data:audio/mp4;"}.items():
+        assert upload(brand).status_code == 200
+        assert sent_as in json.dumps(backend.reads[-1].body)
+
+
+def test_half_a_wav_is_refused_and_one_that_was_written_to_a_pipe_is_not(pair):
+    def stating(size):
+        return [base64.b64encode(WAV[:4] + size.to_bytes(4, "little") + WAV[8:]).decode()]
+
+    assert "cut off: it has 46 of its 908 bytes" in refusal(post(pair[1], audio=stating(900)))
+    for size in (0, len(WAV), 0x7FFFF024, 0xFFFFFFFF):
+        assert decide(pair[1], audio=stating(size))

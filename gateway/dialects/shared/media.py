@@ -21,6 +21,9 @@ _SIGNATURES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
     "image/bmp": rb"BM....\x00\x00\x00\x00",
+    # These two start as M4A does, so they come before it. HEIC is known only to be refused by name.
+    "image/heic": rb"....ftyp(?:he[iv][cxms]|m[is]f[12])",
+    "image/avif": rb"....ftypavi[fs]",
     "audio/wav": rb"(?:RIFF|RF64)....WAVE",
     "audio/flac": rb"fLaC",
     "audio/ogg": rb"OggS",
@@ -28,12 +31,15 @@ _SIGNATURES = {
     "audio/mp4": rb"....ftyp",
     "audio/webm": rb"\x1a\x45\xdf\xa3",
 }
-_FORMATS = {"image": "PNG, JPEG, GIF, WebP or BMP", "audio": "WAV, FLAC, Ogg, MP3, M4A or WebM"}
+_FORMATS = {"image": "PNG, JPEG, GIF, WebP, AVIF or BMP", "audio": "WAV, FLAC, Ogg, MP3, M4A or WebM"}
 SIGNATURE_BYTES = 18
 _BASE64_START = re.compile(r"[A-Za-z0-9+/]{24}")
 _ANY_DATA_URL = re.compile(r"\s*data:(?:(?:image|audio|video)/|[^,]{0,200};base64,)", re.I)
 # MP3's signature is so short that one random token in ten thousand starts with it.
 _SHORTEST_MP3 = 256
+# Some writers miscount a WAV's header, and those that write to a pipe state a length of about 2 or 4 GiB.
+_WAV_SLACK = 64
+_STREAMED_WAV = 0x7F000000
 
 
 class Attachment(NamedTuple):
@@ -108,9 +114,35 @@ def from_bytes(data: bytes, kind: MediaKind, at: Location, settings: Settings) -
             f"{'.'.join(map(str, at))}: {len(data)} bytes is over the limit of {settings.max_media_bytes} "
             "for one file. Send a smaller one.",
         )
-    if (media_type := _type_of(data)) and media_type.startswith(kind):
-        return Media(kind, f"data:{media_type};base64,{base64.b64encode(data).decode()}")
-    raise InvalidRequestError(at, f"these bytes are not {_FORMATS[kind]}. Send one of those.")
+    if problem := format_problem(data, kind) or _missing_end(data):
+        raise InvalidRequestError(at, problem)
+    return Media(kind, data_url_of(data))
+
+
+def format_problem(data: bytes, kind: MediaKind) -> str | None:
+    """It needs only the first `SIGNATURE_BYTES`."""
+    media_type = _type_of(data) or ""
+    if not data:
+        return "the file is empty."
+    if media_type == "image/heic":
+        return (
+            "this is a HEIC picture, which vLLM doesn't read. Convert it to JPEG, and send that in `images`."
+        )
+    if not media_type.startswith(kind):
+        return f"these bytes are not {_FORMATS[kind]}. Send one of those."
+    return None
+
+
+def _missing_end(data: bytes) -> str | None:
+    """Decoders read half a WAV as if it were whole."""
+    stated = int.from_bytes(data[4:8], "little")
+    if _type_of(data) == "audio/wav" and len(data) + _WAV_SLACK < stated < _STREAMED_WAV:
+        return f"this WAV file is cut off: it has {len(data)} of its {stated + 8} bytes. Send the whole file."
+    return None
+
+
+def data_url_of(data: bytes) -> str:
+    return f"data:{_type_of(data)};base64,{base64.b64encode(data).decode()}"
 
 
 def check_count(media: Sequence[object], at: Location, settings: Settings) -> None:

@@ -15,6 +15,7 @@ from gateway.engines.http.client import Client
 from gateway.engines.vllm import replies, wire
 from gateway.engines.vllm.errors import error_for
 from gateway.engines.vllm.packing import MOST_PROMPTS, Job, PackedCall, pack, shared_prefixes
+from gateway.engines.vllm.recordings import RecordingChecks
 from gateway.engines.vllm.waves import in_waves
 from gateway.engines.vllm.wire import Body, Served
 
@@ -41,8 +42,12 @@ class VllmReader:
         self._most_prompts = MOST_PROMPTS if lists else 1
         # A decision's later rounds find its prefix still cached.
         self._warmed: TTLCache[int, bool] = TTLCache(4096, 30.0)
+        self._recordings = RecordingChecks(client, served)
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
+        chats = (step.prompt for step in steps if isinstance(step.prompt, Chat))
+        for recording in dict.fromkeys(one for chat in chats for one in chat.media if one.kind == "audio"):
+            await self._recordings.require_whole(recording, call)
         jobs = [self._job(step) for step in steps if isinstance(step, Read)]
         if len(jobs) == len(steps):
             await self._read(jobs, call)

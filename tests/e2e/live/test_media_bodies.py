@@ -1,4 +1,4 @@
-"""No model that takes media runs here, so our chat bodies go through vLLM's own request classes."""
+"""Our chat bodies, for more kinds of server than can be started here, go through vLLM's own request classes."""
 
 import asyncio
 import base64
@@ -40,7 +40,7 @@ async def bodies(chat: Chat) -> list[dict]:
     ]:
         async with connected(mode) as (backend, engine, _):
             await engine.run([step], CALL)
-            sent += [call.body for call in backend.calls]
+            sent += [call.body for call in backend.reads]
     return sent
 
 

@@ -159,7 +159,7 @@ async def test_media_go_ahead_of_the_text_on_the_chat_route(mode, canvas):
     reads = [Read(chat, (400, 401), canvas)]
     async with connected(mode) as (backend, engine, _):
         readings = await engine.run(reads, Call())
-        body = backend.calls[0].body
+        body = backend.reads[0].body
         assert_exact(reads, readings, backend.chat_prompt(body))
     assert body["messages"][0]["content"] == [
         {"type": "audio_url", "audio_url": {"url": chat.media[0].data_url}},

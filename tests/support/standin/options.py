@@ -38,6 +38,9 @@ class Options:
     mass_elsewhere: bool = False
     # What the chat route takes.
     media: tuple[str, ...] = ("image", "audio")
+    # A WAV takes a token, and this many for each second that the model hears.
+    audio_tokens_a_second: int = 0
+    hears_seconds: float = 600
     # Whether the template ends with an empty thought when thinking is off. Gemma's default is not to.
     thought_block: bool | None = None
     # The template's last words in place of the usual ones, whether thinking is on or off.

@@ -2,6 +2,8 @@
 
 import base64
 import binascii
+import io
+import wave
 import zlib
 from pathlib import Path
 from typing import Any
@@ -90,4 +92,19 @@ class Template:
                 if kind == "image"
                 else "Invalid or unsupported audio file."
             )
-        return f"{_PLACEHOLDERS[kind]}{zlib.crc32(data):08x}"
+        length = 1 + (self._audio_tokens(data) if kind == "audio" else 0)
+        return f"{_PLACEHOLDERS[kind] * length}{zlib.crc32(data):08x}"
+
+    def _audio_tokens(self, data: bytes) -> int:
+        if b"lost sync" in data:
+            raise Refusal("Error : flac decoder lost sync.", status=500)
+        try:
+            with wave.open(io.BytesIO(data)) as file:
+                seconds = file.getnframes() / file.getframerate()
+        except (wave.Error, EOFError, ZeroDivisionError, RuntimeError):
+            seconds = 1
+        require(
+            seconds <= 600,
+            f"Audio exceeds maximum allowed duration of 600s (file contains {seconds:.1f}s at 8000Hz).",
+        )
+        return int(min(seconds, self._options.hears_seconds) * self._options.audio_tokens_a_second)
