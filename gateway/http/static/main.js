@@ -2,6 +2,7 @@
 
 import { drawReply, isAboutNothing } from "./answers.js";
 import { ApiError, ROOT, call } from "./api.js";
+import { Attachments } from "./attachments.js";
 import { byId, el, fill, pressButtonsOnce, unfoldInPrint } from "./dom.js";
 import { format } from "./json.js";
 import { Models } from "./models.js";
@@ -23,13 +24,16 @@ let shownProfile;
 let faulty = [];
 
 const models = new Models(showModelNews);
-const workspace = new Workspace(PRESETS[0].request(), () => {
+const workspace = new Workspace(PRESETS[0].request(), noteChange);
+const { editor } = workspace;
+const attachments = new Attachments(noteChange);
+
+function noteChange() {
   revision += 1;
   if (byId("reply").dataset.state === "done") sayOutdated();
   dropMendedProblems();
   models.choose(editor.model);
-});
-const { editor } = workspace;
+}
 
 function setStatus(text, state) {
   byId("status").textContent = text;
@@ -48,7 +52,8 @@ const placeholder = (text) => el("p", { class: "empty" }, text);
 /** Returns the problems that belong to no field. */
 function report(error, { inRequest = true } = {}) {
   if (!(error instanceof Problems)) throw error;
-  const problems = inRequest ? error.list.map((problem) => editor.locate(problem)) : error.list;
+  const locate = (problem) => attachments.locate(problem, (name) => editor.peek(name)) ?? editor.locate(problem);
+  const problems = inRequest ? error.list.map(locate) : error.list;
   const placed = problems.filter((problem) => problem.control);
   for (const problem of placed) mark(problem.control, problem.message, remedyFor(problem));
   faulty = error.list.some(({ field }) => field) ? placed.map(({ control }) => control) : [];
@@ -114,8 +119,9 @@ async function run() {
   try {
     // With a key that was just typed, the page has yet to learn which requests the model takes.
     if (!models.listed) await models.refresh();
+    await attachments.stopRecording();
     asked = revision;
-    request = editor.read();
+    request = await attachments.addTo(editor.read());
     const result = await decide(request, signal);
     if (signal.aborted) return;
     showInReply(drawReply(request, result));
@@ -183,7 +189,9 @@ function requestFrom(preset) {
   return editor.model ? request.set("model", editor.model) : request;
 }
 
-async function copy(language, request) {
+async function copy(language, typed) {
+  const request = await attachments.addTo(typed).catch((error) => void report(error));
+  if (!request) return;
   const code = snippet(language, request, new URL(ENDPOINT, ROOT).href, models.needsKey);
   byId("snippet-title").textContent = language;
   byId("snippet-code").textContent = code;

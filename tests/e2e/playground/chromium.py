@@ -9,8 +9,8 @@ from tests.e2e.clients.tools import run
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
-def launch(playwright):
-    return playwright.chromium.launch(executable_path=_program(), args=_QUIET)
+def launch(playwright, *flags):
+    return playwright.chromium.launch(executable_path=_program(), args=[*_QUIET, *flags])
 
 
 def _program():

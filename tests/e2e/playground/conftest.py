@@ -14,7 +14,8 @@ _TIMEOUT_MILLISECONDS = 120_000
 def browser():
     expect.set_options(timeout=_TIMEOUT_MILLISECONDS)
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        # Its microphone is a tone, which any page may use.
+        yield launch(playwright, "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream")
 
 
 @pytest.fixture(scope="module")
