@@ -11,6 +11,7 @@ from gateway.api.types import to_json
 from gateway.core.errors import InvalidRequestError
 from gateway.data.class_labels import about_class_names, class_names, named
 from gateway.data.row import Row, RowReader, matching_names
+from gateway.jobs.media_columns import MediaColumns, as_cell
 
 
 class MemoryRows(RowReader):
@@ -18,18 +19,23 @@ class MemoryRows(RowReader):
 
     is_table = False
 
-    def __init__(self, rows: Any, columns: Sequence[str]) -> None:
+    def __init__(self, rows: Any, columns: Sequence[str], media: MediaColumns | None = None) -> None:
         super().__init__()
         self.class_names = _class_names_of(rows)
         self.notes += about_class_names(self.class_names)
         numbered = enumerate(records_of(rows), 1)
-        self._rows = [replace(row_of(number, record, columns), line=number) for number, record in numbered]
+        self._rows = [
+            replace(row_of(number, record, columns, media), line=number) for number, record in numbered
+        ]
 
     def rows(self) -> Iterator[Row]:
         return iter(self._rows)
 
 
-def row_of(number: int, record: Any, columns: Sequence[str]) -> Row:
+def row_of(number: int, record: Any, columns: Sequence[str], media: MediaColumns | None = None) -> Row:
+    if media and isinstance(record, Mapping):
+        record = {name: as_cell(value) if media.has(str(name)) else value for name, value in record.items()}
+        columns = columns and [*columns, *media.names]
     try:
         return Row("rows", number, 0, strict_json.parse(_row_json(record, columns)))
     except (InvalidRequestError, strict_json.JsonError) as error:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import sys
+from pathlib import Path
 from typing import Any
 
 from rich.bar import Bar
@@ -14,6 +15,7 @@ from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.evidence import evidence_lines
 from gateway.data.documents import parse_document, read_named
 from gateway.data.errors import FileError
+from gateway.jobs.media_columns import MediaFile, request_fields
 from gateway.jobs.replies import CheckedReply, ignored_warning
 from gateway.jobs.retrying import RetryingClient, RetryPolicy
 from gateway.progress import printable
@@ -28,6 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "request", metavar="REQUEST.json", help="a /v1/systemone body, or - for standard input"
     )
     parser.add_argument("--json", action="store_true", help="print JSON even on a terminal")
+    for kind, what in (("audio", "a recording"), ("image", "an image")):
+        parser.add_argument(
+            f"--{kind}",
+            action="append",
+            default=[],
+            type=Path,
+            metavar="FILE",
+            help=f"adds {what}; may be repeated",
+        )
     add_connection_flags(parser)
 
 
@@ -41,6 +52,12 @@ def run(args: argparse.Namespace) -> int:
         or not isinstance(request.get("questions"), dict)
     ):
         raise FileError(name, "a request is a JSON object with `state` and a map of `questions`.")
+    files = [MediaFile("image", (name, None), f"--image {path}", path) for path in args.image]
+    files += [MediaFile("audio", (name, None), f"--audio {path}", path) for path in args.audio]
+    for field, attached in request_fields(files).items():
+        if request.get(field):
+            raise FileError(name, f"it has its own `{field}`. Give them there or by a flag, and not both.")
+        request[field] = attached
     reply = asyncio.run(_ask(args, request))
     if args.json or not sys.stdout.isatty():
         sys.stdout.buffer.write(encode(reply.body) + b"\n")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from gateway.cli.connection import add_connection_flags, connect
-from gateway.cli.input_flags import add_input_flags, read_options
+from gateway.cli.input_flags import add_input_flags, add_media_flags, media_columns, read_options
 from gateway.cli.number_types import whole_number
 from gateway.cli.profile_questions import from_profiles
 from gateway.cli.window_flags import add_window_flags, window_fields
@@ -22,6 +22,7 @@ from gateway.progress import Progress, printable
 
 _CAUSES = {
     "input": "could not be read",
+    "media": "named a file that could not be sent",
     "refused": "refused by the server",
     "server": "failed at the server, through no fault of the row",
 }
@@ -60,6 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--explain", action="store_true", help="add the parts of the state that move each answer most"
     )
     add_window_flags(parser)
+    add_media_flags(parser)
     add_input_flags(parser)
     add_connection_flags(parser)
 
@@ -82,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
         retry_policy=RetryPolicy(outage=args.patience),
         retry_failed=args.retry_failed,
         fields=window_fields(args) | ({"explain": True} if args.explain else {}),
+        media=media_columns(args),
     )
     with open_batch(options) as batch:
         _introduce(batch)

@@ -119,6 +119,10 @@ class RowReader(ABC):
             self.notes.append(f"The header repeats {listed(repeated)}, so those columns are numbered.")
 
 
+def about_unseen(name: str, what: str) -> str:
+    return f"The model isn't shown {name!r}, which holds {what}."
+
+
 def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
     """A name that is repeated becomes `name (1)`, `name (2)` and so on."""
     taken = Counter(names)

@@ -16,7 +16,7 @@ from gateway.data.errors import FileError
 from gateway.data.folder import Folder
 from gateway.data.limits import Limits
 from gateway.data.parquet.values import base64, json_values, may_hold_bytes
-from gateway.data.row import Row, RowReader, distinct_names, listed
+from gateway.data.row import Row, RowReader, about_unseen, distinct_names, listed
 from gateway.data.source import Source, open_source
 
 _BATCH_ROWS = 1024
@@ -38,9 +38,7 @@ class Parquet(RowReader):
         self._find_bytes()
         if len(self.unseen) == len(self.columns):
             raise FileError(source.name, "it has no column that a model can read.")
-        self.notes += [
-            f"The model isn't shown {name!r}, which holds {what}." for name, what in self.unseen.items()
-        ]
+        self.notes += [about_unseen(name, what) for name, what in self.unseen.items()]
         self.notes += about_class_names(self.class_names)
         if isinstance(source, Folder) and source.others:
             self.notes.append(f"Files that aren't Parquet are left out: {listed(source.others)}.")

@@ -10,6 +10,7 @@ from gateway.data import FileError, Row
 from gateway.jobs.batch.columns import Failure
 from gateway.jobs.batch.job import Job
 from gateway.jobs.identity_checks import IdentityChecks
+from gateway.jobs.media_columns import MediaColumns, MediaFileError, request_fields
 from gateway.jobs.replies import CheckedReply, ignored_warning
 from gateway.jobs.retrying import (
     RejectedError,
@@ -51,11 +52,13 @@ class RowAsker:
         observer: Observer,
         concurrency: int = DEFAULT_CONCURRENCY,
         retry_policy: RetryPolicy | None = None,
+        media: MediaColumns | None = None,
     ) -> None:
         self.concurrency = AdaptiveConcurrency(concurrency)
         self._client = RetryingClient(server, retry_policy=retry_policy, on_wait=self._wait)
         self._request = request
         self._state = state
+        self._media = media or MediaColumns()
         self._observer = observer
         self._identity_checks = IdentityChecks(self._client)
         self._model = ""
@@ -93,7 +96,11 @@ class RowAsker:
 
     async def _ask(self, row: Row) -> CheckedReply | Failure:
         try:
-            reply = await self._client.ask({"state": row.state(self._state), **self._request})
+            state, files = self._media.state_and_files(row, self._state)
+            attached = await asyncio.to_thread(request_fields, files) if files else {}
+            reply = await self._client.ask({"state": state, **self._request, **attached})
+        except MediaFileError as error:
+            return Failure("media", error.reason)
         except FileError as error:
             return Failure("input", error.reason)
         except RejectedError as refusal:
@@ -114,7 +121,7 @@ class RowAsker:
 
     async def _trial(self) -> CheckedReply:
         try:
-            reply = await self._client.ask({"state": "Test", **self._request})
+            reply = await self._client.ask({"state": "Test", **self._request, **self._media.samples()})
         except RejectedError as refusal:
             raise RunStoppedError(f"the server refuses these questions whatever the row: {refusal}") from None
         except ServerFailedError as fault:

@@ -14,9 +14,11 @@ _KINDS = ("noul", "choice", "score")
 
 @dataclass(frozen=True)
 class Failure:
-    """`input`: the row can't be read. `refused`: the server won't take it. `server`: not the row's fault."""
+    """`input`: the row can't be read. `media`: nor can a file that it names. `refused`: the server won't take it.
+    `server`: not the row's fault.
+    """
 
-    kind: Literal["input", "refused", "server"]
+    kind: Literal["input", "media", "refused", "server"]
     message: str
 
 

@@ -34,6 +34,8 @@ class OutputRow(NamedTuple):
 
     data: bytes
     failure: str | None  # its kind
+    # The digest of the images and recordings that its answers are about.
+    media: int = 0
 
 
 class Format(Protocol):

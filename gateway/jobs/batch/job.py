@@ -7,6 +7,7 @@ from typing import Any
 
 from gateway.data import ReadOptions, RowFile
 from gateway.jobs.identity_checks import change_of
+from gateway.jobs.media_columns import MediaColumns
 from gateway.strict_json import encode
 
 Job = dict[str, Any]
@@ -18,6 +19,7 @@ _PARTS = {
     "questions": "the questions have changed",
     "fields": "--overflow, --window-tokens or --explain has changed",
     "state": "--state has changed",
+    "media": "--audio-column or --image-column has changed",
     "output": "the output's format has changed",
     "model": "the model has changed",
     "identity": "the server's set-up has changed",
@@ -25,7 +27,12 @@ _PARTS = {
 
 
 def describe(
-    rows: RowFile, options: ReadOptions, request: Mapping[str, Any], state: Sequence[str], output: str
+    rows: RowFile,
+    options: ReadOptions,
+    request: Mapping[str, Any],
+    state: Sequence[str],
+    media: MediaColumns,
+    output: str,
 ) -> Job:
     """The parts that are known without a server."""
     given = {name: value for name, value in asdict(options).items() if value is not None}
@@ -36,6 +43,7 @@ def describe(
         "fields": {name: value for name, value in request.items() if name not in ("model", "questions")}
         or None,
         "state": list(state),
+        "media": media.by_kind or None,
         "output": output,
     }
 

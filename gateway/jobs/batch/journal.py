@@ -7,6 +7,8 @@ import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
+from operator import xor
 from pathlib import Path
 from typing import IO
 
@@ -62,6 +64,7 @@ class Journal:
             size=self.done.size + len(data),
             sha256=self._hash.hexdigest(),
             failed=dict(failed),
+            media=reduce(xor, (record.media for record in records), self.done.media),
         )
         with explained(self.path):
             self._check_untouched()

@@ -23,6 +23,7 @@ class Mark(BaseModel, frozen=True):
     size: NonNegativeInt
     sha256: str
     failed: dict[str, NonNegativeInt]  # by kind of error
+    media: NonNegativeInt = 0  # the XOR of the rows' digests of their files
 
 
 class Written(BaseModel, frozen=True):

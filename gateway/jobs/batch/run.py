@@ -1,5 +1,6 @@
 """A batch run, from the first row that its output lacks."""
 
+import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,13 +24,16 @@ from gateway.jobs.batch.formats import (
     OutputRow,
 )
 from gateway.jobs.batch.job import Job, describe
-from gateway.jobs.batch.journal import Journal, open_journal
+from gateway.jobs.batch.journal import WAY_OUT, Journal, open_journal
 from gateway.jobs.batch.tables import output as tables
 from gateway.jobs.blank_states import find_blanks, refuse_all_blank
+from gateway.jobs.media_columns import MediaColumns
 from gateway.jobs.retrying import RetryPolicy, Server
 from gateway.jobs.runner import COMMIT_SECONDS, in_order
 
 _OTHER_FORMATS = (".tsv", ".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".json")
+# Files count for less than text, or one long recording would be all that is in flight.
+_FILE_BYTES_A_CHARACTER = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class BatchOptions:
     commit_seconds: float = COMMIT_SECONDS
     # More of each request, such as `explain`.
     fields: Mapping[str, Any] = field(default_factory=dict)
+    media: MediaColumns = field(default_factory=MediaColumns)
 
 
 @contextmanager
@@ -81,16 +86,21 @@ class BatchRun:
         self.rows = rows
         self.journal = journal
         self.state = rows.select(options.state)
-        blanks = find_blanks(rows, self.state)
-        refuse_all_blank(rows.name, blanks)
-        self.notes = [*rows.notes, *blanks.notes]
+        self._media = media = options.media.beside(options.file)
+        media.check(rows.name, rows.all_columns, rows)
+        self.notes = media.notes(rows)
+        if not media:
+            refuse_all_blank(rows.name, blanks := find_blanks(rows, self.state))
+            self.notes += blanks.notes
         if rows.splits:
             self.notes.append(f"It holds the splits {listed(rows.splits)}, and all are labelled.")
         self._table = table
         self._request = {"model": options.model, "questions": options.questions, **options.fields}
         self._choose_format(journal.job and _identity_of_columns(journal.job))
-        self.job = describe(rows, options.reading, self._request, self.state, self.format.name)
+        self.job = describe(rows, options.reading, self._request, self.state, media, self.format.name)
         journal.check(self.job)
+        if media and journal.done.rows:
+            self._check_answered_files()
         if table:
             table.check(rows, self._columns)
 
@@ -98,7 +108,13 @@ class BatchRun:
         """Afterwards `journal.done` has the counts."""
         journal, options = self.journal, self.options
         asker = RowAsker(
-            server, self._request, self.state, observer, options.concurrency, options.retry_policy
+            server,
+            self._request,
+            self.state,
+            observer,
+            options.concurrency,
+            options.retry_policy,
+            self._media,
         )
         self.job |= await asker.start()
         if journal.job is None:
@@ -118,6 +134,26 @@ class BatchRun:
         """Follows `run`. It is apart so that the model is let go first, and Ctrl-C is heard at once."""
         if self._table:
             self._table.update(self.rows, self._columns, say)
+
+    def _check_answered_files(self) -> None:
+        """Those of failed rows are left out, so that they can be put right and tried again."""
+        journal, digest = self.journal, 0
+        with journal.path.open("rb") as file:
+            for row, record in zip(
+                islice(self.rows, journal.done.rows), self.format.read_back(file), strict=False
+            ):
+                digest ^= 0 if record.failure else self._media.digest(row)
+        if digest != journal.done.media:
+            reason = "the file of a row that was answered has changed, or is gone"
+            raise FileError(str(journal.output), f"can't resume: {reason}. {WAY_OUT}")
+
+    def _with_digest(self, record: OutputRow, row: Row) -> OutputRow:
+        return record._replace(media=self._media.digest(row)) if self._media else record
+
+    def _size_of(self, item: Row | OutputRow) -> int:
+        if isinstance(item, OutputRow):
+            return len(item.data)
+        return item.size + (self._media.size(item) // _FILE_BYTES_A_CHARACTER if self._media else 0)
 
     def _choose_format(self, identity: Mapping[str, Any] | None) -> None:
         self._columns = OutputColumns(self.rows, AnswerColumns(self._request, identity))
@@ -143,16 +179,19 @@ class BatchRun:
             passed = sum(bool(record.failure) for _, record in islice(pairs, new.done.rows))
             left = sum(old.done.failed.values()) - passed
             observer.say(f"Failed rows to try again: {left:,}.")
-            items = (row if record.failure else record for row, record in pairs)
+            items = (row if record.failure else self._with_digest(record, row) for row, record in pairs)
             observer.restart(self.rows.count - left)
             await self._write(asker, new, items)
             old.replace_with(new)
 
     async def _write(self, asker: RowAsker, journal: Journal, items: Iterator[Row | OutputRow]) -> None:
         async def answer(row: Row) -> OutputRow:
+            # Taken first, so that a file which changes meanwhile stops the next run.
+            digest = await asyncio.to_thread(self._media.digest, row) if self._media else 0
             result = await asker.label(row)
-            return OutputRow(
-                self.format.render(row, result), result.kind if isinstance(result, Failure) else None
+            data = self.format.render(row, result)
+            return (
+                OutputRow(data, result.kind) if isinstance(result, Failure) else OutputRow(data, None, digest)
             )
 
         async def commit(records: list[OutputRow]) -> None:
@@ -169,13 +208,9 @@ class BatchRun:
             work,
             commit,
             lambda: asker.concurrency.limit,
-            _size_of,
+            self._size_of,
             commit_seconds=self.options.commit_seconds,
         )
-
-
-def _size_of(item: Row | OutputRow) -> int:
-    return item.size if isinstance(item, Row) else len(item.data)
 
 
 def _identity_of_columns(begun: Job) -> Mapping[str, Any] | None:

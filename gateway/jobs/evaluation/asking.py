@@ -1,5 +1,6 @@
 """Gets each example's reply, from a server or from the cache of its earlier replies."""
 
+import asyncio
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -9,6 +10,7 @@ from typing import Any
 from gateway.config.aliases import DEFAULT_MODEL, is_alias
 from gateway.jobs.evaluation.examples import Example
 from gateway.jobs.identity_checks import IdentityChecks
+from gateway.jobs.media_columns import request_fields
 from gateway.jobs.retrying import RejectedError, RetryingClient, RunStoppedError, ServerFailedError
 from gateway.jobs.runner import run_all
 from gateway.models.read_cache.engine import tallied
@@ -82,6 +84,9 @@ class ExampleAsker:
             await self._identity_checks.confirm()
 
     async def _ask(self, example: Example, body: dict[str, Any]) -> Result:
+        if example.files:
+            # Before the cache is looked at, which must go by the files' contents.
+            body = body | await asyncio.to_thread(request_fields, example.files)
         asked = asked_model(body)
         known = self.identities[asked] or self._identity_checks.models.get(asked)
 

@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from typing import Any
 
 from gateway.core.decision import Question
@@ -18,6 +19,7 @@ from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.blank_states import find_blanks, refuse_all_blank
 from gateway.jobs.evaluation.labels import option_of, options_by_number, sole_label
 from gateway.jobs.evaluation.record_mark import MARK, mark_of
+from gateway.jobs.media_columns import MediaColumns, MediaFile
 
 _WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
     "choice": ChoiceQuestion,
@@ -54,6 +56,7 @@ class Columns:
     labels_optional: bool = False
     # A null state is read as an empty one, and is no error.
     null_is_blank: bool = False
+    media: MediaColumns = field(default_factory=MediaColumns)
 
     @property
     def keeps_all(self) -> bool:
@@ -79,6 +82,8 @@ class Example:
     labels: dict[str, Label]
     # The id of the decision, for a row that comes from the records. One that is in no file has the line 0.
     record: str | None = None
+    # Read only when it is asked.
+    files: Sequence[MediaFile] = ()
 
     @property
     def place(self) -> str:
@@ -122,10 +127,11 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
             f"it holds the splits {listed(rows.splits)}, which must stay apart for a fair test. "
             f"In its place, name one: {ways}. To merge them, name {every}.",
         )
+    columns.media.check(rows.name, rows.all_columns, rows)
     reader = _ExampleReader(rows, columns)
     found = Labelled(rows.name, [], [], reader.state, columns.first_level, not columns.state)
     # A fit skips blank rows, and says so itself.
-    if reader.state and not columns.null_is_blank:
+    if reader.state and not (columns.null_is_blank or columns.media):
         refuse_all_blank(rows.name, blanks := find_blanks(rows, reader.state))
         reader.notes += blanks.notes
     unlabelled = 0
@@ -139,7 +145,7 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
             unlabelled += 1
     if not found.examples:
         raise FileError(rows.name, f"no row has a {'question' if columns.keeps_all else 'label'}.")
-    found.notes = [*rows.notes, *reader.notes]
+    found.notes = [*columns.media.notes(rows), *reader.notes]
     found.private = rows.private
     found.inferred_questions = frozenset(reader.inferred_questions)
     if unlabelled:
@@ -161,6 +167,8 @@ class _ExampleReader:
         self._questions: dict[str, tuple[Any, Question, str]] = {}
         self._label_columns: dict[str, str] = {}
         self.state: Sequence[str] = ()
+        # Otherwise each row is a request.
+        self._by_columns = False
         if columns.questions is None:
             if rows.is_table or columns.labels or columns.state:
                 raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
@@ -177,7 +185,7 @@ class _ExampleReader:
         mark = mark_of(row)
         if self._columns.null_is_blank and len(self.state) <= 1:
             row = _with_blank_for_null(row, self.state[0] if self.state else "state")
-        request = {"state": row.state(self.state)} if self.state else _request(row)
+        request, files = self._request_and_files(row)
         for name in matching_names(MARK, request) if mark else ():
             del request[name]
         questions = self._columns.questions or request.get("questions")
@@ -198,7 +206,22 @@ class _ExampleReader:
             if option is not None or self._columns.keeps_all:
                 origin = (name in mark.random, name in mark.by_teacher) if mark else (True, False)
                 labels[name] = Label(question, key, NO_LABEL if option is None else option, *origin)
-        return Example(row.line, request, labels, mark.id if mark else None)
+        return Example(row.line, request, labels, mark.id if mark else None, files)
+
+    def _request_and_files(self, row: Row) -> tuple[dict[str, Any], Sequence[MediaFile]]:
+        media = self._columns.media
+        if not media:
+            return {"state": row.state(self.state)} if self._by_columns else _request(row), ()
+        if self._by_columns:
+            text, files = media.state_and_files(row, self._columns.state and self.state)
+            if not self._columns.state:
+                text = row.state(self.state) if self.state else ""
+            request = {"state": text}
+        else:
+            request, files = _request(media.without(row)), media.files(row)
+        for file in files:
+            file.check()
+        return request, files
 
     def _option(self, name: str, given: Any, question: Question, first_level: int | None) -> int | None:
         if name not in self._by_number:
@@ -219,6 +242,7 @@ class _ExampleReader:
         return option_of(given, question, first_level)
 
     def _state_columns(self, rows: Rows, labels: Sequence[str]) -> Sequence[str]:
+        self._by_columns, media = True, self._columns.media
         if self._columns.state:
             state = rows.select(self._columns.state)
             if leaked := [name for name in state if matching_names(name, labels)]:
@@ -227,13 +251,15 @@ class _ExampleReader:
         # A column named as a question holds its labels, even if they aren't used in this run.
         hidden = [*labels, *(self._columns.questions or ())]
         others: list[str] = []
-        for name in rows.columns:
+        for name in filterfalse(media.has, rows.columns):
             # Rows of JSON may each spell a key in their own case.
             if not matching_names(name, hidden) and (rows.is_table or not matching_names(name, others)):
                 others.append(name)
-        if not others:
+        if not (others or media):
             raise FileError(rows.name, "it has labels, but no column for the model to read.")
-        self.notes.append(f"The model sees {listed(others)}. To show it other columns, pass --state.")
+        self.notes.append(
+            f"The model sees {listed([*media.names, *others])}. To show it other columns, pass --state."
+        )
         return others
 
     def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:
