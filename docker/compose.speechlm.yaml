@@ -22,7 +22,7 @@ services:
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}
-    image: systemone-vllm-speechlm:0.32.0
+    image: systemone-vllm-speechlm:0.33.0
     pull_policy: build
     build:
       context: .
@@ -37,6 +37,8 @@ services:
       - --speculative-config.model=${DRAFT_MODEL:-nvidia/NVIDIA-Nemotron-3.5-Lightning-30B-A3B-NVFP4-DFlash}
       - --speculative-config.num_speculative_tokens=6
       - --max-model-len=${MAX_MODEL_LEN:-auto}
+      # Ten minutes at 16 kHz, the most that vLLM decodes. Without it there is room for under three.
+      - --limit-mm-per-prompt.audio.length=9600000
       - --scheduling-policy=priority
 
 volumes:

@@ -1,5 +1,4 @@
-# vLLM with NeMo's SpeechLM plugin, for compose.speechlm.yaml. NeMo pins this release of vLLM.
-FROM vllm/vllm-openai:v0.32.0
-ADD https://github.com/NVIDIA-NeMo/Speech.git#1c407151390a393ef4d85851da37ed50ea511ab8 /opt/nemo
-# vLLM's image leaves its audio decoders out.
-RUN python3 -m pip install --no-cache-dir "/opt/nemo[asr,vllm]" "vllm[audio]==0.32.0"
+# vLLM with NeMo's SpeechLM plug-in, for compose.speechlm.yaml. This release of NeMo pins this one of vLLM.
+FROM vllm/vllm-openai:v0.33.0
+# vLLM's image leaves its audio decoders out. Naming its version makes pip stop if NeMo's pin is another.
+RUN python3 -m pip install --no-cache-dir "nemo-toolkit[asr,vllm]==3.1.0" "vllm[audio]==0.33.0"

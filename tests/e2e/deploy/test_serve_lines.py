@@ -52,7 +52,7 @@ def test_the_stock_images_lines(compose, tmp_path):
 
 
 def test_the_speechlm_line(compose, tmp_path):
-    version, lines = parsed(compose, [SPEECHLM], tmp_path, "--release", "0.32.0")
+    version, lines = parsed(compose, [SPEECHLM], tmp_path, "--release", "0.33.0")
     assert f"FROM vllm/vllm-openai:v{version}\n" in (compose.folder / "speechlm.Dockerfile").read_text()
     drafting = lines[SPEECHLM]["speculative_config"]
     assert (drafting["method"], drafting["num_speculative_tokens"]) == ("dflash", 6)
