@@ -171,5 +171,5 @@ def fold_name(name: str) -> str:
     return " ".join(normalized("NFKC", name).casefold().split())
 
 
-def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
     return "".join(unicodedata.normalize(form, piece) for piece in _LONG_RUN.split(text))

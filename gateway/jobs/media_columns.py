@@ -19,7 +19,7 @@ from gateway.core.media_samples import sample_of
 from gateway.core.reads import MEDIA_FIELDS
 from gateway.data import FileError, Row, Rows
 from gateway.data.folder import folder_of
-from gateway.data.row import about_unseen, find_name, listed, matching_names
+from gateway.data.row import about_unseen, find_name, listed, matching_names, normalized
 from gateway.dialects.shared import media
 from gateway.dialects.shared.media import MediaKind
 from gateway.policy.states import is_blank
@@ -210,8 +210,8 @@ class MediaColumns:
             raise file.error("URLs are not fetched. Download the file, and give its path.")
         folders = [Path(os.path.realpath(folder)) for folder in self.folders or [Path()]]
         try:
-            # A list that was made on Windows has backslashes.
-            path = Path(os.path.realpath(folders[0] / text.replace("\\", "/")))
+            spellings = [folders[0] / name for name in _spellings(text)]
+            path = Path(os.path.realpath(next(filter(os.path.lexists, spellings), spellings[0])))
         except ValueError:
             raise file.error("it is not a path.") from None
         if not any(map(path.is_relative_to, folders)):
@@ -219,6 +219,12 @@ class MediaColumns:
                 f"it leads out of {folders[0]}. To allow that, add its folder with --media-folder."
             )
         return replace(file, source=path)
+
+
+def _spellings(path: str) -> list[str]:
+    """Windows writes backslashes, macOS splits accents from their letters, and the locale may not be UTF-8."""
+    path = path.replace("\\", "/")
+    return [os.fsdecode(form.encode()) for form in (path, normalized("NFC", path), normalized("NFD", path))]
 
 
 def as_cell(value: Any) -> Any:

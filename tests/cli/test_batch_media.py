@@ -64,6 +64,13 @@ def test_each_row_is_answered_as_its_own_request_would_be(batch, hearing, tmp_pa
     assert len({str(one) for one in results()}) == 3
 
 
+@pytest.mark.parametrize(("saved", "listed"), [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_an_accent_may_be_spelt_either_way(batch, hearing, saved, listed):
+    Path(f"data/{saved}.wav").write_bytes(WAV)
+    assert batch(f"call,id\n{listed}.wav,1\n", "--audio-column", "call") == 0
+    assert results() == [direct(hearing, {"id": "1"}, WAV)]
+
+
 def test_lists_inline_files_pictures_and_rows_with_only_text(batch, hearing):
     Path("data/a.png").write_bytes(PNG)
     rows = [

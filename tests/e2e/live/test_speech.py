@@ -12,7 +12,7 @@ import pytest
 
 from gateway.cli.main import main
 from gateway.config.settings import Settings
-from gateway.core.reads import Row
+from gateway.core.reads import Chat, Row
 from gateway.engines.vllm.engine import VllmEngine
 from tests.e2e.live.real_vllm import SCRIPT, real_vllm
 from tests.support import ROOT
@@ -90,6 +90,9 @@ class Replaceable(VllmEngine):
         self.readings, self.scores = {}, None
 
     async def run(self, steps, call):
+        # The gateway's own checks of the backend are not chats.
+        if not isinstance(steps[0].prompt, Chat):
+            return await super().run(steps, call)
         if self.scores is None:
             self.readings |= zip(steps, await super().run(steps, call), strict=True)
             return [self.readings[step] for step in steps]
@@ -128,7 +131,7 @@ class Hears:
 
     def test_every_format_and_rate_is_heard(self, server):
         wav = server.probabilities("rising.wav")
-        assert server.probabilities("rising.flac") == pytest.approx(wav, abs=2e-3)
+        assert server.probabilities("rising.flac") == pytest.approx(wav, abs=1e-5)
 
         def tokens(name):
             return decide(server.client, ONE, "A call.", audio=server.audio(name))["usage"]["input_tokens"]
@@ -160,7 +163,8 @@ class Hears:
 @pytest.mark.slow
 class TestUltravox(Hears):
     @pytest.fixture(scope="class")
-    def server(self, recordings):
+    @classmethod
+    def server(cls, recordings):
         with start("ultravox", recordings) as server:
             yield server
 
@@ -168,12 +172,12 @@ class TestUltravox(Hears):
 @pytest.mark.slow
 class TestSpeechLM(Hears):
     @pytest.fixture(scope="class")
-    def server(self, recordings):
+    @classmethod
+    def server(cls, recordings):
         with start("speechlm", recordings) as server:
             yield server
 
 
-@pytest.mark.slow
 def test_a_model_that_stops_listening_is_given_no_longer_recording(recordings):
     with start("gemma4", recordings) as server:
 
@@ -187,6 +191,8 @@ def test_a_model_that_stops_listening_is_given_no_longer_recording(recordings):
         # vLLM itself answers about 100 seconds as it does about 33.
         assert straight("100s.flac") == straight("ends-rising.flac")
         assert "hears only the first 30 s" in server.refusal("ends-rising.flac")
+        assert UNDECODABLE in server.refusal("damaged.flac")
+        assert "is empty" in server.refusal("no-samples.wav")
         assert gap(server.probabilities("rising.wav"), server.probabilities("falling.wav")) > 1e-4
 
 
@@ -202,7 +208,7 @@ def test_a_dflash_drafter_changes_no_probability_and_no_thought(recordings):
         drafted = re.search(r"^vllm:spec_decode_num_draft_tokens_total\S* (\S+)", metrics, re.M)
         return plain + thinking, float(drafted[1]) if drafted else 0
 
-    (on, drafted), (off, none) = answered("dflash"), answered("ultravox")
+    (on, drafted), (off, none) = answered("dflash"), answered("gemma4")
     print(f"{drafted:g} tokens were drafted, and the largest gap is {gap(on, off):.1e}.")
     assert drafted > none == 0
     assert gap(on, off) < 1e-4

@@ -6,7 +6,9 @@ import transformers as hf
 
 _MARKS = {"image": "<|image|>", "boi": "<|image>", "eoi": "<image|>"}
 _MARKS |= {"audio": "<|audio|>", "boa": "<|audio>", "eoa": "<audio|>"}
-_SMALL = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+# SmolLM2's tokens, and room for the marks.
+VOCABULARY, WIDTH = 49_216, 64
+_SMALL = {"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": 2}
 _HEADS = {"intermediate_size": 128, "num_key_value_heads": 2, "head_dim": 32}
 
 
@@ -24,7 +26,7 @@ def build(folder: Path) -> None:
     )
     processor.save_pretrained(folder)
     ids = {f"{name}_token_id": tokenizer.convert_tokens_to_ids(text) for name, text in _MARKS.items()}
-    text = {"vocab_size": len(tokenizer), "hidden_size_per_layer_input": 0, "global_head_dim": 32}
+    text = {"vocab_size": VOCABULARY, "hidden_size_per_layer_input": 0, "global_head_dim": 32}
     config = hf.Gemma4Config(
         text_config=_SMALL | _HEADS | text | {"initializer_range": 0.12},
         vision_config=_SMALL | _HEADS | {"default_output_length": 280},

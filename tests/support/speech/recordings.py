@@ -15,7 +15,8 @@ def voice(seconds: float, rate: int = 16_000, pitch: tuple[int, int] = (110, 220
 
 
 def build(folder: Path) -> None:
-    rising, falling = voice(2), voice(2, pitch=(400, 150))
+    # Whole numbers, so that WAV and FLAC don't each round in their own way.
+    rising, falling = ((32_767 * voice(2, pitch=pitch)).astype("int16") for pitch in ((110, 220), (400, 150)))
     saved = {
         **{f"rising.{suffix}": (rising, 16_000) for suffix in ("wav", "flac", "mp3", "ogg")},
         "falling.wav": (falling, 16_000),
@@ -26,8 +27,8 @@ def build(folder: Path) -> None:
         "no-samples.wav": (rising[:0], 16_000),
         "one-sample.wav": (rising[:1], 16_000),
         # These two differ only after Whisper's 30 seconds.
-        "ends-rising.flac": (numpy.concatenate([voice(31), rising]), 16_000),
-        "ends-falling.flac": (numpy.concatenate([voice(31), falling]), 16_000),
+        "ends-rising.flac": (numpy.concatenate([voice(31), rising / 32_768]), 16_000),
+        "ends-falling.flac": (numpy.concatenate([voice(31), falling / 32_768]), 16_000),
         **{f"{seconds}s.flac": (numpy.zeros(seconds * 8000), 8000) for seconds in (100, 599, 601)},
     }
     for name, (samples, rate) in saved.items():
@@ -35,10 +36,10 @@ def build(folder: Path) -> None:
     for name, codec in {"rising.m4a": "aac", "rising.webm": "libopus"}.items():
         with av.open(folder / name, "w") as file:
             stream = file.add_stream(codec, rate=16_000, layout="mono")
-            frame = av.AudioFrame.from_ndarray(rising[None], "flt", "mono")
+            frame = av.AudioFrame.from_ndarray(rising[None], "s16", "mono")
             frame.rate = 16_000
             file.mux([*stream.encode(frame), *stream.encode(None)])
     for suffix in ("wav", "flac", "mp3", "ogg", "m4a", "webm"):
         whole = (folder / f"rising.{suffix}").read_bytes()
-        (folder / f"damaged.{suffix}").write_bytes(whole[:12] + bytes(range(256)) * 8)
+        (folder / f"damaged.{suffix}").write_bytes(whole[:12] + (bytes(range(256)) * 300)[12 : len(whole)])
         (folder / f"cut-off.{suffix}").write_bytes(whole[: len(whole) // 2])
