@@ -26,9 +26,10 @@ def build(folder: Path) -> None:
         "44100.wav": (voice(2, 44_100), 44_100),
         "no-samples.wav": (rising[:0], 16_000),
         "one-sample.wav": (rising[:1], 16_000),
-        # These two differ only after Whisper's 30 seconds.
-        "ends-rising.flac": (numpy.concatenate([voice(31), rising / 32_768]), 16_000),
-        "ends-falling.flac": (numpy.concatenate([voice(31), falling / 32_768]), 16_000),
+        # These two differ only after Whisper's 30 seconds. The rest fills whole tokens of Ultravox's, or
+        # its last would hold what vLLM makes of padding.
+        "ends-rising.flac": (numpy.concatenate([voice(31.2), rising / 32_768]), 16_000),
+        "ends-falling.flac": (numpy.concatenate([voice(31.2), falling / 32_768]), 16_000),
         **{f"{seconds}s.flac": (numpy.zeros(seconds * 8000), 8000) for seconds in (100, 599, 601)},
     }
     for name, (samples, rate) in saved.items():

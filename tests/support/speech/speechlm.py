@@ -39,7 +39,10 @@ _PERCEPTION = {
 
 def build(folder: Path) -> None:
     backbone = folder / "llm_backbone"
-    tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    # SmolLM2 pads with its end of turn, and NeMo hides padding from the model.
+    tokenizer = AutoTokenizer.from_pretrained(
+        "HuggingFaceTB/SmolLM2-135M-Instruct", pad_token="<|endoftext|>"
+    )
     tokenizer.save_pretrained(backbone)
     Qwen3Config(
         architectures=["Qwen3ForCausalLM"],
@@ -57,6 +60,11 @@ def build(folder: Path) -> None:
     config |= {"audio_locator_tag": "<|audio|>", "prompt_format": "qwen", "perception": _PERCEPTION}
     config |= {"encoder_chunk_size_seconds": 30.0}
     model = SALM(config)
+    for name, weight in model.perception.named_parameters():
+        # Or the random biases would drown what is heard.
+        if name.endswith("bias"):
+            weight.data.zero_()
+    model.perception.encoder.pre_encode.out.weight.data *= 10
     save_file(model.state_dict(), folder / "model.safetensors", metadata={"format": "pt"})
     model.tokenizer.tokenizer.save_pretrained(folder)
     config |= {"architectures": ["NeMoSpeechLMForConditionalGeneration"], "model_type": "nemo_speechlm"}

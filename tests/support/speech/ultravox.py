@@ -41,15 +41,16 @@ def build(folder: Path) -> None:
 def load(folder: Path):
     """transformers has both towers, but no Ultravox. So the join is written out here, apart from vLLM's."""
     tokenizer, extractor = AutoTokenizer.from_pretrained(SMOLLM2), WhisperFeatureExtractor()
-    encoder = WhisperModel.from_pretrained(WHISPER, dtype=torch.float32).encoder
-    reader = AutoModelForCausalLM.from_pretrained(SMOLLM2, dtype=torch.float32)
+    encoder = WhisperModel.from_pretrained(WHISPER, dtype=torch.float32, use_kernels=False).encoder
+    reader = AutoModelForCausalLM.from_pretrained(SMOLLM2, dtype=torch.float32, use_kernels=False)
     projector = {name.split(".")[1]: one for name, one in load_file(folder / "model.safetensors").items()}
 
-    def hear(chunk: torch.Tensor) -> torch.Tensor:
+    def hear(chunk: torch.Tensor, longest: int) -> torch.Tensor:
         mel = extractor(chunk.numpy(), sampling_rate=16_000, return_tensors="pt").input_features
-        # WhisperEncoder.forward insists on 30 seconds, and Ultravox gives it only what there is.
-        x = functional.gelu(encoder.conv1(mel[..., : math.ceil(len(chunk) / extractor.hop_length)]))
+        # WhisperEncoder.forward insists on 30 seconds, and Ultravox pads a chunk only to the longest beside it.
+        x = functional.gelu(encoder.conv1(mel[..., : math.ceil(longest / extractor.hop_length)]))
         x = functional.gelu(encoder.conv2(x)).transpose(1, 2)
+        x = x[:, : math.ceil(len(chunk) / extractor.hop_length / 2)]
         x = x + encoder.embed_positions.weight[: x.shape[1]]
         for layer in encoder.layers:
             x = layer(x, None)
@@ -67,7 +68,8 @@ def load(folder: Path):
         first, *others = prompt.split("<|audio|>")
         pieces = [read(first)]
         for samples, text in zip(recordings, others, strict=True):
-            pieces += [*map(hear, samples.split(extractor.n_samples)), read(text)]
+            chunks = samples.split(extractor.n_samples)
+            pieces += [*(hear(chunk, len(chunks[0])) for chunk in chunks), read(text)]
         return reader(inputs_embeds=torch.cat(pieces)[None], logits_to_keep=1).logits[0, -1]
 
     return next_logits
