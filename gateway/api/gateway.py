@@ -50,7 +50,7 @@ from gateway.models.backends import Backends, cached
 from gateway.models.deadline import parse_within
 from gateway.models.engines import EngineFactory, build_engine
 from gateway.models.read_cache.store import Store
-from gateway.models.registry import ModelRegistry
+from gateway.models.registry import ModelRegistry, ModelsCheck
 from gateway.policy.report import FitReport
 from gateway.progress import printable
 
@@ -100,6 +100,7 @@ class AsyncGateway:
         # Where they are to live, if not on the loop that first needs them.
         self.home_loop: asyncio.AbstractEventLoop | None = None
         self._reloading = asyncio.Lock()
+        self.last_reload_failed = False
 
     @property
     def settings(self) -> Settings:
@@ -288,7 +289,10 @@ class AsyncGateway:
 
     async def reload(self) -> None:
         """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
-        await self._run(self._reload())
+        await self.reload_checked(lambda _: None)
+
+    async def reload_checked(self, check: ModelsCheck) -> None:
+        await self._run(self._reload(check))
 
     async def start(self, seconds: float | None) -> None:
         """Opens every model, and waits at most so long for their first probes."""
@@ -396,12 +400,16 @@ class AsyncGateway:
         with answering.routed(self.registry, submission) as (served, raw):
             await proxy.relay(served, raw, submission, sink)
 
-    async def _reload(self) -> None:
+    async def _reload(self, check: ModelsCheck) -> None:
         async with self._reloading:
-            config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
-            keys = Keyring(config.server, self.keys)
-            await self.registry.replace(config)
-            self.keys = keys
+            try:
+                config = _with_fixed_settings(await asyncio.to_thread(self.source.load), self.settings)
+                keys = Keyring(config.server, self.keys)
+                await self.registry.replace(config, check)
+            except Exception:
+                self.last_reload_failed = True
+                raise
+            self.keys, self.last_reload_failed = keys, False
 
 
 def _with_fixed_settings(config: Config, first: Settings) -> Config:
