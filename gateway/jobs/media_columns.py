@@ -142,6 +142,8 @@ class MediaColumns:
         return any(matching_names(name, [column]) for name in self.names)
 
     def without(self, row: Row) -> Row:
+        if not self:
+            return row
         return replace(row, data={name: cell for name, cell in row.fields().items() if not self.has(name)})
 
     def state_and_files(self, row: Row, state: Sequence[str]) -> tuple[Any, list[MediaFile]]:

@@ -210,15 +210,15 @@ class _ExampleReader:
 
     def _request_and_files(self, row: Row) -> tuple[dict[str, Any], Sequence[MediaFile]]:
         media = self._columns.media
-        if not media:
-            return {"state": row.state(self.state)} if self._by_columns else _request(row), ()
-        if self._by_columns:
-            text, files = media.state_and_files(row, self._columns.state and self.state)
-            if not self._columns.state:
-                text = row.state(self.state) if self.state else ""
+        if not self._by_columns:
+            request, files = _request(media.without(row)), media.files(row)
+        elif self._columns.state:
+            text, files = media.state_and_files(row, self.state)
             request = {"state": text}
         else:
-            request, files = _request(media.without(row)), media.files(row)
+            # The rest of the row would hold the labels, so only its files are taken.
+            _, files = media.state_and_files(row, ())
+            request = {"state": row.state(self.state) if self.state else ""}
         for file in files:
             file.check()
         return request, files

@@ -140,6 +140,11 @@ class Hears:
         for name in ("8000.wav", "44100.wav", "rising.mp3", "rising.ogg", "rising.m4a", "rising.webm"):
             assert tokens(name) - tokens("rising.wav") in (0, 1, 2), name
 
+    def test_top_k_scores_as_the_speech_preset_takes_them_are_the_same(self, server):
+        with served(upstream=server.url, media=("audio",), scores="top-k", timeout=600) as client:
+            by_top_k = server.probabilities("falling.wav", client=client)
+        assert by_top_k == pytest.approx(server.probabilities("falling.wav"), abs=1e-4)
+
     def test_a_bad_recording_is_refused_with_its_cause_and_harms_nobody(self, server):
         before = server.probabilities("rising.wav")
         for name, cause in BAD.items():
