@@ -119,6 +119,10 @@ class RowReader(ABC):
             self.notes.append(f"The header repeats {listed(repeated)}, so those columns are numbered.")
 
 
+def about_unseen(name: str, what: str) -> str:
+    return f"The model isn't shown {name!r}, which holds {what}."
+
+
 def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
     """A name that is repeated becomes `name (1)`, `name (2)` and so on."""
     taken = Counter(names)
@@ -167,5 +171,5 @@ def fold_name(name: str) -> str:
     return " ".join(normalized("NFKC", name).casefold().split())
 
 
-def normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
     return "".join(unicodedata.normalize(form, piece) for piece in _LONG_RUN.split(text))
