@@ -85,6 +85,9 @@ class Gateway:
         questions: Questions | None = None,
         *,
         state: str | Sequence[str] | None = None,
+        audio_column: str | Sequence[str] | None = None,
+        image_column: str | Sequence[str] | None = None,
+        media_folder: str | os.PathLike[str] | None = None,
         model: str | None = None,
         progress: bool = True,
         **fields: Any,
@@ -92,9 +95,11 @@ class Gateway:
         """Answers the questions for each row of a pandas frame, or of any iterable: see `AsyncGateway.label`."""
         # An iterator may belong to this thread, as a database's cursor does.
         rows = list(rows) if isinstance(rows, Iterator) else rows
-        return self._wait_for(
-            self._async.label(rows, questions, state=state, model=model, progress=progress, **fields)
-        )
+        labelling = self._async.label(
+            rows, questions, state=state, model=model, progress=progress,
+            audio_column=audio_column, image_column=image_column, media_folder=media_folder, **fields,
+        )  # fmt: skip
+        return self._wait_for(labelling)
 
     def fit(
         self,
@@ -135,6 +140,9 @@ class Gateway:
         max_error: float | None = None,
         first_level: int | None = None,
         sheet: str | None = None,
+        audio_column: str | Sequence[str] | None = None,
+        image_column: str | Sequence[str] | None = None,
+        media_folder: str | os.PathLike[str] | None = None,
         model: str | None = None,
         progress: bool = True,
         **fields: Any,
@@ -143,6 +151,7 @@ class Gateway:
         rows = list(rows) if isinstance(rows, Iterator) else rows
         evaluating = self._async.evaluate(
             rows, questions, state=state, label=label, max_error=max_error, first_level=first_level, sheet=sheet,
+            audio_column=audio_column, image_column=image_column, media_folder=media_folder,
             model=model, progress=progress, **fields,
         )  # fmt: skip
         return self._wait_for(evaluating)

@@ -16,7 +16,7 @@ from gateway.api import answering, batches, proxy
 from gateway.api.answering import Parse
 from gateway.api.batches import ParseBatch, Results
 from gateway.api.keys import Keyring
-from gateway.api.labelled import listed_names, read_labelled
+from gateway.api.labelled import listed_names, media_columns, read_labelled
 from gateway.api.labelling import label_rows
 from gateway.api.listing import ModelCard, model_list
 from gateway.api.plain_log import show_whole_warnings
@@ -166,6 +166,9 @@ class AsyncGateway:
         questions: Questions | None = None,
         *,
         state: str | Sequence[str] | None = None,
+        audio_column: str | Sequence[str] | None = None,
+        image_column: str | Sequence[str] | None = None,
+        media_folder: str | os.PathLike[str] | None = None,
         model: str | None = None,
         progress: bool = True,
         **fields: Any,
@@ -176,6 +179,9 @@ class AsyncGateway:
         they are the profiles', and so is the default state. Returns a new frame
         with the same index, or a list of dicts, with the columns that `batch` adds to a CSV. A row that fails
         has `error` and `error_kind` in place of its answers.
+
+        `audio_column` and `image_column` hold paths or bytes. Paths start from `media_folder`, by default the
+        current one, and may not lead out of it.
         """
         request = parse_json(
             to_json({"model": model or DEFAULT_MODEL, "questions": questions, **fields}), self.settings
@@ -185,7 +191,8 @@ class AsyncGateway:
             request["questions"], state = questions, state or profiles.state
         # A mistake in the questions is raised as it is, before any row is read.
         await self.decide("Test", **request)
-        return await label_rows(self, rows, request, state, progress)
+        media = media_columns(image_column, audio_column, media_folder)
+        return await label_rows(self, rows, request, state, media, progress)
 
     async def fit(
         self,
@@ -252,6 +259,9 @@ class AsyncGateway:
         max_error: float | None = None,
         first_level: int | None = None,
         sheet: str | None = None,
+        audio_column: str | Sequence[str] | None = None,
+        image_column: str | Sequence[str] | None = None,
+        media_folder: str | os.PathLike[str] | None = None,
         model: str | None = None,
         progress: bool = True,
         **fields: Any,
@@ -272,7 +282,8 @@ class AsyncGateway:
             asked = None if given is None and brings_questions(opened) else fill_in(given, profiles.questions)
             return asked, () if asked is given else profiles.state
 
-        columns = Columns(None, (), listed_names(state), first_level)
+        media = media_columns(image_column, audio_column, media_folder)
+        columns = Columns(None, (), listed_names(state), first_level, media=media)
         labelled = await asyncio.to_thread(read_labelled, rows, questions, label, columns, sheet, defaults)
         labelled.notes += await asyncio.to_thread(about_seen_rows, labelled, profiles)
         # A backend that is down is raised at once, and not waited for.

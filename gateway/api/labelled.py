@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from gateway import strict_json
@@ -13,6 +14,7 @@ from gateway.core.errors import ConfigurationError
 from gateway.data import ReadOptions, Rows, open_rows
 from gateway.data.limits import LABELLED
 from gateway.jobs.evaluation.examples import Columns, Defaults, Labelled, read_examples
+from gateway.jobs.media_columns import MediaColumns
 
 Names = str | Sequence[str] | None
 
@@ -36,7 +38,9 @@ def read_labelled(
         if columns.state and (names or questions)
         else []
     )
-    with _opened(rows, needed, sheet) as opened:
+    if isinstance(rows, str | os.PathLike):
+        columns = replace(columns, media=columns.media.beside(rows))
+    with _opened(rows, needed, sheet, columns.media) as opened:
         asked, state = defaults(opened, strict_json.parse(to_json(questions)) if questions else None)
         return read_examples(
             opened, replace(columns, questions=asked, labels=labels, state=columns.state or state)
@@ -47,12 +51,16 @@ def listed_names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
+def media_columns(images: Names, audio: Names, folder: str | os.PathLike[str] | None) -> MediaColumns:
+    return MediaColumns(listed_names(images), listed_names(audio), [Path(folder)] if folder else ())
+
+
 @contextmanager
-def _opened(rows: Any, columns: Sequence[str], sheet: str | None) -> Iterator[Rows]:
+def _opened(rows: Any, columns: Sequence[str], sheet: str | None, media: MediaColumns) -> Iterator[Rows]:
     if isinstance(rows, str | os.PathLike):
         with open_rows(os.fspath(rows), ReadOptions(sheet=sheet), limits=LABELLED) as file:
             yield file
     elif sheet is None:
-        yield Rows("rows", MemoryRows(rows, columns), LABELLED)
+        yield Rows("rows", MemoryRows(rows, columns, media), LABELLED)
     else:
         raise ConfigurationError("`sheet` is for the path of a workbook. Leave it out.")

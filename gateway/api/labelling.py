@@ -11,13 +11,19 @@ from gateway.data.row import Row, find_name
 from gateway.jobs.batch.asking import RowAsker
 from gateway.jobs.batch.columns import ERROR_COLUMNS, AnswerColumns, error_cells
 from gateway.jobs.blank_states import find_blanks
+from gateway.jobs.media_columns import MediaColumns
 from gateway.jobs.retrying import Server
 from gateway.jobs.runner import run_all
 from gateway.progress import Progress
 
 
 async def label_rows(
-    server: Server, rows: Any, request: Mapping[str, Any], state: str | Sequence[str] | None, progress: bool
+    server: Server,
+    rows: Any,
+    request: Mapping[str, Any],
+    state: str | Sequence[str] | None,
+    media: MediaColumns,
+    progress: bool,
 ) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(rows, pandas.Series):
@@ -29,15 +35,17 @@ async def label_rows(
     columns = _state_columns(records, [state] if isinstance(state, str) else state or ())
 
     with Progress("Labelling", len(records), stream=None if progress else io.StringIO()) as observer:
-        asker = RowAsker(server, request, columns, observer)
+        asker = RowAsker(server, request, columns, observer, media=media)
         added = AnswerColumns(request, (await asker.start())["identity"])
 
         async def cells_of(row: Row) -> list[Any]:
             result = await asker.label(row)
             return [*added.cells(result), *error_cells(result)]
 
-        numbered = [row_of(number, record, columns) for number, record in enumerate(records, 1)]
-        for note in find_blanks(numbered, columns).notes:
+        numbered = [row_of(number, record, columns, media) for number, record in enumerate(records, 1)]
+        if numbered:
+            media.check("rows", _columns_of(records), numbered)
+        for note in () if media else find_blanks(numbered, columns).notes:
             observer.say(note)
         table = await run_all(numbered, cells_of, lambda: asker.concurrency.limit)
         await asker.check_server()
@@ -58,9 +66,13 @@ async def label_rows(
     ]
 
 
+def _columns_of(records: Sequence[Any]) -> Collection[str]:
+    return {str(name): None for record in records if isinstance(record, Mapping) for name in record}
+
+
 def _state_columns(records: Sequence[Any], wanted: Sequence[str]) -> Sequence[str]:
     """A misspelt column fails at once, and not in every row."""
-    known = {str(name): None for record in records if isinstance(record, Mapping) for name in record}
+    known = _columns_of(records)
     try:
         for name in wanted if records else ():
             find_name(name, known)

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from gateway.cli.against import KEY_VARIABLE, Target, other_target, own_target
 from gateway.cli.connection import add_connection_flags
 from gateway.cli.flags import source_from
+from gateway.cli.input_flags import add_media_flags, media_columns
 from gateway.cli.labelled import (
     add_labelled_flags,
     add_report_flag,
@@ -64,6 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"exit with {_GATE_FAILED} if a question falls short; FIGURE is {', '.join(FIGURES)} (default: accuracy)",
     )  # fmt: skip
     add_labelled_flags(parser)
+    add_media_flags(parser)
     scoring = parser.add_argument_group("scoring", "Request fields, sent in place of the rows' own.")
     scoring.add_argument("--read", choices=get_args(MethodName), help="by the options' names, or by letters")
     scoring.add_argument("--layout", choices=get_args(Layout), help="where the state sits in the prompt")
@@ -84,7 +86,9 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         check_output(args.report, [*inputs_of(args), args.against])
     own, other = own_target(args), None if args.against is None else other_target(args)
-    labelled = read_labelled(args, partial(_defaults, args), labels_optional=bool(other))
+    labelled = read_labelled(
+        args, partial(_defaults, args), labels_optional=bool(other), media=media_columns(args)
+    )
     least = _gate_of(args, labelled)
     if not args.url:
         config = source_from(args, serving=False).load()

@@ -18,6 +18,7 @@ from gateway.data import FileError, open_rows, read_questions
 from gateway.data.limits import LABELLED, Limits
 from gateway.dialects.shared.references import is_reference
 from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Defaults, Labelled, read_examples
+from gateway.jobs.media_columns import MediaColumns
 from gateway.models.read_cache.store import Store, default_folder, open_store
 from gateway.progress import printable
 
@@ -77,12 +78,16 @@ def read_labelled(
     unlabelled: bool = False,
     labels_optional: bool = False,
     null_is_blank: bool = False,
+    media: MediaColumns | None = None,
 ) -> Labelled:
     _check_sources(args)
     columns = Columns(
         None, args.label, args.state, args.first_level, unlabelled, labels_optional, null_is_blank
     )
-    sources = [] if args.file is None else [_read_file(args, columns, otherwise)]
+    if media and args.file is None:
+        raise ConfigurationError("Records keep no images or recordings. Name a FILE that has them.")
+    of_file = replace(columns, media=media.beside(args.file)) if media else columns
+    sources = [] if args.file is None else [_read_file(args, of_file, otherwise)]
     if args.records_from is not None:
         sources.append(recorded := read_recorded(args, columns))
         if not recorded.examples:

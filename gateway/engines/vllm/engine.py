@@ -71,6 +71,8 @@ class VllmEngine:
 
     async def relay(self, body: bytes, call: Call) -> httpx.Response:
         """Sends a chat request as it is. The caller closes the response, whatever its status."""
+        reader, _ = self._require_open()
+        await reader.recordings.require_whole_in(body, call)
         response = await self._client.stream(CHAT, body, call)
         if response.status_code == 503 and not is_busy(await read_reply(response, MEBIBYTE)):
             raise CallFailedError("The backend answered 503.")

@@ -42,12 +42,12 @@ class VllmReader:
         self._most_prompts = MOST_PROMPTS if lists else 1
         # A decision's later rounds find its prefix still cached.
         self._warmed: TTLCache[int, bool] = TTLCache(4096, 30.0)
-        self._recordings = RecordingChecks(client, served)
+        self.recordings = RecordingChecks(client, served)
 
     async def run(self, steps: Sequence[Step], call: Call) -> list[Reading]:
         chats = (step.prompt for step in steps if isinstance(step.prompt, Chat))
         for recording in dict.fromkeys(one for chat in chats for one in chat.media if one.kind == "audio"):
-            await self._recordings.require_whole(recording, call)
+            await self.recordings.require_whole(recording, call)
         jobs = [self._job(step) for step in steps if isinstance(step, Read)]
         if len(jobs) == len(steps):
             await self._read(jobs, call)

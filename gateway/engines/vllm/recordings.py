@@ -7,6 +7,7 @@ answers about the first 30 seconds of a longer one. /tokenize runs no model, and
 import asyncio
 from typing import NamedTuple
 
+import orjson
 from cachetools import TTLCache
 
 from gateway.config.settings import MEBIBYTE
@@ -67,6 +68,18 @@ class RecordingChecks:
                 "Send a shorter one."
             )
         self._passed[key] = True
+
+    async def require_whole_in(self, chat: bytes, call: Call) -> None:
+        """For a caller's own chat body, whose parts are known to be well formed."""
+        if b'"audio_url"' not in chat and b'"input_audio"' not in chat:
+            return
+        for message in orjson.loads(chat)["messages"]:
+            for part in content if isinstance(content := message.get("content"), list) else ():
+                match part:
+                    case {"audio_url": {"url": str(url)} | str(url)}:
+                        await self.require_whole(Media("audio", url), call)
+                    case {"input_audio": {"data": str(data)} | str(data)}:
+                        await self.require_whole(Media("audio", f"data:audio/wav;base64,{data}"), call)
 
     async def _blame(self, reply: Reply, call: Call) -> GatewayError:
         """Decoders fail in too many words to list. So an unknown failure is the recording's if silence passes."""

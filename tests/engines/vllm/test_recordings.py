@@ -11,6 +11,7 @@ from gateway.core.reads import Chat, Media, Read
 from gateway.engines.base import Call
 from gateway.engines.http.client import Reply
 from gateway.engines.vllm.errors import error_for
+from tests.support.serving import stack
 from tests.support.standin.connect import connected
 
 LOST_SYNC = Media("audio", "data:audio/flac;base64," + base64.b64encode(b"fLaC lost sync").decode())
@@ -41,6 +42,19 @@ async def test_only_a_whole_recording_reaches_the_model(options, taken, refused,
         for _ in range(2):
             assert len(await engine.run(about(taken), Call())) == 2
         assert [call.path for call in backend.calls].count("/tokenize") == 1
+
+
+@pytest.mark.parametrize("shape", ["audio_url", "input_audio"])
+def test_plain_chat_passes_on_no_empty_recording_either(shape):
+    def chat(url):
+        inner = {"url": url} if shape == "audio_url" else {"data": url.partition(",")[2], "format": "wav"}
+        message = {"role": "user", "content": [{"type": shape, shape: inner}]}
+        return client.post("/v1/raw/chat/completions", json={"messages": [message], "max_tokens": 1})
+
+    with stack(options={"audio_tokens_a_second": 10, "context": 500}) as (backend, client):
+        assert "is empty" in chat(silence(0).data_url).json()["error"]["message"]
+        assert not backend.reads
+        assert chat(silence(1).data_url).status_code == 200
 
 
 async def test_a_model_whose_cuts_cannot_be_seen_says_how_to_have_vllm_refuse_them():
