@@ -1,4 +1,4 @@
-# Any autoregressive chat model.
+# Any autoregressive chat model, or one that was tuned for decisions.
 name: systemone
 
 services:
@@ -6,7 +6,7 @@ services:
     extends: {file: services.yaml, service: gateway}
     environment:
       SYSTEMONE_UPSTREAM: ${SYSTEMONE_UPSTREAM-http://vllm:8000}
-      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-ar}
+      SYSTEMONE_BACKEND: ${SYSTEMONE_BACKEND-auto}
 
   vllm:
     extends: {file: services.yaml, service: vllm-on-one-gpu}

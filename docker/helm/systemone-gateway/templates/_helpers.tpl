@@ -47,7 +47,7 @@ seeded:
     - --max-logprobs=128
     - --enable-prefix-caching
 ar:
-  backend: ar
+  backend: auto
   model: Qwen/Qwen3-4B-Instruct-2507
   args: []
 {{- end }}
