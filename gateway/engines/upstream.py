@@ -13,7 +13,7 @@ from gateway.engines.detection import UNKNOWN_SERVER, Server, detect, served_car
 from gateway.engines.http.client import Client
 from gateway.engines.http.probes import Probes, failures_as_outages
 from gateway.engines.llamacpp.engine import LlamaCppEngine
-from gateway.engines.tuned_models import TunedForDecisionsError, has_own_prompt, is_listed_as_tuned
+from gateway.engines.tuned_models import TunedForDecisionsError, is_listed_as_tuned
 from gateway.engines.vllm.engine import VllmEngine
 
 
@@ -49,10 +49,7 @@ class UpstreamEngine:
     async def _detect(self, probes: Probes) -> Server | None:
         listing = await probes.get("/v1/models")
         server = await detect(probes, listing)
-        card = served_card(listing.json(), self._wanted) if self._backend == "auto" else {}
-        if card and (
-            is_listed_as_tuned(card) or (server == "vllm" and await has_own_prompt(probes, card["id"]))
-        ):
+        if self._backend == "auto" and is_listed_as_tuned(served_card(listing.json(), self._wanted)):
             raise TunedForDecisionsError
         return server
 

@@ -53,6 +53,12 @@ def test_only_a_prompt_of_its_own_takes_it_to_the_route(reader, flag, expected):
         assert (bool(asked(backend)), bool(backend.reads)) == (expected == "systemone", expected == "ar")
 
 
+@pytest.mark.parametrize(("mode", "scores"), [("speculative", "auto"), ("ar", "top-k")])
+def test_the_route_is_not_tried_where_its_scoring_could_crash_a_worker(mode, scores):
+    with StandIn(mode, decisions="common") as backend, served(upstream=backend.url, scores=scores):
+        assert backend.reads and not asked(backend)
+
+
 def test_it_is_chosen_anew_whenever_the_server_comes_up():
     with StandIn() as backend:
         backend.stop()

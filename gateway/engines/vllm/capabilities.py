@@ -9,10 +9,12 @@ from gateway.core.errors import ConfigurationError
 from gateway.core.model_info import Backend, CanvasRules, ModelInfo
 from gateway.core.reads import Canvas, Read
 from gateway.engines import nemotron
+from gateway.engines.detection import served_card
 from gateway.engines.families import family_of
 from gateway.engines.templates import thoughts
 from gateway.engines.templates.learn import learn_chat_templates, with_empty_thought
 from gateway.engines.templates.probes import MESSAGES, PLAIN
+from gateway.engines.tuned_models import TunedForDecisionsError, has_own_prompt
 from gateway.engines.vllm import discovery, vocabulary
 from gateway.engines.vllm.discovery import Card, Metrics
 from gateway.engines.vllm.modes import find_mode
@@ -37,9 +39,16 @@ class Capabilities(NamedTuple):
 async def probe_capabilities(
     probe_client: ProbeClient, settings: Settings, tokenizers: vocabulary.TokenizerCache
 ) -> Capabilities:
-    card = discovery.read_card(await probe_client.get("/v1/models"), settings.model)
+    listing = await probe_client.get("/v1/models")
+    card = discovery.read_card(listing, settings.model)
     metrics = discovery.read_metrics(await probe_client.get("/metrics"))
     version = discovery.read_version(await probe_client.get("/version"))
+    unsafe = metrics.speculative and not discovery.speculation_keeps_ids(version)
+    # vLLM's own route scores by logprob_token_ids too, so it is not tried where that could crash a worker.
+    if settings.backend == "auto" and not unsafe and settings.scores != "top-k":
+        is_vllm = served_card(listing.json(), card.name).get("owned_by") == "vllm"
+        if is_vllm and await has_own_prompt(probe_client, card.name):
+            raise TunedForDecisionsError
     tokenizer = await tokenizers.load(settings.tokenizer, card)
     await vocabulary.require_agreement(probe_client, card, tokenizer)
     rendered, context = await vocabulary.render_probes(probe_client, card)
@@ -88,7 +97,6 @@ async def probe_capabilities(
         ):
             rules = replace(rules, width=min(width, settings.canvas or width), width_step=1)
             probe = ScoreProbe(probe_client, narrowing, sample, tokenizer.size)
-    unsafe = metrics.speculative and not discovery.speculation_keeps_ids(version)
     served, reason = await _find_scores(probe, settings, diffusion=bool(width), unsafe=unsafe)
     if media:
         if chat_template.needs_prefill and not chat_template.takes_prefill:
