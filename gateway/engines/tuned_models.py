@@ -5,10 +5,9 @@ from typing import Any
 
 from gateway.core.errors import BackendUnavailableError, ConfigurationError
 from gateway.engines.http.client import Reply
-from gateway.engines.http.probes import Probes
+from gateway.engines.http.probes import Probes, is_passing
 
 _QUESTIONS = {"q0": {"type": "noul", "instructions": "Is it a number?"}}
-_TRY_AGAIN = (408, 429, 503, 504)
 
 
 class TunedForDecisionsError(ConfigurationError):
@@ -33,8 +32,12 @@ async def has_own_prompt(probes: Probes, model: str) -> bool:
 
     async def ask(**fields: Any) -> Reply:
         reply = await probes.post("/v1/systemone", {"model": model, "questions": _QUESTIONS, **fields})
-        if reply.status in _TRY_AGAIN:
-            raise BackendUnavailableError(f"The backend answered {reply.status} to a first question.")
+        # To go on would send a tuned model our prompt for as long as it stays up.
+        if is_passing(reply):
+            raise BackendUnavailableError(
+                f"The backend's own /v1/systemone answered {reply.status}, so whether its model was tuned for "
+                "decisions is unknown. If this lasts, say what it is with --backend."
+            )
         return reply
 
     as_text = await ask(state="[1]")

@@ -59,6 +59,19 @@ def test_the_route_is_not_tried_where_its_scoring_could_crash_a_worker(mode, sco
         assert backend.reads and not asked(backend)
 
 
+@pytest.mark.parametrize("status", [429, 500, 502, 503])
+def test_a_route_that_fails_at_first_does_not_make_it_an_ordinary_model(status):
+    with (
+        StandIn(decisions="tuned", decisions_fail=status) as backend,
+        served(upstream=backend.url, ready=False) as client,
+    ):
+        wait_until(lambda: len(asked(backend)) > 1)
+        assert post(client).status_code == 503
+        backend.configure(decisions_fail=None)
+        wait_until(lambda: backend_of(client) == "systemone")
+        assert not backend.reads
+
+
 def test_it_is_chosen_anew_whenever_the_server_comes_up():
     with StandIn() as backend:
         backend.stop()

@@ -53,8 +53,12 @@ def accepted(reply: Reply, what: str) -> dict[str, Any]:
 
 def failure(reply: Reply, what: str) -> GatewayError:
     message = f"The backend answered {reply.status} to {what}. {shorten(reply.error(), 300)}".strip()
-    passing = reply.status in (408, 429) or (reply.status >= 500 and reply.status != 501)
-    return BackendUnavailableError(message) if passing else ConfigurationError(message)
+    return BackendUnavailableError(message) if is_passing(reply) else ConfigurationError(message)
+
+
+def is_passing(reply: Reply) -> bool:
+    """Whether it is a failure that another try may not meet."""
+    return reply.status in (408, 429) or (reply.status >= 500 and reply.status != 501)
 
 
 def require_key_accepted(reply: Reply) -> None:

@@ -22,6 +22,8 @@ def leaning(outcomes, top, share):
 
 def decide(body: Body, options: Options) -> Body:
     reader, state = options.decisions, body["state"]
+    if options.decisions_fail:
+        raise Refusal("Internal server error", status=options.decisions_fail)
     if reader is None:
         raise Refusal("The model does not support the structured decision API", status=501)
     require(body.keys() <= _FIELDS, "Extra inputs are not permitted")

@@ -67,6 +67,8 @@ class Options:
     # How its own /v1/systemone reads: not at all, with vLLM's "common" prompt, or with that of a model that is
     # "tuned". Such a prompt may instead be "indented", which only a JSON state shows, or "cutting" long states.
     decisions: str | None = None
+    # The status with which that route fails.
+    decisions_fail: int | None = None
     scorer: Scorer | None = None
     # Off for long runs, where `calls` would only grow.
     record: bool = True
