@@ -2028,6 +2028,11 @@ components:
           anyOf:
           - type: integer
           - type: 'null'
+        bound:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'The one that broke: `error`, or the recall or precision of an option.'
         next_steps:
           description: The commands that end it. Where there are several keys, only a reviewer's is shown them.
           items:
@@ -2039,6 +2044,7 @@ components:
       - since
       - audits
       - errors
+      - bound
       - next_steps
       title: Alarm
       type: object
@@ -2062,11 +2068,13 @@ components:
           choice: '#/components/schemas/ChoiceAnswer'
           noul: '#/components/schemas/NoulAnswer'
           score: '#/components/schemas/ScoreAnswer'
+          tags: '#/components/schemas/TagsAnswer'
         propertyName: type
       oneOf:
       - $ref: '#/components/schemas/ChoiceAnswer'
       - $ref: '#/components/schemas/NoulAnswer'
       - $ref: '#/components/schemas/ScoreAnswer'
+      - $ref: '#/components/schemas/TagsAnswer'
     AnswerSource:
       enum:
       - head
@@ -2076,6 +2084,47 @@ components:
     Answers:
       additionalProperties:
         $ref: '#/components/schemas/Answer'
+      type: object
+    AuditedBound:
+      properties:
+        measure:
+          enum:
+          - recall
+          - precision
+          type: string
+        option:
+          type: string
+        least:
+          type: number
+        rows:
+          description: For recall the draws that have the option, and for precision such audits.
+          type: integer
+        missed:
+          type: integer
+        value:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+        interval:
+          anyOf:
+          - items:
+              maximum: 1
+              minimum: 0
+              type: number
+            type: array
+          - type: 'null'
+          description: Its low and high end, at 95%.
+      required:
+      - measure
+      - option
+      - least
+      - rows
+      - missed
+      - value
+      - interval
+      title: AuditedBound
       type: object
     BatchRequest:
       properties:
@@ -2292,6 +2341,12 @@ components:
           type: string
         max_error:
           type: number
+        options:
+          default: []
+          description: Those of --min-recall and --min-precision.
+          items:
+            $ref: '#/components/schemas/OptionBound'
+          type: array
       required:
       - id
       - question_key
@@ -2802,7 +2857,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         type:
           const: choice
           type: string
@@ -2859,7 +2915,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         type:
           const: choice
           type: string
@@ -3048,7 +3105,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         criteria:
           $ref: '#/components/schemas/ChoiceCriteria'
           description: Each option's name, and its description or null.
@@ -3685,7 +3743,7 @@ components:
       additionalProperties:
         anyOf:
         - $ref: '#/components/schemas/Label'
-          description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+          description: A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags.
         - type: 'null'
       minProperties: 1
       type: object
@@ -3703,6 +3761,11 @@ components:
           - type: boolean
           - type: 'null'
           description: 'For a key in `--auditing-keys`: this label is not to settle an audit.'
+        new_options:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: A label may name an option or a tag that its question lacks. The next fit adds it.
       required:
       - decision_id
       - labels
@@ -3816,6 +3879,9 @@ components:
       - type: string
       - type: boolean
       - type: integer
+      - items:
+          type: string
+        type: array
     LabelItemRequest:
       additionalProperties: false
       properties:
@@ -3833,6 +3899,11 @@ components:
           - type: boolean
           - type: 'null'
           description: Save them in spite of a conflict. An undo brings back the labels that they replace.
+        new_options:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: A label may name an option or a tag that its question lacks. The next fit adds it.
       required:
       - session
       - decision_id
@@ -3863,7 +3934,7 @@ components:
     Labels:
       additionalProperties:
         $ref: '#/components/schemas/Label'
-        description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+        description: A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags.
       type: object
     Layout:
       enum:
@@ -4083,7 +4154,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         type:
           const: noul
           type: string
@@ -4272,7 +4344,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         criteria:
           anyOf:
           - $ref: '#/components/schemas/NoulCriteria'
@@ -4385,6 +4458,23 @@ components:
       - owned_by
       title: OpenAIModel
       type: object
+    OptionBound:
+      properties:
+        measure:
+          enum:
+          - recall
+          - precision
+          type: string
+        option:
+          type: string
+        least:
+          type: number
+      required:
+      - measure
+      - option
+      - least
+      title: OptionBound
+      type: object
     OptionalContent:
       anyOf:
       - type: string
@@ -4482,7 +4572,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         type:
           const: predicate
           type: string
@@ -4512,6 +4603,12 @@ components:
           items:
             type: string
           type: array
+        renamed:
+          additionalProperties:
+            $ref: '#/components/schemas/FieldTexts'
+          default: {}
+          description: 'By id: former names of options, with their names now.'
+          type: object
       required:
       - questions
       - state
@@ -4550,11 +4647,13 @@ components:
           choice: '#/components/schemas/ChoiceQuestion'
           noul: '#/components/schemas/NoulQuestion'
           score: '#/components/schemas/ScoreQuestion'
+          tags: '#/components/schemas/TagsQuestion'
         propertyName: type
       oneOf:
       - $ref: '#/components/schemas/ChoiceQuestion'
       - $ref: '#/components/schemas/NoulQuestion'
       - $ref: '#/components/schemas/ScoreQuestion'
+      - $ref: '#/components/schemas/TagsQuestion'
     QuestionDiagnostics:
       properties:
         method:
@@ -4662,6 +4761,10 @@ components:
             type: array
           - type: 'null'
           description: Its low and high end, at 95%.
+        option_bounds:
+          items:
+            $ref: '#/components/schemas/AuditedBound'
+          type: array
         mix:
           anyOf:
           - $ref: '#/components/schemas/Probabilities'
@@ -4695,6 +4798,7 @@ components:
       - audit_errors
       - audited_error
       - audited_error_interval
+      - option_bounds
       - mix
       - mix_at_fit
       - mix_shift
@@ -4713,6 +4817,7 @@ components:
       - choice
       - noul
       - score
+      - tags
       type: string
     Questions:
       additionalProperties:
@@ -4747,7 +4852,7 @@ components:
       properties:
         answer:
           $ref: '#/components/schemas/Label'
-          description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+          description: A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags.
         probabilities:
           $ref: '#/components/schemas/Probabilities'
         stage:
@@ -5179,14 +5284,14 @@ components:
     ReviewLabels:
       additionalProperties:
         $ref: '#/components/schemas/Label'
-        description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+        description: A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags.
       minProperties: 1
       type: object
     ReviewOption:
       properties:
         label:
           $ref: '#/components/schemas/Label'
-          description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+          description: A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags.
         name:
           type: string
         description:
@@ -5220,10 +5325,15 @@ components:
           items:
             $ref: '#/components/schemas/ReviewOption'
           type: array
+        new_options:
+          description: Those that others have answered with, although it lacks them.
+          items:
+            type: string
+          type: array
         suggestion:
           anyOf:
           - $ref: '#/components/schemas/Label'
-            description: A Choice's option, a Noul's true or false, or a Score's level from 0.
+            description: A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags.
           - type: 'null'
         reason:
           anyOf:
@@ -5234,6 +5344,7 @@ components:
       - type
       - instructions
       - options
+      - new_options
       - suggestion
       - reason
       title: ReviewQuestion
@@ -5433,7 +5544,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         type:
           const: score
           type: string
@@ -5477,7 +5589,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         type:
           const: score
           type: string
@@ -5670,7 +5783,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Combine'
           - type: 'null'
-          description: How the answers in several windows become one. A noul's default is `max`, others' `mean`.
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
         criteria:
           description: The levels, lowest first.
           items:
@@ -6012,6 +6126,121 @@ components:
       - answers
       - usage
       title: SystemOneResponse
+      type: object
+    TagsAnswer:
+      properties:
+        x_review:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: 'With a profile: false where its bound on errors holds, else true.'
+        x_review_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Why it needs review, in a sentence for people.
+        x_review_code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Why it needs review, for programs: unsure, unfamiliar, mixed, ambiguous, blank, fields,
+            uncertified, not_covered, near_miss, alarm, stage_failed, upstream, low_mass. More may be added.'
+        x_answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'In a cascade: the stage''s name, or `head`.'
+        x_audit:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: 'With --records: present when this automated answer was drawn to be checked.'
+        x_source:
+          anyOf:
+          - $ref: '#/components/schemas/AnswerSource'
+          - type: 'null'
+          description: 'With a profile: what the answer rests on.'
+        x_near_miss:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a profile's question that this one differs a little from. It then needs review.
+        x_low_mass:
+          anyOf:
+          - const: true
+            type: boolean
+          - type: 'null'
+          description: Present when the model gave all the options together under 1% of its probability. It wanted
+            to write something else, so this answer may mean little.
+        x_evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Evidence'
+          - type: 'null'
+          description: 'With windows or `explain`: where in the state to look.'
+        type:
+          const: tags
+          type: string
+        tags:
+          description: Those that are more likely than not, in the order of the question.
+          items:
+            type: string
+          type: array
+        confidence:
+          description: The probability that this set is exactly right.
+          maximum: 1
+          minimum: 0
+          type: number
+        probabilities:
+          $ref: '#/components/schemas/Probabilities'
+          description: Each tag's own. They needn't add up to 1.
+      required:
+      - type
+      - tags
+      - confidence
+      - probabilities
+      title: TagsAnswer
+      type: object
+    TagsQuestion:
+      description: Picks any number of the tags. It is an extension, which other System One servers lack.
+      properties:
+        instructions:
+          $ref: '#/components/schemas/OptionalContent'
+          description: The question.
+        depends_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Questions whose answers this one is shown.
+        ask_if:
+          anyOf:
+          - $ref: '#/components/schemas/Conditions'
+          - type: 'null'
+          description: Ask only if each of these questions gave one of the listed answers.
+        alone:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          description: Keep out of shared canvases.
+        combine:
+          anyOf:
+          - $ref: '#/components/schemas/Combine'
+          - type: 'null'
+          description: How the answers in several windows become one. By default `max` for a noul or tags, else
+            `mean`.
+        type:
+          const: tags
+          type: string
+          default: tags
+        criteria:
+          $ref: '#/components/schemas/ChoiceCriteria'
+          description: Each option's name, and its description or null.
+      required:
+      - type
+      - criteria
+      title: TagsQuestion
       type: object
     Thought:
       properties:

@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from gateway.api.blocking import Gateway
     from gateway.api.gateway import AsyncGateway
-    from gateway.api.types import Choice, Noul, Reply, Score
+    from gateway.api.types import Choice, Noul, Reply, Score, Tags
     from gateway.core.errors import (
         BackendError,
         BackendUnavailableError,
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         UnknownModelError,
     )
     from gateway.dialects.rerank.models import RerankResponse, RerankResult
-    from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer
+    from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer, TagsAnswer
     from gateway.http.app import create_app
     from gateway.jobs.evaluation.result import Evaluation
     from gateway.policy.report import FitReport
@@ -30,7 +30,7 @@ __all__ = [
     "AsyncGateway", "BackendError", "BackendUnavailableError", "Choice", "ChoiceAnswer", "ConfigurationError",
     "DeadlineExceededError", "Evaluation", "FitReport", "Gateway", "GatewayError", "InvalidRequestError", "Noul",
     "NoulAnswer", "OverloadedError", "PromptTooLongError", "Reply", "RerankResponse", "RerankResult", "Score",
-    "ScoreAnswer", "UnknownModelError", "create_app",
+    "ScoreAnswer", "Tags", "TagsAnswer", "UnknownModelError", "create_app",
 ]  # fmt: skip
 
 # The lightest first. Each is imported on first use, so that importing this package does nothing.

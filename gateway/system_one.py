@@ -33,6 +33,8 @@ def probabilities_in(answer: Mapping[str, Any], kind: str, outcomes: Sequence[st
         return None
     if not all(_within(p, 1) for p in [*given.values(), answer.get("confidence", 0)]):
         return None
+    if kind == "tags":
+        return [given[name] for name in outcomes] if _tags_fit(answer.get("tags"), given) else None
     # Rounding takes from any option, but adds only to those that aren't 0.
     gained, lost = _ROUNDING * sum(p > 0 for p in given.values()), min(0.49, _ROUNDING * len(given))
     if not -lost - 0.01 <= sum(given.values()) - 1 <= gained + 0.01:
@@ -56,6 +58,11 @@ def retry_after(headers: Mapping[str, str]) -> float:
         except ValueError:
             return 0.0
     return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0.0
+
+
+def _tags_fit(tags: Any, probabilities: Mapping[str, float]) -> bool:
+    likely = [name for name, probability in probabilities.items() if probability > 0.5]
+    return isinstance(tags, list) and len(tags) == len(likely) and all(name in tags for name in likely)
 
 
 def _within(value: Any, most: float) -> bool:

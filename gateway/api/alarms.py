@@ -1,5 +1,6 @@
 """Which of the loaded guarantees audits have found broken. Every worker and gateway shares that through the records."""
 
+import json
 import logging
 import threading
 from collections.abc import Iterable, Mapping
@@ -129,11 +130,12 @@ def _fits_of(models: Iterable[ServedModel]) -> list[ServedFit]:
                     guarantee.key,
                     guarantee.name,
                     guarantee.provenance.model_dump_json(),
+                    json.dumps(served.profiles.renamed.get(guarantee.name, {})),
                 )
             )
-        uncertified = served.profiles.fitted.keys() - served.guarantees.keys()
         fits += [
-            ServedFit(served.config_name, key, "", served.profiles.fitted[key].entry.id, "null")
-            for key in uncertified
+            ServedFit(served.config_name, key, "", fitted.entry.id, "null", json.dumps(fitted.entry.renamed))
+            for key, fitted in served.profiles.fitted.items()
+            if key not in served.guarantees
         ]
     return fits

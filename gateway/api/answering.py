@@ -35,11 +35,11 @@ def routed(registry: ModelRegistry, submission: Submission) -> Iterator[tuple[Se
     # The bodies that wait for a stalled model must leave room for those of the others.
     share = share_for(0, submission.low_priority) / len(registry.models)
     with served.admission.body_bytes.holding(submission.size, share), served.in_use():
-        document, questions = submission.document, served.profiles.questions
-        yield (
-            served,
-            RawRequest(document, served.settings, served.has_canvas, submission.attachments, questions),
+        document, attachments, profiles = submission.document, submission.attachments, served.profiles
+        raw = RawRequest(
+            document, served.settings, served.has_canvas, attachments, profiles.questions, profiles.renamed
         )
+        yield served, raw
 
 
 def check_request(

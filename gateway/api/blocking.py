@@ -12,8 +12,10 @@ from gateway.api.listing import ModelCard
 from gateway.api.types import Questions, Reply, listed
 from gateway.core.errors import GatewayError
 from gateway.dialects.rerank.models import RerankResponse
+from gateway.jobs.evaluation.tag_cells import EmptyTags
 from gateway.learn.options import FitOptions
 from gateway.policy.report import FitReport
+from gateway.policy.states import FieldKind
 
 if TYPE_CHECKING:
     from gateway.jobs.evaluation.result import Evaluation
@@ -109,7 +111,13 @@ class Gateway:
         out: str | os.PathLike[str],
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
+        tags: str | Sequence[str] | None = None,
+        empty_tags: EmptyTags | None = None,
         max_error: float | None = None,
+        min_recall: Mapping[str, float] | None = None,
+        min_precision: Mapping[str, float] | None = None,
+        field_kinds: Mapping[str, FieldKind] | None = None,
+        rename: Mapping[str, str] | None = None,
         confidence: float = FitOptions.confidence,
         methods: Sequence[str] = (),
         model_rows: int = FitOptions.model_rows,
@@ -126,7 +134,8 @@ class Gateway:
         fitting = self._async.fit(
             rows, questions, out=out, state=state, label=label, max_error=max_error, confidence=confidence,
             methods=methods, model_rows=model_rows, keep_text=keep_text, first_level=first_level, model=model,
-            window_tokens=window_tokens, sheet=sheet, teacher=teacher, progress=progress,
+            window_tokens=window_tokens, sheet=sheet, teacher=teacher, progress=progress, tags=tags, rename=rename,
+            min_recall=min_recall, min_precision=min_precision, field_kinds=field_kinds, empty_tags=empty_tags,
         )  # fmt: skip
         return self._wait_for(fitting)
 
@@ -137,6 +146,7 @@ class Gateway:
         *,
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
+        empty_tags: EmptyTags | None = None,
         max_error: float | None = None,
         first_level: int | None = None,
         sheet: str | None = None,
@@ -152,7 +162,7 @@ class Gateway:
         evaluating = self._async.evaluate(
             rows, questions, state=state, label=label, max_error=max_error, first_level=first_level, sheet=sheet,
             audio_column=audio_column, image_column=image_column, media_folder=media_folder,
-            model=model, progress=progress, **fields,
+            empty_tags=empty_tags, model=model, progress=progress, **fields,
         )  # fmt: skip
         return self._wait_for(evaluating)
 

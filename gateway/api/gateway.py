@@ -7,7 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -18,7 +18,7 @@ from gateway.api.batches import ParseBatch, Results
 from gateway.api.keys import Keyring
 from gateway.api.labelled import listed_names, media_columns, read_labelled
 from gateway.api.labelling import label_rows
-from gateway.api.listing import ModelCard, model_list
+from gateway.api.listing import ModelCard, model_list, profile_listing
 from gateway.api.plain_log import show_whole_warnings
 from gateway.api.requests import Submission, is_heavy
 from gateway.api.types import Questions, Reply, listed, reply_of, to_json
@@ -45,6 +45,7 @@ from gateway.dialects.systemone import batch
 from gateway.dialects.systemone import dialect as systemone
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.evaluation.examples import Columns, brings_questions
+from gateway.jobs.evaluation.tag_cells import EmptyTags
 from gateway.learn.options import FitOptions
 from gateway.models.backends import Backends, cached
 from gateway.models.deadline import parse_within
@@ -52,6 +53,7 @@ from gateway.models.engines import EngineFactory, build_engine
 from gateway.models.read_cache.store import Store
 from gateway.models.registry import ModelRegistry, ModelsCheck
 from gateway.policy.report import FitReport
+from gateway.policy.states import FieldKind
 from gateway.progress import printable
 
 if TYPE_CHECKING:
@@ -187,7 +189,9 @@ class AsyncGateway:
             to_json({"model": model or DEFAULT_MODEL, "questions": questions, **fields}), self.settings
         )
         profiles = self.registry.select(model).profiles
-        if (questions := fill_in(request["questions"], profiles.questions)) is not request["questions"]:
+        if (questions := fill_in(request["questions"], profiles.questions, profiles.renamed)) is not request[
+            "questions"
+        ]:
             request["questions"], state = questions, state or profiles.state
         # A mistake in the questions is raised as it is, before any row is read.
         await self.decide("Test", **request)
@@ -202,7 +206,13 @@ class AsyncGateway:
         out: str | os.PathLike[str],
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
+        tags: str | Sequence[str] | None = None,
+        empty_tags: EmptyTags | None = None,
         max_error: float | None = None,
+        min_recall: Mapping[str, float] | None = None,
+        min_precision: Mapping[str, float] | None = None,
+        field_kinds: Mapping[str, FieldKind] | None = None,
+        rename: Mapping[str, str] | None = None,
         confidence: float = FitOptions.confidence,
         methods: Sequence[str] = (),
         model_rows: int = FitOptions.model_rows,
@@ -216,32 +226,58 @@ class AsyncGateway:
     ) -> FitReport:
         """Does what the `fit` command does, for a file, a pandas frame or an iterable of dicts.
 
-        `label` names the label columns, or maps each question's id to its column. With `teacher`, that
-        model's answers are the labels. Writes the profile to `out`, and returns what the fit found.
+        `label` names the label columns, or maps each question's id to its column. `tags` names those
+        that hold tags. With `teacher`, that model's answers are the labels. `min_recall`, `min_precision`,
+        `field_kinds` and `rename` are maps of what the flags take as NAME=VALUE.
+
+        Writes the profile to `out`, and returns what the fit found.
         To answer with it, open a gateway with `profile=out`. `sheet` names one of a workbook's sheets.
         """
         # Imported late, so that a server starts without numpy and scipy.
         from gateway.api.fitting import Fit
-        from gateway.learn.dataset import find_datasets
+        from gateway.learn.preparing import former_names, prepare_datasets
         from gateway.learn.questions import questions_from_labels
-        from gateway.learn.saving import ids_in
 
-        options = FitOptions(max_error, confidence, methods, model_rows, keep_text, progress=progress)
+        options = FitOptions(
+            max_error,
+            confidence,
+            methods,
+            model_rows,
+            keep_text,
+            progress=progress,
+            window_tokens=window_tokens,
+            min_recall=min_recall or {},
+            min_precision=min_precision or {},
+            rename=rename or {},
+            fields=field_kinds or {},
+        )
         check_output(Path(out), [os.fspath(rows) if isinstance(rows, str | os.PathLike) else None])
         columns = Columns(
-            None, (), listed_names(state), first_level, unlabelled=bool(teacher), null_is_blank=True
+            None,
+            (),
+            listed_names(state),
+            first_level,
+            unlabelled=bool(teacher),
+            null_is_blank=True,
+            empty_tags=empty_tags,
+            other_names=cache(partial(former_names, options, Path(out))),
         )
         names = listed_names(list(label.values()) if isinstance(label, Mapping) else label)
 
         def defaults(opened: Rows, given: Json | None) -> tuple[Json | None, Sequence[str]]:
-            return given if given or teacher else questions_from_labels(opened, names), ()
+            return given if given or teacher else questions_from_labels(opened, names, listed_names(tags)), ()
 
         labelled = await asyncio.to_thread(
-            read_labelled, rows, questions, label if questions else names, columns, sheet, defaults
+            read_labelled,
+            rows,
+            questions,
+            label if questions else names,
+            columns,
+            sheet,
+            defaults,
+            listed_names(tags),
         )
-        datasets, left_out = await asyncio.to_thread(
-            lambda: find_datasets(labelled, window_tokens, ids_in(Path(out)))
-        )
+        datasets, left_out = await asyncio.to_thread(prepare_datasets, labelled, options, Path(out))
         config = self.registry.config
         model = model or (student_of(teacher, config.models, config.default_model) if teacher else None)
         report, _, lines = await self.run_fit(Fit(labelled, datasets, options, Path(out), model, teacher))
@@ -256,6 +292,7 @@ class AsyncGateway:
         *,
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
+        empty_tags: EmptyTags | None = None,
         max_error: float | None = None,
         first_level: int | None = None,
         sheet: str | None = None,
@@ -273,23 +310,40 @@ class AsyncGateway:
         from gateway.jobs.evaluation.result import Evaluation
         from gateway.jobs.evaluation.run import answer_examples
         from gateway.jobs.evaluation.summary import summarise
+        from gateway.jobs.evaluation.versions import for_evaluation, names_in
         from gateway.learn.seen_rows import about_seen_rows
 
         _refuse_unknown(fields, SystemOneRequest)
         options, profiles = FitOptions(max_error), self.registry.select(model).profiles
 
         def defaults(opened: Rows, given: Json | None) -> tuple[Json | None, Sequence[str]]:
-            asked = None if given is None and brings_questions(opened) else fill_in(given, profiles.questions)
+            asked = (
+                None
+                if given is None and brings_questions(opened)
+                else fill_in(given, profiles.questions, profiles.renamed)
+            )
             return asked, () if asked is given else profiles.state
 
-        media = media_columns(image_column, audio_column, media_folder)
-        columns = Columns(None, (), listed_names(state), first_level, media=media)
+        media, listing = media_columns(image_column, audio_column, media_folder), profile_listing(profiles)
+        columns = Columns(
+            None,
+            (),
+            listed_names(state),
+            first_level,
+            media=media,
+            empty_tags=empty_tags,
+            other_names=cache(partial(names_in, [listing])),
+        )
         labelled = await asyncio.to_thread(read_labelled, rows, questions, label, columns, sheet, defaults)
+        if labelled.has_other_versions:
+            await asyncio.to_thread(for_evaluation, labelled, [listing])
         labelled.notes += await asyncio.to_thread(about_seen_rows, labelled, profiles)
         # A backend that is down is raised at once, and not waited for.
         await self._run(self._open(model))
         fields |= {"model": model} if model else {}
-        run = await answer_examples(self, labelled, fields, options.concurrency, progress=progress)
+        run = await answer_examples(
+            self, labelled, fields, options.concurrency, progress=progress, listing=listing
+        )
         about = {"identity": run.identity, "fields": fields, "concurrency": options.concurrency}
         return Evaluation.model_validate(summarise(labelled, run.results, run.groups, max_error, **about))
 

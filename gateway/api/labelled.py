@@ -26,12 +26,14 @@ def read_labelled(
     columns: Columns,
     sheet: str | None,
     defaults: Defaults,
+    tags: Sequence[str] = (),
 ) -> Labelled:
     """`columns` says all but the questions and the labels."""
-    if columns.unlabelled and label:
-        raise ConfigurationError("A teacher takes the place of `label`. Leave out one of them.")
+    if columns.unlabelled and (label or tags):
+        raise ConfigurationError("A teacher takes the place of `label` and `tags`. Leave out one of them.")
     names = list(label.values()) if isinstance(label, Mapping) else listed_names(label)
     labels = [f"{name}={column}" for name, column in label.items()] if isinstance(label, Mapping) else names
+    names, labels = [*names, *tags], [*labels, *tags]
     # A frame's other columns need no JSON form.
     needed = (
         [*columns.state, *(names or ["label", "labels", *(questions or ())])]

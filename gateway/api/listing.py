@@ -5,10 +5,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gateway.config.aliases import DEFAULT_MODEL
+from gateway.dialects.shared.bounds import Bound
 from gateway.dialects.shared.requests import Json
 from gateway.dialects.shared.wire import Wire
 from gateway.models.registry import ModelRegistry
 from gateway.models.served import ServedModel
+from gateway.policy.guarantee import Guarantee
 from gateway.policy.store import ProfileStore
 
 _IDENTITY = "Changes whenever the same request could get other answers."
@@ -19,12 +21,9 @@ class ProfileListing(Wire):
         description="By id, for `use`. Null for an id that several share."
     )
     state: list[str] = Field(description="The columns that the fitted states were made of, if known.")
-
-
-class Bound(Wire):
-    id: str = Field(description="The question's, in its profile.")
-    question_key: str = Field(description="A digest of its type, instructions and options.")
-    max_error: float
+    renamed: dict[str, dict[str, str]] = Field(
+        {}, description="By id: former names of options, with their names now."
+    )
 
 
 class ModelCard(Wire):
@@ -95,7 +94,8 @@ def model_list(registry: ModelRegistry) -> Json:
 
 
 def profile_listing(profiles: ProfileStore) -> Json | None:
-    return {"questions": profiles.questions, "state": profiles.state} if profiles.profiles else None
+    listing = {"questions": profiles.questions, "state": profiles.state, "renamed": profiles.renamed}
+    return listing if profiles.profiles else None
 
 
 def _card(served: ServedModel) -> Json:
@@ -109,8 +109,12 @@ def _card(served: ServedModel) -> Json:
         "x_identity": served.identity if ready else None,
         "x_profile": profile_listing(served.profiles),
         "x_profile_only": not served.language_models,
-        "x_bounds": [
-            {"id": one.name, "question_key": key, "max_error": one.max_error}
-            for key, one in served.guarantees.items()
-        ],
+        "x_bounds": [_bound(key, one) for key, one in served.guarantees.items()],
     }
+
+
+def _bound(key: str, guarantee: Guarantee) -> Json:
+    options = [
+        {"measure": one.measure, "option": one.name, "least": one.least} for one in guarantee.option_risks
+    ]
+    return {"id": guarantee.name, "question_key": key, "max_error": guarantee.max_error, "options": options}

@@ -10,10 +10,12 @@ from gateway.core.decision import Question
 from gateway.core.errors import GatewayError
 from gateway.core.layers.orders import canonical_order, reorder
 from gateway.dialects.shared.requests import Json
+from gateway.jobs.evaluation.breakdown import bound_figures
 from gateway.jobs.evaluation.metrics import wilson_interval
 from gateway.models.served import ServedModel
 from gateway.policy.guarantee import Guarantee
-from gateway.records.audits import Alarm
+from gateway.policy.risks import Tally
+from gateway.records.audits import Alarm, stream_of
 from gateway.records.counts import Subject, Volume, audit_counts, busiest, volumes
 from gateway.records.database import Database
 from gateway.records.fits import profile_ids
@@ -30,9 +32,17 @@ def guaranteed_questions(
     guarantees, alarms, since = watch.guarantees, watch.alarms, time.time() - hours * HOUR
     with database.reading() as connection:
         counted = volumes(connection, list(guarantees), since, owner)
-        audited = audit_counts(connection, [one.key for one in guarantees.values()], since, owner)
+        audited = audit_counts(
+            connection, [stream for one in guarantees.values() for stream in _streams(one)], since, owner
+        )
     return {
-        subject: _describe(subject, counted[subject], one, audited.get(one.key, (0, 0)), alarms.get(one.key))
+        subject: _describe(
+            subject,
+            counted[subject],
+            one,
+            [audited.get(stream, (0, 0)) for stream in _streams(one)],
+            alarms.get(one.key),
+        )
         for subject, one in guarantees.items()
     }
 
@@ -90,14 +100,14 @@ def _describe(
     subject: Subject,
     volume: Volume,
     guarantee: Guarantee | None = None,
-    audited: tuple[int, int] = (0, 0),
+    audited: Sequence[tuple[int, int]] = ((0, 0),),
     alarm: Alarm | None = None,
 ) -> Json:
     name, question = "", None
     if volume.questions:
         item = volume.questions.items[volume.questions.keys.index(subject.question)]
         name, question = str(item.key), reorder(item.question, canonical_order(item.question))
-    recorded, (audits, errors) = volume.answers.total(), audited
+    recorded, (audits, errors) = volume.recorded, audited[0]
     total, mix = recorded + volume.unrecorded, None
     if question and recorded:
         mix = [volume.answers[option] / recorded for option in range(len(question.options))]
@@ -116,11 +126,19 @@ def _describe(
         "audit_errors": errors,
         "audited_error": errors / audits if audits else None,
         "audited_error_interval": wilson_interval(errors, audits) if audits else None,
+        "option_bounds": [
+            bound_figures(risk, Tally(*counts))
+            for risk, counts in zip(guarantee.option_risks if guarantee else (), audited[1:], strict=True)
+        ],
         "mix": _by_name(question, mix),
         "mix_at_fit": _by_name(question, at_fit),
         "mix_shift": _total_variation(mix, at_fit) if mix and at_fit else None,
         "alarm": alarm and _alarm_view(alarm),
     }
+
+
+def _streams(guarantee: Guarantee) -> list[str]:
+    return [stream_of(guarantee.key, number) for number in range(1 + len(guarantee.option_risks))]
 
 
 def _alarm_view(alarm: Alarm) -> Json:
@@ -140,7 +158,8 @@ def _by_name(question: Question | None, shares: Sequence[float] | None) -> dict[
 
 def _total_variation(first: Sequence[float], second: Sequence[float]) -> float:
     """The share of answers that would have to change to turn one mix into the other."""
-    return sum(abs(a - b) for a, b in zip(first, second, strict=True)) / 2
+    # Those of tags add up to more than 1.
+    return sum(abs(a - b) for a, b in zip(first, second, strict=True)) / max(2, sum(first) + sum(second))
 
 
 def _model_names(gateway: AsyncGateway) -> dict[str, str]:

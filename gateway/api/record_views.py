@@ -1,5 +1,7 @@
 """A record as its caller sees it, and as a reviewer does."""
 
+from collections.abc import Mapping
+
 from gateway.core.decision import Item
 from gateway.dialects.shared.requests import Json
 from gateway.records.labels import Labels
@@ -22,19 +24,24 @@ def record_view(labels: Labels) -> Json:
 def labels_view(labels: Labels) -> Json:
     items, counted = labels.record.questions.items, labels.strongest().items()
     return {
-        "labels": {str(items[at].key): label_of(items[at].question, one.option) for at, one in counted},
+        "labels": {str(items[at].key): label_of(items[at].question, *one.label) for at, one in counted},
         "labelled_by": {
             str(items[at].key): {"source": one.role, "name": one.labeller} for at, one in counted
         },
     }
 
 
-def item_view(labels: Labels) -> Json:
+def item_view(labels: Labels, new_options: Mapping[str, list[str]]) -> Json:
     record, waiting = labels.record, labels.waiting()
     answers = record.answers
     # A suggestion pulls a label towards it, and would hide the very errors that an audit is to count.
     blind = any(answers[at].drawn for at in waiting)
-    questions = [_question_view(record.questions.items[at], None if blind else answers[at]) for at in waiting]
+    items, keys = record.questions.items, record.questions.keys
+    questions = [
+        _question_view(items[at], None if blind else answers[at])
+        | {"new_options": new_options.get(keys[at], [])}
+        for at in waiting
+    ]
     return _request_view(record) | {"blind": blind, "questions": questions}
 
 
@@ -51,7 +58,7 @@ def _request_view(record: Record) -> Json:
 
 def _answer_view(item: Item, answer: Answer) -> Json:
     return {
-        "answer": label_of(item.question, answer.best),
+        "answer": label_of(item.question, answer.picked),
         "probabilities": dict(zip(share_names(item.question), answer.probabilities, strict=True)),
         "stage": answer.stage,
         "review": answer.review,
@@ -76,6 +83,6 @@ def _question_view(item: Item, answer: Answer | None) -> Json:
             }
             for index, option in enumerate(question.options)
         ],
-        "suggestion": label_of(question, answer.best) if answer else None,
+        "suggestion": label_of(question, answer.picked) if answer else None,
         "reason": answer.review_reason if answer else None,
     }

@@ -1,11 +1,13 @@
 """Turns an answered decision into a record, and draws it for an audit or not."""
 
 import random
+from dataclasses import replace
 from os.path import basename
 
 from gateway.config.settings import MEBIBYTE, Settings
 from gateway.core.compiler import weight_of
-from gateway.core.decision import Decision, Estimate, Outcome
+from gateway.core.decision import Decision, Estimate, Item, Outcome
+from gateway.core.layers.orders import canonical_order
 from gateway.core.memo import Memo
 from gateway.dialects.shared.extensions import REPORTING_FIELDS, ReadOptions
 from gateway.dialects.shared.requests import Json
@@ -40,7 +42,7 @@ class RecordBuilder:
         in_windows = any(isinstance(one, Estimate) and one.is_windowed for one in outcome.answers)
         teachable = not (decision.context or decision.media or in_windows)
         answers = [
-            _answer(estimate, served.guarantees.get(key), drawn, teachable and not item.depends_on)
+            _answer(item, estimate, served.guarantees.get(key), drawn, teachable and not item.depends_on)
             if isinstance(estimate, Estimate)
             else None
             for item, key, estimate in zip(items, questions.keys, outcome.answers, strict=True)
@@ -56,12 +58,14 @@ class RecordBuilder:
         return Record(new_id(), owner, outcome.model, questions, content)
 
 
-def _answer(estimate: Estimate, guarantee: Guarantee | None, drawn: bool, teachable: bool) -> Answer:
+def _answer(
+    item: Item, estimate: Estimate, guarantee: Guarantee | None, drawn: bool, teachable: bool
+) -> Answer:
     teacher = guarantee.teacher.name if guarantee and guarantee.teacher else None
     fitted = guarantee is not None or estimate.review is not None
     return Answer(
         estimate.probabilities,
-        estimate.best,
+        picked if isinstance(picked := estimate.picked, int) else sorted(picked),
         estimate.review,
         estimate.doubt.reason if estimate.doubt else None,
         estimate.answered_by,
@@ -69,6 +73,10 @@ def _answer(estimate: Estimate, guarantee: Guarantee | None, drawn: bool, teacha
         guarantee.max_error if guarantee else None,
         teacher,
         drawn and fitted and (teacher is None or teachable),
+        # Only a draw is ever tested.
+        [replace(risk, option=canonical_order(item.question)[risk.option]) for risk in guarantee.option_risks]
+        if guarantee and drawn
+        else (),
     )
 
 

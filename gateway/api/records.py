@@ -101,30 +101,58 @@ class Records:
         return {"decision_id": decision_id, "deleted": True}
 
     async def give_feedback(
-        self, key: ApiKey, decision_id: str, given: Mapping[str, Label | None], complaint: bool
+        self,
+        key: ApiKey,
+        decision_id: str,
+        given: Mapping[str, Label | None],
+        complaint: bool,
+        allows_new: bool,
     ) -> Json:
         owner, settles = _access(key).owner, key.auditing and not complaint
         change = partial(
-            review.give_feedback, self._database, decision_id, owner, given, key.name, settles=settles
+            review.give_feedback,
+            self._database,
+            decision_id,
+            owner,
+            given,
+            key.name,
+            settles=settles,
+            allows_new=allows_new,
         )
         return {"decision_id": decision_id, **labels_view(await self._relabel(change))}
 
     async def next_item(self, key: ApiKey, token: str) -> Json:
-        item, waiting = await self._run(partial(review.next_item, self._database, _session(key, token)))
+        item, new_options, waiting = await self._run(
+            partial(review.next_item, self._database, _session(key, token))
+        )
         return {
             "session": token,
             "waiting": waiting,
             "lease_seconds": queue.LEASE_SECONDS,
-            "item": item and item_view(item),
+            "item": item and item_view(item, new_options),
             "alarms": alarm_notices(self._gateway, self._alarms),
         }
 
     async def label_item(
-        self, key: ApiKey, token: str, decision_id: str, given: Mapping[str, Label], overwrite: bool
+        self,
+        key: ApiKey,
+        token: str,
+        decision_id: str,
+        given: Mapping[str, Label],
+        overwrite: bool,
+        allows_new: bool,
     ) -> Json:
         session = _session(key, token)
         await self._relabel(
-            partial(review.label, self._database, session, decision_id, given, overwrite=overwrite)
+            partial(
+                review.label,
+                self._database,
+                session,
+                decision_id,
+                given,
+                overwrite=overwrite,
+                allows_new=allows_new,
+            )
         )
         return await self.next_item(key, token)
 

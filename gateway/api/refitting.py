@@ -34,5 +34,14 @@ def refit_commands(
             flags["--encoder"] = settings.encoder or head.encoder.source
     flags |= {"--teacher": guarantee.teacher.name if guarantee.teacher else "", "--out": fitted.path}
     words = [word for flag, value in flags.items() if value for word in (flag, value)]
+    for risk in guarantee.option_risks:
+        words += [f"--min-{risk.measure}={guarantee.name}:{risk.name}={risk.least:g}"]
+    fields = fitted.entry.policy.shape.fields
+    # Fewer rows might be read otherwise, and some of these were the user's corrections.
+    words += [
+        f"--field={one.name}={one.kind}"
+        for one in fields
+        if any(other.kind not in (None, "text") for other in fields)
+    ]
     server = os.getppid() if gateway.settings.workers > 1 else os.getpid()
     return [shlex.join(["systemone-gateway", "fit", *words]), f"kill -HUP {server}"]

@@ -15,7 +15,7 @@ from gateway.api.gateway import AsyncGateway
 from gateway.config.settings import MEBIBYTE
 from gateway.core.decision import Estimate
 from gateway.core.errors import GatewayError, HttpError
-from gateway.core.layers.orders import canonical_order
+from gateway.core.layers.orders import canonical_order, reindexed
 from gateway.dialects.shared.wire import text_of
 from gateway.engines.base import Call
 from gateway.policy.guarantee import Guarantee
@@ -124,7 +124,7 @@ class TeacherAudits:
     def _settle(self, audit: Audit, guarantee: Guarantee, asked: Future[Estimate], seconds: float) -> bool:
         assert guarantee.teacher is not None
         try:
-            best = asked.result(seconds).best
+            picked = asked.result(seconds).picked
         except (CancelledError, TimeoutError):
             with self._database.writing() as connection:
                 teacher_queue.postpone(connection, audit, 0)
@@ -133,7 +133,8 @@ class TeacherAudits:
             self._fail(audit, error)
             return False
         # The guarantee lists its options in canonical order, and the caller may have listed them otherwise.
-        option = canonical_order(audit.record.questions.items[audit.position].question)[best]
+        order = canonical_order(audit.record.questions.items[audit.position].question)
+        option = reindexed(picked, order.__getitem__)
         # The record may have been erased meanwhile.
         with suppress(HttpError):
             review.give_teachers_label(self._database, audit, option, guarantee.teacher.name)

@@ -10,7 +10,13 @@ from typing import Any, ClassVar
 
 from gateway.core.decision import Combine
 from gateway.core.errors import InvalidRequestError
-from gateway.dialects.systemone.models import ChoiceAnswer, NoulAnswer, ScoreAnswer, SystemOneResponse
+from gateway.dialects.systemone.models import (
+    ChoiceAnswer,
+    NoulAnswer,
+    ScoreAnswer,
+    SystemOneResponse,
+    TagsAnswer,
+)
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,7 @@ class _Question:
 
 
 @dataclass(frozen=True)
-class Choice(_Question):
-    """Picks one option. `criteria` lists their names, or maps each name to its description."""
-
-    type = "choice"
+class _OfOptions(_Question):
     criteria: Sequence[str] | Mapping[str, Any] = ()
 
     def to_json(self) -> dict[str, Any]:
@@ -42,6 +45,20 @@ class Choice(_Question):
         if len(options) < len(self.criteria):
             raise InvalidRequestError(("criteria",), "an option is listed twice. Remove one.")
         return super().to_json() | {"criteria": options}
+
+
+@dataclass(frozen=True)
+class Choice(_OfOptions):
+    """Picks one option. `criteria` lists their names, or maps each name to its description."""
+
+    type = "choice"
+
+
+@dataclass(frozen=True)
+class Tags(_OfOptions):
+    """Picks any number of tags. `criteria` is as for a Choice."""
+
+    type = "tags"
 
 
 @dataclass(frozen=True)
@@ -60,11 +77,11 @@ class Score(_Question):
     criteria: Sequence[Any] = ()
 
 
-Questions = Mapping[str, Choice | Noul | Score | Mapping[str, Any]]
+Questions = Mapping[str, Choice | Noul | Score | Tags | Mapping[str, Any]]
 
 
 class Reply(SystemOneResponse):
-    """The reply of /v1/systemone. The three properties give `answers` by type, for type checkers."""
+    """The reply of /v1/systemone. The properties give `answers` by type, for type checkers."""
 
     @property
     def choices(self) -> dict[str, ChoiceAnswer]:
@@ -77,6 +94,10 @@ class Reply(SystemOneResponse):
     @property
     def scores(self) -> dict[str, ScoreAnswer]:
         return {key: answer for key, answer in self.answers.items() if isinstance(answer, ScoreAnswer)}
+
+    @property
+    def tags(self) -> dict[str, TagsAnswer]:
+        return {key: answer for key, answer in self.answers.items() if isinstance(answer, TagsAnswer)}
 
 
 def reply_of(reply: Mapping[str, Any]) -> Reply:

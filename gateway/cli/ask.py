@@ -94,8 +94,9 @@ def show(reply: CheckedReply, console: Console) -> None:
         table = Table.grid(padding=(0, 2), pad_edge=True)
         table.add_column(max_width=_NAME_WIDTH, overflow="fold")
         top = max(probability for _, probability in outcomes)
+        picked = answer.get("tags", [name for name, probability in outcomes if probability == top])
         for name, probability in outcomes:
-            bar = Bar(1, 0, probability, width=_BAR_WIDTH, color="cyan" if probability == top else "grey50")
+            bar = Bar(1, 0, probability, width=_BAR_WIDTH, color="cyan" if name in picked else "grey50")
             table.add_row(Text(printable(name)), bar, f"{probability:6.1%}")
         console.print(table, *evidence_lines(answer), "")
     for key in reply.skipped:
@@ -109,7 +110,8 @@ def _describe(answer: dict[str, Any]) -> tuple[str, list[tuple[str, float]]]:
         return "yes" if yes >= 0.5 else "no", [("yes", yes), ("no", 1 - yes)]
     confidence = f", confidence {answer['confidence']:.2f}" if "confidence" in answer else ""
     outcomes = list(answer["probabilities"].items())
-    if "choice" in answer:
-        return answer["choice"] + confidence, sorted(outcomes, key=lambda outcome: -outcome[1])
+    if "choice" in answer or "tags" in answer:
+        picked = answer["choice"] if "choice" in answer else ", ".join(answer["tags"]) or "no tags"
+        return picked + confidence, sorted(outcomes, key=lambda outcome: -outcome[1])
     legend = {key: as_text(level) for key, level in answer.get("legend", {}).items()}
     return f"{answer['score']:.2f}{confidence}", [(f"{key} {legend.get(key, '')}", p) for key, p in outcomes]

@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, add_media_flags, media_columns, read_options
 from gateway.cli.number_types import whole_number
-from gateway.cli.profile_questions import from_profiles
+from gateway.cli.profile_questions import from_profiles, listing_of
 from gateway.cli.window_flags import add_window_flags, window_fields
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import ConfigurationError
@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     questions, state = read_questions(args.questions) if args.questions else None, args.state
     if questions is None or any(map(is_reference, questions.values())):
-        questions, state = from_profiles(args, questions)
+        questions, state = from_profiles(listing_of(args), questions, args.state)
     if questions is None:
         raise ConfigurationError("Name the questions with --questions, or use a --profile that has some.")
     options = BatchOptions(

@@ -3,9 +3,9 @@
 import argparse
 import asyncio
 import json
-from collections.abc import Callable, Coroutine, Sequence
-from functools import partial
-from typing import Any, get_args
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, TypeVar, get_args
 
 from gateway.cli.against import KEY_VARIABLE, Target, other_target, own_target
 from gateway.cli.connection import add_connection_flags
@@ -39,11 +39,14 @@ from gateway.jobs.evaluation.report.page import render_report
 from gateway.jobs.evaluation.run import Run, answer_examples
 from gateway.jobs.evaluation.summary import failures_of, models_of, summarise
 from gateway.jobs.evaluation.terminal import as_lines
+from gateway.jobs.evaluation.versions import for_evaluation, names_in
 from gateway.jobs.retrying import RunStoppedError
 from gateway.learn.seen_rows import about_seen_rows
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import Store
 from gateway.policy.store import ProfileStore
+
+T = TypeVar("T")
 
 _SCORING_FIELDS = ("read", "layout", "variants", "orders", "prior")
 _GATE_FAILED = 3
@@ -86,9 +89,19 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         check_output(args.report, [*inputs_of(args), args.against])
     own, other = own_target(args), None if args.against is None else other_target(args)
+
+    def listings() -> list[Json | None]:
+        return [own.listing(), *([_of_other(other, other.listing)] if other else [])]
+
+    defaults, other_names = partial(_defaults, args, own), cache(lambda: names_in(listings()))
     labelled = read_labelled(
-        args, partial(_defaults, args), labels_optional=bool(other), media=media_columns(args)
+        args, defaults, media_columns(args), labels_optional=bool(other), other_names=other_names
     )
+    if has_versions := bool(other or labelled.has_other_versions):
+        said = len(labelled.notes)
+        for_evaluation(labelled, listings())
+        for note in labelled.notes[said:]:
+            say(note)
     least = _gate_of(args, labelled)
     if not args.url:
         config = source_from(args, serving=False).load()
@@ -99,10 +112,14 @@ def run(args: argparse.Namespace) -> int:
         warn(labelled, f"A profile doesn't apply to requests with --{next(iter(fields))}.")
     fields |= window_fields(args)
     with cache_of(args) as store:
-        ask = partial(_ask, labelled, fields, args.concurrency, store)
+
+        def ask(target: Target) -> Run:
+            listing = target.listing() if has_versions else None
+            return asyncio.run(_ask(labelled, fields, args.concurrency, store, target, listing))
+
         # The other goes first, so that a mistake in --against costs no run.
-        theirs = _ask_other(ask, other) if other else None
-        ours = asyncio.run(ask(own))
+        theirs = _of_other(other, partial(ask, other)) if other else None
+        ours = ask(own)
     if args.profile and not _is_profiled(ours):
         warn(labelled, "The profile knows none of these questions: their wording or options differ.")
     if theirs and ours.identity and ours.identity == theirs.identity:
@@ -165,9 +182,13 @@ def _gate_of(args: argparse.Namespace, labelled: Labelled) -> dict[str, float]:
 
 
 def _defaults(
-    args: argparse.Namespace, rows: Rows, given: dict[str, Any] | None
+    args: argparse.Namespace, own: Target, rows: Rows, given: dict[str, Any] | None
 ) -> tuple[dict[str, Any] | None, Sequence[str]]:
-    return (None, args.state) if given is None and brings_questions(rows) else from_profiles(args, given)
+    return (
+        (None, args.state)
+        if given is None and brings_questions(rows)
+        else from_profiles(own.listing(), given, args.state)
+    )
 
 
 def _fields_for(target: Target, fields: Json) -> Json:
@@ -179,9 +200,10 @@ def _is_profiled(run: Run) -> bool:
     return any(isinstance(one, Observation) and one.review is not None for one in seen)
 
 
-def _ask_other(ask: Callable[[Target], Coroutine[Any, Any, Run]], other: Target) -> Run:
+def _of_other(other: Target, work: Callable[[], T]) -> T:
+    """A failure says which side it was."""
     try:
-        return asyncio.run(ask(other))
+        return work()
     except GatewayError as error:
         message = (
             error.message.replace(" in API_KEY", f" in {KEY_VARIABLE}")
@@ -192,12 +214,23 @@ def _ask_other(ask: Callable[[Target], Coroutine[Any, Any, Run]], other: Target)
 
 
 async def _ask(
-    labelled: Labelled, fields: Json, concurrency: int, store: Store | None, target: Target
+    labelled: Labelled,
+    fields: Json,
+    concurrency: int,
+    store: Store | None,
+    target: Target,
+    listing: Json | None,
 ) -> Run:
     async with target.connect(store) as server:
-        cache = ReplyCache(store, server.address) if store and target.remote else None
+        replies = ReplyCache(store, server.address) if store and target.remote else None
         run = await answer_examples(
-            server, labelled, _fields_for(target, fields), concurrency, name=target.name, cache=cache
+            server,
+            labelled,
+            _fields_for(target, fields),
+            concurrency,
+            name=target.name,
+            cache=replies,
+            listing=listing,
         )
     for warning in run.warnings:
         warn(labelled, warning)

@@ -38,6 +38,8 @@ def evidence_lines(answer: dict[str, Any]) -> list[RenderableType]:
 def _parts(parts: list[EvidencePart], answer: dict[str, Any]) -> list[RenderableType]:
     if "noul" in answer or "choice" in answer:
         subject, style = f"the probability of {'yes' if 'noul' in answer else answer['choice']}", "+.1%"
+    elif "tags" in answer:
+        subject, style = "the probability of these tags", "+.1%"
     else:
         subject, style = "the score", "+.2f"
     table = Table.grid(padding=(0, 2))

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from gateway.cli.fitting import add_fitting_flags, check_flags, options_of, run_fit
@@ -15,12 +15,14 @@ from gateway.data import Rows
 from gateway.data.output import check_output, write_output
 from gateway.learn.html_report import render_fit_report
 from gateway.learn.options import FEWEST_ROWS, METHODS, FitOptions
+from gateway.learn.preparing import former_names
 from gateway.learn.questions import questions_from_labels
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "learning", "Without --questions, each --label column becomes a Choice."
+        "learning",
+        "Without --questions, each --label column becomes a Choice, and each --tags column a question of tags.",
     )
     group.add_argument(
         "--method", action="extend", nargs="+", default=[], choices=METHODS,
@@ -44,15 +46,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_flags(args, "fit")
-    if args.teacher and args.label:
-        raise ConfigurationError("--teacher takes the place of --label. Leave out one of them.")
+    if args.teacher and (args.label or args.tags):
+        raise ConfigurationError("--teacher takes the place of --label and --tags. Leave out one of them.")
     if args.report:
         check_output(args.report, inputs_of(args))
         if args.report.resolve() == args.out.resolve():
             raise ConfigurationError("--report and --out name the same file. Change one.")
     options = options_of(args, methods=args.method, model_rows=args.model_rows, keep_text=args.keep_text)
     labelled = read_labelled(
-        args, partial(_defaults, args), unlabelled=bool(args.teacher), null_is_blank=True
+        args,
+        partial(_defaults, args),
+        unlabelled=bool(args.teacher),
+        null_is_blank=True,
+        other_names=cache(partial(former_names, options, args.out)),
     )
     fit, finished = run_fit(args, labelled, options, _model_to_fit(args), args.teacher)
     if args.report:
@@ -67,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
 def _defaults(
     args: argparse.Namespace, rows: Rows, given: dict[str, Any] | None
 ) -> tuple[dict[str, Any] | None, Sequence[str]]:
-    return given if given or args.teacher else questions_from_labels(rows, args.label), args.state
+    return given if given or args.teacher else questions_from_labels(rows, args.label, args.tags), args.state
 
 
 def _model_to_fit(args: argparse.Namespace) -> str:

@@ -10,17 +10,19 @@ from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
 from gateway.cli.labelled import add_labelled_flags, cache_of, inputs_of, say, show
 from gateway.cli.number_types import share, whole_number
+from gateway.cli.pairs import add_pair_flag, one_of
 from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, MethodName
 from gateway.core.errors import ConfigurationError
 from gateway.data import FileError
 from gateway.data.output import check_output
 from gateway.jobs.evaluation.examples import Labelled
 from gateway.learn.binomial import fewest_rows
-from gateway.learn.dataset import Dataset, TooFewRowsError, find_datasets
-from gateway.learn.options import CONFIDENCE_RANGE, ERROR_RANGE, FEWEST_ROWS, FitOptions
-from gateway.learn.saving import ids_in
+from gateway.learn.dataset import Dataset, TooFewRowsError
+from gateway.learn.options import CONFIDENCE_RANGE, ERROR_RANGE, FEWEST_ROWS, OPTION_BOUND_RANGE, FitOptions
+from gateway.learn.preparing import prepare_datasets
 from gateway.models.read_cache.store import Store
 from gateway.models.scoring_search import Search
+from gateway.policy.states import FIELD_KINDS
 
 # A server's caps are for its callers' requests, and here one row is read in many scoring configs at once.
 _NO_CAP = 10**9
@@ -34,14 +36,23 @@ def add_fitting_flags(parser: argparse.ArgumentParser, max_error: float | None) 
         "--max-error", type=share(*ERROR_RANGE), default=max_error, metavar="SHARE",
         help=f"how often an answer that needs no review may be wrong (default: {max_error or 'certify nothing'})",
     )  # fmt: skip
+    for flag, meaning in (
+        ("--min-recall", "the least share of an option's rows that get it as their answer, or go to review"),
+        ("--min-precision", "the least share of an option's automated answers that are right"),
+    ):
+        add_pair_flag(parser, flag, "[ID:]OPTION=SHARE", "hate=0.9", share(*OPTION_BOUND_RANGE), meaning)
     parser.add_argument(
         "--confidence", type=share(*CONFIDENCE_RANGE), default=FitOptions.confidence, metavar="SHARE",
-        help="how sure that bound must be (default: %(default)s)",
+        help="how sure those bounds must be (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument(
         "--window-tokens", type=whole_number(FEWEST_WINDOW_TOKENS), metavar="N",
         help="fit answers that are read in windows of this size; requests must then ask for the same",
     )  # fmt: skip
+    kinds = f"what a field of the state is, if that was guessed wrongly: {', '.join(FIELD_KINDS)}"
+    add_pair_flag(parser, "--field", "NAME=KIND", "store=category", one_of(FIELD_KINDS), kinds)
+    renames = "rename an option, or merge it into another, in the labels of files and records; the profile remembers it"
+    add_pair_flag(parser, "--rename", "[ID:]OLD=NEW", "refunds=billing", str, renames)
     parser.add_argument("--url", help=argparse.SUPPRESS)
     add_labelled_flags(parser)
     search = parser.add_argument_group(
@@ -79,7 +90,11 @@ def options_of(args: argparse.Namespace, **more: Any) -> FitOptions:
     search = Search(
         args.read, args.layout, [value == "on" for value in args.variants], args.orders, args.prior
     )
-    return FitOptions(args.max_error, args.confidence, search=search, concurrency=args.concurrency, **more)
+    more |= {
+        name: getattr(args, name)
+        for name in ("concurrency", "min_recall", "min_precision", "rename", "window_tokens")
+    }
+    return FitOptions(args.max_error, args.confidence, search=search, fields=args.field, **more)
 
 
 def run_fit(
@@ -111,7 +126,7 @@ def run_fit(
 def _datasets(args: argparse.Namespace, labelled: Labelled, options: FitOptions) -> list[Dataset]:
     said = len(labelled.notes)
     try:
-        datasets, left_out = find_datasets(labelled, args.window_tokens, ids_in(args.out))
+        datasets, left_out = prepare_datasets(labelled, options, args.out)
     except TooFewRowsError as error:
         if (budget := options.budget) is None:
             raise

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
+from typing import Any, get_args
 
 from gateway.cli.flags import source_from
 from gateway.cli.input_flags import add_input_flags, read_options
@@ -18,6 +19,7 @@ from gateway.data import FileError, open_rows, read_questions
 from gateway.data.limits import LABELLED, Limits
 from gateway.dialects.shared.references import is_reference
 from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Defaults, Labelled, read_examples
+from gateway.jobs.evaluation.tag_cells import EmptyTags
 from gateway.jobs.media_columns import MediaColumns
 from gateway.models.read_cache.store import Store, default_folder, open_store
 from gateway.progress import printable
@@ -37,6 +39,15 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
         "--label", action="append", default=[], metavar="[ID=]COLUMN",
         help="the column of a question's labels; may be repeated (default: the question's id, or label)",
     )  # fmt: skip
+    group.add_argument(
+        "--tags", action="append", default=[], metavar="COLUMN",
+        help="as --label, for a column with any number of tags in a row: a list, or names joined by ; , | or #",
+    )  # fmt: skip
+    group.add_argument(
+        "--empty-tags",
+        choices=get_args(EmptyTags),
+        help="what an empty cell of tags means (default: none, if they are few)",
+    )
     group.add_argument(
         "--state", action="extend", nargs="+", default=[], metavar="COLUMN",
         help="the columns that the model sees (default: all but the labels)",
@@ -75,15 +86,13 @@ def inputs_of(args: argparse.Namespace) -> list[str | None]:
 def read_labelled(
     args: argparse.Namespace,
     otherwise: Defaults | None = None,
-    unlabelled: bool = False,
-    labels_optional: bool = False,
-    null_is_blank: bool = False,
     media: MediaColumns | None = None,
+    **reading: Any,
 ) -> Labelled:
+    """`reading` are fields of Columns."""
     _check_sources(args)
-    columns = Columns(
-        None, args.label, args.state, args.first_level, unlabelled, labels_optional, null_is_blank
-    )
+    named = [*args.label, *args.tags]
+    columns = Columns(None, named, args.state, args.first_level, empty_tags=args.empty_tags, **reading)
     if media and args.file is None:
         raise ConfigurationError("Records keep no images or recordings. Name a FILE that has them.")
     of_file = replace(columns, media=media.beside(args.file)) if media else columns
@@ -112,7 +121,7 @@ def _check_sources(args: argparse.Namespace) -> None:
         raise ConfigurationError("--records is empty. Give a SQLite file or a postgresql:// URL.")
     if args.since and args.records_from is None:
         raise ConfigurationError("--since chooses among records, so it needs --records.")
-    for name in ("questions", "label", "state", "first_level", "sheet"):
+    for name in ("questions", "label", "tags", "empty_tags", "state", "first_level", "sheet"):
         if args.file is None and getattr(args, name) not in (None, []):
             raise ConfigurationError(
                 f"{flag_of(name)} describes a FILE. Records have their own states, questions and labels."

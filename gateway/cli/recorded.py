@@ -35,7 +35,9 @@ def read_recorded(args: argparse.Namespace, columns: Columns) -> Labelled:
         args.records_from, labelled_only=not columns.keeps_all, since=args.since, limit=args.limit
     )
     examples = (_example(row, columns) for row in found.rows)
-    return Labelled(found.name, [example for example in examples if example.labels], found.notes)
+    return Labelled(
+        found.name, [example for example in examples if example.labels], found.notes, renamed=found.renamed
+    )
 
 
 def joined(file: Labelled, recorded: Labelled) -> Labelled:
@@ -44,7 +46,11 @@ def joined(file: Labelled, recorded: Labelled) -> Labelled:
     own = [example for example in file.examples if example.record not in ids]
     notes = [*file.notes, *recorded.notes]
     return replace(
-        file, name=f"{file.name} and {recorded.name}", examples=own + recorded.examples, notes=notes
+        file,
+        name=f"{file.name} and {recorded.name}",
+        examples=own + recorded.examples,
+        notes=notes,
+        renamed=recorded.renamed,
     )
 
 
@@ -58,8 +64,15 @@ def moment(text: str) -> datetime:
 def _example(row: "RecordedRow", columns: Columns) -> Example:
     labels = {}
     for name, answer in row.answers.items():
+        label = Label(answer.question, answer.key, NO_LABEL, profile_id=name if answer.is_fitted else None)
         if not columns.unlabelled and (given := row.labels.get(name)):
-            labels[name] = Label(answer.question, answer.key, given.option, given.random, given.by_teacher)
+            labels[name] = replace(
+                label,
+                option=given.option,
+                new_options=given.new_options,
+                random=given.random,
+                by_teacher=given.by_teacher,
+            )
         elif columns.keeps_all:
-            labels[name] = Label(answer.question, answer.key, NO_LABEL)
+            labels[name] = label
     return Example(0, row.request, labels, row.id)

@@ -3,6 +3,7 @@
 What is made for each question of each request is a named tuple, which is far cheaper to build and hash.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
@@ -11,12 +12,14 @@ from gateway.core.evidence import Evidence
 from gateway.core.reads import Media, Read
 from gateway.core.state.places import text_of
 
-Kind = Literal["choice", "noul", "score"]
+Kind = Literal["choice", "noul", "score", "tags"]
 MethodName = Literal["name", "label"]
 Layout = Literal["state_first", "options_first"]
 
 Combine = Literal["max", "min", "mean"]
 Source = Literal["head", "model", "both"]
+# An answer or a label: one option, or a set of tags.
+Picked = int | frozenset[int]
 
 DoubtCode = Literal[
     "unsure", "unfamiliar", "mixed", "ambiguous", "blank", "fields", "uncertified", "not_covered", "near_miss", "alarm",
@@ -121,6 +124,8 @@ class Item(NamedTuple):
     combine: Combine | None = None
     # It answers, sure or not. For explanations.
     answerer: Answerer | None = None
+    # What `ask_if` on tags becomes when those are asked as nouls. Each entry: nouls of which one must be yes.
+    ask_if_any: tuple[tuple[int, ...], ...] = ()
 
 
 class Task(NamedTuple):
@@ -244,10 +249,21 @@ class Estimate(NamedTuple):
     # By another server, which doesn't give the mass itself.
     reported_low_mass: bool = False
     evidence: Evidence | None = None
+    # Each probability is then that of one tag, and they needn't add up to 1.
+    of_tags: bool = False
 
     @property
     def best(self) -> int:
         return max(self.tiebreak or range(len(self.probabilities)), key=self.probabilities.__getitem__)
+
+    @property
+    def picked(self) -> Picked:
+        return likely_tags(self.probabilities) if self.of_tags else self.best
+
+    @property
+    def top_probability(self) -> float:
+        """That of the answer, which thresholds are set on."""
+        return probability_of(self.picked, self.probabilities) if self.of_tags else max(self.probabilities)
 
     @property
     def review(self) -> bool | None:
@@ -262,13 +278,29 @@ class Estimate(NamedTuple):
         return self.reported_low_mass if self.label_mass is None else self.label_mass < LOW_LABEL_MASS
 
 
+def likely_tags(probabilities: Sequence[float]) -> frozenset[int]:
+    return frozenset(tag for tag, probability in enumerate(probabilities) if probability > 0.5)
+
+
+def probability_of(picked: Picked, probabilities: Sequence[float]) -> float:
+    """A set's is that of these tags and no others, if tags are independent."""
+    if isinstance(picked, int):
+        return probabilities[picked]
+    # Sorted, so that no listing of the tags rounds it to the other side of a threshold.
+    return math.prod(sorted(p if tag in picked else 1 - p for tag, p in enumerate(probabilities)))
+
+
+def options_in(picked: Picked) -> frozenset[int]:
+    return frozenset([picked]) if isinstance(picked, int) else picked
+
+
 ONLY_OPTION = Estimate((1.0,), None, "only_option")
 
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
     because: int
-    # None when that question was itself skipped.
+    # None when that question was itself skipped, or is of tags.
     was: int | None
     wanted: frozenset[int]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from gateway.core.decision import Decision, Estimate, Item, Question, Skipped
+from gateway.core.decision import NO, YES, Decision, Estimate, Item, Question, Skipped, options_in
 from gateway.core.layers.generations import generations_of
 
 # By the item's position, in the order in which they were given.
@@ -13,9 +13,13 @@ Answers = dict[int, Estimate | Skipped]
 def skipped(item: Item, answers: Mapping[int, Estimate | Skipped]) -> Skipped | None:
     for earlier, wanted in item.ask_if:
         answer = answers[earlier]
-        was = answer.best if isinstance(answer, Estimate) else None
-        if was not in wanted:
-            return Skipped(earlier, was, wanted)
+        was = answer.picked if isinstance(answer, Estimate) else frozenset[int]()
+        if wanted.isdisjoint(options_in(was)):
+            return Skipped(earlier, was if isinstance(was, int) else None, wanted)
+    for nouls in item.ask_if_any:
+        sides = (one.probabilities for at in nouls if isinstance(one := answers[at], Estimate))
+        if not any(own[YES] > 0.5 for own in sides):
+            return Skipped(nouls[0], NO, frozenset([YES]))
     return None
 
 
@@ -64,7 +68,9 @@ def narrowed(decision: Decision, asked: Mapping[int, Item], answers: Answers) ->
     kept = {index: decision.items[index] for index in seen} | dict(asked)
     position = {index: new for new, index in enumerate(kept)}
     items = tuple(
-        item._replace(depends_on=tuple(position[index] for index in item.depends_on), ask_if=())
+        item._replace(
+            depends_on=tuple(position[index] for index in item.depends_on), ask_if=(), ask_if_any=()
+        )
         for item in kept.values()
     )
     return replace(decision, items=items, settled=tuple(answers[index] for index in seen))

@@ -70,7 +70,7 @@ class Plan:
         """Answers a question that needs no read: a settled one, a skipped one, or one with a single option."""
         if index in self._answers:
             return True
-        if (item := self._decision.items[index]).ask_if and (skip := skipped(item, self._answers)):
+        if (item := self._decision.items[index]).depends_on and (skip := skipped(item, self._answers)):
             self._answers[index] = skip
             return True
         if len(self._entries[index].order) == 1:

@@ -160,6 +160,13 @@ def is_relevant(query: str, instructions: str | None) -> str:
     return f'{instructions}\nIs the text relevant to the query "{query}"?'
 
 
+def tag_applies(instructions: str | None, tag: Option) -> str:
+    """Asked for each tag of a question."""
+    return _lines(
+        instructions or "", f'Tag "{_indent(tag.name)}"{_meaning(tag)}', "Does this tag apply to the text?"
+    )
+
+
 QUERY = "Query: {}"
 FIELD_VALUE = "What is its value?"
 FIELD_TRUE = "Is it true?"

@@ -55,10 +55,10 @@ def _is_sound(answer: dict[str, Any], question: Mapping[str, Any]) -> bool:
         itself = {"type": answer.get("type"), "criteria": answer.get("probabilities")}
         return "type" in answer and _is_sound(answer, itself)
     kind = question.get("type")
-    if kind not in ("choice", "noul", "score"):
+    if kind not in ("choice", "noul", "score", "tags"):
         return bool(answer.get("type", kind) == kind)
     criteria = () if kind == "noul" else question.get("criteria")
     if not isinstance(criteria, dict | list | tuple):
         return False
-    outcomes = [str(name) for name in (criteria if kind == "choice" else range(len(criteria)))]
+    outcomes = [str(name) for name in (range(len(criteria)) if kind == "score" else criteria)]
     return probabilities_in(answer, kind, outcomes) is not None

@@ -4,11 +4,15 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from pydantic import ValidationError
+
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import BackendUnavailableError, GatewayError, OverloadedError, shorten
+from gateway.dialects.shared.bounds import Bound
 from gateway.engines.systemone.client import KeyRefusedError, NoSuchRouteError
 from gateway.jobs.replies import CheckedReply, check_reply
 from gateway.strict_json import encode
@@ -115,13 +119,12 @@ class RetryingClient:
     async def profile(self, model: str) -> dict[str, Any] | None:
         return await self._listed(model, "x_profile", dict)
 
-    async def bounds(self, model: str) -> dict[str, float]:
-        """The certified error of each question that has one, by its question_key."""
-        bounds = {}
+    async def bounds(self, model: str) -> list[Bound]:
+        bounds = []
         for bound in await self._listed(model, "x_bounds", list) or ():
-            match bound:
-                case {"question_key": str(key), "max_error": float(max_error)}:
-                    bounds[key] = max_error
+            # Any server may have sent it.
+            with suppress(ValidationError):
+                bounds.append(Bound.model_validate(bound))
         return bounds
 
     async def _listed(self, model: str, field: str, kind: type[T]) -> T | None:

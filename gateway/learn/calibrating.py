@@ -7,28 +7,24 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy
-from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax
 
 from gateway.concurrency import stop_if_cancelled
 from gateway.core.decision import ScoringConfig
-from gateway.core.scoring import safe_log
-from gateway.learners.learner import FOLDS, Indices
-from gateway.policy.calibration import Calibration, smooth
-
-Floats = NDArray[numpy.float64]
+from gateway.learners.learner import FOLDS, Indices, Labels
+from gateway.learners.logits import Floats, losses, probabilities_of, standard_error
+from gateway.policy.calibration import Calibration, logits_of, smooth
 
 # How far biases may stray. Scoring configs are compared at the first, and only the winner tries the others.
 _SPREADS = (1.0, 0.0, 0.3, 3.0)
+_SHARED_SPREAD = 5.0
 # A model that is sure of a level is often one off, which no temperature can say. At the last of these a
 # level weighs the same as each neighbour.
 _SMOOTHINGS = (0.0, 1 / 3, 2 / 3)
 # Of the temperature's logarithm. Rows that are all answered rightly would otherwise drive it to zero.
 _TEMPERATURE_SPREAD = 1.0
 _LOG_SHARPNESS_RANGE = (-12.0, 12.0)
-# A server that rounds can give the right answer a probability of zero.
-_LEAST_PROBABILITY = 1e-15
 
 
 class Calibrated(NamedTuple):
@@ -37,12 +33,12 @@ class Calibrated(NamedTuple):
     out_of_fold: Floats
 
 
-def calibrate(readings: Mapping[ScoringConfig, Floats], labels: Indices, ordered: bool = False) -> Calibrated:
+def calibrate(readings: Mapping[ScoringConfig, Floats], labels: Labels, ordered: bool = False) -> Calibrated:
     """The first reading is the model's usual one. `ordered` says that the options are levels of a scale."""
 
     @cache
     def scores(scoring: ScoringConfig, smoothing: float) -> Floats:
-        return _logs([smooth(row, smoothing) for row in readings[scoring].tolist()])
+        return _logits([smooth(row, smoothing) for row in readings[scoring].tolist()], labels)
 
     @cache
     def validated(scoring: ScoringConfig, smoothing: float, spread: float) -> Floats:
@@ -52,7 +48,7 @@ def calibrate(readings: Mapping[ScoringConfig, Floats], labels: Indices, ordered
             temperature, bias = fit_scaling(own[seen], labels[seen], spread)
             return own[unseen] / temperature + bias
 
-        return _out_of_fold(own.shape, logits)
+        return _out_of_fold(labels, own.shape[1], logits)
 
     ways = product(readings, _SMOOTHINGS if ordered else _SMOOTHINGS[:1])
     scoring, smoothing = min(ways, key=lambda way: losses(validated(*way, _SPREADS[0]), labels).sum())
@@ -67,35 +63,41 @@ def calibrate(readings: Mapping[ScoringConfig, Floats], labels: Indices, ordered
     return Calibrated(Calibration(scoring, temperature, tuple(bias.tolist()), smoothing), best)
 
 
-def fit_scaling(scores: Floats, labels: Indices, spread: float) -> tuple[float, Floats]:
+def fit_scaling(scores: Floats, labels: Labels, spread: float) -> tuple[float, Floats]:
     """The likeliest temperature and biases, if biases are normal with the deviation `spread`. At 0 there are none."""
     bias = numpy.zeros(scores.shape[1])
-    # The rows say nothing of an option that none of them has. Fitted, its bias would rule it out for good.
-    seen, labels = numpy.unique(labels, return_inverse=True)
-    if len(seen) < 2:
-        return 1.0, bias
-    scores = scores[:, seen] - scores[:, seen].max(1, keepdims=True)
+    if of_tags := labels.ndim == 2:
+        seen = numpy.arange(len(bias))
+    else:
+        # The rows say nothing of an option that none of them has. Fitted, its bias would rule it out for good.
+        seen, labels = numpy.unique(labels, return_inverse=True)
+        if len(seen) < 2:
+            return 1.0, bias
+        scores = scores[:, seen] - scores[:, seen].max(1, keepdims=True)
+    # A model may lean to yes on every tag alike. Where options compete, that would change nothing.
+    shared = numpy.full((int(of_tags), len(seen)), _SHARED_SPREAD)
+    # Biases are in units of their spread, so one prior serves for all.
+    spreads = numpy.vstack([spread * numpy.eye(len(seen)), shared])
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        # Biases are in units of their spread, so one prior serves for all.
         sharpness = math.exp(point[0] * _TEMPERATURE_SPREAD)
-        loss, slopes = _cross_entropy(sharpness * scores + spread * point[1:], labels)
+        loss, slopes = _cross_entropy(sharpness * scores + point[1:] @ spreads, labels)
         gradient = numpy.append(
-            _TEMPERATURE_SPREAD * sharpness * (slopes * scores).sum(), spread * slopes.sum(0)
+            _TEMPERATURE_SPREAD * sharpness * (slopes * scores).sum(), spreads @ slopes.sum(0)
         )
         return loss + float(point @ point) / 2, gradient + point
 
-    bounds = [_LOG_SHARPNESS_RANGE, *[(None, None)] * len(seen)]
+    bounds = [_LOG_SHARPNESS_RANGE, *[(None, None)] * len(spreads)]
     point = minimize(
         objective, numpy.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6
     ).x
-    bias[seen] = spread * point[1:]
+    bias[seen] = point[1:] @ spreads
     return math.exp(-point[0] * _TEMPERATURE_SPREAD), bias
 
 
-def fit_blend(head: Floats, read: Floats, labels: Indices) -> tuple[tuple[float, float], Floats]:
+def fit_blend(head: Floats, read: Floats, labels: Labels) -> tuple[tuple[float, float], Floats]:
     """The likeliest weights of the two, if each is normal around a half, and each row's blend out of fold."""
-    scores = numpy.stack([_logs(head.tolist()), _logs(read.tolist())], -1)
+    scores = numpy.stack([_logits(head.tolist(), labels), _logits(read.tolist(), labels)], -1)
 
     def weights(rows: Indices) -> Floats:
         own = scores[rows]
@@ -107,33 +109,28 @@ def fit_blend(head: Floats, read: Floats, labels: Indices) -> tuple[tuple[float,
         return numpy.asarray(minimize(objective, numpy.full(2, 0.5), jac=True, method="L-BFGS-B").x)
 
     first, second = weights(numpy.arange(len(labels))).tolist()
-    return (first, second), _out_of_fold(head.shape, lambda seen, unseen: scores[unseen] @ weights(seen))
+    return (first, second), _out_of_fold(
+        labels, head.shape[1], lambda seen, unseen: scores[unseen] @ weights(seen)
+    )
 
 
-def losses(probabilities: Floats, labels: Indices) -> Floats:
-    right = probabilities[numpy.arange(len(labels)), labels]
-    return numpy.asarray(-numpy.log(numpy.maximum(right, _LEAST_PROBABILITY)))
+def _logits(rows: Sequence[Sequence[float]], labels: Labels) -> Floats:
+    return numpy.array([logits_of(row, labels.ndim == 2) for row in rows])
 
 
-def standard_error(values: Floats) -> float:
-    return float(values.std(ddof=1)) / math.sqrt(len(values))
-
-
-def _logs(rows: Sequence[Sequence[float]]) -> Floats:
-    return numpy.array([list(map(safe_log, row)) for row in rows])
-
-
-def _cross_entropy(logits: Floats, labels: Indices) -> tuple[float, Floats]:
+def _cross_entropy(logits: Floats, labels: Labels) -> tuple[float, Floats]:
     """Summed over the rows, and its slope in each logit."""
+    if labels.ndim == 2:
+        return float((numpy.logaddexp(0, logits) - labels * logits).sum()), expit(logits) - labels
     logs, right = log_softmax(logits, axis=1), (numpy.arange(len(labels)), labels)
     slopes = numpy.exp(logs)
     slopes[right] -= 1
     return -float(logs[right].sum()), slopes
 
 
-def _out_of_fold(shape: tuple[int, ...], logits: Callable[[Indices, Indices], Floats]) -> Floats:
-    folds, found = numpy.arange(shape[0]) % FOLDS, numpy.empty(shape)
-    for fold in range(min(FOLDS, shape[0])):
+def _out_of_fold(labels: Labels, options: int, logits: Callable[[Indices, Indices], Floats]) -> Floats:
+    folds, found = numpy.arange(len(labels)) % FOLDS, numpy.empty((len(labels), options))
+    for fold in range(min(FOLDS, len(labels))):
         stop_if_cancelled()
         found[folds == fold] = logits(numpy.flatnonzero(folds != fold), numpy.flatnonzero(folds == fold))
-    return numpy.asarray(softmax(found, axis=1))
+    return probabilities_of(found, labels.ndim == 2)

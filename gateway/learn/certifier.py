@@ -12,37 +12,48 @@ from typing import NamedTuple
 from gateway.learn.binomial import errors_allowed
 from gateway.learn.stages import Routed, Router
 from gateway.policy.policy import HEAD, Policy
-from gateway.policy.risks import Risk
+from gateway.policy.risks import Risk, Tally
+
+
+class Sample(NamedTuple):
+    rows: Sequence[int]
+    # Those that are tested on them.
+    risks: Sequence[Risk]
+
+
+class Finding(NamedTuple):
+    risk: Risk
+    tally: Tally
+    holds: bool
 
 
 class Certificate(NamedTuple):
     # The last that passed or, if none did, the first.
     policy: Policy
-    # What it made of each sample, and whether that passed.
+    # For each sample: what it made of the rows, and of the risks.
     routed: list[Routed]
-    holds: list[bool]
+    findings: list[list[Finding]]
 
     @property
     def passed(self) -> bool:
-        return all(self.holds)
+        return all(finding.holds for findings in self.findings for finding in findings)
 
 
 async def certify(
-    policies: Sequence[Policy],
-    router: Router,
-    samples: Sequence[Sequence[int]],
-    risks: Sequence[Risk],
-    chance: float,
+    policies: Sequence[Policy], router: Router, samples: Sequence[Sample], chance: float
 ) -> Certificate:
     """With at most that `chance`, a policy passes although one of the risks is above its bound."""
 
     async def test(policy: Policy, down: str | None = None) -> Certificate:
         # With no repeats among the rows, the samples are the same.
-        found = {rows: await router.route(policy, rows, down) for rows in dict.fromkeys(map(tuple, samples))}
-        routed = [found[tuple(rows)] for rows in samples]
-        return Certificate(
-            policy, routed, [all(_holds(risk, one, chance) for risk in risks) for one in routed]
-        )
+        distinct = dict.fromkeys(tuple(sample.rows) for sample in samples)
+        found = {rows: await router.route(policy, rows, down) for rows in distinct}
+        routed = [found[tuple(sample.rows)] for sample in samples]
+        findings = [
+            [_finding(risk, policy, own, chance) for risk in sample.risks]
+            for sample, own in zip(samples, routed, strict=True)
+        ]
+        return Certificate(policy, routed, findings)
 
     best = await test(policies[0])
     if not best.passed:
@@ -68,6 +79,7 @@ async def certify(
     return best._replace(policy=replace(best.policy, holds_without=tuple(spared)))
 
 
-def _holds(risk: Risk, routed: Routed, chance: float) -> bool:
-    counted, missed = int(risk.counted(routed.outcomes).sum()), int(risk.missed(routed.outcomes).sum())
-    return missed <= errors_allowed(counted, risk.bound, chance)
+def _finding(risk: Risk, policy: Policy, routed: Routed, chance: float) -> Finding:
+    tally = risk.tally(routed.outcomes)
+    is_safe = any(one.risk == risk and not one.needs_test for one in policy.option_thresholds)
+    return Finding(risk, tally, is_safe or tally.missed <= errors_allowed(tally.counted, risk.bound, chance))

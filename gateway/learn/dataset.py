@@ -3,13 +3,22 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from gateway.core.decision import FEWEST_WINDOW_TOKENS, Doubt, Item, Question, structure_of
+from gateway.core.decision import (
+    FEWEST_WINDOW_TOKENS,
+    Doubt,
+    Item,
+    Picked,
+    Question,
+    options_in,
+    structure_of,
+)
 from gateway.core.errors import ConfigurationError, GatewayError, InvalidRequestError, shorten
 from gateway.core.layers.combining import combine_of
-from gateway.core.layers.orders import canonical_order, reorder
+from gateway.core.layers.orders import canonical_order, reindexed, reorder
 from gateway.core.state.places import text_of
 from gateway.data import FileError
 from gateway.data.row import listed
@@ -17,13 +26,16 @@ from gateway.dialects.shared.extensions import REPORTING_FIELDS, MediaOptions, R
 from gateway.dialects.shared.unknown_fields import refuse_media
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.evaluation.examples import NO_LABEL, Example, Labelled
+from gateway.learn.field_kinds import about_fields
 from gateway.learn.label_checks import about_labels
 from gateway.learn.leaks import leaking_columns
 from gateway.learn.naming import name_questions
+from gateway.learn.near_copies import group_near_copies
 from gateway.learn.options import FEWEST_ROWS
-from gateway.learn.shapes import shape_of
+from gateway.learn.shapes import having_seen, shape_of
 from gateway.policy.policy import Windowing
-from gateway.policy.states import StateShape, composed, is_blank
+from gateway.policy.risks import Risk
+from gateway.policy.states import FieldKind, StateShape, composed, is_blank
 from gateway.strict_json import encode
 
 _BLANK_ROWS_NAMED = 5
@@ -57,12 +69,12 @@ class Case(NamedTuple):
     wording: str
     # Why it is never automated, if it is unlike nearly all the others.
     doubt: Doubt | None
-    label: int
+    label: Picked
     # Drawn at random from the traffic. Other rows may teach, but not certify.
     random: bool
 
     @classmethod
-    def of(cls, example: Example, shape: StateShape, label: int, random: bool) -> "Case":
+    def of(cls, example: Example, shape: StateShape, label: Picked, random: bool) -> "Case":
         content = shape.conform(example.request["state"])
         state = text_of(content)
         fingerprint = hashlib.sha256(
@@ -82,7 +94,11 @@ class Case(NamedTuple):
 
 def row_id(case: Case, question: Question) -> bytes:
     """For a RowSketch. A record is the same row whatever its label has become. A file's rows have no id."""
-    return encode(case.record or [case.fingerprint.hex(), question.options[case.label].name])
+    return encode(case.record or [case.fingerprint.hex(), *names_of(case.label, question)])
+
+
+def names_of(picked: Picked, question: Question) -> list[str]:
+    return [question.options[option].name for option in sorted(options_in(picked))]
 
 
 class TooFewRowsError(FileError):
@@ -104,11 +120,33 @@ class Dataset:
     cases: list[Case]
     shape: StateShape
     windowing: Windowing | None = None
+    option_risks: Sequence[Risk] = ()
+    # Former names of its options.
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def option_names(self) -> list[str]:
+        return [option.name for option in self.question.options]
 
     @property
     def options_without_rows(self) -> list[str]:
-        labelled = {case.label for case in self.cases}
-        return [option.name for index, option in enumerate(self.question.options) if index not in labelled]
+        labelled = {option for case in self.cases for option in options_in(case.label)}
+        return [name for index, name in enumerate(self.option_names) if index not in labelled]
+
+    @cached_property
+    def groups(self) -> list[int]:
+        """For each row, a number that its near copies share."""
+        groups: list[int] = group_near_copies(
+            [self.shape.wording(case.content) for case in self.cases]
+        ).tolist()
+        return groups
+
+    def having_seen(self, rows: Sequence[int]) -> "Dataset":
+        """A category or a number that these rows lack then needs review, in the test as in service."""
+        if (shape := having_seen(self.shape, [self.cases[row].content for row in rows])) == self.shape:
+            return self
+        cases = [case._replace(doubt=shape.doubt(case.content)) for case in self.cases]
+        return replace(self, shape=shape, cases=cases)
 
 
 # A row, and its name for the question.
@@ -116,25 +154,32 @@ Asked = tuple[Example, str]
 
 
 def find_datasets(
-    labelled: Labelled, window_tokens: int | None = None, known_ids: Mapping[str, str] | None = None
+    labelled: Labelled,
+    window_tokens: int | None = None,
+    known_ids: Mapping[str, str] | None = None,
+    kinds: Mapping[str, FieldKind] | None = None,
 ) -> tuple[list[Dataset], list[str]]:
     """Also says why each other question is left out, and raises FileError if all are. It adds to the rows' notes.
 
-    `known_ids` are those of the profile that is to be replaced, by question_key.
+    `known_ids` are those of the profile that is to be replaced, by question_key. `kinds` are the user's word
+    on some fields.
     """
     if window_tokens is not None and (type(window_tokens) is not int or window_tokens < FEWEST_WINDOW_TOKENS):
         raise ConfigurationError(f"window_tokens must be a whole number from {FEWEST_WINDOW_TOKENS}.")
     by_question, reasons = _by_question(labelled, bool(window_tokens))
-    datasets = {key: _dataset(labelled, rows, window_tokens) for key, rows in by_question.items()}
+    datasets = {
+        key: _dataset(labelled, rows, window_tokens, kinds or {}) for key, rows in by_question.items()
+    }
     states = {key: len({case.fingerprint for case in dataset.cases}) for key, dataset in datasets.items()}
     reasons += _too_few([(datasets[key].id, count) for key, count in states.items() if count < FEWEST_ROWS])
     if not (kept := {key: by_question[key] for key, count in states.items() if count >= FEWEST_ROWS}):
         raise TooFewRowsError(labelled.name, f"no question can be fitted. {' '.join(reasons[:5])}")
     for key, name in name_questions(labelled, kept, known_ids or {}).items():
-        datasets[key].id = name
+        datasets[key].id, datasets[key].renamed = name, labelled.renamed.get(name, {})
         if labelled.state_is_inferred and len(labelled.state) > 1:
             _refuse_leaks(labelled, datasets[key])
         labelled.notes += about_labels(datasets[key], key in labelled.inferred_questions)
+    labelled.notes += about_fields([datasets[key].shape for key in kept], kinds or {})
     return [datasets[key] for key in kept], reasons
 
 
@@ -161,7 +206,7 @@ def _by_question(labelled: Labelled, in_windows: bool) -> tuple[dict[str, list[A
                 reasons[f"{shorten(name)!r} depends on other questions, which a profile doesn't cover."] = (
                     None
                 )
-            elif len(label.question.options) == 1:
+            elif len(label.question.options) == 1 and label.question.kind != "tags":
                 reasons[f"{shorten(name)!r} has one option, so there is nothing to fit."] = None
             else:
                 by_question.setdefault(label.key, []).append((example, name))
@@ -175,7 +220,9 @@ def _by_question(labelled: Labelled, in_windows: bool) -> tuple[dict[str, list[A
     return by_question, list(reasons)
 
 
-def _dataset(labelled: Labelled, rows: Sequence[Asked], window_tokens: int | None) -> Dataset:
+def _dataset(
+    labelled: Labelled, rows: Sequence[Asked], window_tokens: int | None, kinds: Mapping[str, FieldKind]
+) -> Dataset:
     column = labelled.state[0] if len(labelled.state) == 1 else None
     # A record may hold the same state under its column's name, or as JSON in a text.
     loose = StateShape(
@@ -184,6 +231,9 @@ def _dataset(labelled: Labelled, rows: Sequence[Asked], window_tokens: int | Non
     shape = shape_of(
         [loose.conform(one.request["state"]) if one.record else one.request["state"] for one, _ in rows],
         column,
+        # Windows are places in the state as it was sent, so no value may be respelled.
+        None if window_tokens else kinds,
+        labelled.notes,
     )
     cases, windowing = [], None
     for example, name in rows:
@@ -196,9 +246,17 @@ def _dataset(labelled: Labelled, rows: Sequence[Asked], window_tokens: int | Non
             reason = f"{shorten(name)!r} has another `combine` than in earlier rows. Keep to one."
             raise FileError(labelled.name, reason, example.line)
         windowing = Windowing(window_tokens, combine) if window_tokens else None
-        option = NO_LABEL if label.option == NO_LABEL else order.index(label.option)
+        option = NO_LABEL if label.option == NO_LABEL else reindexed(label.option, order.index)
         cases.append(Case.of(example, shape, option, label.random))
-    cases.sort(key=lambda case: (case.fingerprint, case.state, case.label, case.random, case.record or ""))
+    cases.sort(
+        key=lambda case: (
+            case.fingerprint,
+            case.state,
+            sorted(options_in(case.label)),
+            case.random,
+            case.record or "",
+        )
+    )
     return Dataset(name, reorder(label.question, order), cases, shape, windowing)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gateway.core.decision import options_in
 from gateway.core.question_key import question_key
 from gateway.jobs.evaluation.examples import Labelled
 from gateway.jobs.evaluation.figures import count
@@ -34,9 +35,14 @@ def render_fit_report(
             },
             "flags_unfamiliar": stages[-1].source != "model",
             "teacher": report.teacher and report.teacher.name,
-            "examples": Counter(group.options[case.label] for case in dataset.cases),
-            "description": [line.removeprefix("  ") for line in describe_question(question, report)[1:]],
+            "examples": Counter(
+                group.options[option] for case in dataset.cases for option in options_in(case.label)
+            ),
+            "description": [
+                line.removeprefix("  ") for line in describe_question(question, report, by_option=False)[1:]
+            ],
         }
+        group.option_risks = [one.risk for one in question.policy.option_thresholds]
         sections.append((summarise_group(group, None) | {"fit": fit}, group))
         notes += without_rows(dataset.options_without_rows)
     if report.teacher:
@@ -60,7 +66,7 @@ def _group(dataset: Dataset, fitted: FittedQuestion, labelled: Labelled) -> Grou
         label = next(label for label in case.example.labels.values() if label.key == key)
         label = replace(label, question=dataset.question, option=case.label)
         stage = verdict.stage.label if verdict.stage and fitted.evidence.stages else None
-        prediction = Prediction(answer.probabilities, answer.best, case.label)
+        prediction = Prediction(answer.probabilities, answer.picked, case.label)
         outcomes.append(
             Outcome(label, Observation(case.example, label, prediction, not verdict.automated, stage))
         )

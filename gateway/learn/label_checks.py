@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from gateway.core.decision import Picked, options_in
 from gateway.core.errors import shorten
 from gateway.data.row import fold_name
 from gateway.jobs.evaluation.examples import NO_LABEL
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from gateway.learn.dataset import Case, Dataset
 
 _CONFLICTS_SHOWN = 3
+_JOINED = "looks like several labels joined"
 # As in #N/A, #DIV/0! and #NAME?, in any language, and LibreOffice's Err:502.
 _ERROR_VALUE = re.compile(r"#(n/?[adv]|[\w/¡¿]+[!?])|err:\d{3}")
 _NO_VALUE = ("n/a", "nan", "null", "<na>", "\\n", "-", "?")
@@ -29,18 +31,19 @@ _LONGEST_COMPARED = 64
 
 def about_labels(dataset: "Dataset", options_are_inferred: bool) -> list[str]:
     """Options that the user listed are no mistakes, whatever they look like."""
-    names = [option.name for option in dataset.question.options]
+    names, of_tags = dataset.option_names, dataset.question.kind == "tags"
     cases = [case for case in dataset.cases if case.label != NO_LABEL]
     if not cases:
         return []
     counts = Counter(dict.fromkeys(names, 0))
-    counts.update(names[case.label] for case in cases)
+    counts.update(names[option] for case in cases for option in options_in(case.label))
     each = ", ".join(f"{shorten(name, 40)!r} {count:,}" for name, count in counts.most_common())
     notes = [f"Rows for each option of {shorten(dataset.id)!r}: {each}."]
     if options_are_inferred:
         notes += [
             f"Warning: {shorten(name, 60)!r} is learned as an option of its own, but {why}. "
-            f"If so, correct {_places([case for case in cases if names[case.label] == name])}."
+            f"If so, correct {_places([case for case in cases if names.index(name) in options_in(case.label)])}"
+            f"{', or learn the column with --tags' if why == _JOINED and not of_tags else ''}."
             for name, why in likely_mistakes(counts).items()
         ]
     return notes + _conflicts(dataset.id, cases, names)
@@ -60,7 +63,7 @@ def likely_mistakes(counts: Mapping[str, int]) -> dict[str, str]:
         elif folded == "-1" and names.keys() == {"-1", "0", "1"}:
             found[name] = "may stand for a missing label, which should be empty"
         elif len(parts) > 1 or (parts and _SURE_JOINT.search(folded)):
-            found[name] = "looks like several labels joined"
+            found[name] = _JOINED
         elif meant := _right_spelling(folded, [key for key in commoner if key != folded]):
             found[name] = f"looks like a misspelling of {shorten(commoner[meant], 60)!r}"
     return found
@@ -81,18 +84,22 @@ def _right_spelling(name: str, others: Sequence[str]) -> str | None:
 
 
 def _conflicts(question: str, cases: Sequence["Case"], names: Sequence[str]) -> list[str]:
-    by_state: defaultdict[bytes, dict[int, Case]] = defaultdict(dict)
+    by_state: defaultdict[bytes, dict[Picked, Case]] = defaultdict(dict)
     for case in sorted(cases, key=lambda case: case.example.line):
         by_state[case.fingerprint].setdefault(case.label, case)
     conflicts = [list(by_label.values()) for by_label in by_state.values() if len(by_label) > 1]
     if not conflicts:
         return []
+
+    def label_of(case: "Case") -> str:
+        return shorten("; ".join(names[option] for option in sorted(options_in(case.label))), 40)
+
     return [
         f"Warning: states with conflicting labels for {shorten(question)!r}: {len(conflicts):,}. "
         "Whatever is answered for such a state, some of its rows count it as wrong.",
         *(
-            f"{shorten(first.state, 60)!r} is {shorten(names[first.label], 40)!r} at {first.example.place}, "
-            f"and {shorten(names[second.label], 40)!r} at {second.example.place}."
+            f"{shorten(first.state, 60)!r} is {label_of(first)!r} at {first.example.place}, "
+            f"and {label_of(second)!r} at {second.example.place}."
             for first, second, *_ in conflicts[:_CONFLICTS_SHOWN]
         ),
     ]

@@ -13,7 +13,7 @@ _GIVES_AWAY = 0.8
 _FEWEST_MISTAKES = 10
 
 
-def leaking_columns(states: Sequence[Mapping[str, Any]], labels: Sequence[int]) -> list[str]:
+def leaking_columns(states: Sequence[Mapping[str, Any]], labels: Sequence[Hashable]) -> list[str]:
     """Those that follow from the label, or that it follows from. The longest column is the text, and can't be one."""
     lengths: Counter[str] = Counter()
     for state in states:

@@ -10,7 +10,8 @@ import numpy
 
 from gateway.concurrency import compute
 from gateway.core.decision import Estimate, ScoringConfig
-from gateway.learn.calibrating import Floats, calibrate, fit_blend, losses, standard_error
+from gateway.core.errors import ConfigurationError, shorten
+from gateway.learn.calibrating import calibrate, fit_blend
 from gateway.learn.dataset import Dataset
 from gateway.learn.options import FitOptions
 from gateway.learn.reading import ModelReader
@@ -18,7 +19,8 @@ from gateway.learn.reporter import Reporter
 from gateway.learn.split import Split
 from gateway.learn.stages import FittedStage
 from gateway.learners import all_learners
-from gateway.learners.learner import Indices, Learner, TextEncoder, TrainingSet
+from gateway.learners.learner import Labels, Learner, TextEncoder, TrainingSet, label_array
+from gateway.learners.logits import Floats, losses, standard_error
 from gateway.policy import doubts
 from gateway.policy.calibration import Calibration
 from gateway.policy.passages import checked_against, passages_of
@@ -102,8 +104,8 @@ class MethodChooser:
         return [one.escalating_below(None if one.head and is_silent else escalate_below) for one in stages]
 
     @property
-    def _labels(self) -> Indices:
-        return numpy.array([self.dataset.cases[row].label for row in self.sample], numpy.intp)
+    def _labels(self) -> Labels:
+        return label_array([self.dataset.cases[row].label for row in self.sample], self.dataset.question)
 
     def _known(self, stage: FittedStage) -> Floats:
         return numpy.array([stage.answers[row].probabilities for row in self.sample])
@@ -118,17 +120,24 @@ class MethodChooser:
         return candidate
 
     async def _head(self) -> FittedStage:
-        heads = [await in_thread(partial(self._learn, learner)) for learner in all_learners()]
+        question, cases, rows = self.dataset.question, self.dataset.cases, self.split.teaching
+        teaching = TrainingSet(
+            question,
+            [cases[row].state for row in rows],
+            label_array([cases[row].label for row in rows], question),
+            numpy.array([self.groups[row] for row in rows]),
+            self.dataset.shape,
+        )
+        heads = [
+            await in_thread(partial(self._learn, one, teaching))
+            for one in all_learners()
+            if one.takes(teaching)
+        ]
         return self._cheapest_good([Candidate("head", [head], self._known(head)) for head in heads]).stages[0]
 
-    def _learn(self, learner: Learner) -> FittedStage:
+    def _learn(self, learner: Learner, teaching: TrainingSet) -> FittedStage:
         question, cases, rows = self.dataset.question, self.dataset.cases, self.split.teaching
         encoder = self.encoder if learner.uses_encoder else None
-        labels, groups = (
-            numpy.array(one)
-            for one in ([cases[row].label for row in rows], [self.groups[row] for row in rows])
-        )
-        teaching = TrainingSet(question, [cases[row].state for row in rows], labels, groups)
         stored, out_of_fold = learner.fit(
             teaching, encoder, partial(self.reporter.progress, "Learning", unit="steps")
         )
@@ -138,7 +147,9 @@ class MethodChooser:
         def answers_to(states: Sequence[str]) -> dict[str, Estimate]:
             if not (states := list(dict.fromkeys(states))):
                 return {}
-            vectors = encoder.encode(states) if encoder else None
+            vectors = (
+                encoder.encode(list(map(stored.text_of, states))) if encoder and stored.encoder else None
+            )
             return dict(zip(states, classifier.classify(states, vectors), strict=True))
 
         def checked(states: Sequence[str], wholes: Sequence[Estimate]) -> list[Estimate]:
@@ -176,6 +187,11 @@ class MethodChooser:
             if head and {"both", "head-first"} & set(allowed):
                 stages["both"] = await self._blended(plain, head)
         if head and "examples" in allowed:
+            if not (head.head and head.head.texts):
+                raise ConfigurationError(
+                    f"The method examples finds rows by their text, and {shorten(self.dataset.id)!r} doesn't depend on "
+                    "any. Leave it out of --method."
+                )
             stages["examples"] = await self._model(member, [examples_scoring(member.scorings)], head)
         silent = [head.escalating_below(None)] if head else []
         return [Candidate(method, [*silent, stage], self._known(stage)) for method, stage in stages.items()]
@@ -241,10 +257,10 @@ class MethodChooser:
         return {row: answer._replace(probabilities=tuple(own)) for row, answer, own in rows}
 
     def _head_first(self, head: FittedStage, fallback: Candidate, share: float) -> Candidate:
-        probabilities = self._known(head)
-        least = float(numpy.quantile(probabilities.max(1), 1 - share))
-        is_sure = (probabilities.max(1) >= least) & [head.answers[row].doubt is None for row in self.sample]
-        mixed = numpy.where(is_sure[:, None], probabilities, fallback.probabilities)
+        tops = numpy.array([head.answers[row].top_probability for row in self.sample])
+        least = float(numpy.quantile(tops, 1 - share))
+        is_sure = (tops >= least) & [head.answers[row].doubt is None for row in self.sample]
+        mixed = numpy.where(is_sure[:, None], self._known(head), fallback.probabilities)
         return Candidate("head-first", [head.escalating_below(least), fallback.stages[-1]], mixed)
 
 

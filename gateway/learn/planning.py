@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy
 
+from gateway.core.decision import options_in
 from gateway.learn.binomial import at_most
+from gateway.learn.option_thresholds import OfOption, PlanningSample
 from gateway.learn.options import Budget
 from gateway.learn.stages import FittedStage, Router
 from gateway.learn.thresholds import Observed, Thresholds, propose
 from gateway.policy.policy import HEAD, Policy
+from gateway.policy.risks import OptionThreshold, Risk
 from gateway.policy.routing import objection
 
 # A frequent message is withheld if its errors would be this unlikely at the bound.
@@ -25,7 +28,7 @@ class Planner:
     budget: Budget
     keeps_head: bool
 
-    def policy(self, thresholds: Thresholds) -> Policy:
+    def policy(self, thresholds: Thresholds, cuts: tuple[OptionThreshold, ...] = ()) -> Policy:
         """A stage whose answer never stands is left out, unless it is the last or the last needs it."""
         stages = [one.stage for one in self.router.stages.values()]
         free = dict(zip((one.stage.model for one in self._answering), thresholds, strict=True))
@@ -37,7 +40,7 @@ class Planner:
             )
             if least is not None or is_needed:
                 kept.append(replace(stage, escalate_below=least, threshold=least))
-        return replace(self.base, stages=tuple(kept))
+        return replace(self.base, stages=tuple(kept), option_thresholds=cuts)
 
     def teacher_alone(self) -> Policy:
         return self.policy((None,) * len(self._answering))
@@ -63,6 +66,12 @@ class Planner:
         """For each stage that may answer."""
         return [await self._observe(stage, rows) for stage in self._answering]
 
+    async def sample(self, rows: Sequence[int], risks: Sequence[Risk], certifying: int) -> PlanningSample:
+        options = {
+            risk: [await self._of_option(stage, rows, risk) for stage in self._answering] for risk in risks
+        }
+        return PlanningSample(await self.observe(rows), options, certifying)
+
     def propose(self, messages: Sequence[Observed]) -> list[Thresholds]:
         return propose(messages, [stage.cost for stage in self._answering], self.budget.max_error)
 
@@ -75,11 +84,22 @@ class Planner:
         pairs = list(zip(await stage.answer(rows), (self.router.cases[row] for row in rows), strict=True))
         withheld = set(self.base.withheld)
         confidence = [
-            -1.0 if case.doubt or case.wording in withheld or objection(one) else max(one.probabilities)
+            -1.0 if case.doubt or case.wording in withheld or objection(one) else one.top_probability
             for one, case in pairs
         ]
-        wrong = numpy.array([one.best != case.label for one, case in pairs], bool)
+        wrong = numpy.array([one.picked != case.label for one, case in pairs], bool)
         return Observed(numpy.ones(len(rows)) if stage.stage.is_teacher else numpy.array(confidence), wrong)
+
+    async def _of_option(self, stage: FittedStage, rows: Sequence[int], risk: Risk) -> OfOption:
+        answers = await stage.answer(rows)
+        is_answered = numpy.array([risk.option in options_in(one.picked) for one in answers], bool)
+        probability = numpy.array([one.probabilities[risk.option] for one in answers])
+        return OfOption(
+            # No threshold stops a teacher, which is as good as being sure.
+            is_answered.astype(float) if stage.stage.is_teacher else probability,
+            is_answered,
+            numpy.array([risk.option in options_in(self.router.cases[row].label) for row in rows], bool),
+        )
 
 
 def _surer_half(observed: Observed) -> tuple[int, int]:

@@ -7,24 +7,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from gateway.core.decision import options_in
 from gateway.core.errors import shorten
 from gateway.data import FileError
 from gateway.learn.binomial import fewest_rows
-from gateway.learn.certifier import Certificate, certify
+from gateway.learn.certifier import Certificate, Sample, certify
 from gateway.learn.dataset import Dataset
-from gateway.learn.evidence import figures_of, outcome_evidence, trial_of
+from gateway.learn.evidence import figures_of, outcome_evidence, trial_evidence
 from gateway.learn.forecasts import best_start, certifying_rows_needed
 from gateway.learn.methods import Member, MethodChooser, in_thread
-from gateway.learn.near_copies import group_near_copies
+from gateway.learn.option_thresholds import OptionPlanner
 from gateway.learn.options import FEWEST_ROWS, Budget, FitOptions
 from gateway.learn.planning import Planner
 from gateway.learn.reporter import Reporter
 from gateway.learn.split import Split, split_rows
 from gateway.learn.stages import Routed, Router
+from gateway.learn.thresholds import Thresholds
 from gateway.learners.learner import TextEncoder
 from gateway.policy.evidence import Evidence
 from gateway.policy.policy import HEAD, Policy
 from gateway.policy.profile import StoredHead
+from gateway.policy.risks import OptionMeasure, Risk
 
 # However few rows a model is expected to get, the test has at most this many times `model_rows`.
 _MOST_TIMES_MODEL_ROWS = 4
@@ -40,6 +43,8 @@ class FittedQuestion(NamedTuple):
 
 
 class _Attempt(NamedTuple):
+    # It has no stages yet, and says all else.
+    base: Policy
     split: Split
     router: Router
     # One row of each of some messages. Every stage has an answer to it, out of fold.
@@ -65,7 +70,7 @@ class QuestionFit:
         attempt = await self._attempt(groups, budget)
         evidence: dict[str, Any] = {"messages": len(set(groups))}
         if budget:
-            planner = Planner(attempt.router, self._base, budget, self.options.keep_text)
+            planner = Planner(attempt.router, attempt.base, budget, self.options.keep_text)
             certificate, rows, found = await self._certify(attempt, groups, planner, budget)
             evidence |= found
             if certificate and certificate.passed:
@@ -80,17 +85,12 @@ class QuestionFit:
             if len(attempt.split.learning) < len(cases):
                 # With no guarantee to protect, the fit may have every row.
                 attempt = await self._attempt(groups, None)
-        policy = self._uncertified(attempt.router)
+        policy = self._uncertified(attempt)
         routed = await attempt.router.route(policy, attempt.sample)
         return self._result(attempt, policy, attempt.sample, routed, evidence, "out_of_fold")
 
-    @property
-    def _base(self) -> Policy:
-        return Policy((), shape=self.dataset.shape, windowing=self.dataset.windowing)
-
     def _groups(self) -> list[int]:
-        cases, budget, shape = self.dataset.cases, self.options.budget, self.dataset.shape
-        groups: list[int] = group_near_copies([shape.wording(case.content) for case in cases]).tolist()
+        cases, budget, groups = self.dataset.cases, self.options.budget, self.dataset.groups
         count, name = len(set(groups)), shorten(self.dataset.id)
         if self.options.trains_head and count < FEWEST_ROWS:
             raise FileError(name, f"its rows are near copies of fewer than {FEWEST_ROWS} states. Add others.")
@@ -106,12 +106,13 @@ class QuestionFit:
         return states
 
     async def _attempt(self, groups: Sequence[int], budget: Budget | None) -> _Attempt:
-        split = await in_thread(partial(split_rows, self.dataset.cases, groups, budget))
+        split = await in_thread(
+            partial(split_rows, self.dataset.cases, groups, budget, self.dataset.option_risks)
+        )
+        dataset = await in_thread(partial(self.dataset.having_seen, split.learning))
         reads = any(not member.is_teacher for member in self.members)
         sample = list(split.representatives.values())[: self.options.model_rows if reads else None]
-        chooser = MethodChooser(
-            self.dataset, groups, split, self.options, self.encoder, self.reporter, sample
-        )
+        chooser = MethodChooser(dataset, groups, split, self.options, self.encoder, self.reporter, sample)
         if self.escalate_below is None:
             stages = await chooser.for_one_model(next(iter(self.members), None))
         else:
@@ -129,8 +130,9 @@ class QuestionFit:
             # It has been tried on every message, and not only on the model's sample.
             sample = list(split.representatives.values())
         costed = (replace(one, cost=self.head_cost) if one.head else one for one in stages)
+        base = Policy((), shape=dataset.shape, windowing=dataset.windowing)
         return _Attempt(
-            split, Router(self.dataset.cases, {one.stage.model: one for one in costed}), sample, evidence
+            base, split, Router(dataset.cases, {one.stage.model: one for one in costed}), sample, evidence
         )
 
     async def _certify(
@@ -139,7 +141,8 @@ class QuestionFit:
         """Also gives the rows of traffic that it was tested on, and evidence."""
         split, router, cases = attempt.split, attempt.router, self.dataset.cases
         is_read = [name for name, one in router.stages.items() if name != HEAD and not one.stage.is_teacher]
-        drawn = _like_traffic(attempt, groups, self.options.model_rows if is_read else len(cases))
+        most = self.options.model_rows if is_read else len(cases)
+        drawn = _like_traffic(attempt, groups, most)
         # A state that is read once is known for all of its rows.
         frequent = {cases[row].state for row in set(drawn).intersection(split.frequent)}
         await planner.withhold([row for row in split.frequent if cases[row].state in frequent])
@@ -151,25 +154,33 @@ class QuestionFit:
         traffic = await planner.observe(drawn) if frequent else messages
         steps = await in_thread(partial(planner.propose, messages))
 
-        def policies_for(samples: Sequence[list[int]]) -> list[Policy]:
+        async def policies_for(samples: Sequence[list[int]]) -> list[Policy]:
+            if self.dataset.option_risks:
+                rows = [drawn if frequent else attempt.sample, attempt.sample]
+                options = await self._option_planner(attempt, planner, steps, rows, samples, most)
+                return list(dict.fromkeys(planner.policy(*step) for step in await in_thread(options.plan)))
             start = best_start(steps, [(traffic, len(samples[0])), (messages, len(samples[1]))], budget)
             return list(dict.fromkeys(map(planner.policy, steps[start:])))
 
         certificate, samples = None, [split.traffic, split.messages]
         if split.traffic and is_read:
             # Fixed before any of them is looked at, so that the test stays exact.
-            asked = (await router.route(policies_for(samples)[0], attempt.sample)).asked
+            asked = (await router.route((await policies_for(samples))[0], attempt.sample)).asked
             share = max(1 / _MOST_TIMES_MODEL_ROWS, *(asked[name] / len(attempt.sample) for name in is_read))
-            samples = [rows[: int(self.options.model_rows / share)] for rows in samples]
+            samples = [rows[: int(most / share)] for rows in samples]
         if split.traffic:
-            certificate = await certify(policies_for(samples), router, samples, budget.risks, budget.chance)
-            trials = list(map(trial_of, certificate.routed, certificate.holds))
-            evidence |= {
+            tested = [Sample(rows, [Risk(budget.max_error), *self._risks("precision")]) for rows in samples]
+            # Only an option's own rows bear on its recall, so a model that reads few rows can still read those.
+            tested += [
+                Sample(self._rows_with(risk, rows)[:most], [risk])
+                for risk in self._risks("recall")
+                for rows in (split.traffic, split.messages)
+            ]
+            certificate = await certify(await policies_for(samples), router, tested, budget.chance)
+            evidence |= trial_evidence(certificate) | {
                 "certifying_rows": len(samples[0]),
                 "certifying_rows_unread": len(split.traffic) - len(samples[0]),
                 "certifying_messages": len(samples[1]),
-                "trial": trials[0],
-                "trial_on_messages": trials[1],
             }
         if not (certificate and certificate.passed) and (
             needed := certifying_rows_needed(steps, messages, budget)
@@ -178,10 +189,37 @@ class QuestionFit:
             evidence["rows_needed"] = max(2 * needed, math.ceil(1.5 * len(set(groups))))
         return certificate, samples[0], evidence
 
-    def _uncertified(self, router: Router) -> Policy:
-        stages = [one.stage for one in router.stages.values()]
+    async def _option_planner(
+        self,
+        attempt: _Attempt,
+        planner: Planner,
+        steps: Sequence[Thresholds],
+        teaching: Sequence[list[int]],
+        certifying: Sequence[list[int]],
+        most: int,
+    ) -> OptionPlanner:
+        split, recalls = attempt.split, {}
+        messages = list(split.representatives.values())
+        for risk in self._risks("recall"):
+            own = self._rows_with(risk, messages)
+            expected = min(len(split.traffic), len(split.messages)) * len(own) // len(messages)
+            recalls[risk] = await planner.sample(own[:most], [risk], min(most, expected))
+        samples = [
+            await planner.sample(rows, self.dataset.option_risks, len(like))
+            for rows, like in zip(teaching, certifying, strict=True)
+        ]
+        return OptionPlanner(steps, samples, recalls, self._risks("precision"), planner.budget)
+
+    def _risks(self, measure: OptionMeasure) -> list[Risk]:
+        return [risk for risk in self.dataset.option_risks if risk.measure == measure]
+
+    def _rows_with(self, risk: Risk, rows: Sequence[int]) -> list[int]:
+        return [row for row in rows if risk.option in options_in(self.dataset.cases[row].label)]
+
+    def _uncertified(self, attempt: _Attempt) -> Policy:
+        stages = [one.stage for one in attempt.router.stages.values()]
         has_use = stages[0].escalate_below is not None or stages[-1].uses_head or self.options.keep_text
-        return replace(self._base, stages=tuple(stages if has_use else stages[1:]))
+        return replace(attempt.base, stages=tuple(stages if has_use else stages[1:]))
 
     def _result(
         self,
@@ -201,10 +239,15 @@ class QuestionFit:
             "rows": len(cases),
             "random_rows": drawn if drawn < len(cases) else None,
             "options_without_rows": self.dataset.options_without_rows,
-            kind: figures_of([one.probabilities for one in routed.answers], routed.outcomes.labels.tolist()),
+            kind: figures_of(
+                [one.probabilities for one in routed.answers], [row.label for row in routed.outcomes]
+            ),
         }
         found = Evidence(
-            **attempt.evidence, **evidence, **about_rows, **outcome_evidence(policy, routed, stages)
+            **attempt.evidence,
+            **evidence,
+            **about_rows,
+            **outcome_evidence(policy, routed, stages, self.dataset.option_names),
         )
         return FittedQuestion(policy, head, found, rows, routed)
 

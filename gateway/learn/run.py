@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gateway.core.decision import Decision, Item
@@ -13,6 +14,7 @@ from gateway.extras import needing_extra
 from gateway.learn.dataset import Dataset, row_id
 from gateway.learn.lineup import Lineup
 from gateway.learn.methods import Member, examples_scoring, in_thread, reads_plainly, teachers_scoring
+from gateway.learn.option_bounds import require_option_rows
 from gateway.learn.procedure import FittedQuestion, QuestionFit
 from gateway.learn.reading import ModelReader
 from gateway.learn.reporter import Reporter
@@ -39,6 +41,8 @@ class FitResult(NamedTuple):
 async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup: Lineup) -> FitResult:
     """A teacher puts its labels into the datasets."""
     served, teacher, options = lineup.served, lineup.teacher, lineup.options
+    for dataset in () if teacher else datasets:
+        await in_thread(partial(require_option_rows, dataset, options.budget))
     # The small download comes first, so that a wrong name doesn't wait for a model to load.
     encoder = await in_thread(lambda: _encoder(datasets, lineup)) if options.trains_head else None
     warning = await in_thread(encoder.unreadable_warning) if encoder else None
@@ -108,8 +112,9 @@ async def _fit_question(dataset: Dataset, lineup: Lineup, encoder: "RowEncoder |
         member = members.get(teacher) or member_of(teacher)
         answers = await member.reader.read("Labelling", range(len(dataset.cases)), [teachers_scoring(member)])
         dataset.cases = [
-            case._replace(label=one.best) for case, (one,) in zip(dataset.cases, answers, strict=True)
+            case._replace(label=one.picked) for case, (one,) in zip(dataset.cases, answers, strict=True)
         ]
+        await in_thread(partial(require_option_rows, dataset, options.budget))
     fit = QuestionFit(dataset, options, list(members.values()), encoder, reporter)
     if not lineup.is_cascade:
         return await fit.run()
@@ -136,6 +141,8 @@ async def _reads_ahead(dataset: Dataset, model: ServedModel, member: Member, lin
     if rows == len(dataset.cases):
         return said
     again = " To certify it, it reads about as many again, once each." if options.budget else ""
+    if any(risk.measure == "recall" for risk in dataset.option_risks):
+        again += " It may read twice as many more of each option with --min-recall."
     skip = ", and --method head skips it" if "head" in options.methods else ""
     return f"{said}{again} --model-rows changes that{skip}."
 
@@ -151,6 +158,7 @@ def _entry(dataset: Dataset, fitted: FittedQuestion, keep_text: bool) -> Profile
         policy=fitted.policy,
         head=fitted.head,
         shows_nearest=keep_text and bool(fitted.head and fitted.head.texts),
+        renamed=dict(dataset.renamed),
         rows=RowSketch.of(rows) if any(case.random for case in dataset.cases) else None,
         evidence=fitted.evidence,
     )
@@ -162,5 +170,7 @@ def _digest_of_rows(datasets: Sequence[Dataset]) -> str:
     for dataset in sorted(datasets, key=lambda dataset: question_key(dataset.question)):
         whole.update(question_key(dataset.question).encode())
         for case in dataset.cases:
-            whole.update(encode([case.state, case.label]))
+            whole.update(
+                encode([case.state, case.label if isinstance(case.label, int) else sorted(case.label)])
+            )
     return whole.hexdigest()

@@ -1,23 +1,10 @@
-"""The profile's file, before a fit and after it."""
+"""Writes a fit's profile, and says how to use it."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from gateway.core.errors import ConfigurationError, shorten
-from gateway.core.question_key import question_key
+from gateway.core.errors import shorten
 from gateway.policy.profile import Profile
-from gateway.policy.profile_file import read_profile, write_profile
-
-
-def ids_in(path: Path) -> dict[str, str]:
-    """Those of the profile that is about to be replaced, if there is one, by question_key."""
-    with suppress(ConfigurationError):
-        return (
-            {question_key(entry.question): entry.id for entry in read_profile(path).questions}
-            if path.is_file()
-            else {}
-        )
-    return {}
+from gateway.policy.profile_file import write_profile
 
 
 def save_profile(path: Path, profile: Profile, model: str = "", private_rows: bool = True) -> list[str]:

@@ -1,4 +1,4 @@
-"""Divides a question's rows into those that teach and those that certify. No label has a say in which certify.
+"""Divides a question's rows into those that teach and those that certify. Their own labels have no say in it.
 
 Two samples certify, and a policy must pass on both. `traffic` is drawn at random, repeats included, since the
 bound is about traffic. But a head has memorised many of those rows, and next month's traffic may repeat itself
@@ -8,19 +8,23 @@ less. So `messages` has one row each of some groups of near copies that taught n
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from gateway.core.decision import options_in
 from gateway.learn.binomial import fewest_rows
 from gateway.learn.dataset import Case
 from gateway.learn.options import Budget
+from gateway.policy.risks import Risk
 from gateway.policy.states import composed
 
 # Certifying takes half of a small file. Of a large one it takes this share, within bounds that are counted
 # in the errors that the budget allows: more rows than that would hardly sharpen the test.
 _CERTIFYING_SHARE = 0.15
 _ALLOWED_ERRORS = (60, 250)
+# The same for one option's bound.
+_ALLOWED_MISSES = 25
 # A group is frequent with at least so many rows, and so many times as many as the usual group.
 _FREQUENT_ROWS, _FREQUENT_TIMES = 5, 4
 # Enough to show how a message's labels are mixed, and too few to drown the other messages.
@@ -42,10 +46,13 @@ class Split(NamedTuple):
     frequent: list[int]
 
 
-def split_rows(cases: Sequence[Case], groups: Sequence[int], budget: Budget | None) -> Split:
+def split_rows(
+    cases: Sequence[Case], groups: Sequence[int], budget: Budget | None, option_risks: Sequence[Risk] = ()
+) -> Split:
     order = _shuffled(cases)
     drawn = [row for row in order if cases[row].random]
-    traffic = drawn[: _certifying_count(len(cases), len(drawn), budget)]
+    for_options = _rows_for_options(cases, set(order).difference(drawn[: len(cases) // 2]), option_risks)
+    traffic = drawn[: _certifying_count(len(cases), len(drawn), budget, for_options)]
     set_aside = set(traffic)
     rest = [row for row in order if row not in set_aside]
     sizes = Counter(groups[row] for row in rest)
@@ -58,7 +65,7 @@ def split_rows(cases: Sequence[Case], groups: Sequence[int], budget: Budget | No
     # Groups that lie wholly in the sample cost no row. If they are too few, others are reserved.
     unseen = [group for group in firsts if group not in sizes]
     spare = [group for group in firsts if group in sizes and group not in frequent]
-    wanted = _certifying_count(len({*sizes, *firsts}), len(unseen) + len(spare), budget)
+    wanted = _certifying_count(len({*sizes, *firsts}), len(unseen) + len(spare), budget, for_options)
     reserved = {*unseen, *spare[: max(0, wanted - len(unseen))]}
     learning = [row for row in rest if groups[row] not in reserved]
 
@@ -94,11 +101,20 @@ def _shuffled(cases: Sequence[Case]) -> list[int]:
     return sorted(range(len(cases)), key=hashes.__getitem__)
 
 
-def _certifying_count(total: int, available: int, budget: Budget | None) -> int:
+def _rows_for_options(cases: Sequence[Case], teaching: Collection[int], risks: Sequence[Risk]) -> int:
+    """How many it takes to hold enough of each option, to judge by rows that are too far back to be set aside."""
+    counts = (
+        Counter(option for row in teaching for option in options_in(cases[row].label)) if risks else Counter()
+    )
+    wanted = (_ALLOWED_MISSES / risk.bound * len(teaching) / max(1, counts[risk.option]) for risk in risks)
+    return math.ceil(max(wanted, default=0))
+
+
+def _certifying_count(total: int, available: int, budget: Budget | None, for_options: int) -> int:
     if budget is None or (spare := min(available, total // 2)) < fewest_rows(*budget):
         return 0
     least, most = (math.ceil(errors / budget.max_error) for errors in _ALLOWED_ERRORS)
-    return min(spare, max(least, min(most, int(_CERTIFYING_SHARE * total))))
+    return min(spare, max(least, for_options, min(most, int(_CERTIFYING_SHARE * total))))
 
 
 def _teaching(

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy
-
 from gateway.core.decision import Estimate
 from gateway.learn.dataset import Case
 from gateway.policy.policy import Policy, Stage
@@ -43,13 +41,13 @@ class Routed(NamedTuple):
 
     verdicts: list[Verdict]
     answers: list[Estimate]
-    outcomes: Answered
+    outcomes: list[Answered]
     # By stage, the rows that reached it.
     asked: Counter[str]
 
     @property
     def automated(self) -> int:
-        return int(self.outcomes.automated.sum())
+        return sum(verdict.automated for verdict in self.verdicts)
 
 
 class _RowAnswers(dict[str, Estimate]):
@@ -90,9 +88,8 @@ class Router:
         final = [
             own[verdict.stage.model] for own, verdict in zip(answers, verdicts, strict=True) if verdict.stage
         ]
-        outcomes = Answered(
-            numpy.array([case.label for case in cases], numpy.intp),
-            numpy.array([answer.best for answer in final], numpy.intp),
-            numpy.array([verdict.automated for verdict in verdicts], bool),
-        )
+        outcomes = [
+            Answered(case.label, answer.picked, verdict.automated)
+            for case, answer, verdict in zip(cases, final, verdicts, strict=True)
+        ]
         return Routed(verdicts, final, outcomes, Counter(chain.from_iterable(answers)))

@@ -2,11 +2,14 @@
 
 from gateway.core.errors import shorten
 from gateway.data.row import listed
+from gateway.jobs.evaluation.option_figures import about_missed, option_table
 from gateway.learn.binomial import fewest_rows
+from gateway.learn.field_kinds import describe_fields
 from gateway.learn.options import FEWEST_ROWS, Budget
-from gateway.policy.evidence import Evidence
+from gateway.policy.evidence import BoundTrial, Evidence
 from gateway.policy.policy import HEAD, Stage
 from gateway.policy.report import FitReport, QuestionReport
+from gateway.policy.risks import OptionThreshold
 
 
 def describe_file(report: FitReport) -> list[str]:
@@ -27,9 +30,18 @@ def describe_file(report: FitReport) -> list[str]:
     return [f"{name:<15} {value}" for name, value in facts.items() if value]
 
 
-def describe_question(question: QuestionReport, report: FitReport) -> list[str]:
+def describe_question(question: QuestionReport, report: FitReport, by_option: bool = True) -> list[str]:
     found = question.evidence
-    lines = [*_method(question), *_warnings(question, report), *_about_rows(found), *_figures(found, report)]
+    missed = about_missed(
+        found.options, bool(found.automated), f"{question.id}:" * (len(report.questions) > 1)
+    )
+    lines = [
+        *filter(None, [missed]),
+        *_method(question),
+        *_warnings(question, report),
+        *_about_rows(found),
+        *_figures(found, report),
+    ]
     lines += _stages(found)
     if (budget := budget_of(report)) is None:
         lines.append(
@@ -40,10 +52,12 @@ def describe_question(question: QuestionReport, report: FitReport) -> list[str]:
     else:
         teacher = report.teacher.name if report.teacher and question.certified else None
         result = f"{teacher} will answer every row" if teacher else "Every answer will need review"
+        together = ", with the bounds on single options" if found.option_bounds else ""
         lines += [
-            f"Nothing can be automated at {_bound(report, budget)}. {result}.",
+            f"Nothing can be automated at {_bound(report, budget)}{together}. {result}.",
             *_way_out(found, budget),
         ]
+    lines += option_table(found.options, bool(found.automated)) if by_option else []
     rows = f", {found.rows:,} rows" if found.rows else ""
     heading = f"{shorten(question.id)}: {question.type} with {len(question.options)} options{rows}"
     return [heading, *(f"  {line}" for line in lines)]
@@ -118,6 +132,8 @@ def _warnings(question: QuestionReport, report: FitReport) -> list[str]:
     if question.keeps_text:
         why = "because its prompts show them" if question.policy.stages[-1].shows_examples else "as asked"
         lines.append(f"The profile holds the text of its labelled rows, {why}. Callers can ask to see them.")
+    if any(field.kind not in (None, "text") for field in question.policy.shape.fields):
+        lines.append(describe_fields(question.policy.shape))
     if needed := [field.name for field in question.policy.shape.fields if field.presence != "optional"]:
         lines.append(f"A state needs {listed(needed)} to be automated.")
     return lines
@@ -152,12 +168,14 @@ def _figures(found: Evidence, report: FitReport) -> list[str]:
         )
         lines += [f"{name:<18} {own.accuracy:8.3f}  {own.log_loss:8.3f}" for name, own in compared.items()]
     measure = f"Agreement with {report.teacher.name}" if report.teacher else "Accuracy"
-    if found.unseen:
-        lines.append(
-            f"{measure} on {found.certifying_rows:,} rows that were set aside: {found.unseen.accuracy:.3f}."
+    if own := found.unseen or found.out_of_fold:
+        where = (
+            f"on {found.certifying_rows:,} rows that were set aside"
+            if found.unseen
+            else "in cross-validation"
         )
-    elif found.out_of_fold:
-        lines.append(f"{measure} in cross-validation: {found.out_of_fold.accuracy:.3f}.")
+        of_tags = "" if own.micro_f1 is None else f" for whole sets, and a micro-F1 of {own.micro_f1:.3f}"
+        lines.append(f"{measure} {where}: {own.accuracy:.3f}{of_tags}.")
     return lines
 
 
@@ -196,9 +214,32 @@ def _certified(question: QuestionReport, bound: str) -> list[str]:
             f"It holds for new messages too: of {found.certifying_messages:,} with no near copy among the rows that "
             f"taught, it accepts {trial.accepted:,} with {trial.errors:,} wrong."
         )
+    trials = {trial.risk: trial for trial in found.option_bounds}
+    lines += [_option_bound(one, trials[one.risk]) for one in policy.option_thresholds if one.risk in trials]
     if spared := [stage.label for stage in policy.stages if stage.model in policy.holds_without]:
         lines.append(f"That still holds while any one of these is down: {listed(spared)}.")
     return lines
+
+
+def _option_bound(threshold: OptionThreshold, trial: BoundTrial) -> str:
+    risk, least = threshold.risk, threshold.probability
+    if least is None:
+        return (
+            f"The answer {shorten(risk.name, 60)!r} always needs review: too few such answers are right often enough "
+            f"to certify a precision of {risk.least:g}."
+        )
+    rule = (
+        f"Another answer needs review if its probability is {least:.3g} or more"
+        if risk.measure == "recall"
+        else f"It takes a probability of {least:.3g} or more"
+    )
+    return f"At the same confidence, {risk.subject} is at least {risk.least:g}: {_counts(trial)}. {rule}."
+
+
+def _counts(trial: BoundTrial) -> str:
+    if trial.risk.measure == "recall":
+        return f"{trial.missed:,} of its {trial.counted:,} rows are missed"
+    return f"{trial.missed:,} of {trial.counted:,} such automated answers are wrong"
 
 
 def _tested(found: Evidence, accepts: str) -> str:
@@ -211,11 +252,23 @@ def _way_out(found: Evidence, budget: Budget) -> list[str]:
     lines, least = [], fewest_rows(*budget)
     if found.trial and found.certifying_rows >= least:
         lines.append(f"{_tested(found, 'the most promising policy accepts')}.")
-        if found.trial.passed and (new := found.trial_on_messages):
+        if found.trial.passed and (new := found.trial_on_messages) and not new.passed:
             lines.append(
                 f"That rests on repeats. Of {found.certifying_messages:,} messages that were new to it, it accepts "
                 f"{new.accepted:,} with {new.errors:,} wrong."
             )
+    if failed := [trial for trial in found.option_bounds if not trial.passed]:
+        lines += [
+            f"It could not show that {trial.risk.subject} is {trial.risk.least:g}: {_counts(trial)}. "
+            f"Label more rows of it, or lower --min-{trial.risk.measure}."
+            for trial in failed
+        ]
+    if found.option_bounds and found.trial:
+        if failed and found.trial.passed:
+            return lines
+        lines.append(
+            "The bounds on single options leave fewer answers to automate, so it may pass without them."
+        )
     messages, fewest = found.messages or found.rows or 0, max(FEWEST_ROWS, 2 * least)
     few = f"{messages:,} {'different messages' if messages != found.rows else 'rows'} are too few"
     if unread := found.certifying_rows_unread:

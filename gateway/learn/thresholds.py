@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from gateway.learn.calibrating import Floats
+from gateway.learners.logits import Floats
 
 # For each stage, the least top probability at which its answer stands. With None it never does.
 Thresholds = tuple[float | None, ...]
@@ -67,11 +67,7 @@ def _in_small_steps(sequence: Sequence[Thresholds], observed: Sequence[Observed]
         steps = math.ceil(abs(end - start).max() / (_LARGEST_STEP * len(observed[0].wrong)))
         for counts in numpy.linspace(start, end, steps + 1)[1:-1].round().astype(int):
             yield tuple(
-                cut
-                if cut == next_cut
-                else _just_below(confidences[count - 1], confidences)
-                if count
-                else None
+                cut if cut == next_cut else just_below(confidences[count - 1], confidences) if count else None
                 for confidences, count, cut, next_cut in zip(ranked, counts, earlier, later, strict=True)
             )
         yield later
@@ -111,10 +107,10 @@ def _best_cut(confidence: Floats, savings: Floats) -> tuple[float | None, float]
     if not len(saved) or saved.max() <= 0:
         return None, 0.0
     best = int(saved.argmax())
-    return _just_below(-levels[best], -levels), float(saved[best])
+    return just_below(-levels[best], -levels), float(saved[best])
 
 
-def _just_below(level: float, confidences: Floats) -> float:
+def just_below(level: float, confidences: Floats) -> float:
     """Half-way to the next, so that rounding can't move a repeated message from one side to the other."""
     lower = confidences[confidences < level]
     return float(level + lower.max()) / 2 if len(lower) else 0.0

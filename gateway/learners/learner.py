@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy
 from numpy.typing import NDArray
 
-from gateway.core.decision import Estimate, Question
+from gateway.core.decision import Estimate, Picked, Question, options_in
 from gateway.policy.pins import EncoderPin
 from gateway.policy.profile import StoredHead
+from gateway.policy.states import StateShape
 
 Vectors = NDArray[numpy.float32]
 Indices = NDArray[numpy.intp]
+# Each row's option or, for tags, a row of flags.
+Labels = NDArray[Any]
 
 FOLDS = 5
 
@@ -22,14 +25,33 @@ class TrainingSet(NamedTuple):
 
     question: Question
     states: Sequence[str]
-    labels: Indices
+    labels: Labels
     # Near copies share a number.
     groups: Indices
+    shape: StateShape = StateShape()
+
+    @property
+    def is_all_text(self) -> bool:
+        return all(field.kind in (None, "text") for field in self.shape.fields)
+
+    @property
+    def firsts(self) -> Indices:
+        """A row of each group. A message that is often repeated says no more than any other about new ones."""
+        return numpy.unique(self.groups, return_index=True)[1]
 
     @property
     def folds(self) -> Indices:
         """For cross-validation. A group stays together."""
         return numpy.unique(self.groups, return_inverse=True)[1] % FOLDS
+
+
+def label_array(labels: Sequence[Picked], question: Question) -> Labels:
+    if question.kind != "tags":
+        return numpy.array(labels, numpy.intp)
+    flags = numpy.zeros((len(labels), len(question.options)), bool)
+    for own, label in zip(flags, labels, strict=True):
+        own[list(options_in(label))] = True
+    return flags
 
 
 class TextEncoder(Protocol):
@@ -51,14 +73,17 @@ class Trained(NamedTuple):
 
 class Classifier(Protocol):
     def classify(self, states: Sequence[str], vectors: Vectors | None) -> list[Estimate]:
-        """`vectors` are the states', if the head names an encoder. A state unlike its rows gets a doubt."""
+        """With an encoder, `vectors` are those of the head's `text_of` each. A state unlike its rows gets a doubt."""
 
 
 class Learner(Protocol):
     uses_encoder: bool
 
+    def takes(self, rows: TrainingSet) -> bool:
+        """Whether it is for such a question, and such states."""
+
     def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
-        """The same rows give the same head. Its `texts` are dropped unless the user wants them kept."""
+        """The same rows give the same head. Its `texts`, the first so many states, are dropped unless wanted."""
 
     def load(self, head: StoredHead, question: Question) -> Classifier:
         """Raises KeyError or ValueError if the head is not whole."""

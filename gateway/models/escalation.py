@@ -23,6 +23,8 @@ class Escalation:
     verdict: Verdict = field(init=False)
 
     def __post_init__(self) -> None:
+        if self.policy.option_thresholds:
+            self.circumstances = self.circumstances._replace(order=canonical_order(self.item.question))
         self._route()
 
     @property

@@ -86,7 +86,7 @@ class _Search:
         found: Mapping[Place, Mapping[int, Estimate]],
     ) -> None:
         for index, search in searches.items():
-            value = partial(value_of, self._items[index].question.kind, chosen=self._given[index].best)
+            value = partial(value_of, self._items[index].question.kind, chosen=self._given[index].picked)
             before = value(intact[index].probabilities)
             search.take({part: before - value(found[part][index].probabilities) for part in search.wanted})
 

@@ -16,6 +16,7 @@ from gateway.models.model import Model, field_beside_state
 from gateway.models.workload import compute_for
 from gateway.policy.passages import checked_against, passages_of
 from gateway.policy.pins import EncoderPin
+from gateway.policy.profile import StoredHead
 from gateway.policy.store import ProfileStore
 
 if TYPE_CHECKING:
@@ -30,9 +31,14 @@ _STATE_CHARACTERS = 40
 
 
 class _Head(NamedTuple):
-    encoder: EncoderPin | None
+    stored: StoredHead
     classifier: "Classifier"
-    checks_passages: bool
+
+    @property
+    def reading(self) -> tuple[EncoderPin | None, object]:
+        """Heads that agree in this can share vectors."""
+        fields = self.stored.text_fields
+        return self.stored.encoder, None if fields is None else tuple(fields)
 
 
 class LearnedModel(Model):
@@ -69,14 +75,16 @@ class LearnedModel(Model):
         asked = decision.items[len(decision.settled) :]
         keys = [self._matcher.match(item).key for item in asked]
         found: dict[str, Estimate] = {}
-        for pin in dict.fromkeys(self._heads[key].encoder for key in keys):
-            heads = {key: self._heads[key] for key in keys if self._heads[key].encoder == pin}
-            states = await compute_for(len(decision.state), partial(_states_for, heads, decision.state))
+        for reading in dict.fromkeys(self._heads[key].reading for key in keys):
+            heads = {key: self._heads[key] for key in keys if self._heads[key].reading == reading}
+            states, texts = await compute_for(
+                len(decision.state), partial(_states_for, heads, decision.state)
+            )
             classify = partial(_classify, heads, states)
-            if pin is None:
+            if (pin := reading[0]) is None:
                 found |= await compute(partial(classify, None), heavy=True, size=len(decision.state))
             else:
-                found |= await self._encoded(pin, states, classify, call)
+                found |= await self._encoded(pin, texts, classify, call)
         answers = [
             in_callers_order(found[key], canonical_order(item.question))
             for key, item in zip(keys, asked, strict=True)
@@ -113,22 +121,24 @@ class LearnedModel(Model):
                 raise ConfigurationError(
                     f"The profile {path} is damaged: the head of {entry.id!r} is not whole."
                 ) from None
-            self._heads[key] = _Head(pin, classifier, head.checks_passages)
+            self._heads[key] = _Head(head, classifier)
 
 
-def _states_for(heads: dict[str, _Head], state: str) -> list[str]:
-    """The state, and then its passages if a head wants them."""
-    if any(head.encoder for head in heads.values()):
+def _states_for(heads: dict[str, _Head], state: str) -> tuple[list[str], list[str]]:
+    """The state, and then its passages if a head wants them. Also what the encoder is to read of each."""
+    stored = [head.stored for head in heads.values()]
+    if stored[0].encoder:
         from gateway.learners.encoders.encoder import check_length
 
         check_length(state)
-    return [state, *(passages_of(state) if any(head.checks_passages for head in heads.values()) else ())]
+    states = [state, *(passages_of(state) if any(one.checks_passages for one in stored) else ())]
+    return states, list(map(stored[0].text_of, states))
 
 
 def _classify(heads: dict[str, _Head], states: list[str], vectors: "Vectors | None") -> dict[str, Estimate]:
     found = {}
     for key, head in heads.items():
-        wanted = slice(None if head.checks_passages else 1)
+        wanted = slice(None if head.stored.checks_passages else 1)
         whole, *passages = head.classifier.classify(
             states[wanted], None if vectors is None else vectors[wanted]
         )

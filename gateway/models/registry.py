@@ -19,6 +19,7 @@ from gateway.models.model import Model
 from gateway.models.remote import RemoteModel, RemoteWatcher
 from gateway.models.served import ServedModel
 from gateway.models.supervisor import Supervisor
+from gateway.models.tags import WithTags
 from gateway.models.upstream import UpstreamModel, UpstreamWatcher
 from gateway.policy.guarantee import Guarantee
 from gateway.policy.policy import HEAD, OWN_MODEL
@@ -143,7 +144,8 @@ class ModelRegistry:
         elif settings.backend == "none":
             model = Cascade(name, heads, {HEAD: heads}, profiles)
         else:
-            model = self._backend(name, settings, admission, old)
+            backend = self._backend(name, settings, admission, old)
+            model = WithTags(backend, settings.max_reads, settings.max_body_bytes)
             if profiles.profiles:
                 model = Cascade(name, model, {HEAD: heads, OWN_MODEL: model}, profiles)
         return ServedModel(model, name, settings, profiles, admission, stages)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gateway.core.decision import Doubt
 from gateway.core.errors import shorten
+from gateway.policy.risks import Risk
 
 UNSURE = Doubt("unsure", "Its probability is below the certified threshold.")
 UNFAMILIAR = Doubt("unfamiliar", "The state is unlike the rows that the profile learned from.")
@@ -20,6 +21,17 @@ IN_WINDOWS = Doubt("not_covered", "It was read in windows, and its profile was n
 
 def about_fields(problem: str) -> Doubt:
     return Doubt("fields", f"The state {problem}.")
+
+
+def unseen(reason: str) -> Doubt:
+    return Doubt("unfamiliar", reason)
+
+
+def about_option(risk: Risk) -> Doubt:
+    name = shorten(risk.name, 60)
+    if risk.measure == "recall":
+        return Doubt("unsure", f"The state may be {name!r}, which has a bound on its recall.")
+    return Doubt("unsure", f"It is not sure enough of {name!r}, which has a bound on its precision.")
 
 
 def near_miss(question: str) -> Doubt:

@@ -3,12 +3,14 @@
 from pydantic import Field
 
 from gateway.policy.parts import Part
+from gateway.policy.risks import Risk
 
 
 class Figures(Part):
     accuracy: float
     log_loss: float
     calibration_error: float
+    micro_f1: float | None = Field(default=None, description="For tags.")
 
 
 class Trial(Part):
@@ -17,6 +19,26 @@ class Trial(Part):
     accepted: int = Field(description="The rows that it automated.")
     errors: int
     passed: bool
+
+
+class BoundTrial(Part):
+    """One option's bound, in the same test: on the sample that failed or, if none did, on traffic."""
+
+    risk: Risk
+    counted: int = Field(description="For recall the option's rows, and for precision its automated answers.")
+    missed: int
+    passed: bool
+
+
+class OptionFigures(Part):
+    """If nothing is automated, the last three count all the answers."""
+
+    name: str
+    rows: int = Field(description="Those that are labelled with it.")
+    automated: int = Field(description="Of those rows.")
+    missed: int = Field(description="Those that were automated without it.")
+    answered: int = Field(description="The automated answers that have it.")
+    right: int = Field(description="Of those answers.")
 
 
 class StageShare(Part):
@@ -44,6 +66,12 @@ class Evidence(Part):
     certifying_messages: int = Field(default=0, description="Messages of which no near copy was learned.")
     trial: Trial | None = Field(default=None, description="On the certifying rows.")
     trial_on_messages: Trial | None = Field(default=None, description="On the certifying messages.")
+    option_bounds: list[BoundTrial] = Field(
+        default=[], description="Those of --min-recall and --min-precision."
+    )
+    options: list[OptionFigures] = Field(
+        default=[], description="On the rows of `unseen`, or else `out_of_fold`."
+    )
     unseen: Figures | None = Field(default=None, description="On the certifying rows, if the test passed.")
     automated: float | None = Field(default=None, description="Their share that needs no review.")
     rows_needed: int | None = Field(default=None, description="If it failed: about how many might pass.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gateway.core.decision import Question, ScoringConfig
 from gateway.policy.parts import Part
 from gateway.policy.pins import ProfileModel
+from gateway.policy.risks import Risk
 from gateway.policy.row_sketch import RowSketch
 
 # With more of its rows from an earlier fit, a certificate mostly speaks of that fit's traffic.
@@ -42,3 +43,4 @@ class Guarantee:
     teacher_scoring: ScoringConfig | None = None
     # Each option's share of the answers at the fit, in canonical order. Older profiles don't say.
     mix: tuple[float, ...] | None = None
+    option_risks: tuple[Risk, ...] = ()

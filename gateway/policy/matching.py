@@ -59,7 +59,7 @@ class _Outline(NamedTuple):
             return options >= _RELATED or (bool(self.triples) and words >= _SAME_WORDS)
         unworded = not (self.triples and other.triples)
         if options >= _SAME_OPTIONS and (
-            unworded or (self.kind == "choice" and len(self.options) >= _DISTINCTIVE_OPTIONS)
+            unworded or (self.kind != "score" and len(self.options) >= _DISTINCTIVE_OPTIONS)
         ):
             return True
         return words >= _SAME_WORDS and options >= _RELATED

@@ -7,11 +7,10 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-import orjson
-
-from gateway.core.decision import Estimate
+from gateway.core.decision import Estimate, options_in
 from gateway.core.state.places import text_of
 from gateway.policy import doubts
+from gateway.policy.states import fields_in
 
 _MOST_PASSAGES = 6
 _SURE = 0.5
@@ -21,10 +20,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 def passages_of(state: str) -> list[str]:
     """Each is a whole state. Of a JSON object, the longest text is divided. Empty if there is only one."""
-    try:
-        fields = orjson.loads(state) if state.startswith("{") and "\\n" in state else None
-    except orjson.JSONDecodeError:
-        fields = None
+    fields = fields_in(state) if "\\n" in state else None
     if fields is None:
         return _divided(state)
     texts = {name: value for name, value in fields.items() if isinstance(value, str)}
@@ -34,9 +30,14 @@ def passages_of(state: str) -> list[str]:
 
 def checked_against(whole: Estimate, passages: Sequence[Estimate]) -> Estimate:
     differs = any(
-        one.doubt is None and one.best != whole.best and max(one.probabilities) > _SURE for one in passages
+        one.doubt is None and _contradicts(one, whole) and one.top_probability > _SURE for one in passages
     )
     return whole._replace(doubt=doubts.MIXED) if differs and whole.doubt is None else whole
+
+
+def _contradicts(passage: Estimate, whole: Estimate) -> bool:
+    """A passage may well have only some of the whole's tags."""
+    return not options_in(passage.picked) <= options_in(whole.picked)
 
 
 def _divided(text: str) -> list[str]:

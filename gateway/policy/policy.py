@@ -7,6 +7,7 @@ from typing import Literal
 from gateway.core.decision import Combine, Estimate, Neighbour, Source
 from gateway.core.layers.orders import restore
 from gateway.policy.calibration import Calibration, blend
+from gateway.policy.risks import OptionThreshold
 from gateway.policy.states import StateShape
 
 # A stage is the profile's head, the model that the profile is served with, or a model of the config file.
@@ -61,13 +62,13 @@ class Stage:
         """Makes its answer of what its model said. `order` is the canonical order of the options."""
         if self.calibration is None:
             return read
-        adjusted = self.calibration.adjust([read.probabilities[index] for index in order])
+        adjusted = self.calibration.adjust([read.probabilities[index] for index in order], read.of_tags)
         read = read._replace(probabilities=restore(adjusted, tuple(order)))
         return self.blend(read, head) if head and self.weights else read
 
     def blend(self, read: Estimate, head: Estimate) -> Estimate:
         assert self.weights is not None
-        blended = blend(head.probabilities, read.probabilities, self.weights)
+        blended = blend(head.probabilities, read.probabilities, self.weights, read.of_tags)
         return read._replace(probabilities=blended, doubt=head.doubt or read.doubt)
 
 
@@ -91,6 +92,7 @@ class Policy:
     withheld: tuple[str, ...] = ()
     # Set where it was fitted to answers that were combined from windows.
     windowing: Windowing | None = None
+    option_thresholds: tuple[OptionThreshold, ...] = ()
 
     @classmethod
     def unfitted(cls, models: Sequence[str], escalate_below: float = 0.0) -> "Policy":

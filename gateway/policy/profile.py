@@ -13,6 +13,7 @@ from gateway.policy.parts import Part
 from gateway.policy.pins import EncoderPin, ProfileIdentity, ProfileModel
 from gateway.policy.policy import HEAD, OWN_MODEL, Policy
 from gateway.policy.row_sketch import RowSketch
+from gateway.policy.states import text_in
 from gateway.system_one import question_json
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ FORMAT = "systemone-gateway/profile"
 FORMAT_VERSION = 5
 
 NumberType = Literal["<f4", "<f2", "<i4", "i1", "u1"]
+DatePart = Literal["hour", "weekday", "day", "month"]
 
 
 class StoredArray(Part):
@@ -42,6 +44,16 @@ class StoredArray(Part):
         return numpy.frombuffer(base64.b64decode(self.data, validate=True), self.dtype).reshape(self.shape)
 
 
+class Feature(Part):
+    """A column of the table that a head makes of a state's fields."""
+
+    field: str
+    part: Literal["number", "category", DatePart]
+    category: str | None = Field(
+        default=None, description="A digest of the value that the column stands for."
+    )
+
+
 class StoredHead(Part):
     """What a learner learned of one question. Options are in canonical order."""
 
@@ -51,6 +63,11 @@ class StoredHead(Part):
     arrays: dict[str, StoredArray]
     texts: list[str] | None = Field(default=None, description="The states that it learned, if they are kept.")
     checks_passages: bool = Field(default=False, description="A state whose passages disagree needs review.")
+    text_fields: list[str] | None = Field(default=None, description="Set if the encoder reads only these.")
+    features: list[Feature] = Field(default=[])
+
+    def text_of(self, state: str) -> str:
+        return state if self.text_fields is None else text_in(state, self.text_fields)
 
 
 class ProfileOption(Part):
@@ -85,6 +102,9 @@ class ProfileQuestion(QuestionHeading):
     policy: Policy
     head: StoredHead | None = None
     shows_nearest: bool = Field(default=False, description="Diagnostics list the nearest examples.")
+    renamed: dict[str, str] = Field(
+        default={}, description="Former names of options, each with its name now."
+    )
     rows: RowSketch | None = None
     evidence: Evidence = Field(default_factory=Evidence)
     _upgraded: Upgraded | None = PrivateAttr(None)
@@ -105,6 +125,8 @@ class ProfileQuestion(QuestionHeading):
                 raise ValueError("a stage needs a bias for each option")
             if calibration.smoothing and self.type != "score":
                 raise ValueError("only a score has neighbouring levels to smooth over")
+        if not all(0 <= one.risk.option < len(self.options) for one in self.policy.option_thresholds):
+            raise ValueError("a threshold is for an option that the question lacks")
         if self.policy.windowing and [stage.model for stage in stages] != [OWN_MODEL]:
             raise ValueError("only the model's read can be fitted in windows")
         return self

@@ -1,42 +1,80 @@
-"""What a certificate bounds."""
+"""What a certificate bounds. Certifying, `eval` and audits all count by this."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-if TYPE_CHECKING:
-    import numpy
-    from numpy.typing import NDArray
+from gateway.core.decision import Picked, options_in
+from gateway.core.errors import shorten
+
+OptionMeasure = Literal["recall", "precision"]
 
 
 class Answered(NamedTuple):
-    """What became of some labelled rows. Each array has an entry for each row."""
+    """What became of a labelled row."""
 
-    labels: "NDArray[numpy.intp]"
-    answers: "NDArray[numpy.intp]"
-    automated: "NDArray[numpy.bool_]"
+    label: Picked
+    answer: Picked
+    automated: bool
+
+
+class Tally(NamedTuple):
+    counted: int
+    missed: int
 
 
 @dataclass(frozen=True, slots=True)
 class Risk:
-    """Of the rows that count, at most the share `bound` may be automated with a wrong answer.
-
-    By default the automated rows count, which gives the overall error. With `answer` it is one minus that option's
-    precision, and with `label` and `counts_reviewed` one minus its recall.
-    """
+    """Of the rows that count, at most the share `bound` may be missed."""
 
     bound: float
-    label: int | None = None
-    answer: int | None = None
-    counts_reviewed: bool = False
+    measure: Literal["error", OptionMeasure] = "error"
+    # The one whose recall or precision it is: its position in canonical order, and its name.
+    option: int = 0
+    name: str = ""
 
-    def counted(self, rows: Answered) -> "NDArray[numpy.bool_]":
-        counted = rows.automated | self.counts_reviewed
-        if self.label is not None:
-            counted &= rows.labels == self.label
-        if self.answer is not None:
-            counted &= rows.answers == self.answer
-        return counted
+    @property
+    def least(self) -> float:
+        """As recall and precision are stated."""
+        return round(1 - self.bound, 12)
 
-    def missed(self, rows: Answered) -> "NDArray[numpy.bool_]":
-        missed: NDArray[numpy.bool_] = self.counted(rows) & rows.automated & (rows.answers != rows.labels)
-        return missed
+    @property
+    def subject(self) -> str:
+        return "the error" if self.measure == "error" else f"the {self.measure} of {shorten(self.name, 60)!r}"
+
+    def misses(self, row: Answered) -> bool | None:
+        """None for a row that doesn't count."""
+        if self.measure == "error":
+            return row.label != row.answer if row.automated else None
+        is_labelled, is_answered = self.option in options_in(row.label), self.option in options_in(row.answer)
+        if self.measure == "recall":
+            # A person will see a row that goes to review, so it counts, and is not missed.
+            return row.automated and not is_answered if is_labelled else None
+        return not is_labelled if row.automated and is_answered else None
+
+    def tally(self, rows: Iterable[Answered]) -> Tally:
+        counted = [missed for missed in map(self.misses, rows) if missed is not None]
+        return Tally(len(counted), sum(counted))
+
+
+@dataclass(frozen=True, slots=True)
+class OptionThreshold:
+    """Keeps one option's bound, at every stage, beside the threshold on the top probability."""
+
+    risk: Risk
+    # On that option's probability. For recall, another answer needs review from here up. For precision, that answer
+    # needs review below it, and with None always.
+    probability: float | None
+
+    @property
+    def needs_test(self) -> bool:
+        """An answer that is never automated can't be wrong too often."""
+        return self.probability is not None
+
+    def stops(self, is_answered: Any, probability: Any) -> Any:
+        """For one answer or, while policies are planned, for arrays of them."""
+        least = math.inf if self.probability is None else self.probability
+        if self.risk.measure == "recall":
+            return (is_answered ^ True) & (probability >= least)
+        return is_answered & (probability < least)

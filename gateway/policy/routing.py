@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from gateway.core.decision import Doubt, Estimate
+from gateway.core.decision import Doubt, Estimate, options_in
 from gateway.policy import doubts
 from gateway.policy.policy import HEAD, Policy, Stage
 
@@ -29,6 +29,8 @@ class Circumstances(NamedTuple):
     down: Mapping[str, str] = MappingProxyType({})
     # This stage answers, sure or not.
     held_to: str | None = None
+    # Where the answers list each option of the canonical order. Empty if they are in that order.
+    order: Sequence[int] = ()
 
 
 USUAL = Circumstances()
@@ -59,7 +61,7 @@ def route(policy: Policy, answers: Mapping[str, Estimate], circumstances: Circum
     for stage in stages:
         if (answer := answers.get(stage.model)) is None:
             return Verdict(stage)
-        if may_stop_early and stage is not stages[-1] and _stands(policy, stage, answer):
+        if may_stop_early and stage is not stages[-1] and _stands(policy, stage, answer, circumstances):
             break
     answer = answers[stage.model]
     if policy.is_fitted:
@@ -91,10 +93,19 @@ def _way(policy: Policy, circumstances: Circumstances) -> tuple[Sequence[Stage],
     return [stage for stage in stages if stage is only or (stage.model == HEAD and only.uses_head)], False
 
 
-def _stands(policy: Policy, stage: Stage, answer: Estimate) -> bool:
+def _stands(policy: Policy, stage: Stage, answer: Estimate, circumstances: Circumstances) -> bool:
     if answer.doubt and answer.doubt.code not in (_OVERRULED if policy.is_fitted else _SAYS_NOTHING):
         return False
-    return stage.escalate_below is not None and max(answer.probabilities) >= stage.escalate_below
+    is_sure = stage.escalate_below is not None and answer.top_probability >= stage.escalate_below
+    return is_sure and _doubt_about_option(policy, answer, circumstances) is None
+
+
+def _doubt_about_option(policy: Policy, answer: Estimate, circumstances: Circumstances) -> Doubt | None:
+    for threshold in policy.option_thresholds:
+        at = circumstances.order[threshold.risk.option] if circumstances.order else threshold.risk.option
+        if threshold.stops(at in options_in(answer.picked), answer.probabilities[at]):
+            return doubts.about_option(threshold.risk)
+    return None
 
 
 def _doubt_if_fitted(
@@ -110,8 +121,9 @@ def _doubt_if_fitted(
     if circumstances.withheld:
         return doubts.AMBIGUOUS
     doubt = objection(answer)
-    if doubt is None and (stage.threshold is None or max(answer.probabilities) < stage.threshold):
+    if doubt is None and (stage.threshold is None or answer.top_probability < stage.threshold):
         doubt = doubts.UNSURE if policy.is_certified else doubts.UNCERTIFIED
+    doubt = doubt or _doubt_about_option(policy, answer, circumstances)
     if circumstances.failed or circumstances.down:
         # The bound counts all stages' answers together. Without one, those of the others may be wrong more often.
         missing = {**circumstances.down, **circumstances.failed}

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
+
+import orjson
 
 from gateway import strict_json
 from gateway.core.decision import Doubt
@@ -13,8 +15,11 @@ from gateway.core.errors import shorten
 from gateway.core.state.places import text_of
 from gateway.data.row import normalized
 from gateway.policy import doubts
+from gateway.policy.field_values import category_digest, is_missing, moment_in, name_in, number_in
 
 Form = Literal["text", "object", "array"]
+FieldKind = Literal["text", "number", "category", "date", "id"]
+FIELD_KINDS: tuple[FieldKind, ...] = get_args(FieldKind)
 
 # Spaces, and characters that show as nothing.
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
@@ -33,6 +38,49 @@ class StateField:
     presence: Literal["filled", "present", "optional"]
     # States are copies if their texts are alike and their values are equal, whatever their ids.
     role: Literal["text", "value", "id"] = "text"
+    # With None it is taken as it comes.
+    kind: FieldKind | None = None
+    # How the rows wrote it.
+    decimal_comma: bool = False
+    currency: str = ""
+    date_format: str = ""
+    # What the rows that taught had: a category's digests, and the ends of what is not far from their numbers.
+    categories: tuple[str, ...] | None = None
+    limits: tuple[float, float] | None = None
+
+    def conform(self, value: Any) -> Any:
+        """One that can't be read as its kind stays as it is."""
+        if self.kind in (None, "text") or isinstance(value, dict | list):
+            return value
+        if self.kind in ("category", "id"):
+            return None if is_blank(value) else name_in(value)
+        if is_missing(value):
+            return None
+        if self.kind == "date":
+            return (
+                moment.isoformat().removesuffix("T00:00:00")
+                if (moment := moment_in(value, self.date_format))
+                else value
+            )
+        return value if (number := number_in(value, self.decimal_comma, self.currency)) is None else number
+
+    def doubt(self, value: Any) -> Doubt | None:
+        """Of a conformed value."""
+        if value is None or self.kind in (None, "text", "id"):
+            return None
+        name = _listed([self.name])
+        if self.kind == "category":
+            is_new = self.categories is not None and category_digest(value) not in self.categories
+            return (
+                doubts.unseen(f"Its {name} is a category that the profile has not seen.") if is_new else None
+            )
+        if (
+            moment_in(value) if self.kind == "date" else None if isinstance(value, str) else number_in(value)
+        ) is None:
+            return doubts.about_fields(f"has no {self.kind} in {name}")
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            return doubts.unseen(f"Its {name} is far outside the numbers that the profile has seen.")
+        return None
 
 
 class Wording(NamedTuple):
@@ -70,7 +118,10 @@ class StateShape:
         if self.sorts_inner_keys:
             state = _sorted(state)
         if isinstance(state, dict) and self.fields:
-            return {field.name: state[field.name] for field in self.fields if field.name in state} | state
+            known = {
+                field.name: field.conform(state[field.name]) for field in self.fields if field.name in state
+            }
+            return known | {name: value for name, value in state.items() if name not in known}
         return state
 
     def doubt(self, state: Any) -> Doubt | None:
@@ -90,7 +141,7 @@ class StateShape:
         known = {field.name for field in self.fields}
         if not self.allows_others and (others := [name for name in state if name not in known]):
             return doubts.about_fields(f"has {_listed(others)}, which the profile was not fitted to")
-        return None
+        return next(filter(None, (field.doubt(state.get(field.name)) for field in self.fields)), None)
 
     def wording(self, state: Any) -> Wording:
         roles = {field.name: field.role for field in self.fields}
@@ -103,6 +154,21 @@ class StateShape:
                 else:
                     values.append(f"{name}={text_of(leaf)}")
         return Wording(composed("\n".join(values)), words_of(" ".join(texts)))
+
+
+def fields_in(state: str) -> dict[str, Any] | None:
+    """None unless the text is a JSON object."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(state) if state.startswith("{") else None
+    return None
+
+
+def text_in(state: str, fields: Sequence[str]) -> str:
+    """The state with only these fields. Of a lone one, its value."""
+    if (content := fields_in(state)) is None:
+        return state
+    texts = {name: "" if content.get(name) is None else content[name] for name in fields}
+    return text_of(texts[fields[0]] if len(fields) == 1 else texts)
 
 
 def form_of(state: Any) -> Form:

@@ -49,6 +49,7 @@ class ProfileStore:
             {key: one.entry.policy for key, one in self.fitted.items()},
             [(one.entry.id, one.entry.question) for one in self.fitted.values()],
         )
+        self.renamed = {one.entry.id: one.entry.renamed for one in self.fitted.values() if one.entry.renamed}
         self.has_heads = any(one.entry.head for one in self.fitted.values())
         # The columns that the states were made of, if the profiles say and agree.
         stated = {tuple(profile.state or ()) for profile in self.profiles.values()}
@@ -168,6 +169,7 @@ def _guarantee(fitted: Fitted, max_error: float) -> Guarantee:
         profile.teacher,
         last.calibration.scoring if last.is_teacher and last.calibration else None,
         tuple(mix) if mix and len(mix) == len(entry.options) else None,
+        tuple(threshold.risk for threshold in entry.policy.option_thresholds),
     )
 
 

@@ -30,17 +30,23 @@ class Breach(NamedTuple):
     errors: int
 
 
-def find_breach(wrong: Sequence[bool], max_error: float) -> Breach | None:
-    """The first point at which these audits, oldest first, show an error rate above `max_error`."""
+def find_breach(wrong: Sequence[bool], max_error: float, bounds: int = 1) -> Breach | None:
+    """The first point at which these audits, oldest first, show an error rate above `max_error`.
+
+    So many `bounds` share the risk of a false alarm.
+    """
     if not 0 < max_error < 1:
         return None
     rates = [min(factor * max_error, max_error + share * (1 - max_error)) for factor, share in _ALTERNATIVES]
-    return min(filter(None, (_cusum(wrong, max_error, rate) for rate in rates)), default=None)
+    return min(
+        filter(None, (_cusum(wrong, max_error, rate, FALSE_ALARM_RISK / bounds) for rate in rates)),
+        default=None,
+    )
 
 
-def _cusum(wrong: Sequence[bool], bound: float, alternative: float) -> Breach | None:
+def _cusum(wrong: Sequence[bool], bound: float, alternative: float, risk: float) -> Breach | None:
     up, down = math.log(alternative / bound), math.log((1 - alternative) / (1 - bound))
-    threshold = math.log(HORIZON * alternative * len(_ALTERNATIVES) / FALSE_ALARM_RISK)
+    threshold = math.log(HORIZON * alternative * len(_ALTERNATIVES) / risk)
     statistic, start = 0.0, 0
     for count, is_wrong in enumerate(wrong, 1):
         statistic += up if is_wrong else down

@@ -16,6 +16,8 @@ from gateway.records.times import HOUR, first_id_at
 
 # In place of the option. Such answers are often a test's or a batch's, so they say nothing of the traffic's mix.
 _UNRECORDED = -1
+# An answer of tags counts once under this, and again under each of its tags.
+_SET_OF_TAGS = -2
 
 
 class Subject(NamedTuple):
@@ -30,6 +32,7 @@ class Subject(NamedTuple):
 class Volume(NamedTuple):
     # By the option's position in canonical order.
     answers: Counter[int]
+    recorded: int
     unrecorded: int
     # Of both kinds.
     automated: int
@@ -54,10 +57,15 @@ class AnswerCounter:
             self._sets[record.questions.digest] = record.questions
             for position, answer in enumerate(record.content.answers):
                 if answer:
-                    best = answer.best if stored else _UNRECORDED
+                    place, best = (
+                        (*request, position, answer.guarantee or ""),
+                        answer.best if stored else _UNRECORDED,
+                    )
                     self._counts[
-                        *request, position, answer.guarantee or "", best, answer.review is False
+                        *place, best if isinstance(best, int) else _SET_OF_TAGS, answer.review is False
                     ] += 1
+                    if not isinstance(best, int):
+                        self._counts.update((*place, tag, False) for tag in best)
 
     def flush(self, database: Database) -> None:
         with self._flushing:
@@ -67,7 +75,7 @@ class AnswerCounter:
             for (hour, owner, model, digest, position, guarantee, best, automated), count in counts.items():
                 questions = sets[digest]
                 order = canonical_order(questions.items[position].question)
-                option = best if best == _UNRECORDED else order.index(best)
+                option = best if best < 0 else order.index(best)
                 place = (hour, owner, model, questions.keys[position], guarantee, option)
                 rows.append((*place, digest, count, count * automated))
             try:
@@ -122,8 +130,9 @@ def volumes(
     )
     sets = {row.digest: QuestionSet.parse(row.questions) for row in wordings}
     unrecorded = {one: answers[one].pop(_UNRECORDED, 0) for one in subjects}
+    recorded = {one: answers[one].pop(_SET_OF_TAGS, 0) or answers[one].total() for one in subjects}
     return {
-        one: Volume(answers[one], unrecorded[one], automated[one], sets.get(digests.get(one)))
+        one: Volume(answers[one], recorded[one], unrecorded[one], automated[one], sets.get(digests.get(one)))
         for one in subjects
     }
 

@@ -21,14 +21,15 @@ class ServedFit(NamedTuple):
     guarantee: str
     # Its id in the profile.
     name: str
-    # As JSON.
+    # These two are JSON.
     provenance: str
+    renamed: str = "{}"
 
 
 def register(connection: Connection, served: Iterable[ServedFit]) -> None:
     # In one order everywhere, so that two gateways can't deadlock.
     for fit in sorted(served):
-        values = {"name": json.dumps(fit.name), "time": time.time()}
+        values = {"name": json.dumps(fit.name), "renamed": fit.renamed, "time": time.time()}
         insert = upsert(connection, fits).values(fit._asdict() | values)
         connection.execute(insert.on_conflict_do_update(index_elements=list(fits.primary_key), set_=values))
 
@@ -46,6 +47,18 @@ def profile_ids(connection: Connection, questions: Collection[str] | None = None
     query = select(fits.c.question, fits.c.name).order_by(fits.c.time)
     rows = connection.execute(query if questions is None else query.where(fits.c.question.in_(questions)))
     return {question: json.loads(name) for question, name in rows}
+
+
+def latest_renames(connection: Connection) -> dict[str, dict[str, str]]:
+    """By a question's id, those of the profile that was loaded last."""
+    rows = connection.execute(select(fits.c.name, fits.c.renamed).order_by(fits.c.time))
+    return {json.loads(name): json.loads(renamed or "{}") for name, renamed in rows}
+
+
+def renames_of(connection: Connection, question: str) -> dict[str, str]:
+    """For any version of a profile's question, by its question_key."""
+    name = profile_ids(connection, [question]).get(question)
+    return {} if name is None else latest_renames(connection).get(name, {})
 
 
 def as_profiles_name(questions: QuestionSet, ids: dict[str, str]) -> QuestionSet:

@@ -1,17 +1,21 @@
 """A record's labels: which one counts, and which questions still wait for one."""
 
+import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
+from gateway.core.decision import Picked
 from gateway.core.errors import InvalidRequestError, shorten
-from gateway.records.audits import set_outcome
+from gateway.records.audits import set_outcomes
 from gateway.records.database import upsert
+from gateway.records.fits import renames_of
 from gateway.records.record import Answer, Record
 from gateway.records.schema import labels
-from gateway.records.spelling import Label, option_of
+from gateway.records.spelling import Label, Labelling, labelling_of
 
 # A question has at most one label from each. These names are stored.
 # - person: from the review queue, or from a key whose feedback covers every draw.
@@ -21,15 +25,34 @@ Source = Literal["person", "teacher", "complaint", "overwritten"]
 _STRONGEST_FIRST: tuple[Source, ...] = ("person", "teacher", "complaint")
 
 Role = Literal["reviewer", "teacher", "caller"]
+_OF_TAGS = -1
 
 
 class Given(NamedTuple):
-    option: int
+    label: Labelling
     source: Source
     # The name of the key or of the teacher.
     labeller: str
     # Set for a label from the review queue.
     session: str | None = None
+
+    @classmethod
+    def of(cls, row: Mapping[Any, Any]) -> "Given":
+        """A reader migrates nothing, so the row may lack the later columns."""
+        tags, new_options = (json.loads(row.get(name) or "null") for name in ("tags", "new_options"))
+        label = Labelling(row["option"] if tags is None else frozenset(tags), new_options or ())
+        return cls(label, row["source"], row["labeller"], row["session"])
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        picked, new_options = self.label
+        return {
+            "option": picked if isinstance(picked, int) else _OF_TAGS,
+            "tags": None if isinstance(picked, int) else json.dumps(sorted(picked)),
+            "new_options": json.dumps(new_options) if new_options else None,
+            "labeller": self.labeller,
+            "session": self.session,
+        }
 
     @property
     def role(self) -> Role:
@@ -43,8 +66,7 @@ class Labels:
         self.record = record
         self._answers = record.answers
         self._given: dict[tuple[int, Source], Given] = {
-            (row.position, row.source): Given(row.option, row.source, row.labeller, row.session)
-            for row in rows
+            (row.position, row.source): Given.of(row._mapping) for row in rows
         }
         # Audited answers whose new outcome could break their guarantee.
         self.to_test: list[Answer] = []
@@ -79,12 +101,18 @@ class Labels:
             and (answer.is_drawn_for_person or (position, "complaint") not in self._given)
         ]
 
-    def parse(self, given: Mapping[str, Label | None], ids: Sequence[str] = ()) -> dict[int, int | None]:
+    def parse(
+        self,
+        connection: Connection,
+        given: Mapping[str, Label | None],
+        allows_new: bool,
+        ids: Sequence[str] = (),
+    ) -> dict[int, Labelling | None]:
         """Labels by their questions' ids, to options by position. `ids` are other names, and come first."""
         questions = self.record.questions
         named = (*enumerate(questions.ids), *enumerate(ids))
         positions = {name: position for position, name in named if position in self._answers}
-        options: dict[int, int | None] = {}
+        options: dict[int, Labelling | None] = {}
         for name, label in given.items():
             if (position := positions.get(name)) is None:
                 known = shorten(", ".join(positions), 400)
@@ -92,15 +120,17 @@ class Labels:
                     ("labels", name), f"the decision answered no such question. It has: {known}."
                 )
             try:
+                question, answered = questions.items[position].question, self._answers[position].picked
+                renamed = partial(renames_of, connection, questions.keys[position])
                 options[position] = (
-                    None if label is None else option_of(questions.items[position].question, label)
+                    None if label is None else labelling_of(question, label, answered, renamed, allows_new)
                 )
             except ValueError as error:
                 raise InvalidRequestError(("labels", name), str(error)) from None
         return options
 
     def give_feedback(
-        self, connection: Connection, position: int, option: int | None, key: str, *, settles: bool
+        self, connection: Connection, position: int, option: Labelling | None, key: str, *, settles: bool
     ) -> None:
         """None takes feedback back. A label that has settled an audit can be corrected, but it stays."""
         is_drawn, person = self._answers[position].is_drawn_for_person, self._given.get((position, "person"))
@@ -119,7 +149,9 @@ class Labels:
                 self._put(connection, position, one.source, None)
         self._put(connection, position, source, None if option is None else Given(option, source, key))
 
-    def review(self, connection: Connection, position: int, option: int, key: str, session: str) -> None:
+    def review(
+        self, connection: Connection, position: int, option: Labelling, key: str, session: str
+    ) -> None:
         if (before := self._given.get((position, "person"))) and before.session != session:
             self._put(connection, position, "overwritten", before)
         self._put(connection, position, "person", Given(option, "person", key, session))
@@ -130,8 +162,8 @@ class Labels:
                 self._put(connection, position, "person", self._given.get((position, "overwritten")))
                 self._put(connection, position, "overwritten", None)
 
-    def teach(self, connection: Connection, position: int, option: int, teacher: str) -> None:
-        self._put(connection, position, "teacher", Given(option, "teacher", teacher))
+    def teach(self, connection: Connection, position: int, option: Picked, teacher: str) -> None:
+        self._put(connection, position, "teacher", Given(Labelling(option), "teacher", teacher))
 
     def _put(self, connection: Connection, position: int, source: Source, given: Given | None) -> None:
         place = {"decision_id": self.record.id, "position": position, "source": source}
@@ -140,13 +172,15 @@ class Labels:
             self._given.pop((position, source), None)
         else:
             self._given[position, source] = given = given._replace(source=source)
-            values = given._asdict() | {"time": time.time()}
+            values = given.stored | {"time": time.time()}
             insert = upsert(connection, labels).values(place | values)
             connection.execute(insert.on_conflict_do_update(index_elements=list(place), set_=values))
         answer = self._answers[position]
-        if answer.is_audit and answer.guarantee and source == _auditor(answer):
-            set_outcome(connection, self.record, answer, given.option if given else None)
-            if given is None or given.option != answer.best:
+        if (answer.is_audit or answer.option_risks) and answer.guarantee and source == _auditor(answer):
+            label = given.label.picked if given else None
+            set_outcomes(connection, self.record, answer, label)
+            # A draw that waited has counted in favour of recall, so any label of one may tip that.
+            if label != answer.picked or answer.option_risks:
                 self.to_test.append(answer)
 
 

@@ -2,29 +2,58 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
-from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy import Column, Connection, func, inspect, select
 
 from gateway.config.settings import DEFAULT_RECORDS_DAYS
 from gateway.core.errors import ConfigurationError
-from gateway.records.schema import alarms, decisions, fits, metadata, retention, schema_version, teacher_queue
+from gateway.records.schema import (
+    alarms,
+    decisions,
+    fits,
+    labels,
+    metadata,
+    new_options_index,
+    retention,
+    schema_version,
+    teacher_queue,
+)
 from gateway.records.times import DAY, seconds_of
 
 
 def _to_version_2(connection: Connection) -> None:
     for table in (fits, teacher_queue, retention):
         table.create(connection)
-    for column in (alarms.c.since, alarms.c.audits, alarms.c.errors):
-        kind = column.type.compile(connection.dialect)
-        connection.exec_driver_sql(f"ALTER TABLE alarms ADD COLUMN {column.name} {kind}")
+    _add_columns(connection, alarms.c.since, alarms.c.audits, alarms.c.errors)
     # Records that have outlived the default show that a longer limit was set, but not which.
     oldest = connection.scalar(select(func.min(decisions.c.id)))
     outlived = oldest and time.time() - seconds_of(oldest) > (DEFAULT_RECORDS_DAYS + 1) * DAY
     connection.execute(retention.insert().values(records_days=None if outlived else DEFAULT_RECORDS_DAYS))
 
 
+def _to_version_3(connection: Connection) -> None:
+    _add_columns(connection, labels.c.tags, labels.c.new_options, alarms.c.bound, fits.c.renamed)
+    new_options_index.create(connection)
+
+
+def _add_columns(connection: Connection, *columns: Column[Any]) -> None:
+    for column in columns:
+        # A table that an earlier step has just created has them all.
+        if not has_column(connection, column):
+            kind = column.type.compile(connection.dialect)
+            connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {column.name} {kind}")
+
+
+def has_column(connection: Connection, column: Column[Any]) -> bool:
+    inspector, table = inspect(connection), column.table.name
+    return inspector.has_table(table) and any(
+        one["name"] == column.name for one in inspector.get_columns(table)
+    )
+
+
 # Step N takes version N to N + 1. Gateways of the last release may still be writing, so a step only adds.
-STEPS: list[Callable[[Connection], object]] = [_to_version_2]
+STEPS: list[Callable[[Connection], object]] = [_to_version_2, _to_version_3]
 
 _ADVISORY_LOCK = 0x5359_5354_454D_31
 

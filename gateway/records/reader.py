@@ -1,7 +1,7 @@
 """Reads records as rows, for `eval`, `fit` and `records export`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, inspect, select
 
-from gateway.core.decision import Question
+from gateway.core.decision import Picked, Question
 from gateway.core.errors import ConfigurationError
 from gateway.records.database import Database, RecordsUnavailableError
-from gateway.records.fits import as_profiles_name, profile_ids
+from gateway.records.fits import as_profiles_name, latest_renames, profile_ids
 from gateway.records.labels import Labels, Role
-from gateway.records.migrations import stored_version
+from gateway.records.migrations import has_column, stored_version
 from gateway.records.record import Content, QuestionSet, Record
 from gateway.records.schema import decisions, fits, labels, question_sets, review_queue
 from gateway.records.spelling import has_wire_form, label_of, wire_questions
@@ -28,13 +28,16 @@ class RecordedAnswer(NamedTuple):
     question: Question
     key: str
     probabilities: tuple[float, ...]
-    best: int
+    best: Picked
     review: bool | None
     answered_by: str | None
+    # A profile had its question, under the id that it has here.
+    is_fitted: bool
 
 
 class RecordedLabel(NamedTuple):
-    option: int
+    option: Picked
+    new_options: Sequence[str]
     # Its row was drawn at random, so it may certify a threshold.
     random: bool
     role: Role
@@ -60,13 +63,18 @@ class RecordedRow:
         """As a line of a labelled file."""
         given = self.labels.items()
         return self.request | {
-            "labels": {name: label_of(self.answers[name].question, label.option) for name, label in given},
+            "labels": {
+                name: label_of(self.answers[name].question, label.option, label.new_options)
+                for name, label in given
+            },
             "record": {
                 "version": EXPORT_VERSION,
                 "id": self.id,
                 "time": iso_time(seconds_of(self.id)),
                 "random": {name: label.random for name, label in given},
                 "by_teacher": {name: label.by_teacher for name, label in given},
+                "fitted": {name: self.answers[name].is_fitted for name in self.labels},
+                "new_options": [one for label in self.labels.values() for one in label.new_options],
                 "labelled_by": {
                     name: {"source": label.role, "name": label.labeller} for name, label in given
                 },
@@ -79,6 +87,8 @@ class RecordedRows:
     name: str
     rows: list[RecordedRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # By a question's id: former names of its options.
+    renamed: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def read_records(
@@ -119,13 +129,14 @@ def _read(
     labelled = [decisions.c.id.in_(select(labels.c.decision_id))] if labelled_only else []
     # These records may be older than the table of fits, and a reader migrates nothing.
     ids = profile_ids(connection) if inspect(connection).has_table(fits.name) else {}
+    found.renamed = latest_renames(connection) if has_column(connection, fits.c.renamed) else {}
     for given in _newest_first(connection, wanted + labelled, ids, page_size):
         if len(found.rows) == limit:
             break
         if obstacle := _obstacle(given.record):
             left_out[obstacle] += 1
         else:
-            found.rows.append(_row(given, wire(given.record.questions)))
+            found.rows.append(_row(given, wire(given.record.questions), ids))
     found.rows.reverse()
     found.notes = [f"Records {obstacle} are left out: {count:,}." for obstacle, count in left_out.items()]
     if labelled_only and (waiting := _draws_waiting(connection, wanted)):
@@ -141,11 +152,12 @@ def _newest_first(
 ) -> Iterator[Labels]:
     parse_questions = lru_cache(maxsize=256)(lambda text: as_profiles_name(QuestionSet.parse(text), ids))
     query = select(decisions, question_sets.c.questions).join_from(decisions, question_sets).where(*wanted)
+    columns = [column for column in labels.c if has_column(connection, column)]
     page = query = query.order_by(decisions.c.id.desc()).limit(page_size)
     while rows := connection.execute(page).all():
         given = defaultdict(list)
         for label in connection.execute(
-            select(labels).where(labels.c.decision_id.in_([row.id for row in rows]))
+            select(*columns).where(labels.c.decision_id.in_([row.id for row in rows]))
         ):
             given[label.decision_id].append(label)
         for row in rows:
@@ -174,7 +186,7 @@ def _obstacle(record: Record) -> str | None:
     return None
 
 
-def _row(given: Labels, questions: dict[str, Any]) -> RecordedRow:
+def _row(given: Labels, questions: dict[str, Any], profile_ids: dict[str, str]) -> RecordedRow:
     record, content = given.record, given.record.content
     ids, items, keys = record.questions.ids, record.questions.items, record.questions.keys
     fields = content.read_options | ({"instructions": content.instructions} if content.instructions else {})
@@ -185,12 +197,18 @@ def _row(given: Labels, questions: dict[str, Any]) -> RecordedRow:
         {"state": content.state, "questions": questions, **fields},
         {
             ids[at]: RecordedAnswer(
-                items[at].question, keys[at], tuple(one.probabilities), one.best, one.review, one.stage
+                items[at].question,
+                keys[at],
+                tuple(one.probabilities),
+                one.picked,
+                one.review,
+                one.stage,
+                one.guarantee is not None or profile_ids.get(keys[at]) == ids[at],
             )
             for at, one in record.answers.items()
         },
         {
-            ids[at]: RecordedLabel(label.option, given.is_random(at), label.role, label.labeller)
+            ids[at]: RecordedLabel(*label.label, given.is_random(at), label.role, label.labeller)
             for at, label in given.strongest().items()
         },
     )

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from gateway.core.decision import Item, Option, Question
+from gateway.core.decision import Item, Option, Picked, Question
 from gateway.core.question_key import question_key
+from gateway.policy.risks import Risk
 from gateway.strict_json import encode
 
 
@@ -40,7 +41,8 @@ class QuestionSet:
 @dataclass(frozen=True, slots=True)
 class Answer:
     probabilities: Sequence[float]
-    best: int
+    # Its option, or its tags.
+    best: int | list[int]
     review: bool | None
     review_reason: str | None
     stage: str | None
@@ -50,6 +52,25 @@ class Answer:
     teacher: str | None
     # Drawn at random to be labelled, whether automated or not.
     drawn: bool
+    # That guarantee's other bounds, each with its option's position in this question.
+    option_risks: Sequence[Risk] = ()
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> "Answer":
+        risks = [Risk(**risk) for risk in fields.pop("option_risks", ())]
+        return cls(**fields, option_risks=risks)
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """Gateways of the last release may still be reading, and know no `option_risks`."""
+        fields = {name: getattr(self, name) for name in self.__slots__ if name != "option_risks"}
+        return (
+            fields | {"option_risks": list(map(asdict, self.option_risks))} if self.option_risks else fields
+        )
+
+    @property
+    def picked(self) -> Picked:
+        return self.best if isinstance(self.best, int) else frozenset(self.best)
 
     @property
     def is_audit(self) -> bool:
@@ -81,14 +102,11 @@ class Content:
     def parse(cls, text: str) -> "Content":
         # Not orjson, which would round a state's integers of over 64 bits.
         fields = json.loads(text)
-        return cls(**fields | {"answers": [answer and Answer(**answer) for answer in fields["answers"]]})
+        return cls(**fields | {"answers": [answer and Answer.parse(answer) for answer in fields["answers"]]})
 
     def text(self) -> str:
-        try:
-            return encode(self).decode()
-        except TypeError:
-            # A state with such an integer goes to the standard encoder, which takes no dataclass.
-            return encode(asdict(self)).decode()
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        return encode(fields | {"answers": [answer and answer.stored for answer in self.answers]}).decode()
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from gateway.core.decision import Picked
 from gateway.core.errors import HttpError, shorten
 from gateway.records import queue, store, teacher_queue
 from gateway.records.audits import run_test
 from gateway.records.database import Database
 from gateway.records.fits import as_profiles_name, profile_ids
 from gateway.records.labels import Given, Labels
+from gateway.records.new_options import new_options_of
 from gateway.records.queue import Access
 from gateway.records.record import Record
 from gateway.records.schema import decisions
@@ -31,6 +33,13 @@ class Session(NamedTuple):
         return f"{self.key_name}:{self.token}"
 
 
+class NextItem(NamedTuple):
+    labels: Labels | None
+    # By question_key.
+    new_options: dict[str, list[str]]
+    waiting: int
+
+
 def give_feedback(
     database: Database,
     decision_id: str,
@@ -39,15 +48,16 @@ def give_feedback(
     key_name: str,
     *,
     settles: bool,
+    allows_new: bool,
 ) -> Labels:
     with _changing(database, decision_id, owner) as (connection, labels):
-        for position, option in labels.parse(given).items():
+        for position, option in labels.parse(connection, given, allows_new).items():
             labels.give_feedback(connection, position, option, key_name, settles=settles)
         queue.set_waiting(connection, labels.record, bool(labels.waiting()))
     return labels
 
 
-def give_teachers_label(database: Database, audit: teacher_queue.Audit, option: int, teacher: str) -> None:
+def give_teachers_label(database: Database, audit: teacher_queue.Audit, option: Picked, teacher: str) -> None:
     with _changing(database, audit.record.id, None) as (connection, labels):
         labels.teach(connection, audit.position, option, teacher)
         teacher_queue.remove(connection, audit)
@@ -69,22 +79,29 @@ def erase(database: Database, decision_id: str, access: Access) -> None:
     database.overwrite_erased()
 
 
-def next_item(database: Database, session: Session) -> tuple[Labels | None, int]:
-    """Leases it. Also says how many items wait."""
+def next_item(database: Database, session: Session) -> NextItem:
+    """Leases it."""
     with database.writing() as connection:
         decision_id = queue.lease_next(connection, session.access, session.id)
         record = store.find(connection, decision_id, None) if decision_id else None
         item = Labels.read(connection, _as_reviewers_see(connection, record)) if record else None
     with database.reading() as connection:
-        return item, queue.count_waiting(connection, session.access)
+        offered = new_options_of(connection, item.record.questions.keys, session.access.owner) if item else {}
+        return NextItem(item, offered, queue.count_waiting(connection, session.access))
 
 
 def label(
-    database: Database, session: Session, decision_id: str, given: Mapping[str, Label], *, overwrite: bool
+    database: Database,
+    session: Session,
+    decision_id: str,
+    given: Mapping[str, Label],
+    *,
+    overwrite: bool,
+    allows_new: bool,
 ) -> None:
     with _reviewing(database, session, decision_id) as (connection, labels):
         record = _as_reviewers_see(connection, labels.record)
-        options = labels.parse(given, record.questions.ids)
+        options = labels.parse(connection, given, allows_new, record.questions.ids)
         others = {at: one for at, one in _by_others(labels, session).items() if at in options}
         outranked = not session.access.draws and any(
             one.labeller != session.key_name for one in others.values()
@@ -155,7 +172,7 @@ def _by_others(labels: Labels, session: Session) -> dict[int, Given]:
 def _labelled(record: Record, others: Mapping[int, Given]) -> HttpError:
     items = record.questions.items
     who = " and ".join(sorted({given.labeller or "Another reviewer" for given in others.values()}))
-    chosen = {items[at].key: label_of(items[at].question, given.option) for at, given in others.items()}
+    chosen = {items[at].key: label_of(items[at].question, *given.label) for at, given in others.items()}
     what = ", ".join(
         f"{name}: {str(one).lower() if isinstance(one, bool) else one}" for name, one in chosen.items()
     )

@@ -55,6 +55,14 @@ labels = Table(
     Column("labeller", Text, nullable=False),
     Column("session", Text),
     Column("time", Double, nullable=False),
+    # These two are JSON. The positions of its tags, in place of `option`.
+    Column("tags", Text),
+    # Names that the question lacked. Their positions follow those of its own options.
+    Column("new_options", Text),
+)
+_is_new = labels.c.new_options.is_not(None)
+new_options_index = Index(
+    "ix_labels_new_options", labels.c.time, sqlite_where=_is_new, postgresql_where=_is_new
 )
 
 review_queue = Table(
@@ -77,6 +85,7 @@ audits = Table(
     "audits",
     metadata,
     Column("sequence", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    # For a bound on one option, a slash and that bound's number follow.
     Column("guarantee", _Id, nullable=False),
     Column("decision_id", _Id, nullable=False),
     Column("owner", Text, nullable=False),
@@ -95,6 +104,8 @@ alarms = Table(
     Column("since", Double),
     Column("audits", Integer),
     Column("errors", Integer),
+    # Which bound broke, such as the recall of an option.
+    Column("bound", Text),
 )
 
 teacher_queue = Table(
@@ -127,6 +138,8 @@ fits = Table(
     Column("provenance", Text, nullable=False),
     # When it was last loaded.
     Column("time", Double, nullable=False),
+    # As JSON: former names of its options, each with its name now.
+    Column("renamed", Text),
 )
 
 answer_counts = Table(
@@ -140,7 +153,7 @@ answer_counts = Table(
     Column("question", _Id, primary_key=True),
     # Empty for none.
     Column("guarantee", _Id, primary_key=True),
-    # In canonical order. It is -1 for answers that have no record.
+    # In canonical order. It is -1 for answers that have no record, and -2 for whole sets of tags.
     Column("option", Integer, primary_key=True),
     # One that holds the question's wording.
     Column("question_set", _Id, nullable=False),

@@ -1,8 +1,8 @@
 """Option order: one canonical listing, and averaging over several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from gateway.core.decision import Estimate, PromptContext, Question, Task
+from gateway.core.decision import Estimate, Picked, PromptContext, Question, Task
 from gateway.core.flow import Ask, Flow, gather
 from gateway.core.scoring import mean_distribution, mean_mass
 
@@ -11,9 +11,9 @@ Order = tuple[int, ...]
 
 
 def canonical_order(question: Question) -> Order:
-    """A Choice is listed by name, so the caller's order can't matter. Other kinds have a meaningful order."""
+    """A Choice and tags are listed by name, so the caller's order can't matter. The others' order has a meaning."""
     indices = range(len(question.options))
-    if question.kind != "choice":
+    if question.kind not in ("choice", "tags"):
         return tuple(indices)
     keys = [(option.name, option.description or "", option.structured) for option in question.options]
     return tuple(sorted(indices, key=keys.__getitem__))
@@ -21,6 +21,10 @@ def canonical_order(question: Question) -> Order:
 
 def reorder(question: Question, order: Order) -> Question:
     return Question(question.kind, question.instructions, tuple([question.options[index] for index in order]))
+
+
+def reindexed(picked: Picked, index_of: Callable[[int], int]) -> Picked:
+    return index_of(picked) if isinstance(picked, int) else frozenset(map(index_of, picked))
 
 
 def restore(values: Sequence[float], order: Order) -> tuple[float, ...]:

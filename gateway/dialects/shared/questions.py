@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Combine, Item, Option, Question
+from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Combine, Item, Kind, Option, Question
 from gateway.core.errors import InvalidRequestError, Location, shorten
-from gateway.dialects.shared.wire import Content, OptionalContent, Wire, optional_text, text_of
+from gateway.dialects.shared.wire import Content, OptionalContent, Wire, optional_text, text_of, validate
 
 ChoiceCriteria = Annotated[
     dict[str, OptionalContent],
@@ -23,7 +23,7 @@ ScoreCriteria = Annotated[
 WindowsCombined = Annotated[
     Combine | None,
     Field(
-        description="How the answers in several windows become one. A noul's default is `max`, others' `mean`."
+        description="How the answers in several windows become one. By default `max` for a noul or tags, else `mean`."
     ),
 ]
 
@@ -88,14 +88,29 @@ class ScoreQuestion(_Asked):
     criteria: ScoreCriteria
 
 
-WireQuestion = Annotated[ChoiceQuestion | NoulQuestion | ScoreQuestion, Field(discriminator="type")]
+class TagsQuestion(_Asked):
+    """Picks any number of the tags. It is an extension, which other System One servers lack."""
+
+    type: Literal["tags"]
+    criteria: ChoiceCriteria
 
 
-def question_of(kind: str, instructions: Any, criteria: Any, at: Location) -> Question:
+WireQuestion = Annotated[
+    ChoiceQuestion | NoulQuestion | ScoreQuestion | TagsQuestion, Field(discriminator="type")
+]
+_BY_KIND: Mapping[str, type[Any]] = {
+    "choice": ChoiceQuestion,
+    "noul": NoulQuestion,
+    "score": ScoreQuestion,
+    "tags": TagsQuestion,
+}
+
+
+def question_of(kind: Kind, instructions: Any, criteria: Any, at: Location) -> Question:
     asked = optional_text(instructions)
-    if kind == "choice":
+    if kind in ("choice", "tags"):
         return Question(
-            "choice", asked, tuple([Option(name, optional_text(text)) for name, text in criteria.items()])
+            kind, asked, tuple([Option(name, optional_text(text)) for name, text in criteria.items()])
         )
     if kind == "score":
         levels = [Option(text_of(level), None, isinstance(level, dict | list)) for level in criteria]
@@ -107,6 +122,16 @@ def question_of(kind: str, instructions: Any, criteria: Any, at: Location) -> Qu
             "a noul needs instructions, or a description in criteria.true or criteria.false.",
         )
     return Question("noul", asked, (Option("yes", yes), Option("no", no)))
+
+
+def parse_question(name: str, wire: Any) -> Question:
+    """One that stands by itself, as in a file."""
+    at = ("questions", name)
+    kind = wire.get("type") if isinstance(wire, dict) else None
+    if not isinstance(kind, str) or kind not in _BY_KIND:
+        raise InvalidRequestError(at, "a labelled question needs the `type` choice, noul, score or tags.")
+    parsed: WireQuestion = validate(_BY_KIND[kind], wire, at)
+    return question_of(parsed.type, parsed.instructions, parsed.criteria, at)
 
 
 def items_of(questions: Mapping[str, WireQuestion], ask: list[str] | None = None) -> tuple[Item, ...]:

@@ -7,6 +7,8 @@ from gateway.core.errors import InvalidRequestError, shorten
 
 # By id. None for an id that different questions share.
 ProfileQuestions = Mapping[str, Mapping[str, Any] | None]
+# By id: former names of options, each with its name now.
+Renamed = Mapping[str, Mapping[str, str]]
 
 _BESIDE_USE = ("use", "depends_on", "ask_if", "alone", "combine")
 REFERENCE_SCHEMA = {
@@ -21,18 +23,36 @@ def is_reference(question: Any) -> bool:
     return isinstance(question, dict) and "use" in question and "type" not in question
 
 
-def expand(questions: Any, known: ProfileQuestions) -> Any:
+def expand(questions: Any, known: ProfileQuestions, renamed: Renamed) -> Any:
     if not isinstance(questions, dict) or not any(map(is_reference, questions.values())):
         return questions
-    return {key: _expand(key, one, known) if is_reference(one) else one for key, one in questions.items()}
+    expanded = {key: _expand(key, one, known) if is_reference(one) else one for key, one in questions.items()}
+    former = {
+        key: renamed[one["use"]]
+        for key, one in questions.items()
+        if is_reference(one) and one["use"] in renamed
+    }
+    return {key: _with_current_names(one, former) for key, one in expanded.items()} if former else expanded
 
 
-def fill_in(questions: Any, known: ProfileQuestions) -> Any:
+def fill_in(questions: Any, known: ProfileQuestions, renamed: Renamed) -> Any:
     """With no questions given, all those of the profiles. None if they have none either."""
     return (
-        expand({name: {"use": name} for name in known} if questions is None else questions, known)
+        expand({name: {"use": name} for name in known} if questions is None else questions, known, renamed)
         or questions
     )
+
+
+def _with_current_names(question: Any, former: Renamed) -> Any:
+    """A caller's `ask_if` goes on working after a rename. What is malformed is left for the parser."""
+    if not (isinstance(question, dict) and isinstance(conditions := question.get("ask_if"), dict)):
+        return question
+    current = {
+        key: [former[key].get(name, name) if isinstance(name, str) else name for name in names]
+        for key, names in conditions.items()
+        if key in former and isinstance(names, list)
+    }
+    return question | {"ask_if": conditions | current}
 
 
 def _expand(key: str, reference: dict[str, Any], known: ProfileQuestions) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Outcome
 from gateway.dialects.shared.media import Attachment
-from gateway.dialects.shared.references import ProfileQuestions
+from gateway.dialects.shared.references import ProfileQuestions, Renamed
 
 Json = dict[str, Any]
 
@@ -21,6 +21,7 @@ class RawRequest:
     # The files of a multipart body.
     attachments: tuple[Attachment, ...] = ()
     profile_questions: ProfileQuestions = field(default_factory=dict)
+    renamed: Renamed = field(default_factory=dict)
 
     @property
     def compat(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gateway.config.aliases import is_alias
 from gateway.config.settings import MEBIBYTE
-from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
+from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question, likely_tags
 from gateway.core.errors import InvalidRequestError
 from gateway.core.memo import Memo
 from gateway.core.reads import Media
@@ -98,7 +98,7 @@ def parse(raw: RawRequest) -> ParsedRequest:
 
 def _read_questions(document: Json, raw: RawRequest) -> _Questions:
     """Callers send the same questions about many states, so those are checked only once."""
-    given = expand(document.get("questions"), raw.profile_questions)
+    given = expand(document.get("questions"), raw.profile_questions, raw.renamed)
     key = marshal.dumps((given, document.get("ask")), 2)
 
     def make() -> tuple[_Questions, int]:
@@ -186,6 +186,13 @@ def _answer(question: Question, criteria: Any, estimate: Estimate, compat: bool)
             "type": "choice",
             "choice": question.options[estimate.best].name,
             "confidence": max(probabilities) if compat else choice_confidence(estimate),
+            "probabilities": dict(zip(criteria, probabilities, strict=True)),
+        }
+    elif question.kind == "tags":
+        answer = {
+            "type": "tags",
+            "tags": [question.options[tag].name for tag in sorted(likely_tags(probabilities))],
+            "confidence": estimate.top_probability,
             "probabilities": dict(zip(criteria, probabilities, strict=True)),
         }
     else:

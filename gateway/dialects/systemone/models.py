@@ -86,6 +86,13 @@ class ScoreAnswer(Flagged):
     legend: dict[str, str | dict[str, Any] | list[Any]]
 
 
+class TagsAnswer(Flagged):
+    type: Literal["tags"]
+    tags: list[str] = Field(description="Those that are more likely than not, in the order of the question.")
+    confidence: Probability = Field(description="The probability that this set is exactly right.")
+    probabilities: dict[str, Probability] = Field(description="Each tag's own. They needn't add up to 1.")
+
+
 class Usage(Wire):
     input_tokens: int = Field(description="The prompt tokens of every read, whether cached or not.")
     output_tokens: int
@@ -93,7 +100,9 @@ class Usage(Wire):
 
 class SystemOneResponse(DecisionReply):
     model: str
-    answers: dict[str, Annotated[ChoiceAnswer | NoulAnswer | ScoreAnswer, Field(discriminator="type")]]
+    answers: dict[
+        str, Annotated[ChoiceAnswer | NoulAnswer | ScoreAnswer | TagsAnswer, Field(discriminator="type")]
+    ]
     usage: Usage
     x_skipped: list[str] | None = Field(None, description="Questions whose `ask_if` did not hold.")
     x_diagnostics: Diagnostics | None = None

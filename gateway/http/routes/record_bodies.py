@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from gateway.core.decision import Kind
+from gateway.core.decision import MAX_OPTIONS, Kind
+from gateway.dialects.shared.bounds import OptionBound
 from gateway.dialects.shared.questions import WireQuestion
 from gateway.dialects.shared.wire import OptionalContent, Wire
 from gateway.dialects.systemone.models import Probability
@@ -14,11 +15,18 @@ from gateway.dialects.systemone.models import Probability
 def _plain_labels(given: Any) -> Any:
     """One clear error, where a union would give one for each of its types and each label."""
     labels = given.values() if isinstance(given, dict) else ()
-    if any(isinstance(label, dict | list | float) for label in labels):
+    if not all(map(_is_plain, labels)):
         raise PydanticCustomError(
-            "label", "a label is an option's name, true or false, or a level's position"
+            "label",
+            f"a label is an option's name, true or false, a level's position, or a list of at most {MAX_OPTIONS} tags",
         )
     return given
+
+
+def _is_plain(label: Any) -> bool:
+    if isinstance(label, list):
+        return len(label) <= MAX_OPTIONS and all(isinstance(tag, str) for tag in label)
+    return not isinstance(label, dict | float)
 
 
 def _no_null(given: Any) -> Any:
@@ -28,8 +36,14 @@ def _no_null(given: Any) -> Any:
 
 
 Label = Annotated[
-    str | bool | int,
-    Field(description="A Choice's option, a Noul's true or false, or a Score's level from 0."),
+    str | bool | int | list[str],
+    Field(
+        description="A Choice's option, a Noul's true or false, a Score's level from 0, or a list of tags."
+    ),
+]
+_NewOptions = Annotated[
+    bool | None,
+    Field(description="A label may name an option or a tag that its question lacks. The next fit adds it."),
 ]
 _Session = Annotated[
     str, Field(pattern=r"^[A-Za-z0-9_-]{8,64}$", description="From the first reply of `/v1/review/next`.")
@@ -59,6 +73,7 @@ class FeedbackRequest(_Closed):
     complaint: bool | None = Field(
         None, description="For a key in `--auditing-keys`: this label is not to settle an audit."
     )
+    new_options: _NewOptions = None
 
 
 class Labeller(Wire):
@@ -123,6 +138,7 @@ class LabelItemRequest(ItemRequest):
         None,
         description="Save them in spite of a conflict. An undo brings back the labels that they replace.",
     )
+    new_options: _NewOptions = None
 
 
 class ReviewOption(Wire):
@@ -137,6 +153,9 @@ class ReviewQuestion(Wire):
     type: Kind
     instructions: str | None
     options: list[ReviewOption]
+    new_options: list[str] = Field(
+        description="Those that others have answered with, although it lacks them."
+    )
     suggestion: Label | None
     reason: str | None
 
@@ -166,9 +185,19 @@ class Alarm(Wire):
     since: _Time | None = Field(description="When the run of audits that raised it began.")
     audits: int | None = Field(description="In that run.")
     errors: int | None
+    bound: str | None = Field(
+        description="The one that broke: `error`, or the recall or precision of an option."
+    )
     next_steps: list[str] = Field(
         description="The commands that end it. Where there are several keys, only a reviewer's is shown them."
     )
+
+
+class AuditedBound(OptionBound):
+    rows: int = Field(description="For recall the draws that have the option, and for precision such audits.")
+    missed: int
+    value: Probability | None
+    interval: list[Probability] | None = Field(description="Its low and high end, at 95%.")
 
 
 class QuestionQuality(Wire):
@@ -188,6 +217,7 @@ class QuestionQuality(Wire):
     audit_errors: int
     audited_error: Probability | None
     audited_error_interval: list[Probability] | None = Field(description="Its low and high end, at 95%.")
+    option_bounds: list[AuditedBound]
     mix: dict[str, Probability] | None = Field(description="Each option's share of the answers.")
     mix_at_fit: dict[str, Probability] | None
     mix_shift: float | None = Field(description="The total variation distance between the two, from 0 to 1.")

@@ -50,7 +50,11 @@ async def delete_record(request: Request) -> Response:
 async def give_feedback(request: Request) -> Response:
     """Label a decision"""
     records, key, body = await _with_body(request, bodies.FeedbackRequest)
-    return _private(await records.give_feedback(key, body.decision_id, body.labels, bool(body.complaint)))
+    return _private(
+        await records.give_feedback(
+            key, body.decision_id, body.labels, bool(body.complaint), bool(body.new_options)
+        )
+    )
 
 
 @router.post("/v1/review/next", **operation(bodies.ReviewResponse, bodies.NextItemRequest, {}))
@@ -68,7 +72,11 @@ async def label_review_item(request: Request) -> Response:
     """Label an item, and lease the next"""
     records, key, body = await _with_body(request, bodies.LabelItemRequest)
     overwrite = bool(body.overwrite)
-    return _private(await records.label_item(key, body.session, body.decision_id, body.labels, overwrite))
+    return _private(
+        await records.label_item(
+            key, body.session, body.decision_id, body.labels, overwrite, bool(body.new_options)
+        )
+    )
 
 
 @router.post("/v1/review/skip", **operation(bodies.ReviewResponse, bodies.ItemRequest, _ITEM))

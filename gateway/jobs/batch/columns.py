@@ -9,7 +9,7 @@ from gateway.jobs.replies import CheckedReply
 from gateway.strict_json import encode
 
 ERROR_COLUMNS = ("error", "error_kind")
-_KINDS = ("noul", "choice", "score")
+_KINDS = ("noul", "choice", "score", "tags")
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class AnswerColumn(NamedTuple):
     def options(self) -> list[str]:
         """The keys of its probabilities, if they are known before the server answers."""
         kind, criteria = self.question.get("type"), self.question.get("criteria")
-        if kind not in ("choice", "score") or not isinstance(criteria, dict | list):
+        if kind not in ("choice", "score", "tags") or not isinstance(criteria, dict | list):
             return []
-        return list(dict.fromkeys(map(str, criteria if kind == "choice" else range(len(criteria)))))
+        return list(dict.fromkeys(map(str, range(len(criteria)) if kind == "score" else criteria)))
 
     def cell(self, answer: dict[str, Any] | None) -> Any:
         if answer is None:

@@ -5,7 +5,9 @@ from typing import NamedTuple
 from gateway.core.errors import shorten
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import metrics
+from gateway.jobs.evaluation.breakdown import automation_by_option
 from gateway.jobs.evaluation.figures import budget, count, percent, percent_range
+from gateway.jobs.evaluation.option_figures import about_missed
 
 _ACT_ON_REVIEW = "Automate the answers with x_review false, and send the rest to a person."
 _NOT_A_THRESHOLD = "Act on x_review, not on a threshold of your own."
@@ -20,6 +22,20 @@ class Advice(NamedTuple):
 
 
 def on_automation(question: Json) -> Advice:
+    advice = _on_all_answers(question)
+    if broken := _broken_option_bounds(question):
+        return Advice(" ".join(broken), [*advice.reasons[:1], "Fit it again, on recent rows."])
+    options, any_automated = automation_by_option(question)
+    if question["type"] == "score":
+        # A flag takes a level's name without its number.
+        options = [
+            one.model_copy(update={"name": one.name.partition(": ")[2] or one.name}) for one in options
+        ]
+    missed = about_missed(options, any_automated)
+    return advice._replace(headline=f"{advice.headline} {missed}", favourable=False) if missed else advice
+
+
+def _on_all_answers(question: Json) -> Advice:
     if not (found := question["automation"]):
         return Advice("No advice on what to automate.", ["No answer has a label to be checked against."])
     if "fit" in question:
@@ -37,16 +53,27 @@ def on_automation(question: Json) -> Advice:
     return _of_a_threshold(question, found, rows)
 
 
-def broken_bound(question: Json) -> str | None:
-    """A warning, if the rows that were drawn at random show more errors than the profile was certified for."""
+def broken_bounds(question: Json) -> list[str]:
+    """Warnings, if the rows that were drawn at random show more errors than the profile was certified for."""
+    warnings = [f"Warning: {one}" for one in _broken_option_bounds(question)]
     found, bound = question["automation"], question["bound"]
     accepted = found["profile"] if bound and found and found["random"] else None
     if not (accepted and accepted["rows"] and accepted["error_interval"][0] > bound):
-        return None
-    return (
+        return warnings
+    overall = (
         f"Warning: {percent(accepted['error'])} of the automated answers to {shorten(question['id'])} are wrong, "
         f"and its profile's bound is {budget(bound)}."
     )
+    return [overall, *warnings]
+
+
+def _broken_option_bounds(question: Json) -> list[str]:
+    return [
+        f"The {one['measure']} of {shorten(one['option'], 60)!r} in {shorten(question['id'])} is {one['value']:.3f}, "
+        f"and its profile's bound is {one['least']:g}."
+        for one in question["option_bounds"]
+        if one["rows"] and one["interval"][1] < one["least"]
+    ]
 
 
 def on_comparison(question: Json, other: str) -> Advice:
@@ -121,7 +148,9 @@ def _of_a_profile(accepted: Json, max_error: float | None, rows: str) -> Advice:
 def _of_a_threshold(question: Json, found: Json, rows: str) -> Advice:
     max_error = found["max_error"]
     if suggested := found["suggested"]:
-        probability = "noul or 1 - noul" if question["type"] == "noul" else "top probability"
+        probability = {"noul": "noul or 1 - noul", "tags": "confidence"}.get(
+            question["type"], "top probability"
+        )
         headline = (
             f"To keep errors under {budget(max_error)}, automate the answers whose {probability} is "
             f"{suggested['threshold']} or more."

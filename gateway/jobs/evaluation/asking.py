@@ -21,7 +21,7 @@ _HOPELESS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Answered:
+class Reply:
     model: str
     answers: dict[str, dict[str, Any]]
     tokens: float | None
@@ -34,7 +34,7 @@ class Failed:
     message: str
 
 
-Result = Answered | Failed
+Result = Reply | Failed
 
 
 class ExampleAsker:
@@ -97,7 +97,7 @@ class ExampleAsker:
             if self._cache and known and (entry := await self._cache.get(known, body, ask_again)):
                 self._answered = True
                 self.ignored.update(dict.fromkeys(entry.get("ignored", ())))
-                return Answered(entry["model"], entry["answers"], entry["tokens"], None)
+                return Reply(entry["model"], entry["answers"], entry["tokens"], None)
             with tallied() as tally:
                 reply = await self._client.ask(body)
         except (RejectedError, ServerFailedError) as error:
@@ -119,7 +119,7 @@ class ExampleAsker:
                 "ignored": reply.ignored,
             }
             self._cache.put(self.identities[asked] or reply.model, body, entry)
-        return Answered(reply.model, reply.answers, tokens, None if tally.hits else reply.seconds)
+        return Reply(reply.model, reply.answers, tokens, None if tally.hits else reply.seconds)
 
 
 def asked_model(body: Mapping[str, Any]) -> str:

@@ -5,18 +5,52 @@ from collections import Counter, defaultdict
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import metrics
 from gateway.jobs.evaluation.groups import Group
+from gateway.jobs.evaluation.option_figures import figures_by_option
+from gateway.policy.evidence import OptionFigures
+from gateway.policy.risks import Risk, Tally
 
 # An option is weak when the whole interval of its accuracy is below this, and not for a single mistake.
 WEAK_BELOW = 0.9
 
 
 def by_option(group: Group) -> list[Json]:
-    answers: dict[str, Counter[str]] = defaultdict(Counter)
-    answered: Counter[str] = Counter()
-    for label, answer in map(group.names, group.observations):
-        answers[label][answer] += 1
-        answered[answer] += 1
-    return [_option(name, answers[name], answered[name]) for name in group.options]
+    rows = list(map(group.answered, group.observations))
+    mistaken: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for label, answer, _ in rows:
+        # A tag that is left out has not been taken for another.
+        if isinstance(label, int) and isinstance(answer, int) and label != answer:
+            mistaken[label][group.options[answer]] += 1
+    overall = figures_by_option(group.options, [row._replace(automated=True) for row in rows])
+    automated = figures_by_option(group.options, list(map(group.answered, group.representative)))
+    return [
+        _option(own, mistaken[at]) | {"automation": automated[at].model_dump(exclude={"name"})}
+        for at, own in enumerate(overall)
+    ]
+
+
+def by_bound(group: Group) -> list[Json]:
+    rows = [group.answered(one) for one in group.observations if one.label.random]
+    return [bound_figures(risk, risk.tally(rows)) for risk in group.option_risks]
+
+
+def bound_figures(risk: Risk, tally: Tally) -> Json:
+    counted, missed = tally
+    return {
+        "measure": risk.measure,
+        "option": risk.name,
+        "least": risk.least,
+        "rows": counted,
+        "missed": missed,
+        "value": 1 - missed / counted if counted else None,
+        "interval": metrics.wilson_interval(counted - missed, counted) if counted else None,
+    }
+
+
+def automation_by_option(question: Json) -> tuple[list[OptionFigures], bool]:
+    """Also whether any answer was automated."""
+    by_profile = question["automation"] and question["automation"]["profile"]
+    options = [OptionFigures(name=option["name"], **option["automation"]) for option in question["options"]]
+    return options, bool(by_profile and by_profile["rows"])
 
 
 def weak_options(question: Json) -> list[Json]:
@@ -47,15 +81,13 @@ def accuracy_of(right: int, rows: int) -> Json:
     }
 
 
-def _option(name: str, answers: Counter[str], answered: int) -> Json:
-    rows, right = answers.total(), answers[name]
+def _option(option: OptionFigures, mistaken_for: Counter[str]) -> Json:
+    rows, right = option.rows, option.right
     return {
-        "name": name,
+        "name": option.name,
         **accuracy_of(right, rows),
-        "answered": answered,
-        "precision": right / answered if answered else None,
-        "mistaken_for": [
-            {"name": other, "rows": count} for other, count in answers.most_common() if other != name
-        ],
+        "answered": option.answered,
+        "precision": right / option.answered if option.answered else None,
+        "mistaken_for": [{"name": other, "rows": count} for other, count in mistaken_for.most_common()],
         "weak": rows - right > 1 and metrics.wilson_interval(right, rows)[1] < WEAK_BELOW,
     }

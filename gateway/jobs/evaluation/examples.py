@@ -3,29 +3,25 @@
 import json
 import os
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
-from typing import Any
+from typing import Any, get_args
 
-from gateway.core.decision import Question
-from gateway.core.errors import InvalidRequestError, shorten
+from gateway.core.decision import Option, Picked, Question
+from gateway.core.errors import ConfigurationError, InvalidRequestError, shorten
 from gateway.core.question_key import question_key
 from gateway.data import FileError, Row, Rows
 from gateway.data.row import listed, matching_names
-from gateway.dialects.shared.questions import ChoiceQuestion, NoulQuestion, ScoreQuestion, question_of
-from gateway.dialects.shared.wire import validate
+from gateway.dialects.shared.questions import parse_question
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.blank_states import find_blanks, refuse_all_blank
 from gateway.jobs.evaluation.labels import option_of, options_by_number, sole_label
-from gateway.jobs.evaluation.record_mark import MARK, mark_of
+from gateway.jobs.evaluation.record_mark import MARK, RecordMark, mark_of
+from gateway.jobs.evaluation.tag_cells import EmptyTags, about_empty_cells, is_empty, tags_in
 from gateway.jobs.media_columns import MediaColumns, MediaFile
 
-_WIRE: dict[str, type[ChoiceQuestion | NoulQuestion | ScoreQuestion]] = {
-    "choice": ChoiceQuestion,
-    "noul": NoulQuestion,
-    "score": ScoreQuestion,
-}
 _NOT_SENT = ("labels", "label", "id")
 # In place of an option, for a row that is asked without a label.
 NO_LABEL = -1
@@ -37,7 +33,7 @@ _ROWS_TO_MISS_A_LEVEL = 20
 Defaults = Callable[[Rows, dict[str, Any] | None], tuple[dict[str, Any] | None, Sequence[str]]]
 
 
-class InferredChoice(dict[str, Any]):
+class InferredQuestion(dict[str, Any]):
     """A question that was made of a column's values, and that nobody wrote."""
 
 
@@ -57,6 +53,13 @@ class Columns:
     # A null state is read as an empty one, and is no error.
     null_is_blank: bool = False
     media: MediaColumns = field(default_factory=MediaColumns)
+    empty_tags: EmptyTags | None = None
+    # Those that a label may have though its question lacks them, such as former ones. Called only if one might.
+    other_names: Callable[[], Sequence[str]] = tuple
+
+    def __post_init__(self) -> None:
+        if self.empty_tags not in (None, *get_args(EmptyTags)):
+            raise ConfigurationError(f"empty_tags must be one of: {', '.join(get_args(EmptyTags))}.")
 
     @property
     def keeps_all(self) -> bool:
@@ -68,11 +71,20 @@ class Label:
     question: Question
     # The question's content, as a profile knows it.
     key: str
-    option: int
+    # Its position among `names`, or those of its tags.
+    option: Picked
     # Drawn at random from the traffic, as a file's rows and audits are. Only such labels may certify anything.
     random: bool = True
     # A model gave it, and not a person.
     by_teacher: bool = False
+    # Set for some version of a profile's question.
+    profile_id: str | None = None
+    # What it has that the question lacks, until `versions.py` has added those.
+    new_options: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*(option.name for option in self.question.options), *self.new_options]
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +120,15 @@ class Labelled:
     inferred_questions: frozenset[str] = frozenset()
     # Whether a new file that quotes the rows must be for its owner alone.
     private: bool = True
+    # By a question's id: former names of its options, each with its name now.
+    renamed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @property
+    def has_other_versions(self) -> bool:
+        """Whether some label may be for another version of its question than a profile has."""
+        return any(
+            label.profile_id or label.new_options for one in self.examples for label in one.labels.values()
+        )
 
 
 def brings_questions(rows: Rows) -> bool:
@@ -143,6 +164,8 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
             found.examples.append(example)
         else:
             unlabelled += 1
+    for name, empty in reader.empty_tags.items() if columns.empty_tags is None else ():
+        reader.notes += about_empty_cells(rows.name, name, empty)
     if not found.examples:
         raise FileError(rows.name, f"no row has a {'question' if columns.keeps_all else 'label'}.")
     found.notes = [*columns.media.notes(rows), *reader.notes]
@@ -159,6 +182,8 @@ class _ExampleReader:
     def __init__(self, rows: Rows, columns: Columns) -> None:
         self.notes: list[str] = []
         self.inferred_questions: set[str] = set()
+        # For each question of tags, whether each row's cell is empty.
+        self.empty_tags: defaultdict[str, list[bool]] = defaultdict(list)
         self._columns = columns
         self._class_names = rows.reader.class_names
         # By question: see options_by_number.
@@ -193,19 +218,23 @@ class _ExampleReader:
             raise row.error(f"it has no map of `questions`. {_ROW_SHAPE}; or pass --questions.")
         request["questions"] = sent = dict(questions)
         given_labels = {} if self._columns.unlabelled else self._given_labels(row, questions)
-        if self._columns.keeps_all:
-            given_labels = dict.fromkeys(questions) | given_labels
         labels = {}
-        for name, given in given_labels.items():
+        for name in {**questions, **given_labels} if self._columns.keeps_all else given_labels:
             sent[name], question, key = self._question(row, name, questions[name])
             try:
-                # The records count levels from 0, whatever a file beside them does.
-                option = self._option(name, given, question, 0 if mark else self._columns.first_level)
+                option, new = (
+                    self._label(name, given_labels[name], question, mark)
+                    if name in given_labels
+                    else (None, ())
+                )
             except ValueError as error:
                 raise row.error(f"question {shorten(name)!r}: {error}") from None
             if option is not None or self._columns.keeps_all:
                 origin = (name in mark.random, name in mark.by_teacher) if mark else (True, False)
-                labels[name] = Label(question, key, NO_LABEL if option is None else option, *origin)
+                profile_id = name if mark and name in mark.fitted else None
+                labels[name] = Label(
+                    question, key, NO_LABEL if option is None else option, *origin, profile_id, new
+                )
         return Example(row.line, request, labels, mark.id if mark else None, files)
 
     def _request_and_files(self, row: Row) -> tuple[dict[str, Any], Sequence[MediaFile]]:
@@ -223,7 +252,33 @@ class _ExampleReader:
             file.check()
         return request, files
 
-    def _option(self, name: str, given: Any, question: Question, first_level: int | None) -> int | None:
+    def _label(
+        self, name: str, given: Any, question: Question, mark: RecordMark | None
+    ) -> tuple[Picked | None, Sequence[str]]:
+        """Also gives the names that it counts on beyond the question's. Raises ValueError."""
+        if question.kind == "tags":
+            self.empty_tags[name].append(is_empty(given, [option.name for option in question.options]))
+            if self.empty_tags[name][-1]:
+                return None if self._columns.empty_tags == "unlabelled" else frozenset(), ()
+        # The records count levels from 0, whatever a file beside them does.
+        first_level = 0 if mark else self._columns.first_level
+        try:
+            return self._option(name, given, question, first_level), ()
+        except ValueError as error:
+            if question.kind not in ("choice", "tags"):
+                raise
+            names = [option.name for option in question.options]
+            others = dict.fromkeys([*(mark.new_options if mark else ()), *self._columns.other_names()])
+            new = [other for other in others if not matching_names(other, names)]
+            wider = question._replace(options=(*question.options, *map(Option, new)))
+            try:
+                return self._option(name, given, wider, first_level), new
+            except ValueError:
+                raise error from None
+
+    def _option(self, name: str, given: Any, question: Question, first_level: int | None) -> Picked | None:
+        if question.kind == "tags":
+            return tags_in(given, [option.name for option in question.options])
         if name not in self._by_number:
             columns = matching_names(self._label_columns.get(name, ""), self._class_names)
             classes = self._class_names[columns[0]] if columns else ()
@@ -264,7 +319,10 @@ class _ExampleReader:
 
     def _given_labels(self, row: Row, questions: Mapping[str, Any]) -> dict[str, Any]:
         if self._label_columns:
-            return {name: row.get(column) for name, column in self._label_columns.items() if row.has(column)}
+            return {
+                name: row.get(column) if row.has(column) else None
+                for name, column in self._label_columns.items()
+            }
         if not row.has("labels"):
             if row.has("label") and len(questions) == 1:
                 return dict.fromkeys(questions, row.get("label"))
@@ -288,25 +346,15 @@ class _ExampleReader:
         spelling = json.dumps(wire)
         if spelling not in self._questions:
             try:
-                question = _parse_question(name, wire)
+                question = parse_question(name, wire)
             except InvalidRequestError as error:
                 if self._columns.questions:
                     raise FileError("--questions", error.message) from None
                 raise row.error(error.message) from None
             self._questions[spelling] = wire, question, question_key(question)
-            if isinstance(wire, InferredChoice):
+            if isinstance(wire, InferredQuestion):
                 self.inferred_questions.add(question_key(question))
         return self._questions[spelling]
-
-
-def _parse_question(name: str, wire: Any) -> Question:
-    at = ("questions", name)
-    kind = wire.get("type") if isinstance(wire, dict) else None
-    if not isinstance(kind, str) or kind not in _WIRE:
-        raise InvalidRequestError(at, "a labelled question needs the `type` choice, noul or score.")
-    parsed = validate(_WIRE[kind], wire, at)
-    assert isinstance(parsed, ChoiceQuestion | NoulQuestion | ScoreQuestion)
-    return question_of(kind, parsed.instructions, parsed.criteria, at)
 
 
 def _with_blank_for_null(row: Row, column: str) -> Row:
@@ -364,7 +412,12 @@ def _doubts_about_levels(examples: Sequence[Example]) -> list[str]:
     levels: dict[str, list[int]] = {}
     for example in examples:
         for name, label in example.labels.items():
-            if label.question.kind == "score" and label.option != NO_LABEL and not example.record:
+            if (
+                label.question.kind == "score"
+                and isinstance(label.option, int)
+                and label.option != NO_LABEL
+                and not example.record
+            ):
                 levels.setdefault(name, []).append(label.option)
     return [
         f"No row has the lowest level of {shorten(name)!r}. If its labels count from 1, pass --first-level 1."

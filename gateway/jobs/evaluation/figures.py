@@ -90,6 +90,10 @@ def figures_of(question: Json) -> list[Figure]:
         Figure("accuracy", f"{question['accuracy']:.3f}", _interval(question["accuracy_interval"])),
         Figure("macro F1", f"{question['macro_f1']:.3f}", f"over {covered} {count(len(options), 'option')}"),
     ]
+    if question["micro_f1"] is not None:
+        found.append(
+            Figure("micro F1", f"{question['micro_f1']:.3f}", "over every tag; accuracy is of whole sets")
+        )
     found += [
         Figure(name, f"{question[key]:.3f}", remark) for key, (name, remark) in _LOWER_IS_BETTER.items()
     ]
@@ -103,6 +107,10 @@ def figures_of(question: Json) -> list[Figure]:
             found.append(Figure("error if automated", f"{automated['error']:.3f}", remark))
     if question["bound"]:
         found.append(Figure("the profile's bound", f"{question['bound']:.3f}", "on that error"))
+    for bound in question["option_bounds"]:
+        measured = f"; {_interval(bound['interval'])}" if bound["rows"] else ""
+        remark = f"of {shorten(bound['option'], 40)}, certified for {bound['least']:g}{measured}"
+        found.append(Figure(bound["measure"], f"{bound['value']:.3f}" if bound["rows"] else "-", remark))
     return found
 
 

@@ -1,15 +1,20 @@
 """Sorts the answers into the questions that are reported."""
 
+import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gateway.core.decision import Kind, Question
-from gateway.jobs.evaluation.asking import Answered, Failed, Result
-from gateway.jobs.evaluation.examples import NO_LABEL, Example, Label
+from gateway.core.decision import Kind, Picked, Question, options_in
+from gateway.core.layers.orders import reindexed
+from gateway.data.row import matching_names
+from gateway.jobs.evaluation.asking import Failed, Reply, Result
+from gateway.jobs.evaluation.examples import NO_LABEL, Example, Label, Labelled
+from gateway.jobs.evaluation.labels import current_name
 from gateway.jobs.evaluation.metrics import Prediction
+from gateway.policy.risks import Answered, Risk
 
 # A wording with fewer rows is pooled with the others under its id, as in a file with a new question a row.
 _ROWS_FOR_OWN_GROUP = 10
@@ -24,7 +29,7 @@ class Observation:
     # The cascade's stage or, without one, what the answer rests on.
     stage: str | None = None
     # None for an answer that no request was made for.
-    reply: Answered | None = None
+    reply: Reply | None = None
 
 
 class Outcome(NamedTuple):
@@ -42,6 +47,8 @@ class Group:
     outcomes: list[Outcome] = field(default_factory=list)
     # The error that its profile was certified for.
     bound: float | None = None
+    # Its profile's other bounds, each with a position in `options`.
+    option_risks: Sequence[Risk] = ()
 
     @cached_property
     def labelled(self) -> list[Outcome]:
@@ -65,21 +72,32 @@ class Group:
     def options(self) -> list[str]:
         return list(dict.fromkeys(name for names in self._names.values() for name in names))
 
-    def name_of(self, label: Label, option: int) -> str:
-        return self._names[label.key][option]
+    def name_of(self, label: Label, picked: Picked) -> str:
+        names = [self._names[label.key][option] for option in sorted(options_in(picked))]
+        return "; ".join(names) if names else "(no tags)"
+
+    def answered(self, seen: Observation) -> Answered:
+        """With positions in `options`."""
+        position = self._positions[seen.label.key].__getitem__
+        label, answer = (reindexed(one, position) for one in (seen.label.option, seen.prediction.picked))
+        return Answered(label, answer, seen.review is False)
 
     def names(self, seen: Observation) -> tuple[str, str]:
         """Of the label, and of the answer."""
         return self.name_of(seen.label, seen.label.option), self.name_of(seen.label, seen.prediction.picked)
 
     @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = {name: position for position, name in enumerate(self.options)}
+        return {key: [positions[name] for name in names] for key, names in self._names.items()}
+
+    @cached_property
     def _names(self) -> dict[str, list[str]]:
         return {key: _option_names(question, self.first_level) for key, question in self.wordings.items()}
 
 
-def group_answers(
-    examples: Sequence[Example], results: Sequence[Result], first_level: int | None = None
-) -> list[Group]:
+def group_answers(labelled: Labelled, results: Sequence[Result]) -> list[Group]:
+    examples, first_level = labelled.examples, labelled.first_level
     rows = Counter((name, label.key) for example in examples for name, label in example.labels.items())
     groups: dict[tuple[str, str], Group] = {}
     for example, result in zip(examples, results, strict=True):
@@ -87,7 +105,8 @@ def group_answers(
             kind = label.question.kind
             place = name, label.key if rows[name, label.key] >= _ROWS_FOR_OWN_GROUP else kind
             group = groups.setdefault(place, Group(name, kind, first_level))
-            seen = result if isinstance(result, Failed) else _observe(example, name, result)
+            renamed = labelled.renamed.get(label.profile_id or name, {})
+            seen = result if isinstance(result, Failed) else _observe(example, name, result, renamed)
             group.outcomes.append(Outcome(label, seen))
     return list(groups.values())
 
@@ -104,7 +123,7 @@ def _option_names(question: Question, first_level: int | None) -> list[str]:
     ]
 
 
-def _observe(example: Example, name: str, reply: Answered) -> Observation | None:
+def _observe(example: Example, name: str, reply: Reply, renamed: Mapping[str, str]) -> Observation | None:
     if (answer := reply.answers.get(name)) is None:
         return None
     label, review = example.labels[name], answer.get("x_review")
@@ -112,22 +131,31 @@ def _observe(example: Example, name: str, reply: Answered) -> Observation | None
     return Observation(
         example,
         label,
-        _prediction(answer, label),
+        _prediction(answer, label, renamed),
         review if isinstance(review, bool) else None,
         stage if isinstance(stage, str) else None,
         reply,
     )
 
 
-def _prediction(answer: Mapping[str, Any], label: Label) -> Prediction:
+def _prediction(answer: Mapping[str, Any], label: Label, renamed: Mapping[str, str]) -> Prediction:
     question = label.question
-    if question.kind == "noul":
-        return Prediction.of(_tidy([answer["noul"], 1 - answer["noul"]]), label.option)
-    given = answer["probabilities"]
-    if question.kind == "score":
-        return Prediction.of(_tidy([given[str(level)] for level in range(len(given))]), label.option)
-    names = [option.name for option in question.options]
-    return Prediction(_tidy([given[name] for name in names]), names.index(answer["choice"]), label.option)
+    if question.kind in ("noul", "score"):
+        given = answer.get("probabilities", ())
+        sides = [answer["noul"], 1 - answer["noul"]] if question.kind == "noul" else []
+        return Prediction.of(_tidy(sides or [given[str(level)] for level in range(len(given))]), label.option)
+    # The model may have been asked another version of the question, with fewer options or with former names.
+    names = {name: position for position, name in enumerate(label.names)}
+    now = {
+        name: names[matching_names(current_name(name, renamed), names)[0]] for name in answer["probabilities"]
+    }
+    merged, join = [0.0] * len(names), max if question.kind == "tags" else operator.add
+    for name, probability in answer["probabilities"].items():
+        merged[now[name]] = join(merged[now[name]], probability)
+    picked = (
+        frozenset(now[tag] for tag in answer["tags"]) if question.kind == "tags" else now[answer["choice"]]
+    )
+    return Prediction(_tidy(merged), picked, label.option)
 
 
 def _tidy(probabilities: Sequence[float]) -> list[float]:

@@ -1,7 +1,7 @@
 """A label as a file spells it, to the index of its option."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gateway.core.decision import NO, YES, Question
@@ -29,9 +29,19 @@ def sole_label(label: Any) -> Any:
         return label
     if len(different := {text_of(one): one for one in label if one is not None}) > 1:
         raise ValueError(
-            f"the row has several labels ({listed(different)}), and a question takes one. Keep one."
+            f"the row has several labels ({listed(different)}), and a question takes one. Keep one, or learn "
+            "them as tags, with fit --tags."
         )
     return next(iter(different.values()), None)
+
+
+def without_id(name: str, question: str) -> str:
+    """A flag may put a question's id and a colon before an option's name."""
+    return name.removeprefix(f"{question}:")
+
+
+def current_name(name: str, renamed: Mapping[str, str]) -> str:
+    return next((renamed[old] for old in matching_names(name, renamed)), name)
 
 
 def options_by_number(classes: Sequence[str], question: Question, first_level: int | None) -> dict[str, int]:

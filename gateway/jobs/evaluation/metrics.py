@@ -8,6 +8,8 @@ from itertools import groupby
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
+from gateway.core.decision import Picked, likely_tags, options_in, probability_of
+
 CALIBRATION_BINS = 5
 # A server that rounds can give the right answer a probability of zero.
 _LEAST_PROBABILITY = 1e-15
@@ -18,12 +20,15 @@ _Z = NormalDist().inv_cdf(0.975)
 
 class Prediction(NamedTuple):
     probabilities: Sequence[float]
-    picked: int
-    label: int
+    picked: Picked
+    label: Picked
 
     @classmethod
-    def of(cls, probabilities: Sequence[float], label: int) -> "Prediction":
-        return cls(probabilities, probabilities.index(max(probabilities)), label)
+    def of(cls, probabilities: Sequence[float], label: Picked) -> "Prediction":
+        picked = (
+            probabilities.index(max(probabilities)) if isinstance(label, int) else likely_tags(probabilities)
+        )
+        return cls(probabilities, picked, label)
 
     @property
     def right(self) -> bool:
@@ -31,11 +36,11 @@ class Prediction(NamedTuple):
 
     @property
     def confidence(self) -> float:
-        return self.probabilities[self.picked]
+        return probability_of(self.picked, self.probabilities)
 
     @property
     def loss(self) -> float:
-        return abs(math.log(max(self.probabilities[self.label], _LEAST_PROBABILITY)))
+        return abs(math.log(max(probability_of(self.label, self.probabilities), _LEAST_PROBABILITY)))
 
 
 class Bin(NamedTuple):
@@ -79,14 +84,25 @@ def paired_interval(gained: int, lost: int, count: int) -> tuple[float, float]:
     return max(-1.0, up - down - reach), min(1.0, up - down + reach)
 
 
-def macro_f1(pairs: Iterable[tuple[str, str]]) -> float:
-    """Of (label, answer) pairs, over the classes that occur as either."""
-    seen: Counter[str] = Counter()
-    agreed: Counter[str] = Counter()
+def macro_f1(pairs: Iterable[tuple[Picked, Picked]]) -> float:
+    """Of (label, answer) pairs, over the options that occur as either."""
+    seen, agreed = _overlaps(pairs)
+    return fmean(2 * agreed[option] / count for option, count in seen.items()) if seen else 1.0
+
+
+def micro_f1(predictions: Sequence[Prediction]) -> float:
+    """Over every tag of every row."""
+    seen, agreed = _overlaps((one.label, one.picked) for one in predictions)
+    return 2 * agreed.total() / seen.total() if seen else 1.0
+
+
+def _overlaps(pairs: Iterable[tuple[Picked, Picked]]) -> tuple[Counter[int], Counter[int]]:
+    seen: Counter[int] = Counter()
+    agreed: Counter[int] = Counter()
     for label, answer in pairs:
-        seen.update((label, answer))
-        agreed[label] += label == answer
-    return fmean(2 * agreed[name] / count for name, count in seen.items())
+        seen.update([*options_in(label), *options_in(answer)])
+        agreed.update(options_in(label) & options_in(answer))
+    return seen, agreed
 
 
 def log_loss(predictions: Sequence[Prediction]) -> float:
@@ -94,17 +110,19 @@ def log_loss(predictions: Sequence[Prediction]) -> float:
 
 
 def brier_score(predictions: Sequence[Prediction]) -> float:
-    """Summed over the options, so from 0 to 2."""
+    """Summed over the options, so from 0 to 2 unless they are tags."""
     return fmean(
-        math.fsum((p - (index == prediction.label)) ** 2 for index, p in enumerate(prediction.probabilities))
+        math.fsum((p - (index in label)) ** 2 for index, p in enumerate(prediction.probabilities))
         for prediction in predictions
+        for label in [options_in(prediction.label)]
     )
 
 
 def mean_level_error(predictions: Sequence[Prediction]) -> float:
     return fmean(
-        abs(math.fsum(level * p for level, p in enumerate(prediction.probabilities)) - prediction.label)
+        abs(math.fsum(level * p for level, p in enumerate(prediction.probabilities)) - label)
         for prediction in predictions
+        for label in options_in(prediction.label)
     )
 
 

@@ -1,5 +1,6 @@
 """What a row that was exported from the records says of where its labels came from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gateway.data import Row
@@ -14,6 +15,10 @@ class RecordMark(NamedTuple):
     # The questions whose labels were drawn at random.
     random: frozenset[str]
     by_teacher: frozenset[str]
+    # Those that a profile had, under the same id.
+    fitted: frozenset[str]
+    # What their labels have that the questions lacked.
+    new_options: Sequence[str]
 
 
 def mark_of(row: Row) -> RecordMark | None:
@@ -22,7 +27,9 @@ def mark_of(row: Row) -> RecordMark | None:
         case {"version": version, "id": str(decision), "random": dict(random), **others} if (
             version == _VERSION
         ):
-            return RecordMark(decision, _true_in(random), _true_in(others.get("by_teacher")))
+            by_teacher, fitted = (_true_in(others.get(name)) for name in ("by_teacher", "fitted"))
+            new = list(map(str, names)) if isinstance(names := others.get("new_options"), list) else []
+            return RecordMark(decision, _true_in(random), by_teacher, fitted, new)
         case {"version": int(version), "random": _} if version > _VERSION:
             raise row.error(
                 f"a later release exported it (`{MARK}` has version {version}). Upgrade to read it."

@@ -27,6 +27,7 @@ class QuestionEvaluation(_Figures):
     accuracy: float | None
     accuracy_interval: Interval | None
     macro_f1: float | None
+    micro_f1: float | None = Field(description="For tags.")
     log_loss: float | None
     calibration_error: float | None
     automated: Automated | None = Field(description="Null without a profile.")

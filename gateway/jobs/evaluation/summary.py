@@ -7,10 +7,10 @@ from typing import Any
 
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import metrics
-from gateway.jobs.evaluation.advice import broken_bound
-from gateway.jobs.evaluation.asking import Answered, Failed, Result
+from gateway.jobs.evaluation.advice import broken_bounds
+from gateway.jobs.evaluation.asking import Failed, Reply, Result
 from gateway.jobs.evaluation.automation import automated, automation_of
-from gateway.jobs.evaluation.breakdown import accuracy_of, by_option, by_stage
+from gateway.jobs.evaluation.breakdown import accuracy_of, by_bound, by_option, by_stage
 from gateway.jobs.evaluation.examples import Example, Labelled
 from gateway.jobs.evaluation.groups import Group, Observation
 
@@ -25,7 +25,7 @@ def summarise(
     max_error: float | None,
     **run: Any,
 ) -> Json:
-    answered = [result for result in results if isinstance(result, Answered)]
+    answered = [result for result in results if isinstance(result, Reply)]
     questions = [summarise_group(group, max_error) for group in groups]
     return {
         "format": FORMAT,
@@ -35,7 +35,7 @@ def summarise(
         **run,
         "rows": len(results),
         "cached_rows": sum(result.seconds is None for result in answered),
-        "notes": [*labelled.notes, *filter(None, map(broken_bound, questions))],
+        "notes": [*labelled.notes, *(note for question in questions for note in broken_bounds(question))],
         "failures": failures_of(labelled, results),
         "questions": questions,
         "against": None,
@@ -44,7 +44,7 @@ def summarise(
 
 
 def models_of(results: Sequence[Result]) -> str:
-    return ", ".join(dict.fromkeys(result.model for result in results if isinstance(result, Answered)))
+    return ", ".join(dict.fromkeys(result.model for result in results if isinstance(result, Reply)))
 
 
 def failures_of(labelled: Labelled, results: Sequence[Result]) -> list[Json]:
@@ -70,7 +70,8 @@ def summarise_group(group: Group, max_error: float | None) -> Json:
     figures: dict[str, Callable[[Sequence[metrics.Prediction]], Any]] = {
         "accuracy": metrics.accuracy,
         "accuracy_interval": lambda _: metrics.wilson_interval(_right(seen), len(seen)),
-        "macro_f1": lambda _: metrics.macro_f1(map(group.names, seen)),
+        "macro_f1": lambda _: metrics.macro_f1(group.answered(one)[:2] for one in seen),
+        "micro_f1": lambda _: metrics.micro_f1(predictions) if group.kind == "tags" else None,
         "log_loss": metrics.log_loss,
         # A noul's is by convention that of its one probability.
         "brier": lambda _: metrics.brier_score(predictions) / (2 if group.kind == "noul" else 1),
@@ -92,6 +93,7 @@ def summarise_group(group: Group, max_error: float | None) -> Json:
         **{name: figure(predictions) if seen else None for name, figure in figures.items()},
         "automated": automated(seen),
         "bound": group.bound,
+        "option_bounds": by_bound(group),
         "automation": automation_of(group, max_error),
         "stages": by_stage(group),
         "options": by_option(group),
@@ -105,7 +107,7 @@ def _right(seen: Sequence[Observation]) -> int:
     return sum(one.prediction.right for one in seen)
 
 
-def _latency(replies: Sequence[Answered]) -> Json | None:
+def _latency(replies: Sequence[Reply]) -> Json | None:
     times = sorted(reply.seconds * 1000 for reply in replies if reply.seconds is not None)
     if not times:
         return None

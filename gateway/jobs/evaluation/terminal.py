@@ -8,9 +8,10 @@ from gateway.data.row import listed
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import figures
 from gateway.jobs.evaluation.advice import Advice, on_automation, on_comparison
-from gateway.jobs.evaluation.breakdown import weak_options
+from gateway.jobs.evaluation.breakdown import automation_by_option, weak_options
 from gateway.jobs.evaluation.examples import place_of
 from gateway.jobs.evaluation.figures import Figure, count
+from gateway.jobs.evaluation.option_figures import option_table
 
 _LISTED = 5
 _WIDTH = 108
@@ -38,7 +39,7 @@ def _question(question: Json, summary: Json) -> list[str]:
     ]
     if question["rows"]:
         lines += ["", *_wrapped(figures.about_sampling(question)), *_advice(on_automation(question))]
-        lines += _wrapped(_about_options(question))
+        lines += [*_wrapped(_about_options(question)), "", *option_table(*automation_by_option(question))]
     if comparison := question["comparison"]:
         lines += ["", *_advice(on_comparison(question, summary["against"]["name"]))]
         lines += _aligned(figures.differences_of(comparison))

@@ -59,6 +59,8 @@ def _answer_type(column: AnswerColumn) -> Any:
         return pa.bool_()
     if column.part == "probabilities" and column.options:
         return pa.struct([(option, pa.float64()) for option in column.options])
+    if column.part == "answer" and column.question.get("type") == "tags":
+        return pa.list_(pa.string())
     is_number = column.part == "answer" and column.question.get("type") in ("noul", "score")
     return pa.float64() if is_number or (column.part == "confidence" and column.options) else pa.string()
 

@@ -8,7 +8,7 @@ from gateway.core.errors import shorten
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import figures
 from gateway.jobs.evaluation.advice import Advice, on_automation, on_comparison
-from gateway.jobs.evaluation.breakdown import WEAK_BELOW, weak_options
+from gateway.jobs.evaluation.breakdown import WEAK_BELOW, automation_by_option, weak_options
 from gateway.jobs.evaluation.examples import place_of
 from gateway.jobs.evaluation.figures import Figure, count
 from gateway.jobs.evaluation.groups import Group
@@ -140,11 +140,10 @@ def _about_options(question: Json) -> str:
 
 
 def _weak_option(option: Json) -> str:
-    other = option["mistaken_for"][0]
-    return (
-        f"<b>{name(option['name'])}</b> is right on {option['right']:,} of {count(option['rows'], 'row')}, "
-        f"and is most often taken for {name(other['name'])}."
+    taken = "".join(
+        f", and is most often taken for {name(one['name'])}" for one in option["mistaken_for"][:1]
     )
+    return f"<b>{name(option['name'])}</b> is right on {option['right']:,} of {count(option['rows'], 'row')}{taken}."
 
 
 def _section(question: Json, group: Group, start: str) -> str:
@@ -158,13 +157,18 @@ def _section(question: Json, group: Group, start: str) -> str:
             f"correct. An option needs better examples when its whole interval is below {WEAK_BELOW:.0%}."
         )
         parts += [_thresholds(question, group), _part("Options", weak, tables.options(question))]
+        by_option, any_automated = automation_by_option(question)
+        if any_automated:
+            about = "Precision is here that of the automated answers. A missed row was automated without its option."
+            parts.append(_part("What is automated of each", about, tables.automation_by_option(by_option)))
     if question["rows"] and question["accuracy"] < 1:
         doubt = (
             "The surest first. A sure answer that differs from its label often means that the label is wrong."
         )
-        parts.append(
-            _part("Confusions", "What each label was taken for.", tables.confusions(question["options"]))
-        )
+        if question["type"] != "tags":
+            parts.append(
+                _part("Confusions", "What each label was taken for.", tables.confusions(question["options"]))
+            )
         parts.append(_part("Mistakes", doubt, rows.mistakes(group)))
     return f"<section>{''.join(parts)}</section>\n"
 

@@ -5,7 +5,9 @@ from string import ascii_uppercase
 
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation.figures import count, percent, percent_range, stage_name
+from gateway.jobs.evaluation.option_figures import cells_of, most_missed_first
 from gateway.jobs.evaluation.report.markup import folded, name, row, small, table
+from gateway.policy.evidence import OptionFigures
 
 # More options than this make a matrix that is mostly empty and too wide for a phone, so pairs are listed instead.
 _MATRIX_OPTIONS = 8
@@ -59,6 +61,11 @@ def options(question: Json) -> str:
 
     head = ["Option", "Rows", f"Right{small('95% interval')}", "Precision"]
     return _long_table(head, list(map(entry, listed)), "options")
+
+
+def automation_by_option(found: Sequence[OptionFigures]) -> str:
+    rows = [row([name(one.name), *cells_of(one)]) for one in most_missed_first(found)]
+    return _long_table(["Option", "Rows", "Automated", "Precision", "Missed"], rows, "automation")
 
 
 def confusions(found: Sequence[Json]) -> str:
