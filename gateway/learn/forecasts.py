@@ -13,7 +13,7 @@ from gateway.learn.options import Budget
 from gateway.learn.thresholds import Observed, Thresholds
 
 # Chances to pass.
-SAFE, _LIKELY = 0.995, 0.8
+_SAFE, _LIKELY = 0.995, 0.8
 _MOST_ROWS = 25_000
 # Five equally likely values of a standard normal, standing for the number of rows that a policy automates.
 _SPREAD = [NormalDist().inv_cdf(share) for share in (0.1, 0.3, 0.5, 0.7, 0.9)]
@@ -67,7 +67,7 @@ def best_start(
             )
         )
         # Among the safe ones the strictest, since the rows that planned them flatter the bold ones most.
-        if chances[-1] >= SAFE:
+        if chances[-1] >= _SAFE:
             break
     return chances.index(max(chances))
 

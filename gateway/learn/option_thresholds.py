@@ -1,11 +1,11 @@
 """Plans the policies of a question that has bounds for single options. It sees only rows that taught.
 
-One sequence has to loosen several thresholds. So each step aims at a chance of passing, lower than the step before,
-and sets each threshold as boldly as its own bound allows at that chance.
+One sequence has to loosen several thresholds, and it ends when any bound fails. So many combinations are made, each
+as bold as some chance of passing allows. The sequence has those that automate more than every safer one.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy
 from numpy.typing import NDArray
 
 from gateway.concurrency import stop_if_cancelled
-from gateway.learn.forecasts import SAFE, Forecast, forecast_of
+from gateway.learn.forecasts import Forecast, forecast_of
 from gateway.learn.options import Budget
 from gateway.learn.thresholds import Observed, Thresholds, just_below
 from gateway.learners.logits import Floats
@@ -78,21 +78,25 @@ class OptionPlanner:
     budget: Budget
 
     def plan(self) -> list[Step]:
-        steps = list(dict.fromkeys(map(self._step, _CHANCES)))
-        chances = list(map(self._chance_to_pass, steps))
-        start = next((at for at, one in enumerate(chances) if one >= SAFE), chances.index(max(chances)))
-        # One that automates no more than an earlier one could only end the test.
-        kept: dict[float, Step] = {}
-        for step in steps[start:]:
-            share = forecast_of(step.thresholds, self.samples[0].under(step.cuts)).automated
-            if share > max(kept, default=-1):
-                kept[share] = step
-        return list(kept.values())
+        chances = {step: self._chance_to_pass(step) for step in dict.fromkeys(self._combinations())}
+        shares = {
+            step: forecast_of(step.thresholds, self.samples[0].under(step.cuts)).automated for step in chances
+        }
+        kept: list[Step] = []
+        for step in sorted(chances, key=lambda step: (-chances[step], -shares[step])):
+            if not kept or shares[step] > shares[kept[-1]]:
+                kept.append(step)
+        return kept
 
-    def _step(self, chance: float) -> Step:
-        stop_if_cancelled()
-        cuts = [self._recall_cut(risk, chance) for risk in self.recalls]
-        thresholds = self._thresholds(cuts, chance)
+    def _combinations(self) -> Iterator[Step]:
+        for_recall = (tuple(self._recall_cut(risk, chance) for risk in self.recalls) for chance in _CHANCES)
+        for first in dict.fromkeys(for_recall):
+            for chance in _CHANCES[:: 3 if self.recalls else 1]:
+                stop_if_cancelled()
+                yield self._step(first, chance)
+
+    def _step(self, for_recall: Sequence[OptionThreshold], chance: float) -> Step:
+        cuts, thresholds = list(for_recall), self._thresholds(for_recall, chance)
         for risk in self.precisions:
             cuts.append(self._precision_cut(risk, thresholds, cuts, chance))
         return Step(self._thresholds(cuts, chance) if self.precisions else thresholds, tuple(cuts))
@@ -139,7 +143,7 @@ class OptionPlanner:
         chances = [self._chance_of_error(step.thresholds, [one.under(step.cuts) for one in self.samples])]
         for cut in step.cuts:
             if (risk := cut.risk) in self.recalls:
-                answers = self.recalls[risk].automated(risk, step.thresholds, [cut])
+                answers = self.recalls[risk].automated(risk, *step)
                 chances.append(self._chance_of_recall(risk, int((~answers.is_answered).sum())))
             elif cut.probability is not None:
                 automated = [sample.automated(risk, *step) for sample in self.samples]

@@ -203,7 +203,7 @@ class QuestionFit:
         for risk in self._risks("recall"):
             own = self._rows_with(risk, messages)
             expected = min(len(split.traffic), len(split.messages)) * len(own) // len(messages)
-            recalls[risk] = await planner.sample(own[:most], [risk], min(most, expected))
+            recalls[risk] = await planner.sample(own[:most], self.dataset.option_risks, min(most, expected))
         samples = [
             await planner.sample(rows, self.dataset.option_risks, len(like))
             for rows, like in zip(teaching, certifying, strict=True)

@@ -7,23 +7,24 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
 from gateway.core.decision import Estimate, Question
 from gateway.learners.examples import Examples, option_texts
-from gateway.learners.learner import FOLDS, Steps, TextEncoder, Trained, TrainingSet, Vectors
-from gateway.learners.logits import losses, probabilities_of
-from gateway.learners.ngrams import Counts, Vocabulary
+from gateway.learners.learner import FOLDS, Labels, Steps, TextEncoder, Trained, TrainingSet, Vectors
+from gateway.learners.logits import Floats, losses, probabilities_of
+from gateway.learners.tfidf import Counts, Vocabulary
 from gateway.policy.profile import StoredArray, StoredHead
 
-# scikit-learn's C. What suits the rows' noise is left to the sharpness.
-_STRENGTH = 20.0
-_SHARPNESS = numpy.geomspace(0.1, 3, 30)
-_SHIFTS = numpy.linspace(-3, 3, 25)
-_JUDGED_ROWS = 2000
+# scikit-learn's C: the first suits noisy labels, and the second clean ones.
+_STRENGTHS = (3.0, 100.0)
+_LEAST_SCALE, _MORE_SCALE = 0.5, 2.0
+_SHARPNESS = numpy.geomspace(0.1, 3, 20).tolist()
+_SHIFTS = numpy.linspace(-2, 3, 16).tolist()
+_JUDGED_ANSWERS = 50_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ class TagsHead:
         return self.examples.estimates(probabilities_of(logits, of_tags=True), vectors)
 
 
+class _Trial(NamedTuple):
+    loss: float
+    strength: float
+    sharpness: float
+    shift: float
+
+
 class Tags:
     uses_encoder = True
 
@@ -53,31 +61,30 @@ class Tags:
 
     def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
         assert encoder is not None
-        count, tags = rows.labels.shape
+        tags = len(rows.question.options)
         # With these and a text that has none, each tag has rows for it and against it in every fold.
         named, owners = zip(*option_texts(rows.question), ("", tags), strict=True)
-        texts, labels = (
-            [*rows.states, *named],
-            numpy.vstack([rows.labels, numpy.eye(tags + 1, tags, dtype=bool)[[*owners]]]),
-        )
+        texts = [*rows.states, *named]
+        flags = numpy.vstack([rows.labels, numpy.eye(tags + 1, tags, dtype=bool)[[*owners]]])
         vectors, counts = encoder.encode(texts), list(map(Counts.of, texts))
         vocabulary = Vocabulary.of(counts)
         features, folds = (
             _features(vocabulary, counts, vectors),
             numpy.append(rows.folds, [FOLDS] * len(named)),
         )
-        logits = numpy.empty((count, tags))
-        with steps((FOLDS + 1) * tags) as advance:
-            for fold in range(FOLDS):
-                weights = _weights(features[folds != fold], labels[folds != fold], advance)
-                logits[rows.folds == fold] = features[folds == fold] @ weights[:-1] + weights[-1]
-            weights = _weights(features, labels, advance)
-        judged = rows.firsts[:_JUDGED_ROWS]
-        sharpness, shift = _scaling(logits[judged], rows.labels[judged])
-        weights *= sharpness
-        weights[-1] += shift
-        probabilities = probabilities_of(logits * sharpness + shift, of_tags=True)
-        examples, out_of_fold = Examples.of(rows, vectors[:count], probabilities)
+        logits = {strength: numpy.empty((len(rows.states), tags)) for strength in _STRENGTHS}
+        judged = rows.firsts[: _JUDGED_ANSWERS // tags]
+        with steps((FOLDS * len(_STRENGTHS) + 1) * tags) as advance:
+            for fold, strength in product(range(FOLDS), _STRENGTHS):
+                weights = _weights(features[folds != fold], flags[folds != fold], strength, advance)
+                logits[strength][rows.folds == fold] = features[folds == fold] @ weights[:-1] + weights[-1]
+            best = min(
+                _scaled(strength, own[judged], rows.labels[judged]) for strength, own in logits.items()
+            )
+            weights = _weights(features, flags, best.strength, advance) * best.sharpness
+        weights[-1] += best.shift
+        probabilities = probabilities_of(logits[best.strength] * best.sharpness + best.shift, of_tags=True)
+        examples, out_of_fold = Examples.of(rows, vectors[: len(rows.states)], probabilities)
         arrays = {
             "ngrams": StoredArray.of(vocabulary.hashes, "<i4"),
             "rarities": StoredArray.of(vocabulary.rarities, "<f4"),
@@ -111,27 +118,39 @@ def _features(vocabulary: Vocabulary, counts: Sequence[Counts], vectors: Vectors
     return sparse.hstack([ngrams, vectors], "csr", numpy.float64)
 
 
-def _weights(features: Any, labels: NDArray[numpy.bool_], advance: Callable[[], None]) -> Vectors:
+def _weights(
+    features: Any, flags: NDArray[numpy.bool_], strength: float, advance: Callable[[], None]
+) -> Vectors:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
-    columns = []
-    for has_tag in labels.T:
-        regression = LogisticRegression(C=_STRENGTH, solver="liblinear", dual=True, tol=0.05, random_state=0)
+    columns, counts = [], features.getnnz(0)
+    # Every row has every dimension of the vector.
+    is_ngram = counts < features.shape[0]
+    for own in flags.T:
+        # An n-gram that the tag's rows have far more often than the others may take a larger weight.
+        with_tag = features[own].getnnz(0)
+        excess = numpy.maximum(with_tag / (own.sum() + 1) - (counts - with_tag) / (~own).sum(), 0) * is_ngram
+        scales = numpy.where(is_ngram, _LEAST_SCALE + _MORE_SCALE * excess / max(excess.max(), 1e-9), 1)
+        scaled = features.copy()
+        scaled.data *= scales[scaled.indices]
+        regression = LogisticRegression(
+            C=strength, solver="liblinear", dual=True, tol=0.1, max_iter=30, random_state=0
+        )
         with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-            regression.fit(features, has_tag)
-        columns.append(numpy.append(regression.coef_[0], regression.intercept_))
+            regression.fit(scaled, own)
+        columns.append(numpy.append(regression.coef_[0] * scales, regression.intercept_))
         advance()
     return numpy.column_stack(columns).astype(numpy.float32)
 
 
-def _scaling(logits: NDArray[Any], labels: NDArray[numpy.bool_]) -> tuple[float, float]:
-    """The sharpness and the shift that suit all the tags. Most have too few rows for their own."""
+def _scaled(strength: float, logits: Floats, labels: Labels) -> _Trial:
+    """With the sharpness and the shift that suit all the tags. Most have too few rows for their own."""
     # One doubtful row is added, or rows that are all answered rightly would make the head certain.
-    closest = numpy.unravel_index(abs(logits).argmin(), logits.shape)
+    margin = float(abs(logits).min(1).mean())
 
-    def loss(scaling: tuple[float, float]) -> float:
-        scaled = logits * scaling[0] + scaling[1]
-        return float(losses(probabilities_of(scaled, of_tags=True), labels).sum() + abs(scaled[closest]))
+    def trial(sharpness: float, shift: float) -> _Trial:
+        loss = losses(probabilities_of(logits * sharpness + shift, of_tags=True), labels).sum()
+        return _Trial(float(loss) + sharpness * margin, strength, sharpness, shift)
 
-    return min(product(_SHARPNESS.tolist(), _SHIFTS.tolist()), key=loss)
+    return min(trial(*scaling) for scaling in product(_SHARPNESS, _SHIFTS))
