@@ -39,12 +39,14 @@ def test_the_binomial_is_exact():
 
 @pytest.mark.parametrize(
     ("risk", "counted", "missed"),
-    [(Risk(0.1), 4, 2), (Risk(0.1, answer=1), 3, 2), (Risk(0.1, label=0, counts_reviewed=True), 4, 2)],
+    [(Risk(0.1), 4, 2), (Risk(0.1, "precision", 1), 3, 2), (Risk(0.1, "recall", 0), 4, 2)],
     ids=["error", "precision", "recall"],
 )
 def test_a_risk_says_which_rows_count(risk, counted, missed):
-    rows = Answered(*map(numpy.array, ([0, 0, 0, 0, 1], [0, 1, 1, 1, 1], [True, True, True, False, True])))
-    assert (risk.counted(rows).sum(), risk.missed(rows).sum()) == (counted, missed)
+    labels, answers, automated = [0, 0, 0, 0, 1], [0, 1, 1, 1, 1], [True, True, True, False, True]
+    assert risk.tally(map(Answered, labels, answers, automated)) == (counted, missed)
+    as_tags = ([frozenset([option, 7]) for option in own] for own in (labels, answers))
+    assert risk.tally(map(Answered, *as_tags, automated)) == (counted, missed)
 
 
 @pytest.mark.parametrize("models", [(), CASCADE], ids=["head", "cascade"])

@@ -37,6 +37,9 @@ class _NaiveBayes(NamedTuple):
 class _WordCounts:
     uses_encoder = False
 
+    def takes(self, rows):
+        return rows.question.kind != "tags"
+
     def fit(self, rows, encoder, steps):
         counts = numpy.zeros((FOLDS, len(rows.question.options), _BUCKETS))
         with steps(len(rows.states)) as advance:

@@ -27,7 +27,7 @@ def watch_certifying(monkeypatch):
     seen = []
 
     def watched(policies, router, samples, *rest):
-        seen.append((policies, [router.cases[row].state for row in samples[0]]))
+        seen.append((policies, [router.cases[row].state for row in samples[0].rows]))
         return certify(policies, router, samples, *rest)
 
     monkeypatch.setattr(procedure, "certify", watched)
