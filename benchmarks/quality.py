@@ -79,7 +79,7 @@ async def evaluate(gateway, examples, fields, progress):
     results = await runner.ask_all(examples[:1], fields, 1, progress.advance)
     first = meter.tokens
     results += await runner.ask_all(examples[1:], fields, CONCURRENCY, progress.advance)
-    (group,) = group_answers(examples, results)
+    (group,) = group_answers(Labelled("", examples), results)
     predictions = [seen.prediction for seen in group.observations]
     return {
         "rows": len(predictions),

@@ -42,8 +42,9 @@ def about_labels(dataset: "Dataset", options_are_inferred: bool) -> list[str]:
     if options_are_inferred:
         notes += [
             f"Warning: {shorten(name, 60)!r} is learned as an option of its own, but {why}. "
-            f"If so, correct {_places([case for case in cases if names.index(name) in options_in(case.label)])}"
-            f"{', or learn the column with --tags' if why == _JOINED and not of_tags else ''}."
+            f"If so, correct {_places([case for case in cases if names.index(name) in options_in(case.label)])}."
+            + " If a row can have several, learn the column with --tags."
+            * (why == _JOINED and not of_tags)
             for name, why in likely_mistakes(counts).items()
         ]
     return notes + _conflicts(dataset.id, cases, names)

@@ -75,7 +75,7 @@ def _alarm_of(connection: Connection, answer: Answer, stream: str, risk: Risk) -
         .where(audits.c.guarantee == stream)
         .order_by(order.desc())
     )
-    outcomes: dict[str, bool] = dict(connection.execute(latest.limit(HORIZON)).tuples().all()[::-1])
+    outcomes = {row.decision_id: row.wrong for row in connection.execute(latest.limit(HORIZON)).all()[::-1]}
     test = partial(find_breach, max_error=risk.bound, bounds=1 + len(answer.option_risks))
     if (breach := test(list(outcomes.values()))) and risk.measure == "recall":
         # Any flagged draw that still waits may be a row of the option that was not missed.

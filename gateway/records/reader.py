@@ -73,7 +73,7 @@ class RecordedRow:
                 "time": iso_time(seconds_of(self.id)),
                 "random": {name: label.random for name, label in given},
                 "by_teacher": {name: label.by_teacher for name, label in given},
-                "fitted": {name: self.answers[name].is_fitted for name in self.labels},
+                "fitted": {name: answer.is_fitted for name, answer in self.answers.items()},
                 "new_options": [one for label in self.labels.values() for one in label.new_options],
                 "labelled_by": {
                     name: {"source": label.role, "name": label.labeller} for name, label in given

@@ -63,7 +63,7 @@ def test_a_thousand_mistakes_make_a_few_errors(fields):
     assert caught.value.error_count() <= 3
 
 
-@pytest.mark.parametrize("wrong", [None, 0.5, [], {}])
+@pytest.mark.parametrize("wrong", [None, 0.5, [1], ["tag"] * 256, {}])
 def test_a_thousand_wrong_labels_make_one_error(wrong):
     with pytest.raises(ValidationError) as caught:
         LabelItemRequest.model_validate(

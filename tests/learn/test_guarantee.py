@@ -59,17 +59,36 @@ async def test_the_bound_is_seldom_broken_and_much_is_automated(kind, models):
     assert fmean(truth.cost for truth in truths) < 0.9 * COSTS["strong"]
 
 
+OPTION_RISKS = (Risk(0.08, "precision", 1, "b"), Risk(0.06, "recall", 0, "a"))
+
+
+@pytest.mark.parametrize("models", [(), CASCADE], ids=["head", "cascade"])
+async def test_bounds_on_options_hold_where_the_overall_one_alone_would_break_them(models):
+    options = {"max_error": 0.25, "option_risks": OPTION_RISKS}
+    truths = [await simulate(traffic("clean"), seed, models, 1500, 2000, **options) for seed in range(4)]
+    pairs = [zip(truth.option_risks, OPTION_RISKS, strict=True) for truth in truths]
+    assert sum(any((share or 0) > risk.bound for share, risk in own) for own in pairs) <= 1
+    assert fmean(truth.automated for truth in truths) > 0.4
+    plain = await traffic("clean").fit(sample("clean", 1500), models, max_error=0.25)
+    for risk in OPTION_RISKS:
+        counted, missed = risk.tally(plain.routed.outcomes)
+        assert missed / counted > risk.bound
+
+
 async def test_a_lower_confidence_breaks_it_at_times_and_no_more_often_than_it_says():
     options = {"methods": ["model"], "max_error": 0.08, "confidence": 0.6}
     truths = [await simulate(traffic("clean"), seed, ["fast"], 300, 3000, **options) for seed in range(25)]
     assert 0 < sum((truth.error or 0) > 0.08 for truth in truths) <= 0.4 * 25
 
 
+@pytest.mark.parametrize(
+    "risks", [(), [Risk(0.3, "precision", 1, "b"), Risk(0.3, "recall", 0, "a")]], ids=["one", "three"]
+)
 @pytest.mark.parametrize("models", [(), CASCADE], ids=["head", "cascade"])
-async def test_the_labels_of_the_certifying_rows_shape_nothing(models, monkeypatch):
-    tests, dataset = watch_certifying(monkeypatch), sample("repeated", 600)
+async def test_the_labels_of_the_certifying_rows_shape_nothing(models, risks, monkeypatch):
+    tests, dataset = watch_certifying(monkeypatch), replace(sample("repeated", 600), option_risks=risks)
     groups = group_near_copies([dataset.shape.wording(case.state) for case in dataset.cases]).tolist()
-    learning = set(split_rows(dataset.cases, groups, Budget(0.2, 0.05)).learning)
+    learning = set(split_rows(dataset.cases, groups, Budget(0.2, 0.05), risks).learning)
     cases = [
         case if row in learning or row % 50 else case._replace(label=(case.label + 1) % 3)
         for row, case in enumerate(dataset.cases)

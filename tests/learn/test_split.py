@@ -20,7 +20,7 @@ TEXTS = [row["state"] for row in topic_rows(150)]
 
 
 def groups_of(states):
-    return group_near_copies(list(map(shape_of(states, None).wording, states))).tolist()
+    return group_near_copies(list(map(shape_of(states, None, {}, []).wording, states))).tolist()
 
 
 def split_of(groups, budget=BUDGET, is_random=lambda row: True):

@@ -61,15 +61,30 @@ def test_records_of_version_1_open_whole(serve, location, tmp_path):
         assert "11 errors in 11" in sure(client)["answers"]["team"]["x_review_reason"]
 
 
-def test_an_upgrade_gives_the_tables_of_a_new_database(location):
+BACK_TO_2 = [
+    "DROP INDEX ix_labels_new_options",
+    *(
+        f"ALTER TABLE {one.replace('.', ' DROP COLUMN ')}"
+        for one in ("labels.tags", "labels.new_options", "alarms.bound", "fits.renamed")
+    ),
+]
+BACK_TO_1 = [
+    *BACK_TO_2,
+    *(f"DROP TABLE {name}" for name in ("fits", "teacher_queue", "retention")),
+    *(f"ALTER TABLE alarms DROP COLUMN {name}" for name in ("since", "audits", "errors")),
+]
+
+
+@pytest.mark.parametrize(("version", "statements"), [(1, BACK_TO_1), (2, BACK_TO_2)])
+def test_an_upgrade_gives_the_tables_of_a_new_database(serve, location, version, statements):
+    with serve() as client:
+        ok(feedback(client, sure(client), team="sales"))
     new = opened(location)
     with contextlib.closing(Database(location)) as database, database.writing() as connection:
-        for statement in (
-            *(f"DROP TABLE {name}" for name in ("fits", "teacher_queue", "retention")),
-            *(f"ALTER TABLE alarms DROP COLUMN {name}" for name in ("since", "audits", "errors")),
-            "UPDATE schema_version SET version = 1",
-        ):
+        for statement in (*statements, f"UPDATE schema_version SET version = {version}"):
             connection.exec_driver_sql(statement)
+    # A reader migrates nothing.
+    assert read_records(location).rows[0].exported()["labels"] == {"team": "sales"}
     assert opened(location) == new
 
 

@@ -23,7 +23,7 @@ def test_a_label_is_random_only_if_its_row_was_drawn_and_it_is_no_complaint(serv
     assert [row.id for row in found.rows] == [reply["x_decision_id"] for reply in replies]
     marks = [False, False, True, True, False]
     assert [row.labels for row in found.rows] == [
-        {"team": RecordedLabel(2, mark, "caller", "")} for mark in marks
+        {"team": RecordedLabel(2, (), mark, "caller", "")} for mark in marks
     ]
     assert [note.partition(".")[0] for note in found.notes] == ["Random draws that still wait for a label: 2"]
 

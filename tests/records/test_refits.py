@@ -55,7 +55,10 @@ def test_a_question_keeps_its_id_whatever_callers_call_it(client):
 
 def test_a_file_and_records_with_different_questions_of_one_name_write_nothing(client, capsys):
     audit(client, topic_rows(25, seed=1))
-    wider, before = {"team": choice(*TEAMS, "legal", instructions="Which team?")}, Path("profile").read_text()
+    wider, before = (
+        {"team": choice(*TEAMS, "legal", instructions="Who should take it?")},
+        Path("profile").read_text(),
+    )
     fit(
         write_rows(Path("wider.jsonl"), [row | {"questions": wider} for row in ROWS]),
         "--records",

@@ -52,7 +52,7 @@ def test_the_teacher_audits_in_the_background_and_takes_over_when_the_bound_brea
     teacher.stalled = False
     wait_until(lambda: report(client)["audits"] == 1)
     assert [headers["x-priority"] for headers in teacher.headers] == ["low"]
-    assert read_records(location).rows[0].labels == {"team": RecordedLabel(0, True, "teacher", "strong")}
+    assert read_records(location).rows[0].labels == {"team": RecordedLabel(0, (), True, "teacher", "strong")}
 
     # The bound is on disagreement with the teacher, whatever people say.
     ok(feedback(client, reply, team="sales"))

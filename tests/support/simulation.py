@@ -5,6 +5,7 @@ Only the encoder and the language models are made up. The split, the learner, th
 
 import functools
 import string
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy
@@ -40,6 +41,8 @@ class Truth(NamedTuple):
     error: float | None
     automated: float
     cost: float
+    # For each bound on one option, the true share that is missed. None where no row counts.
+    option_risks: tuple[float | None, ...] = ()
 
 
 class Traffic:
@@ -137,8 +140,19 @@ class Traffic:
             numpy.array, zip(*(served(self.cases[row].state) for row in rows), strict=True)
         )
         errors = 1 - self.chances[rows, answers][automated]
+
+        def true_share(risk):
+            chances, is_answered = self.chances[rows, risk.option], answers == risk.option
+            if risk.measure == "recall":
+                return float(chances[automated & ~is_answered].sum() / chances.sum())
+            counted = chances[automated & is_answered]
+            return float(1 - counted.mean()) if len(counted) else None
+
         return Truth(
-            float(errors.mean()) if len(errors) else None, float(automated.mean()), float(costs.mean())
+            float(errors.mean()) if len(errors) else None,
+            float(automated.mean()),
+            float(costs.mean()),
+            tuple(true_share(one.risk) for one in policy.option_thresholds),
         )
 
 
@@ -152,8 +166,12 @@ class _Model(NamedTuple):
         )
 
 
-async def simulate(traffic, seed, models, rows, fresh_rows, **options):
+async def simulate(traffic, seed, models, rows, fresh_rows, option_risks=(), **options):
     chance = numpy.random.default_rng(seed)
     return traffic.truth(
-        await traffic.fit(traffic.sample(chance, rows), models, **options), chance, fresh_rows
+        await traffic.fit(
+            replace(traffic.sample(chance, rows), option_risks=option_risks), models, **options
+        ),
+        chance,
+        fresh_rows,
     )

@@ -14,7 +14,7 @@ WORDS = {
 }
 TEAMS = tuple(WORDS)
 TEAM = choice(*TEAMS, instructions="Which team?")
-_FILLER = (
+FILLER = (
     "today please again monday kindly office morning colleague thanks hello yesterday week quickly still "
     "another friday evening manager question note regarding maybe perhaps soon urgent later already about"
 )
@@ -25,7 +25,7 @@ def topic_rows(count, seed=0, worded=1.0):
     chance, rows = random.Random(seed), []
     for number in range(1000 * seed, 1000 * seed + count):
         label = label_of(number)
-        words = chance.sample(_FILLER.split(), 7)
+        words = chance.sample(FILLER.split(), 7)
         if chance.random() < worded:
             words[:4] = chance.sample(WORDS[label].split(), 4)
         state = f"ticket {number}: {' '.join(chance.sample(words, len(words)))}"

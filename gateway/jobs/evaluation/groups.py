@@ -147,7 +147,8 @@ def _prediction(answer: Mapping[str, Any], label: Label, renamed: Mapping[str, s
     # The model may have been asked another version of the question, with fewer options or with former names.
     names = {name: position for position, name in enumerate(label.names)}
     now = {
-        name: names[matching_names(current_name(name, renamed), names)[0]] for name in answer["probabilities"]
+        name: names[(matching_names(name, names) or matching_names(current_name(name, renamed), names))[0]]
+        for name in answer["probabilities"]
     }
     merged, join = [0.0] * len(names), max if question.kind == "tags" else operator.add
     for name, probability in answer["probabilities"].items():

@@ -72,13 +72,13 @@ def for_fit(labelled: Labelled, remembered: Mapping[str, Renames], asked: Rename
     unused, families = dict.fromkeys(asked), _families(labelled, {}, by_wording=True)
     for family in families:
         known = {name for label in family.labels for name in label.names} if asked else set()
-        known.update(labelled.renamed.get(family.id, ()), remembered.get(family.id, ()))
+        earlier = _chained(labelled.renamed.get(family.id, {}), remembered.get(family.id, {}))
+        known.update(earlier, earlier.values())
         own = {}
         for given, new in asked.items():
             if found := matching_names(given, known) or matching_names(without_id(given, family.id), known):
                 own.update(dict.fromkeys(found, new))
                 unused.pop(given, None)
-        earlier = _chained(labelled.renamed.get(family.id, {}), remembered.get(family.id, {}))
         _check_reuse(own, earlier)
         _restate(labelled, family, _newest(labelled, family), _chained(earlier, own))
     labelled.renamed = {family.id: family.renamed for family in families if family.renamed}
@@ -124,7 +124,7 @@ def _families(labelled: Labelled, profile_ids: Mapping[str, str], by_wording: bo
             if label.question.kind not in _NAMED:
                 continue
             place: Hashable = label.key
-            if (own := label.profile_id or profile_ids.get(label.key)) is not None:
+            if (own := profile_ids.get(label.key, label.profile_id)) is not None:
                 place = own, label.question.kind, label.question.instructions if by_wording else None
             elif not example.record:
                 keys_in_file[name].add(label.key)

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 from gateway.core.question_key import question_key
 from gateway.dialects.shared.questions import question_of
-from gateway.jobs.evaluation.asking import Answered, Failed
+from gateway.jobs.evaluation.asking import Failed, Reply
 from gateway.jobs.evaluation.examples import Example, Label, Labelled
 from gateway.jobs.evaluation.groups import group_answers
 from gateway.jobs.evaluation.report.page import render_report
@@ -36,7 +36,7 @@ class Run:
         criteria = {"choice": dict.fromkeys(names), "score": list(names), "noul": None}[kind]
         question = question_of(kind, "Which?", criteria, ())
         key, keys = question_key(question), names if kind == "choice" else list(map(str, range(len(names))))
-        labelled, results = Labelled("rows.csv"), []
+        labelled, results = Labelled("rows.csv", first_level=first_level), []
         for line, (label, answer, probability, state, random, flags) in enumerate(rows, 1):
             labelled.examples.append(
                 Example(line, {"state": state}, {"q": Label(question, key, label, random)})
@@ -46,8 +46,8 @@ class Run:
                 continue
             given = dict.fromkeys(keys, (1 - probability) / (len(keys) - 1)) | {keys[answer]: probability}
             wire = {"noul": probability, "choice": names[answer], "probabilities": given, **flags}
-            results.append(Answered("model", {"q": wire}, None, None))
-        self.groups = group_answers(labelled.examples, results, first_level)
+            results.append(Reply("model", {"q": wire}, None, None))
+        self.groups = group_answers(labelled, results)
         self.summary = summarise(labelled, results, self.groups, max_error, fields={}, concurrency=1)
         (self.question,) = self.summary["questions"]
         self.html = render_report(self.summary, self.groups)

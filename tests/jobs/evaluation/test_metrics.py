@@ -24,7 +24,16 @@ def test_losses():
 
 
 def test_macro_f1_counts_a_class_that_is_only_ever_answered():
-    assert metrics.macro_f1(["aa", "ab", "bb", "bc"]) == pytest.approx((2 / 3 + 1 / 2 + 0) / 3)
+    assert metrics.macro_f1([(0, 0), (0, 1), (1, 1), (1, 2)]) == pytest.approx((2 / 3 + 1 / 2 + 0) / 3)
+
+
+def test_tags_are_right_as_whole_sets_and_micro_f1_counts_each():
+    rows = [([0.9, 0.8, 0.5], {0, 1}), ([0.9, 0.1, 0.6], {0, 1}), ([0.1, 0.2, 0.3], set())]
+    predictions = [metrics.Prediction.of(probabilities, frozenset(label)) for probabilities, label in rows]
+    assert [one.right for one in predictions] == [True, False, True]
+    assert metrics.micro_f1(predictions) == pytest.approx(2 * 3 / (4 + 4))
+    assert predictions[1].confidence == pytest.approx(0.9 * 0.9 * 0.6)
+    assert predictions[1].loss == pytest.approx(-math.log(0.9 * 0.1 * 0.4))
 
 
 def test_wilson_interval():
