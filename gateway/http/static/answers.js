@@ -1,15 +1,16 @@
 // Draws a reply.
 
 import { el } from "./dom.js";
-import { TYPES } from "./draft.js";
+import { TYPES, hasOptions } from "./draft.js";
 import { evidenceNote, evidenceOf, sentState } from "./evidence.js";
 import { bars, count, facts, percent } from "./figures.js";
 import { asText, format, isBlank, parse } from "./json.js";
-import { breakable, distinguish } from "./names.js";
+import { breakable, distinguish, listed } from "./names.js";
 import { lazyDetails, seenBy } from "./seen.js";
 
 const LOW_LABEL_MASS = 0.5;
 const EMPTY = "The state is empty, so this answer is about nothing. Write a state, and run again.";
+const OF_TAGS = "Each tag has its own probability, and is picked above 50%. The confidence is that of the whole set.";
 const SOURCES = {
   head: "the head that was learned from your labels",
   model: "the language model",
@@ -66,12 +67,13 @@ function answerParts(id, request, reply, exact, sent) {
   const answer = reply.answers[id];
   const reads = reply.x_diagnostics.questions;
   const { label_mass: mass, method, samples } = reads[id];
-  const { verdict, rows, best } = outcomeOf(answer, exact);
+  const { verdict, rows, picked } = outcomeOf(answer, exact);
   return [
     [el("span", { class: "kind" }, TYPES[answer.type]), flag(answer)],
     el("p", { class: "verdict", dir: "auto" }, answer.type === "choice" ? breakable(verdict) : verdict),
     isAboutNothing(request) && caution(EMPTY),
-    bars(rows, best, answer.type === "choice"),
+    bars(rows, picked, hasOptions(answer.type)),
+    answer.type === "tags" && el("p", { class: "stage" }, OF_TAGS),
     cautions(request.get("questions").get(id), answer, mass).filter(Boolean).map(caution),
     stage(answer),
     answer.x_audit && el("p", { class: "stage" }, "Picked at random for an audit."),
@@ -82,7 +84,7 @@ function answerParts(id, request, reply, exact, sent) {
       ["Read by", method.replace("+heats", ", in groups").replace("_", " ")],
       samples > 1 && ["Samples", String(samples)],
     ]),
-    seenBy(id, reads),
+    seenBy(id, reads, answer.type),
   ];
 }
 
@@ -93,17 +95,20 @@ function outcomeOf(answer, exact) {
       ["no", 1 - answer.noul],
     ];
     const best = rows[answer.noul >= 0.5 ? 0 : 1];
-    return { rows, best, verdict: best[0] };
+    return { rows, picked: [best], verdict: best[0] };
   }
-  if (answer.type === "choice") {
+  if (hasOptions(answer.type)) {
     const names = [...exact.get("probabilities").keys()];
     const rows = distinguish(names).map((shown, index) => [shown, answer.probabilities[names[index]]]);
-    const best = rows[names.indexOf(answer.choice)];
-    return { rows, best, verdict: best[0] };
+    const picked = (answer.tags ?? [answer.choice]).map((name) => rows[names.indexOf(name)]);
+    const shown = picked.map(([name]) => name);
+    if (answer.type === "choice") return { rows, picked, verdict: shown[0] };
+    return { rows, picked, verdict: shown.length ? listed(shown) : el("i", {}, "No tags") };
   }
   const rows = [...exact.get("legend")].map(([at, level]) => [`${at} · ${asText(level)}`, answer.probabilities[at]]);
   const best = rows.reduce((most, row) => (row[1] > most[1] ? row : most));
-  return { rows, best, verdict: [answer.score.toFixed(2), el("small", {}, ` on a scale of 0 to ${rows.length - 1}`)] };
+  const scale = el("small", {}, ` on a scale of 0 to ${rows.length - 1}`);
+  return { rows, picked: [best], verdict: [answer.score.toFixed(2), scale] };
 }
 
 function cautions(question, answer, mass) {

@@ -4,8 +4,10 @@
 import { JsonError, Verbatim, format, parse } from "./json.js";
 import { Problems } from "./problems.js";
 
-export const TYPES = { choice: "Choice", noul: "Yes or no", score: "Score" };
-const CRITERIA = { choice: "options", noul: "sides", score: "levels" };
+export const TYPES = { choice: "Choice", noul: "Yes or no", score: "Score", tags: "Tags" };
+const CRITERIA = { choice: "options", noul: "sides", score: "levels", tags: "options" };
+/** What each type calls one of its criteria. */
+export const NOUNS = { choice: "option", score: "level", tags: "tag" };
 // Not "[urgent] …" or "{name} wrote", which are text.
 export const MEANT_AS_JSON = /^\s*(\{\s*(["'“}]|\w+\s*:|$)|\[\s*([[{"'\]]|(-?[\d.]+|true|false|null)\s*,|$))/;
 
@@ -13,6 +15,8 @@ export const MEANT_AS_JSON = /^\s*(\{\s*(["'“}]|\w+\s*:|$)|\[\s*([[{"'\]]|(-?[
 export function cell(value = "", layout = { step: "" }) {
   return typeof value === "string" ? { text: value, json: false } : { text: format(value, layout), json: true };
 }
+
+export const hasOptions = (type) => CRITERIA[type] === "options";
 
 export const blankOption = () => ({ name: cell(), description: cell() });
 
@@ -55,7 +59,7 @@ function questionDraft(id, wire) {
   if (type === undefined && typeof wire.get("use") === "string") {
     return { ...blankQuestion(id), use: wire.get("use"), others: without(wire, "use") };
   }
-  if (!Object.keys(TYPES).includes(type)) refuse(["questions", id], "a type of choice, noul or score");
+  if (!Object.keys(TYPES).includes(type)) refuse(["questions", id], "a type of choice, noul, score or tags");
   const question = { ...blankQuestion(id), type, instructions: cell(wire.get("instructions") ?? "") };
   question.others = without(wire, "type", "instructions", "criteria");
   const criteria = wire.get("criteria");
@@ -64,8 +68,8 @@ function questionDraft(id, wire) {
   if (type === "score") {
     if (!Array.isArray(criteria)) refuse(path, "an array of levels");
     question.levels = criteria.map((level) => cell(level));
-  } else if (type === "choice") {
-    if (!(criteria instanceof Map)) refuse(path, "an object of options by name");
+  } else if (hasOptions(type)) {
+    if (!(criteria instanceof Map)) refuse(path, `an object of ${NOUNS[type]}s by name`);
     question.options = [...criteria].map(([name, text]) => ({ name: cell(name), description: cell(text ?? "") }));
   } else {
     if (!(criteria instanceof Map) || without(criteria, "true", "false").size) {
@@ -88,7 +92,7 @@ export function keepHidden(draft, earlier) {
   for (const [index, question] of draft.questions.entries()) {
     const placed = earlier.questions[index];
     const before = named(earlier, question) ?? (placed && !named(draft, placed) ? placed : question);
-    for (const [type, part] of Object.entries(CRITERIA)) if (type !== question.type) question[part] = before[part];
+    for (const part of Object.values(CRITERIA)) if (part !== CRITERIA[question.type]) question[part] = before[part];
   }
   return draft;
 }
@@ -139,9 +143,9 @@ export function requestOf(draft, { unfinished = false } = {}) {
 
   function criteriaOf({ type, options, levels, sides }) {
     if (type === "score") return levels.map((level) => filled(level, "Describe this level, or remove it."));
-    if (type === "choice") {
+    if (hasOptions(type)) {
       const pairs = options.map(({ name, description }) => [name, optional(description)]);
-      return keyed(pairs, "option", "Name this option, or remove it.");
+      return keyed(pairs, NOUNS[type], `Name this ${NOUNS[type]}, or remove it.`);
     }
     const described = present(Object.entries(sides).map(([side, field]) => [side, optional(field)]));
     return described.length ? new Map(described) : null;

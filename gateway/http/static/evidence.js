@@ -7,6 +7,7 @@ import { layOut } from "./places.js";
 
 // An effect below this is underlined, but not coloured in.
 const SLIGHT = 0.01;
+const SUBJECTS = { noul: "the probability of yes", score: "the score", tags: "the probability of this set of tags" };
 
 /** What `evidenceOf` takes, for all the answers of a reply. */
 export function sentState(state, answers) {
@@ -34,10 +35,7 @@ export function evidenceOf({ type, x_evidence: evidence }, chosen, sent) {
     classes: `${part.effect > 0 ? "raises" : "lowers"}${Math.abs(part.effect) < SLIGHT ? " slight" : ""}`,
     excerpt: part.excerpt,
   }));
-  const subject = { noul: "the probability of yes", score: "the score" }[type] ?? [
-    "the probability of ",
-    el("bdi", {}, `“${chosen}”`),
-  ];
+  const subject = SUBJECTS[type] ?? ["the probability of ", el("bdi", {}, `“${chosen}”`)];
   const told = [
     window && `Read in ${count(window.count)} windows. The answer rests most on window ${count(window.index + 1)}. `,
     parts?.length === 0 && "No part's removal moves this answer.",

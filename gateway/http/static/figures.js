@@ -22,13 +22,23 @@ export function facts(classes, pairs) {
   return el("dl", { class: classes }, items);
 }
 
+/** The first cell of each row is its heading. */
+export function table(headings, rows) {
+  const head = el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)));
+  const body = rows.map(([name, ...cells]) =>
+    el("tr", {}, el("th", { scope: "row" }, name), cells.map((cell) => el("td", {}, cell))),
+  );
+  return el("table", {}, el("thead", {}, head), el("tbody", {}, body));
+}
+
 /** Each row is a name and a share. A long list that is `sortable` shows its largest shares, and folds the rest. */
-export function bars(rows, best, sortable) {
+export function bars(rows, picked, sortable) {
   const classes = hasLongName(rows.map(([name]) => name)) ? "bars long-names" : "bars";
-  const list = (some) => el("ul", { class: classes }, some.map((row) => bar(row, row === best)));
+  const list = (some) => el("ul", { class: classes }, some.map((row) => bar(row, picked.includes(row))));
   if (!sortable || rows.length <= MOST_BARS) return list(rows);
   const sorted = [...rows].sort((one, other) => other[1] - one[1]);
-  const rest = sorted.splice(MOST_BARS);
+  const rest = sorted.splice(Math.max(MOST_BARS, picked.length));
+  if (!rest.length) return list(sorted);
   return [list(sorted), el("details", { class: "more" }, el("summary", {}, `${rest.length} more`), list(rest))];
 }
 

@@ -1,7 +1,7 @@
 // A profile's question in the form. It was fitted to these very words, so it is shown and not edited.
 
 import { el } from "./dom.js";
-import { TYPES } from "./draft.js";
+import { NOUNS, TYPES } from "./draft.js";
 import { asText } from "./json.js";
 import { breakable } from "./names.js";
 import { lazyDetails } from "./seen.js";
@@ -15,7 +15,7 @@ export function fittedParts(name, wire) {
   const instructions = asText(wire.get("instructions") ?? "");
   const rows = criteriaOf(wire);
   const list = () => [el("ul", { class: "criteria" }, rows.map(row))];
-  const folded = () => lazyDetails(`fitted ${name}`, `${rows.length} options`, list);
+  const folded = () => lazyDetails(`fitted ${name}`, `${rows.length} ${NOUNS[wire.get("type")]}s`, list);
   return [
     el("p", { class: "source" }, `${TYPES[wire.get("type")]}. `, source, ", fixed as it was fitted."),
     instructions && el("p", { class: "asked", dir: "auto" }, instructions),

@@ -1,7 +1,7 @@
 // The form: a view of a draft, which it edits in place.
 
 import { el, fill } from "./dom.js";
-import { TYPES, blankOption, blankQuestion, cell, editableCopy } from "./draft.js";
+import { NOUNS, TYPES, blankOption, blankQuestion, cell, editableCopy, hasOptions } from "./draft.js";
 import { fittedParts } from "./fitted.js";
 import { hintsFor } from "./hints.js";
 import { asText } from "./json.js";
@@ -110,7 +110,7 @@ export class Form {
       if (question.type === "noul") {
         yield* Object.entries(question.sides).map(([side, field]) => ({ path: [...at, "criteria", side], field }));
       }
-      if (question.type === "choice") {
+      if (hasOptions(question.type)) {
         yield { path: [...at, "criteria"], field: question.options };
         for (const { name, description } of question.options) {
           const field = description.text.length > name.text.length ? description : name;
@@ -236,18 +236,20 @@ export class Form {
         this.#text(sides.false, "What no means", "What no means (optional)"),
       );
     }
-    if (type === "choice") {
+    if (hasOptions(type)) {
+      const noun = NOUNS[type];
+      const [title, add] = type === "tags" ? ["Tag", "Add a tag"] : ["Option", "Add an option"];
       const classes = hasLongName(options.map(({ name }) => name.text)) ? "row option long-names" : "row option";
       const rows = options.map(({ name, description }, index) =>
         el(
           "div",
           { class: classes },
-          this.#text(name, `Option ${index + 1}`, "Option", "input"),
-          this.#text(description, `Description of option ${index + 1}`, "Description (optional)"),
-          this.#remover(`Remove option ${index + 1}`, options, index),
+          this.#text(name, `${title} ${index + 1}`, title, "input"),
+          this.#text(description, `Description of ${noun} ${index + 1}`, "Description (optional)"),
+          this.#remover(`Remove ${noun} ${index + 1}`, options, index),
         ),
       );
-      return [...this.#folded(rows, id), this.#adder("Add an option", options, blankOption, (option) => option.name)];
+      return [...this.#folded(rows, id, noun), this.#adder(add, options, blankOption, (option) => option.name)];
     }
     const rows = levels.map((level, index) =>
       el(
@@ -261,11 +263,11 @@ export class Form {
     return [...rows, this.#adder("Add a level", levels, cell, (level) => level)];
   }
 
-  #folded(rows, id) {
+  #folded(rows, id, noun) {
     if (rows.length <= MOST_UNFOLDED) return rows;
     const rest = rows.splice(MOST_UNFOLDED / 2);
     const ontoggle = ({ target }) => this.#unfolded[target.open ? "add" : "delete"](id.text);
-    const summary = el("summary", {}, `${rest.length} more options`);
+    const summary = el("summary", {}, `${rest.length} more ${noun}s`);
     return [...rows, el("details", { class: "more", open: this.#unfolded.has(id.text), ontoggle }, summary, rest)];
   }
 

@@ -1,6 +1,6 @@
 // What is allowed in a draft, but is probably not meant.
 
-import { MEANT_AS_JSON, isFitted } from "./draft.js";
+import { MEANT_AS_JSON, NOUNS, hasOptions, isFitted } from "./draft.js";
 import { JsonError, isBlank, parse } from "./json.js";
 import { appearance } from "./names.js";
 
@@ -16,10 +16,10 @@ export function* hintsFor({ state, questions }, known) {
     const { type, instructions, options, levels, use } = question;
     // A profile's question that was changed as a hint advises would no longer be the profile's.
     if (type === "noul" || use !== undefined || isFitted(question, known)) continue;
-    const [list, noun] = type === "choice" ? [options, "option"] : [levels, "level"];
+    const [list, noun] = [hasOptions(type) ? options : levels, NOUNS[type]];
     if (!instructions.text.trim()) yield [instructions, `With no question here, the model sees only the ${noun}s.`];
-    if (list.length === 1) yield [list, `The only ${noun} will always be the answer.`];
-    if (type === "choice") yield* nameHints(options.map(({ name }) => name), noun);
+    if (list.length === 1 && type !== "tags") yield [list, `The only ${noun} will always be the answer.`];
+    if (hasOptions(type)) yield* nameHints(options.map(({ name }) => name), noun);
   }
 }
 

@@ -9,6 +9,9 @@ const JOINT = /(?<=[_./])(?=[\p{L}\p{N}])(?<!\d\.)|(?<=\p{Ll})(?=\p{Lu})/u;
 /** Nodes with the name's own text. Browsers take `top_up` for one word, and on a narrow screen cut it anywhere. */
 export const breakable = (name) => name.split(JOINT).flatMap((word, index) => (index ? [el("wbr"), word] : [word]));
 
+/** Nodes with the names, and commas between them. */
+export const listed = (names) => names.flatMap((name, index) => [index ? ", " : "", el("bdi", {}, breakable(name))]);
+
 export const hasLongName = (names) => names.some((name) => name.length > LONG_NAME);
 
 /** Equal for names that look alike. */

@@ -60,7 +60,7 @@ export function windowTokensInput(fields) {
 }
 
 export function combineSelect({ type, others }, onEdit) {
-  const usual = COMBINE[type === "noul" ? "max" : "mean"];
+  const usual = COMBINE[type === "noul" || type === "tags" ? "max" : "mean"];
   const options = Object.entries({ "": `${usual} (default)`, ...COMBINE }).map(([value, name]) =>
     el("option", { value, selected: value === others.get("combine") }, name),
   );

@@ -1,7 +1,7 @@
 // The gateway's refusals of a request, in the form's words and at the part that is at fault.
 
 import { byId } from "./dom.js";
-import { TYPES } from "./draft.js";
+import { NOUNS, TYPES } from "./draft.js";
 import { count } from "./figures.js";
 import { asText } from "./json.js";
 import { Problems } from "./problems.js";
@@ -33,7 +33,7 @@ function reworded(path, type, code, message) {
   if (path[0] === "window_tokens" && code === "int_type") return "Write a whole number, or leave this empty.";
   if (path[0] !== "questions") return undefined;
   const part = path.length === 1 ? "questions" : path[2];
-  const noun = { questions: "question", criteria: type === "score" ? "level" : "option" }[part];
+  const noun = { questions: "question", criteria: NOUNS[type] ?? "option" }[part];
   const most = /(?:at most|limit of) (\d+)/.exec(message)?.[1];
   const absent = /^the question '(.*)' is not asked\. Name/s.exec(message)?.[1];
   if (noun && code === "too_short") return `Add at least one ${noun}.`;
@@ -90,7 +90,7 @@ function* textsOf(request) {
     const [at, criteria] = [["questions", id, "criteria"], question.get("criteria")];
     // Every level is in one prompt, while a long list of options is split over several.
     if (Array.isArray(criteria)) yield ["this list of levels", at, criteria];
-    const noun = question.get("type") === "noul" ? "this description" : "this option";
+    const noun = { noul: "this description", tags: "this tag" }[question.get("type")] ?? "this option";
     if (criteria instanceof Map) for (const entry of criteria) yield [noun, [...at, entry[0]], entry];
   }
 }

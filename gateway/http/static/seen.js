@@ -16,11 +16,12 @@ export function lazyDetails(key, summary, content) {
   return details;
 }
 
-export function seenBy(id, reads) {
+/** Each tag has a prompt of its own, and the reply has the first. */
+export function seenBy(id, reads, type) {
   const read = reads[id];
   if (read.prompt === undefined) return null;
   return lazyDetails(`seen ${id}`, "What the model saw", () => [
-    el("h4", {}, "Prompt"),
+    el("h4", {}, type === "tags" ? "Prompt for the first tag" : "Prompt"),
     el("pre", { class: "prompt", tabindex: "0" }, read.prompt),
     ...(read.thought ? [el("h4", {}, "Thought"), el("pre", { tabindex: "0" }, read.thought.text)] : []),
     ...(read.canvas ? [el("h4", {}, "Canvas, with the slots marked"), canvas(id, reads)] : []),

@@ -6,10 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from playwright.sync_api import expect
 
 from tests.support.labelled import run
+from tests.support.requests import choice
 from tests.support.serving import wait_until
 
 PHONE = {"viewport": {"width": 320, "height": 640}}
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def tags(*names, **more):
+    return choice(*names, instructions="Which apply?", **more) | {"type": "tags"}
 
 
 def fit(*arguments):
