@@ -6,13 +6,14 @@ import { deliver } from "./delivery.js";
 import { byId, el, fill } from "./dom.js";
 import { count } from "./figures.js";
 import { parse } from "./json.js";
-import { breakable } from "./names.js";
+import { breakable, listed } from "./names.js";
 import { obstacle, panel } from "./obstacles.js";
 import { isSearched, questionCard } from "./options.js";
 import { pressShortcut, reserveLettersForSearch } from "./shortcuts.js";
 import { Sitting } from "./sitting.js";
 import { stateCard } from "./state.js";
 import { Store } from "./storage.js";
+import { NO_TAGS } from "./ticks.js";
 
 const POLL_MILLISECONDS = 5000;
 // Nobody reads a question and answers it sooner, so a key that comes sooner was meant for the one before.
@@ -25,7 +26,7 @@ const GONE = "that item has been erased, or this key can't see it.";
 const unsent = new Store("localStorage", "unsent 1");
 
 const say = (...parts) => fill(byId("status"), parts);
-const namesOf = (picks) => picks.flatMap(({ name }, index) => [index > 0 && ", ", el("bdi", {}, breakable(name))]);
+const namesOf = (picks) => listed(picks.map(({ name }) => name));
 
 export class Queue {
   #sitting = new Sitting();
@@ -99,9 +100,24 @@ export class Queue {
     if (this.#sitting.undoWanted) this.#wantUndo();
   }
 
-  /** For what a reviewer does to the item on the page. */
+  get #takesAnswers() {
+    return Boolean(this.#item) && !this.#glance && !this.#busy;
+  }
+
+  /** For what a reviewer does to the item on the page. Says whether it was taken. */
   #answer(action) {
-    if (this.#item && !this.#glance) this.#act(action);
+    if (!this.#takesAnswers) return false;
+    this.#act(action);
+    return true;
+  }
+
+  /** It is no action, since each of those puts off the lease's renewal. */
+  #toggle(toggle) {
+    if (!this.#takesAnswers) return false;
+    this.#sitting.toggles.push(toggle);
+    this.#sitting.store();
+    this.#showControls();
+    return true;
   }
 
   #showControls() {
@@ -131,7 +147,7 @@ export class Queue {
   async #finish() {
     const { session, id, picks } = this.#sitting;
     // From here on `unsent` has them.
-    this.#sitting.picks = [];
+    Object.assign(this.#sitting, { picks: [], toggles: [] });
     this.#sitting.remember(id);
     const result = await this.#save({ session, id, picks });
     if (result) this.#show(result);
@@ -142,6 +158,7 @@ export class Queue {
   async #save(answer) {
     const { session, id, picks } = answer;
     const body = { session, decision_id: id, labels: new Map(picks.map(({ question, label }) => [question, label])) };
+    if (picks.some(({ isNew }) => isNew)) body.new_options = true;
     const send = (more) => deliver("v1/review/label", { ...body, ...more }, "Your answer is kept, and not saved yet.");
     let result;
     unsent.set(id, answer);
@@ -218,13 +235,17 @@ export class Queue {
   }
 
   async #undo() {
-    const { picks, done } = this.#sitting;
+    const { picks, toggles, done } = this.#sitting;
+    if (toggles.length && this.#item) {
+      say("Undone: ", ...listed([toggles.pop().name ?? NO_TAGS.shown]));
+      return this.#drawQuestion();
+    }
     if (picks.length && this.#item) {
       say("Undone: ", ...namesOf([picks.pop()]));
       return this.#drawQuestion();
     }
     // They belong to an item that an obstacle hides.
-    if (picks.length) return this.#next();
+    if (this.#sitting.hasBegun) return this.#next();
     const id = done.at(-1);
     const refusal = await this.#move("undo", id);
     done.pop();
@@ -249,7 +270,7 @@ export class Queue {
     const id = item?.decision_id;
     const { picks } = this.#sitting;
     const continues = id === this.#sitting.id && picks.length < item?.questions.length;
-    Object.assign(this.#sitting, { session, id, picks: continues ? picks : [] });
+    Object.assign(this.#sitting, { session, id }, !continues && { picks: [], toggles: [] });
     this.#item = item;
     this.#leaseMilliseconds = reply.lease_seconds * 1000;
     this.#showWaiting(reply);
@@ -276,10 +297,13 @@ export class Queue {
     const { questions, blind } = this.#item;
     const { picks } = this.#sitting;
     const question = questions[picks.length];
+    this.#sitting.toggles = this.#sitting.toggles.filter((toggle) => toggle.question === question.id);
     const card = questionCard(question, {
       heading: questions.length > 1 && `Question ${picks.length + 1} of ${questions.length}`,
       note: blind && "This item was picked at random. No suggestion is shown, so that the answer is your own.",
-      onPick: (label, name) => this.#answer(() => this.#pick({ question: question.id, label, name })),
+      toggled: this.#sitting.toggles.map(({ name }) => name),
+      onToggle: (name) => this.#toggle({ question: question.id, name }),
+      onPick: (pick) => this.#answer(() => this.#pick({ question: question.id, ...pick })),
     });
     const answered = picks.map((pick, index) =>
       el(
@@ -322,7 +346,7 @@ export class Queue {
     if (result.reply.item?.decision_id === this.#item?.decision_id) this.#showWaiting(result.reply);
     else if (!this.#item) this.#act(() => this.#show(result));
     // With answers begun, the item stays, and saving them settles whose it is.
-    else if (!this.#sitting.picks.length) this.#act(() => this.#moveOn());
+    else if (!this.#sitting.hasBegun) this.#act(() => this.#moveOn());
   }
 
   // Swapping the item unasked would let a key that was meant for the old one answer the new.

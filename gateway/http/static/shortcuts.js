@@ -5,6 +5,8 @@ import { byId, isTyping } from "./dom.js";
 const SHOWN = { "Control+Z": "Ctrl+Z", ArrowRight: "→" };
 // For each button: its letter, and the keys that work where letters are typed into a search too.
 const KEYS = { undo: ["U", "Control+Z", "Meta+Z"], skip: ["S", "ArrowRight"] };
+// Enter presses these. On a tag it saves, as in a form, unless a search has led there.
+const PRESSED_BY_ENTER = "a, summary, button:not([role=checkbox]), .searched > *";
 
 /** With a search on the page, the letters of a name must not undo or skip. */
 export function reserveLettersForSearch(reserved) {
@@ -20,7 +22,7 @@ export function pressShortcut(event) {
   const search = byId("search");
   const character = search && characterOf(event);
   const name = /\p{L}/u.test(character || "") ? undefined : shortcutOf(event);
-  const control = name && byId("queue-view").querySelector(`[aria-keyshortcuts~="${name}"]`);
+  const control = name && byId("queue-view").querySelector(`:not([hidden]) > [aria-keyshortcuts~="${name}"]`);
   if (control) {
     event.preventDefault();
     if (control === search) search.focus();
@@ -37,8 +39,10 @@ function characterOf(event) {
   return !isCommand && /^(\S|Dead|Process)$/u.test(event.key) && event.key;
 }
 
-function shortcutOf({ key, code, altKey, ctrlKey, metaKey, shiftKey }) {
+function shortcutOf({ key, code, altKey, ctrlKey, metaKey, shiftKey, target }) {
   if (altKey) return undefined;
+  if (key === "Enter") return !target.matches(PRESSED_BY_ENTER) && key;
+  if (key === "+") return !ctrlKey && !metaKey && "Plus";
   // The key's place stands in where the layout has other letters, or digits that need Shift.
   const place = /^(?:Key|Digit)(.)$|^Slash$/.exec(code);
   const name = /^[a-z\d/]$/i.test(key) ? key.toUpperCase() : place && (place[1] ?? "/");

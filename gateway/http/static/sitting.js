@@ -30,6 +30,8 @@ export class Sitting {
   /** The item that is shown, and the answers to it so far. */
   id;
   picks = [];
+  /** The tags that were ticked or unticked in the question that is shown, the latest last. */
+  toggles = [];
   /** The ids of the items that were answered or skipped, the latest last. */
   done = [];
   /** Undo was pressed while the gateway had yet to reply. */
@@ -40,8 +42,12 @@ export class Sitting {
     if (take(stored?.session)) Object.assign(this, stored);
   }
 
+  get hasBegun() {
+    return this.picks.length > 0 || this.toggles.length > 0;
+  }
+
   get canUndo() {
-    return this.picks.length > 0 || this.done.length > 0;
+    return this.hasBegun || this.done.length > 0;
   }
 
   store() {
