@@ -186,10 +186,12 @@ def test_a_key_that_comes_twice_acts_once(records, review):
 def test_undo_during_a_slow_save_takes_back_that_label(records, review):
     ids = [ask(records, state) for state in "abc"]
     page = review()
+    # From the start, since a call right after `hold` can slip past it.
+    take = hold(page, LABEL)
     shows(page, "a")
     answer(page, "1")
+    take().continue_()
     shows(page, "b")
-    take = hold(page, LABEL)
     page.keyboard.press("2")
     route = take()
     page.keyboard.press("u")
