@@ -2101,6 +2101,9 @@ components:
           type: integer
         missed:
           type: integer
+        broken:
+          description: Whether it is the one that raised the alarm.
+          type: boolean
         value:
           anyOf:
           - maximum: 1
@@ -2122,6 +2125,7 @@ components:
       - least
       - rows
       - missed
+      - broken
       - value
       - interval
       title: AuditedBound
@@ -3692,8 +3696,8 @@ components:
           description: Its first 200 characters.
           type: string
         effect:
-          description: How much it raises `noul`, `score`, or the probability of `choice`. Negative if it lowers
-            that.
+          description: How much it raises `noul`, `score`, or the probability of `choice` or of the set of `tags`.
+            Negative if it lowers that.
           type: number
       required:
       - path

@@ -127,7 +127,7 @@ def _describe(
         "audited_error": errors / audits if audits else None,
         "audited_error_interval": wilson_interval(errors, audits) if audits else None,
         "option_bounds": [
-            bound_figures(risk, Tally(*counts))
+            bound_figures(risk, Tally(*counts)) | {"broken": bool(alarm and alarm.bound == risk.title)}
             for risk, counts in zip(guarantee.option_risks if guarantee else (), audited[1:], strict=True)
         ],
         "mix": _by_name(question, mix),

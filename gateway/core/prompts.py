@@ -161,10 +161,11 @@ def is_relevant(query: str, instructions: str | None) -> str:
 
 
 def tag_applies(instructions: str | None, tag: Option) -> str:
-    """Asked for each tag of a question."""
-    return _lines(
-        instructions or "", f'Tag "{_indent(tag.name)}"{_meaning(tag)}', "Does this tag apply to the text?"
+    """Asked for each tag. With the instructions on a line of their own, small models say yes to every one."""
+    about = (
+        f"the text about {_indent(tag.name)}{f' ({_indent(tag.description)})' if tag.description else ''}?"
     )
+    return f'For the question "{instructions}", is {about}' if instructions else f"Is {about}"
 
 
 QUERY = "Query: {}"

@@ -32,7 +32,7 @@ def add_option_risks(
                 continue
             risk = Risk(round(1 - share, 12), measure, option, dataset.option_names[option])
             if any((one.measure, one.option) == (measure, option) for one in dataset.option_risks):
-                raise ConfigurationError(f"--min-{measure} bounds {risk.subject} twice. Give it once.")
+                raise ConfigurationError(f"--min-{measure} bounds the {risk.title} twice. Give it once.")
             # In one order, so that the order of the flags changes no profile.
             dataset.option_risks = sorted(
                 [*dataset.option_risks, risk], key=lambda one: (one.measure, one.option)

@@ -52,7 +52,9 @@ def shape_of(
                 field, role=_ROLES.get(field.kind, field.role) if kind or field.kind != "text" else field.role
             )
         count = sum(field.conform(value) is not None for value in values)
-        fields.append(replace(field, presence=_presence(count, counts[name], len(objects))))
+        # No answer rests on an id, so a caller needn't have one yet.
+        presence = "optional" if field.kind == "id" else _presence(count, counts[name], len(objects))
+        fields.append(replace(field, presence=presence))
     return StateShape(
         forms=tuple(sorted(forms, key=lambda form: (-forms[form], form))),
         fields=tuple(fields),

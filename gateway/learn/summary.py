@@ -233,7 +233,7 @@ def _option_bound(threshold: OptionThreshold, trial: BoundTrial) -> str:
         if risk.measure == "recall"
         else f"It takes a probability of {least:.3g} or more"
     )
-    return f"At the same confidence, {risk.subject} is at least {risk.least:g}: {_counts(trial)}. {rule}."
+    return f"At the same confidence, the {risk.title} is at least {risk.least:g}: {_counts(trial)}. {rule}."
 
 
 def _counts(trial: BoundTrial) -> str:
@@ -259,7 +259,7 @@ def _way_out(found: Evidence, budget: Budget) -> list[str]:
             )
     if failed := [trial for trial in found.option_bounds if not trial.passed]:
         lines += [
-            f"It could not show that {trial.risk.subject} is {trial.risk.least:g}: {_counts(trial)}. "
+            f"It could not show that the {trial.risk.title} is {trial.risk.least:g}: {_counts(trial)}. "
             f"Label more rows of it, or lower --min-{trial.risk.measure}."
             for trial in failed
         ]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 # The cheapest to serve first. Profiles hold these names.
-LEARNERS = ("logistic", "tags", "fields")
+LEARNERS = ("logistic", "ngrams", "fields")
 
 
 def all_learners() -> list["Learner"]:

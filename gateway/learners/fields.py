@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy
 
 from gateway.core.decision import Estimate, Question
-from gateway.learners import all_learners, learner_named
+from gateway.learners import learner_named, logistic, ngrams
 from gateway.learners.features import features_of, table_of, typical_rows
 from gateway.learners.learner import Classifier, Steps, TextEncoder, Trained, TrainingSet, Vectors
 from gateway.learners.logits import Floats, losses, probabilities_of, standard_error
-from gateway.learners.trees import MOST_ROUNDS, Trees, cross_validate, grow
+from gateway.learners.trees import STEPS, Trees, cross_validate, grow
 from gateway.policy import doubts
 from gateway.policy.calibration import logits_of
 from gateway.policy.profile import Feature, StoredArray, StoredHead
@@ -82,15 +82,13 @@ class Fields:
         text = _by_text(rows, text_fields, encoder, steps) if text_fields else None
         ways = [None, *([text] if text else [])] if features else [text]
         inputs = [_Inputs.of(table, way.out_of_fold if way else None, options) for way in ways]
-        with steps(len(ways) * MOST_ROUNDS) as advance:
+        with steps(len(ways) * STEPS) as advance:
             tried = [cross_validate(*own, rows, advance) for own in inputs]
-        first, last = (
-            losses(probabilities, rows.labels)[rows.firsts] for _, probabilities in (tried[0], tried[-1])
-        )
+        first, last = (losses(one.probabilities, rows.labels)[rows.firsts] for one in (tried[0], tried[-1]))
         # A head that needn't read the text is many times as fast, and no new text can sway it.
         chosen = -1 if (first - last).mean() > standard_error(first - last) else 0
-        text, (count, probabilities) = ways[chosen], tried[chosen]
-        arrays = grow(*inputs[chosen], rows.labels, count).stored()
+        text, probabilities = ways[chosen], tried[chosen].probabilities
+        arrays = grow(*inputs[chosen], rows.labels, tried[chosen]).stored()
         arrays["typical"] = StoredArray.of(typical_rows(features, fields, table), "<f4")
         head = StoredHead(
             learner="fields",
@@ -129,8 +127,9 @@ LEARNER = Fields()
 
 def _by_text(rows: TrainingSet, fields: Sequence[str], encoder: TextEncoder | None, steps: Steps) -> Trained:
     texts = rows._replace(states=[text_in(state, fields) for state in rows.states], shape=StateShape())
-    learner = next(one for one in all_learners() if one.takes(texts))
-    return learner.fit(texts, encoder if learner.uses_encoder else None, steps)
+    # The fields often say what the gist of the text does. What is left to learn is in single words.
+    by_words = ngrams.LEARNER.takes(texts) or ngrams.is_affordable(texts)
+    return (ngrams.LEARNER if by_words else logistic.LEARNER).fit(texts, encoder, steps)
 
 
 def _estimates(probabilities: Floats, by_text: Sequence[Estimate] | None, of_tags: bool) -> list[Estimate]:

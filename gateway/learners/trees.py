@@ -14,9 +14,26 @@ from gateway.learners.learner import FOLDS, Indices, Labels, TrainingSet, Vector
 from gateway.learners.logits import Floats, losses, probabilities_of
 from gateway.policy.profile import NumberType, StoredArray
 
-MOST_ROUNDS = 150
-_DEPTH, _LEAF_ROWS = 4, 3
-_RATE, _DAMPING = 0.3, 1.0
+
+class Growth(NamedTuple):
+    depth: int
+    # It holds back the values of small leaves.
+    damping: float
+
+
+class Tried(NamedTuple):
+    loss: float
+    growth: Growth
+    trees: int
+    # Each row's, out of fold.
+    probabilities: Floats
+
+
+# The first suits noisy labels, and the second sharp rules on several fields.
+_GROWTHS = (Growth(1, 5.0), Growth(4, 1.0))
+_DEEPEST = max(growth.depth for growth in _GROWTHS)
+_MOST_ROUNDS, _LEAF_ROWS, _RATE = 150, 3, 0.3
+STEPS = len(_GROWTHS) * _MOST_ROUNDS
 # Rounds that may pass with no gain of so many nats a row.
 _PATIENCE, _LEAST_GAIN = 10, 1e-4
 # A tree is grown on at most so many, drawn anew each round.
@@ -70,7 +87,7 @@ class Trees(NamedTuple):
     def logits(self, table: Vectors) -> Floats:
         logits = numpy.zeros((len(table), self.values.shape[1]))
         nodes = numpy.tile(self.roots, (len(table), 1))
-        for _ in range(_DEPTH):
+        for _ in range(_DEEPEST):
             values = numpy.take_along_axis(table, self.columns[nodes], 1)
             nodes = self.branches[nodes, numpy.where(numpy.isnan(values), 2, values > self.thresholds[nodes])]
         for leaves in nodes.T:
@@ -78,30 +95,37 @@ class Trees(NamedTuple):
         return logits
 
 
-def cross_validate(
-    table: Vectors, start: Floats, rows: TrainingSet, advance: Callable[[], None]
-) -> tuple[int, Floats]:
-    """The number of trees that is best, and each row's probabilities from so many, out of fold."""
-    held_out = [rows.folds == fold for fold in range(FOLDS)]
-    growing = [_grown(table[~own], start[~own], rows.labels[~own]) for own in held_out]
-    logits, best = start.copy(), (numpy.inf, 0, start)
-    for count in range(1, MOST_ROUNDS + 1):
+def cross_validate(table: Vectors, start: Floats, rows: TrainingSet, advance: Callable[[], None]) -> Tried:
+    """The best way of growing them. It calls `advance` STEPS times."""
+    return min(
+        (_tried(table, start, rows, growth, advance) for growth in _GROWTHS), key=lambda tried: tried.loss
+    )
+
+
+def grow(table: Vectors, start: Floats, labels: Labels, tried: Tried) -> Trees:
+    return Trees.joined(list(islice(_grown(table, start, labels, tried.growth), tried.trees)))
+
+
+def _tried(
+    table: Vectors, start: Floats, rows: TrainingSet, growth: Growth, advance: Callable[[], None]
+) -> Tried:
+    folds, judged = rows.folds, rows.firsts
+    held_out = [folds == fold for fold in range(FOLDS)]
+    growing = [_grown(table[~own], start[~own], rows.labels[~own], growth) for own in held_out]
+    logits, best = start.copy(), Tried(numpy.inf, growth, 0, start)
+    for count in range(1, _MOST_ROUNDS + 1):
         advance()
-        if count > best[1] + _PATIENCE:
+        if count > best.trees + _PATIENCE:
             continue
         for own, trees in zip(held_out, growing, strict=True):
             logits[own] += next(trees).logits(table[own])
         probabilities = probabilities_of(logits, rows.labels.ndim == 2)
-        if (loss := float(losses(probabilities, rows.labels)[rows.firsts].mean())) < best[0] - _LEAST_GAIN:
-            best = loss, count, probabilities
-    return best[1:]
+        if (loss := float(losses(probabilities, rows.labels)[judged].mean())) < best.loss - _LEAST_GAIN:
+            best = Tried(loss, growth, count, probabilities)
+    return best
 
 
-def grow(table: Vectors, start: Floats, labels: Labels, count: int) -> Trees:
-    return Trees.joined(list(islice(_grown(table, start, labels), count)))
-
-
-def _grown(table: Vectors, start: Floats, labels: Labels) -> Iterator[Trees]:
+def _grown(table: Vectors, start: Floats, labels: Labels, growth: Growth) -> Iterator[Trees]:
     """The first is a lone leaf, which sets how common each option is."""
     # Imported late: serving doesn't need it.
     from sklearn.tree import DecisionTreeRegressor
@@ -117,12 +141,12 @@ def _grown(table: Vectors, start: Floats, labels: Labels) -> Iterator[Trees]:
         drawn = random.permutation(len(table))[:_MOST_ROWS]
         probabilities = probabilities_of(logits[drawn], of_tags)
         slopes = wanted[drawn] - probabilities
-        regressor = DecisionTreeRegressor(max_depth=_DEPTH, min_samples_leaf=_LEAF_ROWS, random_state=0)
+        regressor = DecisionTreeRegressor(max_depth=growth.depth, min_samples_leaf=_LEAF_ROWS, random_state=0)
         leaves = regressor.fit(table[drawn], slopes).apply(table[drawn])
         sums, curvatures = numpy.zeros((2, regressor.tree_.node_count, options))
         numpy.add.at(sums, leaves, slopes)
         numpy.add.at(curvatures, leaves, probabilities * (1 - probabilities))
-        trees = _as_trees(regressor.tree_, rate * sums / (curvatures + _DAMPING))
+        trees = _as_trees(regressor.tree_, rate * sums / (curvatures + growth.damping))
 
 
 def _log_odds(shares: NDArray[Any], of_tags: bool) -> Floats:

@@ -40,8 +40,8 @@ class Risk:
         return round(1 - self.bound, 12)
 
     @property
-    def subject(self) -> str:
-        return "the error" if self.measure == "error" else f"the {self.measure} of {shorten(self.name, 60)!r}"
+    def title(self) -> str:
+        return "error" if self.measure == "error" else f"{self.measure} of {shorten(self.name, 60)!r}"
 
     def misses(self, row: Answered) -> bool | None:
         """None for a row that doesn't count."""

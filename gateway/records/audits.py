@@ -90,7 +90,7 @@ def _alarm_of(connection: Connection, answer: Answer, stream: str, risk: Risk) -
         f"From {iso_time(since)[:10]} on, {_finding(risk, breach)}. Automation is off until a profile is certified on "
         "newer rows."
     )
-    return Alarm(time.time(), reason, since, breach.audits, breach.errors, risk.subject.removeprefix("the "))
+    return Alarm(time.time(), reason, since, breach.audits, breach.errors, risk.title)
 
 
 def _flagged_and_waiting(connection: Connection, answer: Answer) -> Iterator[str]:
@@ -117,7 +117,7 @@ def _finding(risk: Risk, breach: Breach) -> str:
         else "such automated answers were wrong"
     )
     counts = f"{breach.errors:,} of {breach.audits:,}"
-    return f"audits found {risk.subject} below its bound of {risk.least:g}: {counts} {found}"
+    return f"audits found the {risk.title} below its bound of {risk.least:g}: {counts} {found}"
 
 
 def read_alarms(connection: Connection) -> dict[str, Alarm]:

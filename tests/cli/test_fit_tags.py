@@ -79,9 +79,9 @@ def profile(tmp_path_factory):
 def test_one_question_is_certified_on_whole_sets_and_served(profile):
     (question,) = report_in(profile).questions
     assert (question.id, question.type, question.certified) == ("tags", "tags", True)
-    assert [one.risk.subject for one in question.evidence.option_bounds] == [
-        "the precision of 'billing'",
-        "the recall of 'sales'",
+    assert [one.risk.title for one in question.evidence.option_bounds] == [
+        "precision of 'billing'",
+        "recall of 'sales'",
     ]
     assert "micro F1" in profile.with_name("fit.html").read_text()
     with served(backend="none", profile=profile) as client:
@@ -234,7 +234,7 @@ def test_a_bad_cell_is_named(capsys, cell, flags, said):
 
 def eager(state, question, outcomes):
     """It says yes to every tag, but more firmly to a right one."""
-    tag = re.search(r'Tag "(\w+)"', question["instructions"] or "")
+    tag = re.search(r"about (\w+)", question["instructions"] or "")
     return "yes", 0.97 if tag and tag[1] in tagged.tags_in(state) else 0.7
 
 

@@ -126,7 +126,13 @@ def client(profile):
 def test_a_value_is_the_same_however_it_is_sent_and_ids_change_nothing(client):
     usual = answers(client, ASKED, ORDER)["q"]
     assert (usual["choice"], usual["x_review"]) == ("check", False)
-    for changed in ({"amount": "350"}, {"amount": 350.0}, {"plan": " Free"}, {"order_id": "7"}):
+    for changed in (
+        {"amount": "350"},
+        {"amount": 350.0},
+        {"plan": " Free"},
+        {"order_id": "7"},
+        {"order_id": None},
+    ):
         assert answers(client, ASKED, ORDER | changed)["q"] == usual
 
 

@@ -47,7 +47,7 @@ class Task(NamedTuple):
 
 TASKS = {
     "logistic": ("logistic", Task()),
-    "tags": ("tags", Task("tags")),
+    "ngrams": ("ngrams", Task("tags")),
     "fields": ("fields", Task(has_fields=True)),
     "fields and tags": ("fields", Task("tags", has_fields=True)),
     "word_counts": ("word_counts", Task()),

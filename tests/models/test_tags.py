@@ -13,7 +13,7 @@ TOPICS = {
     "instructions": "Topics?",
     "criteria": {"sound": None, "price": "What it costs", "fit": None},
 }
-CUES = [("yes", 6, "cheap", "What it costs"), ("yes", 4, "loud", 'Tag "sound"'), ("no", 2, "Tag")]
+CUES = [("yes", 6, "cheap", "What it costs"), ("yes", 4, "loud", "about sound"), ("no", 2, "about")]
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_other_questions_are_answered_as_they_are_alone(client):
         answers(client, {"a": noul(), "b": noul("Cheap?")}, "cheap").values()
     )
     shown = together["x_diagnostics"]
-    assert shown["reads"] == 5 and 'Tag "sound"' in shown["questions"]["q"]["prompt"]
+    assert shown["reads"] == 5 and "about sound?" in shown["questions"]["q"]["prompt"]
     assert "Cheap?" in shown["questions"]["b"]["prompt"]
 
 
@@ -64,7 +64,7 @@ def test_a_question_that_depends_on_tags_is_shown_them():
     with stack() as (backend, client):
         decide(client, {"q": TOPICS, "next": noul("Next?", depends_on=["q"])})
         (prompt,) = [text for text in texts(backend) if "Next?" in text]
-    assert prompt.count("Does this tag apply to the text? Answer: ") == 3
+    assert prompt.count("is the text about") == prompt.count("? Answer: ") == 3
 
 
 def test_a_tag_in_any_window_counts_and_explain_finds_its_sentence(client):
@@ -85,12 +85,19 @@ def test_canvases_take_them_too(mode, fields):
 
 def test_another_server_is_sent_only_nouls():
     def believe(state, question, outcomes):
-        return "yes" if '"price"' in question["instructions"] else "no", 0.9
+        return "yes" if "price" in question["instructions"] else "no", 0.9
 
     with hosted(believe) as server, Gateway(backend="systemone", upstream=server.url) as gateway:
         answer = gateway.decide("cheap", {"q": Tags("Topics?", ["sound", "price"])}).tags["q"]
+        gateway.decide("cheap", {"q": Tags(criteria={"fit": "How it sits"})})
     assert (answer.tags, answer.probabilities) == (["price"], {"sound": 0.1, "price": 0.9})
     assert {one["type"] for body in server.requests for one in body["questions"].values()} == {"noul"}
+    # Profiles are fitted to these words, so they must never change.
+    assert server.asked == [
+        'For the question "Topics?", is the text about sound?',
+        'For the question "Topics?", is the text about price?',
+        "Is the text about fit (How it sits)?",
+    ]
 
 
 def test_what_would_grow_past_the_limits_is_refused_before_any_read(backend):

@@ -66,6 +66,7 @@ def test_the_alarm_says_which_bound_broke_and_the_refit_keeps_them_all(client, a
         and f"the {bound} below its bound of 0.95: {count} of {count}" in alarm["reason"]
     )
     assert count == find_breach([True] * 40, 0.05, bounds=3).after > find_breach([True] * 40, 0.05).after
+    assert [one["measure"] for one in quality(client)["option_bounds"] if one["broken"]] == bound.split()[:1]
     assert sure(client)["answers"]["team"]["x_review_code"] == "alarm"
     flags = {"--min-precision=team:sales=0.95", "--min-recall=team:billing=0.95"}
     assert flags < set(shlex.split(alarm["next_steps"][0]))

@@ -41,7 +41,7 @@ class Truth(NamedTuple):
     error: float | None
     automated: float
     cost: float
-    # For each bound on one option, the true share that is missed. None where no row counts.
+    # For each bound on one option, precision first: the true share that is missed. None where no row counts.
     option_risks: tuple[float | None, ...] = ()
 
 
@@ -152,7 +152,12 @@ class Traffic:
             float(errors.mean()) if len(errors) else None,
             float(automated.mean()),
             float(costs.mean()),
-            tuple(true_share(one.risk) for one in policy.option_thresholds),
+            tuple(
+                true_share(risk)
+                for risk in sorted(
+                    (one.risk for one in policy.option_thresholds), key=lambda risk: risk.measure
+                )
+            ),
         )
 
 

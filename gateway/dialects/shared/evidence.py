@@ -28,7 +28,8 @@ class EvidenceWindow(_Placed):
 class EvidencePart(_Placed):
     excerpt: str = Field(description="Its first 200 characters.")
     effect: float = Field(
-        description="How much it raises `noul`, `score`, or the probability of `choice`. Negative if it lowers that."
+        description="How much it raises `noul`, `score`, or the probability of `choice` or of the set of `tags`. "
+        "Negative if it lowers that."
     )
 
 

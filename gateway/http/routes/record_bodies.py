@@ -196,6 +196,7 @@ class Alarm(Wire):
 class AuditedBound(OptionBound):
     rows: int = Field(description="For recall the draws that have the option, and for precision such audits.")
     missed: int
+    broken: bool = Field(description="Whether it is the one that raised the alarm.")
     value: Probability | None
     interval: list[Probability] | None = Field(description="Its low and high end, at 95%.")
 

@@ -12,10 +12,6 @@ const MEASURES = {
 /** `recall` or `precision`, if the alarm is about a bound on one option. */
 export const measureOf = (alarm) => Object.keys(MEASURES).find((measure) => alarm?.bound?.startsWith(measure));
 
-// An alarm has its bound only in words, with the name in either kind of quotes.
-const isBroken = ({ measure, option }, alarm) =>
-  ["'", '"'].some((quote) => alarm.bound === `${measure} of ${quote}${option}${quote}`);
-
 export function optionBounds({ option_bounds: bounds, alarm }, warned) {
   if (!bounds.length) return null;
   const rows = bounds.map((bound) => {
@@ -39,7 +35,7 @@ export function optionBounds({ option_bounds: bounds, alarm }, warned) {
 
 function verdict(bound, alarm, warned) {
   // A long healthy spell would make a bad run look harmless.
-  if (alarm) return isBroken(bound, alarm) && el("small", { class: "problem" }, "It raised the alarm.");
+  if (alarm) return bound.broken && el("small", { class: "problem" }, "It raised the alarm.");
   if (!bound.interval) return el("small", {}, "No audit counts for it yet.");
   const [low, high] = bound.interval;
   if (high < bound.least) return el("small", { class: "problem" }, "It is below its bound.");

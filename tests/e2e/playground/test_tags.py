@@ -27,9 +27,9 @@ MANY = [f"wanted_{number}" for number in range(10)]
 def gateway():
     cues = [
         ("no", 2),
-        ("yes", 5, 'Tag "money"', "REFUND"),
-        ("yes", 5, 'Tag "<img'),
-        ("yes", 5, 'Tag "wanted'),
+        ("yes", 5, "about money", "REFUND"),
+        ("yes", 5, "about <img"),
+        ("yes", 5, "about wanted"),
     ]
     with cued(cues) as client:
         yield client

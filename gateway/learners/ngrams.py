@@ -1,6 +1,6 @@
-"""For a question of tags: a logistic regression for each, on a sentence encoder's vectors and the text's n-grams.
+"""A logistic regression for each tag or option, on a sentence encoder's vectors and the text's n-grams.
 
-A tag often hangs on one word, which the vector of a whole text blurs.
+An answer often hangs on one word, which the vector of a whole text blurs.
 """
 
 import warnings
@@ -25,12 +25,14 @@ _LEAST_SCALE, _MORE_SCALE = 0.5, 2.0
 _SHARPNESS = numpy.geomspace(0.1, 3, 20).tolist()
 _SHIFTS = numpy.linspace(-2, 3, 16).tolist()
 _JUDGED_ANSWERS = 50_000
+# Time and memory grow with both.
+_MOST_OPTIONS, _MOST_ROWS = 12, 30_000
 
 
 @dataclass(frozen=True)
-class TagsHead:
+class NgramsHead:
     vocabulary: Vocabulary
-    # A column for each tag. The rows are for the n-grams, then the vector, and then the bias.
+    # A column for each option. The rows are for the n-grams, then the vector, and then the bias.
     weights: Vectors
     examples: Examples
 
@@ -43,7 +45,9 @@ class TagsHead:
         for own, state in zip(logits, states, strict=True):
             positions, weights = self.vocabulary.weigh(Counts.of(state))
             own += numpy.einsum("g,gk->k", weights, self.weights[positions])
-        return self.examples.estimates(probabilities_of(logits, of_tags=True), vectors)
+        return self.examples.estimates(
+            probabilities_of(logits, self.examples.question.kind == "tags"), vectors
+        )
 
 
 class _Trial(NamedTuple):
@@ -53,7 +57,7 @@ class _Trial(NamedTuple):
     shift: float
 
 
-class Tags:
+class Ngrams:
     uses_encoder = True
 
     def takes(self, rows: TrainingSet) -> bool:
@@ -61,20 +65,21 @@ class Tags:
 
     def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
         assert encoder is not None
-        tags = len(rows.question.options)
-        # With these and a text that has none, each tag has rows for it and against it in every fold.
-        named, owners = zip(*option_texts(rows.question), ("", tags), strict=True)
+        of_tags, options = rows.question.kind == "tags", len(rows.question.options)
+        # With these and a text that has none, each option has rows for it and against it in every fold.
+        named, owners = zip(*option_texts(rows.question), ("", options), strict=True)
         texts = [*rows.states, *named]
-        flags = numpy.vstack([rows.labels, numpy.eye(tags + 1, tags, dtype=bool)[[*owners]]])
+        alone = numpy.eye(options + 1, options, dtype=bool)
+        flags = numpy.vstack([rows.labels if of_tags else alone[rows.labels], alone[[*owners]]])
         vectors, counts = encoder.encode(texts), list(map(Counts.of, texts))
         vocabulary = Vocabulary.of(counts)
         features, folds = (
             _features(vocabulary, counts, vectors),
             numpy.append(rows.folds, [FOLDS] * len(named)),
         )
-        logits = {strength: numpy.empty((len(rows.states), tags)) for strength in _STRENGTHS}
-        judged = rows.firsts[: _JUDGED_ANSWERS // tags]
-        with steps((FOLDS * len(_STRENGTHS) + 1) * tags) as advance:
+        logits = {strength: numpy.empty((len(rows.states), options)) for strength in _STRENGTHS}
+        judged = rows.firsts[: _JUDGED_ANSWERS // options]
+        with steps((FOLDS * len(_STRENGTHS) + 1) * options) as advance:
             for fold, strength in product(range(FOLDS), _STRENGTHS):
                 weights = _weights(features[folds != fold], flags[folds != fold], strength, advance)
                 logits[strength][rows.folds == fold] = features[folds == fold] @ weights[:-1] + weights[-1]
@@ -83,26 +88,32 @@ class Tags:
             )
             weights = _weights(features, flags, best.strength, advance) * best.sharpness
         weights[-1] += best.shift
-        probabilities = probabilities_of(logits[best.strength] * best.sharpness + best.shift, of_tags=True)
+        probabilities = probabilities_of(logits[best.strength] * best.sharpness + best.shift, of_tags)
         examples, out_of_fold = Examples.of(rows, vectors[: len(rows.states)], probabilities)
         arrays = {
             "ngrams": StoredArray.of(vocabulary.hashes, "<i4"),
             "rarities": StoredArray.of(vocabulary.rarities, "<f4"),
             "weights": StoredArray.of(weights, "<f2"),
         }
-        return Trained(examples.stored("tags", encoder, arrays), out_of_fold)
+        return Trained(examples.stored("ngrams", encoder, arrays), out_of_fold)
 
-    def load(self, head: StoredHead, question: Question) -> TagsHead:
+    def load(self, head: StoredHead, question: Question) -> NgramsHead:
         vocabulary = Vocabulary(
             head.arrays["ngrams"].load().astype(numpy.intp), head.arrays["rarities"].load()
         )
         weights, examples = head.arrays["weights"].load().astype(numpy.float32), Examples.load(head, question)
         if weights.shape != (len(vocabulary.hashes) + examples.vectors.shape[1] + 1, len(question.options)):
             raise ValueError
-        return TagsHead(vocabulary, weights, examples)
+        return NgramsHead(vocabulary, weights, examples)
 
 
-LEARNER = Tags()
+LEARNER = Ngrams()
+
+
+def is_affordable(rows: TrainingSet) -> bool:
+    """For a question that is not of tags. An option with no rows would never win here."""
+    options = len(rows.question.options)
+    return options == len(numpy.unique(rows.labels)) <= _MOST_OPTIONS and len(rows.states) <= _MOST_ROWS
 
 
 def _features(vocabulary: Vocabulary, counts: Sequence[Counts], vectors: Vectors) -> Any:
@@ -128,9 +139,9 @@ def _weights(
     # Every row has every dimension of the vector.
     is_ngram = counts < features.shape[0]
     for own in flags.T:
-        # An n-gram that the tag's rows have far more often than the others may take a larger weight.
-        with_tag = features[own].getnnz(0)
-        excess = numpy.maximum(with_tag / (own.sum() + 1) - (counts - with_tag) / (~own).sum(), 0) * is_ngram
+        # An n-gram that the option's rows have far more often than the others may take a larger weight.
+        in_own = features[own].getnnz(0)
+        excess = numpy.maximum(in_own / (own.sum() + 1) - (counts - in_own) / (~own).sum(), 0) * is_ngram
         scales = numpy.where(is_ngram, _LEAST_SCALE + _MORE_SCALE * excess / max(excess.max(), 1e-9), 1)
         scaled = features.copy()
         scaled.data *= scales[scaled.indices]
@@ -145,12 +156,13 @@ def _weights(
 
 
 def _scaled(strength: float, logits: Floats, labels: Labels) -> _Trial:
-    """With the sharpness and the shift that suit all the tags. Most have too few rows for their own."""
+    """With the sharpness and the shift that suit all the options. Most tags have too few rows for their own."""
+    of_tags = labels.ndim == 2
     # One doubtful row is added, or rows that are all answered rightly would make the head certain.
-    margin = float(abs(logits).min(1).mean())
+    margin = float((abs(logits).min(1) if of_tags else numpy.diff(numpy.sort(logits)[:, -2:])).mean())
 
     def trial(sharpness: float, shift: float) -> _Trial:
-        loss = losses(probabilities_of(logits * sharpness + shift, of_tags=True), labels).sum()
+        loss = losses(probabilities_of(logits * sharpness + shift, of_tags), labels).sum()
         return _Trial(float(loss) + sharpness * margin, strength, sharpness, shift)
 
-    return min(trial(*scaling) for scaling in product(_SHARPNESS, _SHIFTS))
+    return min(trial(*scaling) for scaling in product(_SHARPNESS, _SHIFTS if of_tags else [0.0]))
