@@ -16,7 +16,7 @@ QUESTIONS = {
     "battery": Noul(instructions="Does the review mention the battery?"),
     "sound": Noul(instructions="Does the review mention the sound?"),
 }
-# A starting point. With labelled reviews, `systemone-gateway fit` calibrates each tag.
+# A starting point. With labelled reviews, `systemone-gateway fit --tags` certifies whole sets.
 THRESHOLD = 0.65
 
 REVIEWS = [

@@ -12,7 +12,15 @@ from typing import Any
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.core.state.places import text_of
 from gateway.data.row import listed, matching_names
-from gateway.policy.field_values import EPOCH, category_digest, is_missing, moment_in, name_in, number_in
+from gateway.policy.field_values import (
+    EPOCH,
+    SERIAL,
+    category_digest,
+    is_missing,
+    moment_in,
+    name_in,
+    number_in,
+)
 from gateway.policy.states import FIELD_KINDS, FieldKind, StateField, StateShape
 
 _KINDS_IN_WORDS = {
@@ -42,8 +50,8 @@ _DATE_FORMATS = (
     "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m/%d", "%d %b %Y",
     "%d-%b-%y", "%b %d, %Y", "%B %d, %Y",
 )  # fmt: skip
-# From 2001 on, in seconds.
-_EARLIEST_EPOCH = 1e9
+# From about the year 2000 on. Smaller numbers are more likely to be durations.
+_EARLIEST = {EPOCH: 1e9, SERIAL: 36_000}
 
 
 def with_kind(
@@ -170,8 +178,9 @@ def _as_dates(field: StateField, values: Sequence[Any], is_named: bool) -> list[
     if not is_named and _nearly_all(distinct, lambda value: number_in(value) is not None):
         return []
     formats = [""] if _nearly_all(distinct, moment_in) else []
-    if is_named and _nearly_all(distinct, lambda value: (number_in(value) or 0) >= _EARLIEST_EPOCH):
-        formats = [EPOCH] if _nearly_all(distinct, partial(moment_in, date_format=EPOCH)) else []
+    for count, earliest in _EARLIEST.items() if is_named else ():
+        if _nearly_all(distinct, partial(_counts_time, count, earliest)):
+            formats = [count]
     if not formats:
         formats = [one for one in _DATE_FORMATS if _nearly_all(distinct, partial(moment_in, date_format=one))]
         unread = {one: sum(moment_in(value, one) is None for value in distinct) for one in formats}
@@ -183,6 +192,10 @@ def _as_dates(field: StateField, values: Sequence[Any], is_named: bool) -> list[
         }
         formats = list(readings.values())
     return [replace(field, kind="date", date_format=one) for one in formats]
+
+
+def _counts_time(count: str, earliest: float, value: Any) -> bool:
+    return (number_in(value) or 0) >= earliest and moment_in(value, count) is not None
 
 
 def _count_rows(name: str, values: Sequence[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
@@ -38,17 +39,22 @@ class Forecast(NamedTuple):
         if self.error >= budget.max_error:
             return -self.error
         wrong, right = self.error * self.rows + 1, (1 - self.error) * self.rows + 1
-
-        def chance(count: int) -> float:
-            errors = numpy.arange(errors_allowed(count, *budget) + 1)
-            logs = betaln(errors + wrong, count - errors + right) - betaln(errors + 1, count - errors + 1)
-            return float(numpy.exp(logs - betaln(wrong, right)).sum()) / (count + 1)
-
-        return fmean(map(chance, self._counts(rows)))
+        return fmean(
+            _beta_binomial(errors_allowed(count, *budget), count, wrong, right)
+            for count in self._counts(rows)
+        )
 
     def _counts(self, rows: int) -> list[int]:
         deviation = math.sqrt(rows * self.automated * (1 - self.automated))
         return [min(rows, max(0, round(rows * self.automated + z * deviation))) for z in _SPREAD]
+
+
+# Plans for several bounds ask about the same forecasts many times.
+@lru_cache(maxsize=16_384)
+def _beta_binomial(most_errors: int, count: int, wrong: float, right: float) -> float:
+    errors = numpy.arange(most_errors + 1)
+    logs = betaln(errors + wrong, count - errors + right) - betaln(errors + 1, count - errors + 1)
+    return float(numpy.exp(logs - betaln(wrong, right)).sum()) / (count + 1)
 
 
 def best_start(

@@ -54,11 +54,6 @@ def _choice(rows: Rows, column: str) -> dict[str, Any]:
             raise FileError(rows.name, reason)
     if len(spellings) < 2:
         raise FileError(rows.name, f"{shorten(column)!r} has fewer than two different labels.")
-    for name in spellings:
-        if (bare := name.rstrip(".,;:")) != name and bare in spellings:
-            both = listed([min(spellings[bare]), min(spellings[name])])
-            reason = f"{shorten(column)!r} has the labels {both}. Correct one, or list the options with --questions."
-            raise FileError(rows.name, reason)
     # -1, 0 and 1 alone could as well be three sentiments.
     if {"-1", "0", "1", "2"} <= spellings.keys() and all(
         name.isdigit() for name in spellings.keys() - {"-1"}
@@ -68,7 +63,7 @@ def _choice(rows: Rows, column: str) -> dict[str, Any]:
             f"{shorten(column)!r} has classes numbered from 0, and also -1, which often means no label. "
             "Empty those cells or, if it is a class, list the options with --questions.",
         )
-    return _question("choice", spellings)
+    return _question("choice", spellings, rows, column)
 
 
 def _tags(rows: Rows, column: str) -> dict[str, Any]:
@@ -81,7 +76,7 @@ def _tags(rows: Rows, column: str) -> dict[str, Any]:
             f"{shorten(column)!r} has {len(spellings):,} different tags, and a question takes from 1 to {MAX_OPTIONS}. "
             "Name a column that holds lists, or names that are joined by ; , | or #.",
         )
-    return _question("tags", spellings)
+    return _question("tags", spellings, rows, column)
 
 
 def _cells_of_tags(rows: Rows, column: str) -> Iterator[list[str] | str]:
@@ -93,7 +88,12 @@ def _cells_of_tags(rows: Rows, column: str) -> Iterator[list[str] | str]:
                 raise row.error(f"{shorten(column)!r}: {error}") from None
 
 
-def _question(kind: str, spellings: dict[str, Counter[str]]) -> dict[str, Any]:
+def _question(kind: str, spellings: dict[str, Counter[str]], rows: Rows, column: str) -> dict[str, Any]:
+    for name in spellings:
+        if (bare := name.rstrip(".,;:")) != name and bare in spellings:
+            both = listed([min(spellings[bare]), min(spellings[name])])
+            reason = f"{shorten(column)!r} has the labels {both}. Correct one, or list the options with --questions."
+            raise FileError(rows.name, reason)
     # Labels that differ only in case or spacing are one option, in its most common spelling.
     names = [max(sorted(counts), key=counts.__getitem__) for counts in spellings.values()]
     return InferredQuestion(type=kind, criteria=dict.fromkeys(sorted(names)))

@@ -1,5 +1,6 @@
 """The manual's links and paths lead somewhere, and its examples run."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -7,8 +8,12 @@ import shlex
 import pytest
 
 from gateway import Gateway
+from gateway.core.tags import noul_for
+from gateway.dialects.shared.questions import parse_question
 from tests.support import ROOT
 from tests.support.labelled import TEAM, run, ticket_rows, write_rows
+from tests.support.profiles import report_in
+from tests.support.recording import ok
 from tests.support.serving import gateway_process, serving
 from tests.support.standin import StandIn
 
@@ -95,6 +100,64 @@ def test_the_fit_example_certifies_and_answers(clone, capsys):
             assert run(*command(tutorial.replace("http://127.0.0.1:8011", client.url), name)) == 0
     assert "review.label" in (clone / "routed.csv").read_text(encoding="utf-8")
     assert "error if automated" in capsys.readouterr().out
+
+
+def follow(page):
+    """Runs the page's recipes in order. Gives the reply to each request."""
+    lines = "".join(code for code in blocks(page, "sh") if "examples/" in code).replace("\\\n", "")
+    replies, client = [], None
+    with contextlib.ExitStack() as running:
+        for program, *arguments in map(shlex.split, re.split(r"\n(?=systemone-gateway|curl)", lines)):
+            if program == "curl":
+                url, _, body = arguments
+                body = body.replace("dec_…", replies[-1].get("x_decision_id", "")) if replies else body
+                replies.append(
+                    ok(client.post(url.removeprefix("http://127.0.0.1:8011"), json=json.loads(body)))
+                )
+            elif arguments[0] == "serve":
+                client = running.enter_context(gateway_process(*arguments[1:]))
+            else:
+                assert run(*arguments) == 0
+    return replies
+
+
+def test_the_recipe_for_bounds_certifies_all_three(clone, capsys):
+    follow("guarantee.md")
+    said = capsys.readouterr().out.rpartition("Format version")[2]
+    assert (
+        "the recall of 'returns' is at least 0.8" in said
+        and "the precision of 'technical' is at least 0.85" in said
+    )
+
+
+def test_the_recipe_for_tags_gives_the_answer_that_it_shows(clone):
+    ((reply,), (shown, unlabelled)) = follow("tags.md"), map(json.loads, blocks("tags.md", "json"))
+    answer = reply["answers"]["topics"]
+    assert (answer["tags"], answer["x_review"]) == (shown["tags"], False)
+    assert answer["probabilities"] == pytest.approx(shown["probabilities"], abs=0.05)
+    question = parse_question("", unlabelled)
+    assert blocks("tags.md", "") == [f"{noul_for(question, question.options[0]).instructions}\n"]
+
+
+def test_the_recipe_for_fields_finds_them_and_explains_by_them(clone, capsys):
+    answer = follow("fields.md")[0]["answers"]["refund"]
+    assert (answer["choice"], answer["x_review"]) == ("check", False)
+    assert {part["path"][0] for part in answer["x_evidence"]["parts"][:2]} == {"amount", "plan"}
+    assert blocks("fields.md", "")[0] in capsys.readouterr().out
+
+
+def test_the_recipe_for_changing_options_adds_merges_and_compares(clone, capsys):
+    follow("changing-options.md")
+    (question,) = report_in("merged.profile").questions
+    assert [option.name for option in question.options] == [
+        "account",
+        "billing",
+        "orders",
+        "privacy",
+        "technical",
+    ]
+    assert (question.id, question.evidence.rows, question.certified) == ("label", 601, True)
+    assert float(re.search(r"agreement +([\d.]+)", capsys.readouterr().out)[1]) > 0.9
 
 
 def test_the_python_examples_run(backend, clone, capsys):

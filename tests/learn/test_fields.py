@@ -77,7 +77,9 @@ def german(number):
 def test_numbers_are_read_however_a_sheet_writes_them_and_json_means_the_same(write):
     field = field_of("amount", list(map(write, AMOUNTS)))
     assert [field.conform(write(one)) for one in AMOUNTS] == AMOUNTS == list(map(field.conform, AMOUNTS))
-    assert {json.dumps(field.conform(one)) for one in ("4", 4, 4.0, "4.0", " 4 ")} == {"4"}
+    assert {
+        json.dumps(field.conform(one)) for one in ("4", 4, 4.0, "4.0", " 4 ", "\N{FULLWIDTH DIGIT FOUR}")
+    } == {"4"}
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,12 @@ def test_so_are_dates(form):
         == list(map(str, DAYS))
         == [field.conform(str(day)) for day in DAYS]
     )
+
+
+def test_a_sheets_count_of_days_is_a_date_where_the_name_says_so():
+    counts = [(day - datetime.date(1899, 12, 30)).days for day in DAYS[::2] * 2]
+    assert list(map(field_of("order date", counts).conform, counts)) == list(map(str, DAYS[::2] * 2))
+    assert field_of("salary", counts).kind == "number"
 
 
 def test_what_could_be_read_in_two_ways_is_named():
