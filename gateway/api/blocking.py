@@ -146,6 +146,7 @@ class Gateway:
         *,
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
+        tags: str | Sequence[str] | None = None,
         empty_tags: EmptyTags | None = None,
         max_error: float | None = None,
         first_level: int | None = None,
@@ -162,7 +163,7 @@ class Gateway:
         evaluating = self._async.evaluate(
             rows, questions, state=state, label=label, max_error=max_error, first_level=first_level, sheet=sheet,
             audio_column=audio_column, image_column=image_column, media_folder=media_folder,
-            empty_tags=empty_tags, model=model, progress=progress, **fields,
+            tags=tags, empty_tags=empty_tags, model=model, progress=progress, **fields,
         )  # fmt: skip
         return self._wait_for(evaluating)
 

@@ -292,6 +292,7 @@ class AsyncGateway:
         *,
         state: str | Sequence[str] | None = None,
         label: str | Sequence[str] | Mapping[str, str] | None = None,
+        tags: str | Sequence[str] | None = None,
         empty_tags: EmptyTags | None = None,
         max_error: float | None = None,
         first_level: int | None = None,
@@ -334,7 +335,9 @@ class AsyncGateway:
             empty_tags=empty_tags,
             other_names=cache(partial(names_in, [listing])),
         )
-        labelled = await asyncio.to_thread(read_labelled, rows, questions, label, columns, sheet, defaults)
+        labelled = await asyncio.to_thread(
+            read_labelled, rows, questions, label, columns, sheet, defaults, listed_names(tags)
+        )
         if labelled.has_other_versions:
             await asyncio.to_thread(for_evaluation, labelled, [listing])
         labelled.notes += await asyncio.to_thread(about_seen_rows, labelled, profiles)

@@ -45,6 +45,7 @@ _NAMES_A_TIME = re.compile(
     r"(?i:(^|[\W_])(date|day|time|timestamp|ts|at|on|created|updated))$|[a-z](At|Date|Time)$"
 )
 _NAMES_A_CODE = re.compile(r"(?i:(^|[\W_])(code|zip|zipcode|postcode|sku))$|[a-z]Code$")
+_NAMES_AN_AMOUNT = re.compile(r"(?i)amount|price|cost|total|balance|value|salary|income|revenue|score|size")
 _CODE = re.compile(r"\S*[0-9]\S*")
 _DATE_FORMATS = (
     "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m/%d", "%d %b %Y",
@@ -201,7 +202,7 @@ def _counts_time(count: str, earliest: float, value: Any) -> bool:
 def _count_rows(name: str, values: Sequence[Any]) -> bool:
     """Whether numbers that are nearly all different only tell rows apart. An amount may be as unique."""
     whole = [number for number in map(number_in, values) if isinstance(number, int)]
-    if len(whole) < _MOSTLY * len(values):
+    if len(whole) < _MOSTLY * len(values) or _NAMES_AN_AMOUNT.search(name):
         return False
     digits = {len(str(number)) for number in whole}
     is_dense = len(set(whole)) == len(whole) and max(whole) - min(whole) < 2 * len(whole)

@@ -140,7 +140,9 @@ def test_python_takes_a_frame_of_lists(profile):
     assert report.questions == report_in(profile).questions
     with Gateway(backend="none", profile="profile") as gateway:
         assert gateway.label(frame[:5], progress=False)["answer.tags"].tolist() == frame["tags"][:5].tolist()
-        assert gateway.evaluate(tagged_rows(40, seed=1), progress=False).questions[0].micro_f1 > 0.9
+        assert (
+            gateway.evaluate(tagged_rows(40, seed=1), tags="tags", progress=False).questions[0].micro_f1 > 0.9
+        )
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -212,6 +214,7 @@ def test_a_few_empty_cells_are_no_tags_and_many_must_be_explained(capsys, empty,
 @pytest.mark.parametrize(
     ("cell", "flags", "said"),
     [
+        (["sales."], [], "has the labels 'sales', 'sales.'. Correct one"),
         ({"a": 1}, [], "line 3: 'tags': tags must be a list of names"),
         (
             ["legal"],

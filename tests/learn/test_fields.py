@@ -41,6 +41,7 @@ def field_of(name, values, kind=None, notes=None):
         ("rating", ["4", 4, 4.0, "5", "n/a", 1] * 10, "number"),
         ("amount", AMOUNTS, "number"),
         ("amount", [int(one) for one in AMOUNTS], "number"),
+        ("house price", [250_000 + 977 * number for number in range(60)], "number"),
         ("plan", ["free", "Plus", "plus ", "NA"] * 15, "category"),
         ("is_new", [True, "FALSE", "true"] * 20, "category"),
         ("zip", ["02134", "10115", "75001"] * 20, "category"),
