@@ -113,4 +113,4 @@ def _forecasts(steps: Sequence[Thresholds], observed: Sequence[Observed]) -> Ite
                 errors += float(chances[waiting & (stage.confidence >= least)].sum())
                 waiting &= stage.confidence < least
         rows = int((~waiting).sum())
-        yield Forecast(rows / len(waiting), errors / max(1, rows), rows)
+        yield Forecast(rows / max(1, len(waiting)), errors / max(1, rows), rows)

@@ -91,7 +91,7 @@ class OptionPlanner:
     def _combinations(self) -> Iterator[Step]:
         for_recall = (tuple(self._recall_cut(risk, chance) for risk in self.recalls) for chance in _CHANCES)
         for first in dict.fromkeys(for_recall):
-            for chance in _CHANCES[:: 3 if self.recalls else 1]:
+            for chance in _CHANCES[:: 2 if self.recalls else 1]:
                 stop_if_cancelled()
                 yield self._step(first, chance)
 
@@ -165,9 +165,9 @@ class OptionPlanner:
     def _chance_of_precision(self, risk: Risk, automated: Sequence[OfOption], least: float) -> float:
         chances = []
         for own, sample in zip(automated, self.samples, strict=True):
-            right = own.is_labelled[own.is_answered & (own.probability >= least)]
-            error = float((~right).sum()) / max(1, len(right))
-            forecast = Forecast(len(right) / len(sample.observed[0].wrong), error, len(right))
+            answers = Observed(own.probability[own.is_answered], ~own.is_labelled[own.is_answered])
+            forecast = forecast_of((least,), [answers])
+            forecast = forecast._replace(automated=forecast.rows / len(sample.observed[0].wrong))
             chances.append(
                 forecast.wary_chance_to_pass(sample.certifying, self.budget._replace(max_error=risk.bound))
             )

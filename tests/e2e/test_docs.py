@@ -126,7 +126,7 @@ def test_the_recipe_for_bounds_certifies_all_three(clone, capsys):
     said = capsys.readouterr().out.rpartition("Format version")[2]
     assert (
         "the recall of 'returns' is at least 0.8" in said
-        and "the precision of 'technical' is at least 0.85" in said
+        and "the precision of 'technical' is at least 0.8" in said
     )
 
 
