@@ -13,7 +13,7 @@ client = AuthenticatedClient(
 )
 
 
-def kind_of(answer: models.ChoiceAnswer | models.NoulAnswer | models.ScoreAnswer) -> str:
+def kind_of(answer: models.ChoiceAnswer | models.NoulAnswer | models.ScoreAnswer | models.TagsAnswer) -> str:
     match answer:
         case models.ChoiceAnswer():
             assert assert_type(answer.probabilities[answer.choice], float) >= 0.5
@@ -25,6 +25,9 @@ def kind_of(answer: models.ChoiceAnswer | models.NoulAnswer | models.ScoreAnswer
             assert answer.legend.to_dict() == {"0": "calm", "1": {"label": "angry"}}
             assert assert_type(answer.score, float) == answer.probabilities["1"]
             return "score"
+        case models.TagsAnswer():
+            assert assert_type(answer.tags, list[str]) == ["price"] * (answer.probabilities["price"] > 0.5)
+            return "tags"
         case _:
             assert_never(answer)
 
@@ -35,12 +38,18 @@ questions["team"] = models.ChoiceQuestion(
 )
 questions["refund"] = models.NoulQuestion(criteria=models.NoulCriteria(true_="A refund is due."))
 questions["mood"] = models.ScoreQuestion(["calm", models.JsonObject.from_dict({"label": "angry"})])
+questions["topics"] = models.TagsQuestion(models.ChoiceCriteria.from_dict({"price": None}))
 state = models.JsonObject.from_dict({"message": "I was charged twice."})
 request = models.SystemOneRequest(state, questions, read=models.ReadMethod.LABEL, show_prompts=True)
 
 reply = decide.sync(client=client, body=request)
 assert isinstance(reply, models.SystemOneResponse), reply
-assert [kind_of(reply.answers[key]) for key in questions.additional_keys] == ["choice", "noul", "score"]
+assert [kind_of(reply.answers[key]) for key in questions.additional_keys] == [
+    "choice",
+    "noul",
+    "score",
+    "tags",
+]
 assert isinstance(reply.x_diagnostics, models.Diagnostics)
 assert "charged twice" in str(reply.x_diagnostics.questions["team"].prompt)
 

@@ -11,7 +11,7 @@ const client = createClient<paths>({
   headers: { Authorization: `Bearer ${process.env.API_KEY}` },
 });
 
-function valueOf(answer: Schemas["Answer"] | Schemas["DecisionAnswer"]): string | number | boolean {
+function valueOf(answer: Schemas["Answer"] | Schemas["DecisionAnswer"]): string | number | boolean | string[] {
   switch (answer.type) {
     case "choice":
       return answer.choice;
@@ -23,6 +23,8 @@ function valueOf(answer: Schemas["Answer"] | Schemas["DecisionAnswer"]): string 
       return answer.probability;
     case "score":
       return answer.score;
+    case "tags":
+      return answer.tags;
     default:
       return answer satisfies never;
   }
@@ -35,11 +37,12 @@ const { data } = await client.POST("/v1/systemone", {
       team: { type: "choice", criteria: { billing: "Charges", other: null } },
       refund: { type: "noul", instructions: "Is a refund due?" },
       mood: { type: "score", criteria: ["calm", { label: "angry" }] },
+      topics: { type: "tags", criteria: { price: null } },
     },
   },
 });
 assert.ok(data);
-assert.deepEqual(Object.values(data.answers).map((one) => typeof valueOf(one)), ["string", "number", "number"]);
+assert.deepEqual(Object.values(data.answers).map((one) => typeof valueOf(one)), ["string", "number", "number", "object"]);
 
 const decided = await client.POST("/v1/decisions", {
   body: {
