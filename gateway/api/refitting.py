@@ -36,12 +36,8 @@ def refit_commands(
     words = [word for flag, value in flags.items() if value for word in (flag, value)]
     for risk in guarantee.option_risks:
         words += [f"--min-{risk.measure}={guarantee.name}:{risk.name}={risk.least:g}"]
-    fields = fitted.entry.policy.shape.fields
-    # Fewer rows might be read otherwise, and some of these were the user's corrections.
-    words += [
-        f"--field={one.name}={one.kind}"
-        for one in fields
-        if any(other.kind not in (None, "text") for other in fields)
-    ]
+    if not (shape := fitted.entry.policy.shape).is_all_text:
+        # Fewer rows might be read otherwise, and some of these were the user's corrections.
+        words += [f"--field={one.name}={one.kind}" for one in shape.fields]
     server = os.getppid() if gateway.settings.workers > 1 else os.getpid()
     return [shlex.join(["systemone-gateway", "fit", *words]), f"kill -HUP {server}"]

@@ -28,6 +28,8 @@ DoubtCode = Literal[
 # These say that a service is in trouble, and nothing of the state.
 TROUBLE = ("stage_failed", "alarm")
 
+# Their options are known by name, in any order. The others' are known by position.
+NAMED_KINDS = ("choice", "tags")
 YES, NO = 0, 1
 MAX_OPTIONS = 255
 MAX_LEVELS = 26
@@ -49,6 +51,9 @@ class Question(NamedTuple):
     kind: Kind
     instructions: str | None
     options: tuple[Option, ...]
+
+    def names_of(self, picked: Picked) -> list[str]:
+        return [self.options[option].name for option in sorted(options_in(picked))]
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from gateway.core.decision import NO, YES, Decision, Estimate, Item, Question, Skipped, options_in
+from gateway.core.decision import (
+    NO,
+    YES,
+    Decision,
+    Estimate,
+    Item,
+    Question,
+    Skipped,
+    likely_tags,
+    options_in,
+)
 from gateway.core.layers.generations import generations_of
 
 # By the item's position, in the order in which they were given.
@@ -18,7 +28,7 @@ def skipped(item: Item, answers: Mapping[int, Estimate | Skipped]) -> Skipped | 
             return Skipped(earlier, was if isinstance(was, int) else None, wanted)
     for nouls in item.ask_if_any:
         sides = (one.probabilities for at in nouls if isinstance(one := answers[at], Estimate))
-        if not any(own[YES] > 0.5 for own in sides):
+        if not any(YES in likely_tags(own) for own in sides):
             return Skipped(nouls[0], NO, frozenset([YES]))
     return None
 

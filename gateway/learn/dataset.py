@@ -94,11 +94,7 @@ class Case(NamedTuple):
 
 def row_id(case: Case, question: Question) -> bytes:
     """For a RowSketch. A record is the same row whatever its label has become. A file's rows have no id."""
-    return encode(case.record or [case.fingerprint.hex(), *names_of(case.label, question)])
-
-
-def names_of(picked: Picked, question: Question) -> list[str]:
-    return [question.options[option].name for option in sorted(options_in(picked))]
+    return encode(case.record or [case.fingerprint.hex(), *question.names_of(case.label)])
 
 
 class TooFewRowsError(FileError):

@@ -47,7 +47,7 @@ def about_labels(dataset: "Dataset", options_are_inferred: bool) -> list[str]:
             * (why == _JOINED and not of_tags)
             for name, why in likely_mistakes(counts).items()
         ]
-    return notes + _conflicts(dataset.id, cases, names)
+    return notes + _conflicts(dataset, cases)
 
 
 def likely_mistakes(counts: Mapping[str, int]) -> dict[str, str]:
@@ -84,7 +84,7 @@ def _right_spelling(name: str, others: Sequence[str]) -> str | None:
     return next((near[spelling] for spelling in get_close_matches(bare, near, 1, _ALIKE)), None)
 
 
-def _conflicts(question: str, cases: Sequence["Case"], names: Sequence[str]) -> list[str]:
+def _conflicts(dataset: "Dataset", cases: Sequence["Case"]) -> list[str]:
     by_state: defaultdict[bytes, dict[Picked, Case]] = defaultdict(dict)
     for case in sorted(cases, key=lambda case: case.example.line):
         by_state[case.fingerprint].setdefault(case.label, case)
@@ -93,10 +93,10 @@ def _conflicts(question: str, cases: Sequence["Case"], names: Sequence[str]) -> 
         return []
 
     def label_of(case: "Case") -> str:
-        return shorten("; ".join(names[option] for option in sorted(options_in(case.label))), 40)
+        return shorten("; ".join(dataset.question.names_of(case.label)), 40)
 
     return [
-        f"Warning: states with conflicting labels for {shorten(question)!r}: {len(conflicts):,}. "
+        f"Warning: states with conflicting labels for {shorten(dataset.id)!r}: {len(conflicts):,}. "
         "Whatever is answered for such a state, some of its rows count it as wrong.",
         *(
             f"{shorten(first.state, 60)!r} is {label_of(first)!r} at {first.example.place}, "

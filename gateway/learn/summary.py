@@ -132,7 +132,7 @@ def _warnings(question: QuestionReport, report: FitReport) -> list[str]:
     if question.keeps_text:
         why = "because its prompts show them" if question.policy.stages[-1].shows_examples else "as asked"
         lines.append(f"The profile holds the text of its labelled rows, {why}. Callers can ask to see them.")
-    if any(field.kind not in (None, "text") for field in question.policy.shape.fields):
+    if not question.policy.shape.is_all_text:
         lines.append(describe_fields(question.policy.shape))
     if needed := [field.name for field in question.policy.shape.fields if field.presence != "optional"]:
         lines.append(f"A state needs {listed(needed)} to be automated.")

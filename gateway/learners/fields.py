@@ -71,7 +71,7 @@ class Fields:
     uses_encoder = True
 
     def takes(self, rows: TrainingSet) -> bool:
-        return not rows.is_all_text
+        return not rows.shape.is_all_text
 
     def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
         fields, options = rows.shape.fields, len(rows.question.options)

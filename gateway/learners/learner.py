@@ -31,10 +31,6 @@ class TrainingSet(NamedTuple):
     shape: StateShape = StateShape()
 
     @property
-    def is_all_text(self) -> bool:
-        return all(field.kind in (None, "text") for field in self.shape.fields)
-
-    @property
     def firsts(self) -> Indices:
         """A row of each group. A message that is often repeated says no more than any other about new ones."""
         return numpy.unique(self.groups, return_index=True)[1]

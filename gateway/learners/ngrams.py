@@ -61,7 +61,7 @@ class Ngrams:
     uses_encoder = True
 
     def takes(self, rows: TrainingSet) -> bool:
-        return rows.question.kind == "tags" and rows.is_all_text
+        return rows.question.kind == "tags" and rows.shape.is_all_text
 
     def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
         assert encoder is not None

@@ -107,6 +107,10 @@ class StateShape:
     column: str | None = None
     sorts_inner_keys: bool = False
 
+    @property
+    def is_all_text(self) -> bool:
+        return all(field.kind in (None, "text") for field in self.fields)
+
     def conform(self, state: Any) -> Any:
         """The state as the rows would have spelled it. Nothing that it says is lost."""
         if isinstance(state, str) and "object" in self.forms and state.startswith("{"):

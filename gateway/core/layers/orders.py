@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from gateway.core.decision import Estimate, Picked, PromptContext, Question, Task
+from gateway.core.decision import NAMED_KINDS, Estimate, Picked, PromptContext, Question, Task
 from gateway.core.flow import Ask, Flow, gather
 from gateway.core.scoring import mean_distribution, mean_mass
 
@@ -13,7 +13,7 @@ Order = tuple[int, ...]
 def canonical_order(question: Question) -> Order:
     """A Choice and tags are listed by name, so the caller's order can't matter. The others' order has a meaning."""
     indices = range(len(question.options))
-    if question.kind not in ("choice", "tags"):
+    if question.kind not in NAMED_KINDS:
         return tuple(indices)
     keys = [(option.name, option.description or "", option.structured) for option in question.options]
     return tuple(sorted(indices, key=keys.__getitem__))

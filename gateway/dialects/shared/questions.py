@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, Combine, Item, Kind, Option, Question
+from gateway.core.decision import MAX_LEVELS, MAX_OPTIONS, NAMED_KINDS, Combine, Item, Kind, Option, Question
 from gateway.core.errors import InvalidRequestError, Location, shorten
 from gateway.dialects.shared.wire import Content, OptionalContent, Wire, optional_text, text_of, validate
 
@@ -108,7 +108,7 @@ _BY_KIND: Mapping[str, type[Any]] = {
 
 def question_of(kind: Kind, instructions: Any, criteria: Any, at: Location) -> Question:
     asked = optional_text(instructions)
-    if kind in ("choice", "tags"):
+    if kind in NAMED_KINDS:
         return Question(
             kind, asked, tuple([Option(name, optional_text(text)) for name, text in criteria.items()])
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gateway.config.aliases import is_alias
 from gateway.config.settings import MEBIBYTE
-from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question, likely_tags
+from gateway.core.decision import YES, Decision, Estimate, Item, Kind, Outcome, Question
 from gateway.core.errors import InvalidRequestError
 from gateway.core.memo import Memo
 from gateway.core.reads import Media
@@ -191,7 +191,7 @@ def _answer(question: Question, criteria: Any, estimate: Estimate, compat: bool)
     elif question.kind == "tags":
         answer = {
             "type": "tags",
-            "tags": [question.options[tag].name for tag in sorted(likely_tags(probabilities))],
+            "tags": question.names_of(estimate.picked),
             "confidence": estimate.top_probability,
             "probabilities": dict(zip(criteria, probabilities, strict=True)),
         }

@@ -77,7 +77,7 @@ def _change(group: Group, ours: Observation, theirs: Observation) -> Json:
 
     return {
         **origin_of(ours.example),
-        "label": None if ours.label.option == NO_LABEL else group.names(ours)[0],
+        "label": None if ours.label.option == NO_LABEL else group.name_of(ours.label, ours.label.option),
         "this": answer(ours),
         "other": answer(theirs),
     }

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from typing import Any, get_args
 
-from gateway.core.decision import Option, Picked, Question
+from gateway.core.decision import NAMED_KINDS, Option, Picked, Question
 from gateway.core.errors import ConfigurationError, InvalidRequestError, shorten
 from gateway.core.question_key import question_key
 from gateway.data import FileError, Row, Rows
@@ -265,7 +265,7 @@ class _ExampleReader:
         try:
             return self._option(name, given, question, first_level), ()
         except ValueError as error:
-            if question.kind not in ("choice", "tags"):
+            if question.kind not in NAMED_KINDS:
                 raise
             names = [option.name for option in question.options]
             others = dict.fromkeys([*(mark.new_options if mark else ()), *self._columns.other_names()])

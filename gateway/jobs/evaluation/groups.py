@@ -82,10 +82,6 @@ class Group:
         label, answer = (reindexed(one, position) for one in (seen.label.option, seen.prediction.picked))
         return Answered(label, answer, seen.review is False)
 
-    def names(self, seen: Observation) -> tuple[str, str]:
-        """Of the label, and of the answer."""
-        return self.name_of(seen.label, seen.label.option), self.name_of(seen.label, seen.prediction.picked)
-
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions = {name: position for position, name in enumerate(self.options)}
@@ -140,10 +136,11 @@ def _observe(example: Example, name: str, reply: Reply, renamed: Mapping[str, st
 
 def _prediction(answer: Mapping[str, Any], label: Label, renamed: Mapping[str, str]) -> Prediction:
     question = label.question
-    if question.kind in ("noul", "score"):
-        given = answer.get("probabilities", ())
-        sides = [answer["noul"], 1 - answer["noul"]] if question.kind == "noul" else []
-        return Prediction.of(_tidy(sides or [given[str(level)] for level in range(len(given))]), label.option)
+    if question.kind == "noul":
+        return Prediction.of(_tidy([answer["noul"], 1 - answer["noul"]]), label.option)
+    if question.kind == "score":
+        given = answer["probabilities"]
+        return Prediction.of(_tidy([given[str(level)] for level in range(len(given))]), label.option)
     # The model may have been asked another version of the question, with fewer options or with former names.
     names = {name: position for position, name in enumerate(label.names)}
     now = {

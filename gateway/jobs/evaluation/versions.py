@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from gateway.core.decision import MAX_OPTIONS, Option, Question, options_in
+from gateway.core.decision import MAX_OPTIONS, NAMED_KINDS, Option, Question, options_in
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.core.layers.orders import reindexed
 from gateway.core.question_key import question_key
@@ -21,8 +21,6 @@ from gateway.jobs.evaluation.labels import current_name, without_id
 
 # Former names of options, each with its name now.
 Renames = Mapping[str, str]
-# The kinds whose labels are names, and not positions.
-_NAMED = ("choice", "tags")
 
 
 @dataclass
@@ -59,7 +57,7 @@ def names_in(listings: Iterable[Json | None]) -> list[str]:
     for questions, renamed in map(_Served.of, listings):
         for name, question in questions.items():
             names += [*(option.name for option in question.options), *renamed.get(name, ())] * (
-                question.kind in _NAMED
+                question.kind in NAMED_KINDS
             )
     return names
 
@@ -121,7 +119,7 @@ def _families(labelled: Labelled, profile_ids: Mapping[str, str], by_wording: bo
     keys_in_file = defaultdict(set)
     for example in labelled.examples:
         for name, label in example.labels.items():
-            if label.question.kind not in _NAMED:
+            if label.question.kind not in NAMED_KINDS:
                 continue
             place: Hashable = label.key
             if (own := profile_ids.get(label.key, label.profile_id)) is not None:

@@ -37,7 +37,11 @@ def _listed(quoted: Sequence[str], total: int) -> str:
 def _quoted(group: Group, seen: Observation, answers: str) -> str:
     asked = seen.label.question.instructions if len(group.wordings) > 1 else None
     question = f'<div class="asked">{long_text(asked)}</div>' if asked else ""
-    label = "" if seen.label.option == NO_LABEL else _fact("Label", f"<b>{name(group.names(seen)[0])}</b>")
+    label = (
+        ""
+        if seen.label.option == NO_LABEL
+        else _fact("Label", f"<b>{name(group.name_of(seen.label, seen.label.option))}</b>")
+    )
     place = f'<span class="soft">{text(seen.example.place)}</span>'
     return f'{question}{_state(seen.example.request["state"])}<p class="facts">{label}{answers}{place}</p>'
 
