@@ -1837,6 +1837,159 @@ paths:
       security:
       - bearer: []
       - {}
+  /v1/review/progress:
+    get:
+      tags:
+      - records
+      summary: Get Label Progress
+      description: Say how far the labelling of a file has come
+      operationId: get_label_progress
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelProgress'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: The gateway was not started with `label` (`not_labelling`, or `records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
+  /v1/review/finish:
+    post:
+      tags:
+      - records
+      summary: Finish Labelling
+      description: Start the fit that writes the profile. Its result comes in the progress
+      operationId: finish_labelling
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/FinishRequest'
+            example: {}
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LabelProgress'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '403':
+          description: The gateway has no key and the host or origin is not its own, or this takes a reviewer's
+            key.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '404':
+          description: The gateway was not started with `label` (`not_labelling`, or `records_off`).
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '408':
+          description: The body did not arrive in time.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '413':
+          description: The body, or a file in it, is too large.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '415':
+          description: The content encoding is not gzip or zstd.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '422':
+          description: A field is wrong. The message names it, and the fix.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ValidationErrorResponse'
+        '429':
+          description: The gateway is full, or the key is over its rate. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '503':
+          description: The records' database is down. Wait for `Retry-After`.
+          headers:
+            Retry-After:
+              description: Seconds.
+              schema:
+                type: integer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+        '504':
+          description: The deadline passed.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorResponse'
+      security:
+      - bearer: []
+      - {}
   /v1/quality:
     get:
       tags:
@@ -2356,6 +2509,19 @@ components:
       - question_key
       - max_error
       title: Bound
+      type: object
+    BoundNeed:
+      properties:
+        bound:
+          description: '`error`, or the recall or precision of an option.'
+          type: string
+        random_labels_needed:
+          description: About how many more it takes to have a fair chance.
+          type: integer
+      required:
+      - bound
+      - random_labels_needed
+      title: BoundNeed
       type: object
     ChatChoice:
       properties:
@@ -3825,6 +3991,36 @@ components:
       additionalProperties:
         type: string
       type: object
+    FinishRequest:
+      additionalProperties: false
+      properties: {}
+      title: FinishRequest
+      type: object
+    FitResult:
+      properties:
+        state:
+          enum:
+          - fitting
+          - certified
+          - uncertified
+          - failed
+          type: string
+        lines:
+          description: What `fit` would print.
+          items:
+            type: string
+          type: array
+        commands:
+          description: To label the rest of the file, and to serve.
+          items:
+            type: string
+          type: array
+      required:
+      - state
+      - lines
+      - commands
+      title: FitResult
+      type: object
     FunctionCall:
       properties:
         name:
@@ -3886,6 +4082,22 @@ components:
       - items:
           type: string
         type: array
+    LabelGain:
+      properties:
+        accuracy:
+          maximum: 1
+          minimum: 0
+          type: number
+        automated:
+          description: The share of the rows that would need no review.
+          maximum: 1
+          minimum: 0
+          type: number
+      required:
+      - accuracy
+      - automated
+      title: LabelGain
+      type: object
     LabelItemRequest:
       additionalProperties: false
       properties:
@@ -3913,6 +4125,70 @@ components:
       - decision_id
       - labels
       title: LabelItemRequest
+      type: object
+    LabelPoint:
+      properties:
+        accuracy:
+          maximum: 1
+          minimum: 0
+          type: number
+        automated:
+          description: The share of the rows that would need no review.
+          maximum: 1
+          minimum: 0
+          type: number
+        labels:
+          type: integer
+      required:
+      - accuracy
+      - automated
+      - labels
+      title: LabelPoint
+      type: object
+    LabelProgress:
+      properties:
+        file:
+          type: string
+        rows:
+          type: integer
+        max_error:
+          type: number
+        labels:
+          description: The rows that have one.
+          type: integer
+        random_labels:
+          description: Those of them that certify.
+          type: integer
+        skipped_random:
+          description: These count as wrong until they are labelled.
+          type: integer
+        questions:
+          items:
+            $ref: '#/components/schemas/QuestionProgress'
+          type: array
+        advice:
+          description: Whether to go on, in a sentence.
+          type: string
+        is_enough:
+          description: More labels would add little.
+          type: boolean
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/FitResult'
+          - type: 'null'
+          description: Of the last `/v1/review/finish`.
+      required:
+      - file
+      - rows
+      - max_error
+      - labels
+      - random_labels
+      - skipped_random
+      - questions
+      - advice
+      - is_enough
+      - result
+      title: LabelProgress
       type: object
     Labeller:
       properties:
@@ -4710,6 +4986,31 @@ components:
       - samples
       title: QuestionDiagnostics
       type: object
+    QuestionProgress:
+      properties:
+        id:
+          type: string
+        points:
+          description: Estimates, which rest on no random row. The latest is last.
+          items:
+            $ref: '#/components/schemas/LabelPoint'
+          type: array
+        next_100:
+          anyOf:
+          - $ref: '#/components/schemas/LabelGain'
+          - type: 'null'
+          description: What 100 more labels would add. Null until that can be told.
+        bounds:
+          items:
+            $ref: '#/components/schemas/BoundNeed'
+          type: array
+      required:
+      - id
+      - points
+      - next_100
+      - bounds
+      title: QuestionProgress
+      type: object
     QuestionQuality:
       properties:
         id:
@@ -5375,12 +5676,16 @@ components:
           items:
             $ref: '#/components/schemas/AlarmNotice'
           type: array
+        is_from_file:
+          description: The items are a file's rows, and `/v1/review/progress` has more.
+          type: boolean
       required:
       - session
       - waiting
       - lease_seconds
       - item
       - alarms
+      - is_from_file
       title: ReviewResponse
       type: object
     ScoreAnswer:

@@ -8,7 +8,9 @@ from gateway.core.errors import ConfigurationError
 
 
 @contextmanager
-def needing_extra(extra: Literal["learn", "otel", "records", "tables"], purpose: str) -> Iterator[None]:
+def needing_extra(
+    extra: Literal["learn", "otel", "ray", "records", "tables", "tune"], purpose: str
+) -> Iterator[None]:
     """Turns a failed import into a line that names the install command."""
     try:
         yield

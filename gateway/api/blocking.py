@@ -1,14 +1,12 @@
 """The gateway for code that isn't async."""
 
-import asyncio
 import os
-import threading
-import weakref
-from collections.abc import Coroutine, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from gateway.api.gateway import AsyncGateway
 from gateway.api.listing import ModelCard
+from gateway.api.loop_thread import LoopThread
 from gateway.api.types import Questions, Reply, listed
 from gateway.core.errors import GatewayError
 from gateway.dialects.rerank.models import RerankResponse
@@ -20,8 +18,6 @@ from gateway.policy.states import FieldKind
 if TYPE_CHECKING:
     from gateway.jobs.evaluation.result import Evaluation
 
-T = TypeVar("T")
-
 
 class Gateway:
     """`AsyncGateway` without `await`. Threads may share one.
@@ -31,15 +27,8 @@ class Gateway:
 
     def __init__(self, *, config: str | os.PathLike[str] | None = None, **settings: Any) -> None:
         self._async = AsyncGateway(config=config, **settings)
-        self._loop = asyncio.new_event_loop()
-        running = threading.Event()
-        self._loop.call_soon(running.set)
-        thread = threading.Thread(target=_run_and_close, args=(self._loop,), name="gateway", daemon=True)
-        thread.start()
-        running.wait()
-        self._async.home_loop = self._loop
-        # Also at exit, where Python would abort if the embedded engine were in a forward.
-        weakref.finalize(self, _stop, self._async, self._loop, thread)
+        self._thread = LoopThread(self._async.close)
+        self._async.home_loop = self._thread.loop
 
     def __enter__(self) -> Self:
         self.open()
@@ -50,20 +39,22 @@ class Gateway:
 
     def open(self) -> None:
         """Waits for the default model, and raises if it can't answer. Others are opened when first asked."""
-        self._wait_for(self._async.open())
+        self._thread.wait_for(self._async.open())
 
     def close(self) -> None:
-        self._wait_for(self._async.close())
+        self._thread.wait_for(self._async.close())
 
     def decide(self, state: Any, questions: Questions, *, model: str | None = None, **fields: Any) -> Reply:
         """`fields` are those of /v1/systemone, such as `instructions`, `think` or `diagnostics`."""
-        return self._wait_for(self._async.decide(state, questions, model=model, **fields))
+        return self._thread.wait_for(self._async.decide(state, questions, model=model, **fields))
 
     def decide_many(
         self, states: Iterable[Any], questions: Questions, *, model: str | None = None, **fields: Any
     ) -> list[Reply | GatewayError]:
         """What `decide` gives for each state, in order. A state that is at fault has its error in its place."""
-        return self._wait_for(self._async.decide_many(listed(states), questions, model=model, **fields))
+        return self._thread.wait_for(
+            self._async.decide_many(listed(states), questions, model=model, **fields)
+        )
 
     def rerank(
         self,
@@ -79,7 +70,7 @@ class Gateway:
         ranking = self._async.rerank(
             query, listed(documents), top_n=top_n, instructions=instructions, model=model, **fields
         )
-        return self._wait_for(ranking)
+        return self._thread.wait_for(ranking)
 
     def label(
         self,
@@ -101,7 +92,7 @@ class Gateway:
             rows, questions, state=state, model=model, progress=progress,
             audio_column=audio_column, image_column=image_column, media_folder=media_folder, **fields,
         )  # fmt: skip
-        return self._wait_for(labelling)
+        return self._thread.wait_for(labelling)
 
     def fit(
         self,
@@ -120,6 +111,8 @@ class Gateway:
         rename: Mapping[str, str] | None = None,
         confidence: float = FitOptions.confidence,
         methods: Sequence[str] = (),
+        learners: Sequence[str] = (),
+        out_of_scope: str | Sequence[str] | None = None,
         model_rows: int = FitOptions.model_rows,
         keep_text: bool = False,
         first_level: int | None = None,
@@ -136,8 +129,9 @@ class Gateway:
             methods=methods, model_rows=model_rows, keep_text=keep_text, first_level=first_level, model=model,
             window_tokens=window_tokens, sheet=sheet, teacher=teacher, progress=progress, tags=tags, rename=rename,
             min_recall=min_recall, min_precision=min_precision, field_kinds=field_kinds, empty_tags=empty_tags,
+            learners=learners, out_of_scope=out_of_scope,
         )  # fmt: skip
-        return self._wait_for(fitting)
+        return self._thread.wait_for(fitting)
 
     def evaluate(
         self,
@@ -148,6 +142,7 @@ class Gateway:
         label: str | Sequence[str] | Mapping[str, str] | None = None,
         tags: str | Sequence[str] | None = None,
         empty_tags: EmptyTags | None = None,
+        out_of_scope: str | Sequence[str] | None = None,
         max_error: float | None = None,
         first_level: int | None = None,
         sheet: str | None = None,
@@ -163,38 +158,18 @@ class Gateway:
         evaluating = self._async.evaluate(
             rows, questions, state=state, label=label, max_error=max_error, first_level=first_level, sheet=sheet,
             audio_column=audio_column, image_column=image_column, media_folder=media_folder,
-            tags=tags, empty_tags=empty_tags, model=model, progress=progress, **fields,
+            tags=tags, empty_tags=empty_tags, out_of_scope=out_of_scope, model=model, progress=progress, **fields,
         )  # fmt: skip
-        return self._wait_for(evaluating)
+        return self._thread.wait_for(evaluating)
 
     def models(self) -> list[ModelCard]:
         """As /v1/models lists them. It opens them all."""
-        return self._wait_for(self._async.models())
+        return self._thread.wait_for(self._async.models())
 
     def reload(self) -> None:
         """Reads the config file, the keys and the profiles again. If anything is wrong, nothing changes."""
-        self._wait_for(self._async.reload())
-
-    def _wait_for(self, work: Coroutine[Any, Any, T]) -> T:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result()
-        finally:
-            # After Ctrl-C, the work must stop too.
-            future.cancel()
+        self._thread.wait_for(self._async.reload())
 
 
 def async_side(gateway: Gateway | AsyncGateway) -> AsyncGateway:
     return gateway._async if isinstance(gateway, Gateway) else gateway
-
-
-def _run_and_close(loop: asyncio.AbstractEventLoop) -> None:
-    loop.run_forever()
-    loop.close()
-
-
-def _stop(gateway: AsyncGateway, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
-    closing = asyncio.run_coroutine_threadsafe(gateway.close(), loop)
-    closing.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
-    if threading.current_thread() is not thread:
-        thread.join()

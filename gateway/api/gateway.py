@@ -12,12 +12,12 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from gateway.api import answering, batches, proxy
+from gateway.api import answering, batches, bulk, proxy
 from gateway.api.answering import Parse
 from gateway.api.batches import ParseBatch, Results
 from gateway.api.keys import Keyring
 from gateway.api.labelled import listed_names, media_columns, read_labelled
-from gateway.api.labelling import label_rows
+from gateway.api.labelling import label_rows, request_for
 from gateway.api.listing import ModelCard, model_list, profile_listing
 from gateway.api.plain_log import show_whole_warnings
 from gateway.api.requests import Submission, is_heavy
@@ -185,14 +185,8 @@ class AsyncGateway:
         `audio_column` and `image_column` hold paths or bytes. Paths start from `media_folder`, by default the
         current one, and may not lead out of it.
         """
-        request = parse_json(
-            to_json({"model": model or DEFAULT_MODEL, "questions": questions, **fields}), self.settings
-        )
-        profiles = self.registry.select(model).profiles
-        if (questions := fill_in(request["questions"], profiles.questions, profiles.renamed)) is not request[
-            "questions"
-        ]:
-            request["questions"], state = questions, state or profiles.state
+        fields |= {"model": model or DEFAULT_MODEL, "questions": questions}
+        request, state = request_for(fields, state, self.registry.select(model).profiles, self.settings)
         # A mistake in the questions is raised as it is, before any row is read.
         await self.decide("Test", **request)
         media = media_columns(image_column, audio_column, media_folder)
@@ -215,6 +209,8 @@ class AsyncGateway:
         rename: Mapping[str, str] | None = None,
         confidence: float = FitOptions.confidence,
         methods: Sequence[str] = (),
+        learners: Sequence[str] = (),
+        out_of_scope: str | Sequence[str] | None = None,
         model_rows: int = FitOptions.model_rows,
         keep_text: bool = False,
         first_level: int | None = None,
@@ -245,6 +241,7 @@ class AsyncGateway:
             model_rows,
             keep_text,
             progress=progress,
+            learners=listed_names(learners),
             window_tokens=window_tokens,
             min_recall=min_recall or {},
             min_precision=min_precision or {},
@@ -261,11 +258,14 @@ class AsyncGateway:
             null_is_blank=True,
             empty_tags=empty_tags,
             other_names=cache(partial(former_names, options, Path(out))),
+            out_of_scope=listed_names(out_of_scope),
         )
         names = listed_names(list(label.values()) if isinstance(label, Mapping) else label)
 
         def defaults(opened: Rows, given: Json | None) -> tuple[Json | None, Sequence[str]]:
-            return given if given or teacher else questions_from_labels(opened, names, listed_names(tags)), ()
+            if given or teacher:
+                return given, ()
+            return questions_from_labels(opened, names, listed_names(tags), columns.out_of_scope), ()
 
         labelled = await asyncio.to_thread(
             read_labelled,
@@ -280,7 +280,7 @@ class AsyncGateway:
         datasets, left_out = await asyncio.to_thread(prepare_datasets, labelled, options, Path(out))
         config = self.registry.config
         model = model or (student_of(teacher, config.models, config.default_model) if teacher else None)
-        report, _, lines = await self.run_fit(Fit(labelled, datasets, options, Path(out), model, teacher))
+        report, _, lines, _ = await self.run_fit(Fit(labelled, datasets, options, Path(out), model, teacher))
         if progress:
             print(*map(printable, [*labelled.notes, *left_out, *lines]), sep="\n", file=sys.stderr)
         return report.model_copy(update={"left_out": left_out})
@@ -294,6 +294,7 @@ class AsyncGateway:
         label: str | Sequence[str] | Mapping[str, str] | None = None,
         tags: str | Sequence[str] | None = None,
         empty_tags: EmptyTags | None = None,
+        out_of_scope: str | Sequence[str] | None = None,
         max_error: float | None = None,
         first_level: int | None = None,
         sheet: str | None = None,
@@ -334,6 +335,7 @@ class AsyncGateway:
             media=media,
             empty_tags=empty_tags,
             other_names=cache(partial(names_in, [listing])),
+            out_of_scope=listed_names(out_of_scope),
         )
         labelled = await asyncio.to_thread(
             read_labelled, rows, questions, label, columns, sheet, defaults, listed_names(tags)
@@ -389,6 +391,14 @@ class AsyncGateway:
         """The reply to a body for /v1/systemone."""
         answer = partial(self._answer, parse=systemone.parse)
         return (await self._run(self._submit(body, answer, low_priority)))[1]
+
+    async def decide_in_bulk(self, request: bytes, states: Sequence[Any]) -> list[Json | None] | None:
+        """`request` is a body for /v1/systemone that lacks only the state."""
+
+        async def answer() -> list[Json | None] | None:
+            return await bulk.answer_in_bulk(self.registry, request, states)
+
+        return await self._run(answer())
 
     async def list_models(self) -> Json:
         """The reply of /v1/models."""

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from prometheus_client import CollectorRegistry
 
@@ -21,6 +21,7 @@ from gateway.api.requests import Submission
 from gateway.api.teacher_audits import TeacherAudits
 from gateway.concurrency import compute
 from gateway.core.decision import Decision, Estimate, Outcome
+from gateway.core.errors import HttpError
 from gateway.dialects.shared.requests import Json
 from gateway.models.served import ServedModel
 from gateway.records import queue, review, store
@@ -31,6 +32,9 @@ from gateway.records.metrics import RecordMetrics
 from gateway.records.queue import Access
 from gateway.records.spelling import Label
 from gateway.records.writer import WAIT_SECONDS, Writer
+
+if TYPE_CHECKING:
+    from gateway.api.label.desk import LabelDesk
 
 T = TypeVar("T")
 
@@ -44,6 +48,8 @@ class Records:
     def __init__(self, gateway: AsyncGateway, location: str, registry: CollectorRegistry) -> None:
         """Raises ConfigurationError for what the operator must fix. An outage doesn't stop a start."""
         self._gateway = gateway
+        # Set by `label`, before the start.
+        self.desk: LabelDesk | None = None
         self._metrics = metrics = RecordMetrics(registry)
         self._database = database = Database(location)
         self._builder = RecordBuilder(gateway.settings)
@@ -63,11 +69,15 @@ class Records:
             # The parent of several workers builds an app too, and never serves with it.
             database.close()
 
-    def start(self) -> None:
+    async def start(self) -> None:
         self._upkeep.start()
         self._teacher_audits.start()
+        if self.desk:
+            await self.desk.start(self._database)
 
     async def close(self) -> None:
+        if self.desk:
+            await self.desk.close()
         self._upkeep.stop()
         await asyncio.to_thread(self._teacher_audits.stop, WAIT_SECONDS)
         self._writer.close()
@@ -85,19 +95,19 @@ class Records:
         if self.health == "suspended":
             unaudited = {one.key: UNAUDITED for one in self._alarms.guarantees.values()}
             submission.suspended = unaudited | dict(submission.suspended)
-        submission.record = partial(self._record, key.name, record)
+        submission.record = partial(self._record, key.name, record and not self.desk)
 
     async def look_up(self, key: ApiKey, decision_id: str) -> Json:
         def read() -> Json:
             with self._database.reading() as connection:
                 return record_view(
-                    Labels.read(connection, store.find(connection, decision_id, _access(key).owner))
+                    Labels.read(connection, store.find(connection, decision_id, self._access(key).owner))
                 )
 
         return await self._run(read)
 
     async def erase(self, key: ApiKey, decision_id: str) -> Json:
-        await self._run(partial(review.erase, self._database, decision_id, _access(key)))
+        await self._run(partial(review.erase, self._database, decision_id, self._access(key)))
         return {"decision_id": decision_id, "deleted": True}
 
     async def give_feedback(
@@ -108,7 +118,7 @@ class Records:
         complaint: bool,
         allows_new: bool,
     ) -> Json:
-        owner, settles = _access(key).owner, key.auditing and not complaint
+        owner, settles = self._access(key).owner, key.auditing and not complaint
         change = partial(
             review.give_feedback,
             self._database,
@@ -123,7 +133,12 @@ class Records:
 
     async def next_item(self, key: ApiKey, token: str) -> Json:
         item, new_options, waiting = await self._run(
-            partial(review.next_item, self._database, _session(key, token))
+            partial(
+                review.next_item,
+                self._database,
+                self._session(key, token),
+                self.desk.source.deal if self.desk else None,
+            )
         )
         return {
             "session": token,
@@ -131,6 +146,7 @@ class Records:
             "lease_seconds": queue.LEASE_SECONDS,
             "item": item and item_view(item, new_options),
             "alarms": alarm_notices(self._gateway, self._alarms),
+            "is_from_file": self.desk is not None,
         }
 
     async def label_item(
@@ -142,7 +158,7 @@ class Records:
         overwrite: bool,
         allows_new: bool,
     ) -> Json:
-        session = _session(key, token)
+        session = self._session(key, token)
         await self._relabel(
             partial(
                 review.label,
@@ -157,12 +173,26 @@ class Records:
         return await self.next_item(key, token)
 
     async def skip_item(self, key: ApiKey, token: str, decision_id: str) -> Json:
-        await self._run(partial(review.skip, self._database, _session(key, token), decision_id))
+        await self._run(partial(review.skip, self._database, self._session(key, token), decision_id))
         return await self.next_item(key, token)
 
     async def undo_item(self, key: ApiKey, token: str, decision_id: str) -> Json:
-        await self._relabel(partial(review.undo, self._database, _session(key, token), decision_id))
+        await self._relabel(partial(review.undo, self._database, self._session(key, token), decision_id))
         return await self.next_item(key, token)
+
+    async def progress(self, finish: bool) -> Json:
+        if (desk := self.desk) is None:
+            raise HttpError(
+                404, "not_labelling", "This gateway labels no file. Start one with the label command."
+            )
+        if finish:
+            desk.finish()
+
+        def report() -> Json:
+            with self._database.reading() as connection:
+                return desk.source.progress(connection)
+
+        return await self._run(report) | {"result": desk.result}
 
     async def quality(self, key: ApiKey, hours: int) -> Json:
         def report() -> Json:
@@ -170,10 +200,17 @@ class Records:
             with suppress(RecordsUnavailableError):
                 self._counter.flush(self._database)
             self._alarms.refresh()
-            found = quality_report(self._gateway, self._database, self._alarms, hours, _access(key))
-            return found | {"warnings": self._upkeep.warnings(_access(key).owner)}
+            found = quality_report(self._gateway, self._database, self._alarms, hours, self._access(key))
+            return found | {"warnings": self._upkeep.warnings(self._access(key).owner)}
 
         return await self._run(report)
+
+    def _access(self, key: ApiKey) -> Access:
+        """A file's rows belong to no key."""
+        return Access() if self.desk else Access(None if key.reviewer else key.name, key.reviews_draws)
+
+    def _session(self, key: ApiKey, token: str) -> review.Session:
+        return review.Session(key.name, token, self._access(key))
 
     async def _record(
         self, owner: str, keep: bool, submission: Submission, served: ServedModel, decision: Decision
@@ -201,6 +238,8 @@ class Records:
         def change_and_refresh() -> T:
             result = change()
             self._alarms.refresh()
+            if self.desk:
+                self.desk.source.changed()
             return result
 
         return await self._run(change_and_refresh)
@@ -215,14 +254,6 @@ class Records:
         except RecordsUnavailableError as error:
             self._upkeep.report(error.reason)
             raise
-
-
-def _access(key: ApiKey) -> Access:
-    return Access(None if key.reviewer else key.name, key.reviews_draws)
-
-
-def _session(key: ApiKey, token: str) -> review.Session:
-    return review.Session(key.name, token, _access(key))
 
 
 def _with_audit(outcome: Outcome, position: int) -> Outcome:

@@ -37,7 +37,8 @@ def row_of(number: int, record: Any, columns: Sequence[str], media: MediaColumns
         record = {name: as_cell(value) if media.has(str(name)) else value for name, value in record.items()}
         columns = columns and [*columns, *media.names]
     try:
-        return Row("rows", number, 0, strict_json.parse(_row_json(record, columns)))
+        data = _row_json(record, columns)
+        return Row("rows", number, 0, strict_json.parse(data), size=len(data))
     except (InvalidRequestError, strict_json.JsonError) as error:
         return Row("rows", number, 0, None, error.reason)
 

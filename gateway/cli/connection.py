@@ -3,13 +3,15 @@
 import argparse
 import logging
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from gateway.api.gateway import AsyncGateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags, given_settings, source_from
 from gateway.config.settings import Settings, base_url, flag_of
+from gateway.config.sources import ConfigSource
 from gateway.core.errors import ConfigurationError
 from gateway.engines.systemone.client import SystemOneClient
 from gateway.jobs.retrying import Server
@@ -36,11 +38,12 @@ def local_gateway(
 ) -> AsyncGateway:
     # The command reports faults itself.
     logging.getLogger("gateway").setLevel(logging.ERROR)
-    defaults.setdefault("timeout", _TIMEOUT_SECONDS)
-    source = source_from(
-        args, serving=False, defaults=defaults, forced=forced or {}, keeps_profiles=keeps_profiles
-    )
+    source = command_source(args, defaults, forced=forced or {}, keeps_profiles=keeps_profiles)
     return AsyncGateway.from_source(source, cache=cache)
+
+
+def command_source(args: argparse.Namespace, defaults: Mapping[str, Any], **options: Any) -> ConfigSource:
+    return source_from(args, serving=False, defaults={"timeout": _TIMEOUT_SECONDS, **defaults}, **options)
 
 
 @asynccontextmanager
@@ -57,12 +60,21 @@ async def connect(
 
 @asynccontextmanager
 async def http_server(url: str, key: str | None) -> AsyncIterator[Server]:
-    # A command's rows are not the traffic that a server's records and audits are to sample.
-    client = SystemOneClient(Settings(upstream=url, upstream_api_key=key or None), {"X-Record": "off"})
+    client = _client(url, key)
     try:
         yield client
     finally:
         await client.close()
+
+
+def client_factory(args: argparse.Namespace) -> Callable[[], SystemOneClient]:
+    """For --url. It can be pickled."""
+    return partial(_client, _url(args), _key())
+
+
+def _client(url: str, key: str | None) -> SystemOneClient:
+    # A command's rows are not the traffic that a server's records and audits are to sample.
+    return SystemOneClient(Settings(upstream=url, upstream_api_key=key or None), {"X-Record": "off"})
 
 
 def _url(args: argparse.Namespace) -> str:

@@ -17,6 +17,7 @@ from gateway.learn.html_report import render_fit_report
 from gateway.learn.options import FEWEST_ROWS, METHODS, FitOptions
 from gateway.learn.preparing import former_names
 from gateway.learn.questions import questions_from_labels
+from gateway.learners import LEARNERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--method", action="extend", nargs="+", default=[], choices=METHODS,
         help="choose only among these (default: all but examples, which keeps rows' text)",
+    )  # fmt: skip
+    group.add_argument(
+        "--learner", action="extend", nargs="+", default=[], choices=LEARNERS,
+        help="fit these for the head, and choose among them (default: those that may help)",
     )  # fmt: skip
     group.add_argument(
         "--model-rows", type=whole_number(FEWEST_ROWS), default=FitOptions.model_rows, metavar="N",
@@ -52,7 +57,9 @@ def run(args: argparse.Namespace) -> int:
         check_output(args.report, inputs_of(args))
         if args.report.resolve() == args.out.resolve():
             raise ConfigurationError("--report and --out name the same file. Change one.")
-    options = options_of(args, methods=args.method, model_rows=args.model_rows, keep_text=args.keep_text)
+    options = options_of(
+        args, methods=args.method, learners=args.learner, model_rows=args.model_rows, keep_text=args.keep_text
+    )
     labelled = read_labelled(
         args,
         partial(_defaults, args),
@@ -73,7 +80,9 @@ def run(args: argparse.Namespace) -> int:
 def _defaults(
     args: argparse.Namespace, rows: Rows, given: dict[str, Any] | None
 ) -> tuple[dict[str, Any] | None, Sequence[str]]:
-    return given if given or args.teacher else questions_from_labels(rows, args.label, args.tags), args.state
+    return given if given or args.teacher else questions_from_labels(
+        rows, args.label, args.tags, args.out_of_scope
+    ), args.state
 
 
 def _model_to_fit(args: argparse.Namespace) -> str:

@@ -15,6 +15,7 @@ from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, Met
 from gateway.core.errors import ConfigurationError
 from gateway.data import FileError
 from gateway.data.output import check_output
+from gateway.extras import needing_extra
 from gateway.jobs.evaluation.examples import Labelled
 from gateway.learn.binomial import fewest_rows
 from gateway.learn.dataset import Dataset, TooFewRowsError
@@ -28,23 +29,12 @@ from gateway.policy.states import FIELD_KINDS
 _NO_CAP = 10**9
 # Scoring configs share a row's reads through this when there is no cache on disk.
 _REMEMBERED_READS = 20_000
+_WHICH_MODEL = ("backend", "upstream", "model", "config")
 
 
 def add_fitting_flags(parser: argparse.ArgumentParser, max_error: float | None) -> None:
-    parser.add_argument("--out", required=True, type=Path, metavar="PROFILE", help="the profile to write")
-    parser.add_argument(
-        "--max-error", type=share(*ERROR_RANGE), default=max_error, metavar="SHARE",
-        help=f"how often an answer that needs no review may be wrong (default: {max_error or 'certify nothing'})",
-    )  # fmt: skip
-    for flag, meaning in (
-        ("--min-recall", "the least share of an option's rows that get it as their answer, or go to review"),
-        ("--min-precision", "the least share of an option's automated answers that are right"),
-    ):
-        add_pair_flag(parser, flag, "[ID:]OPTION=SHARE", "hate=0.9", share(*OPTION_BOUND_RANGE), meaning)
-    parser.add_argument(
-        "--confidence", type=share(*CONFIDENCE_RANGE), default=FitOptions.confidence, metavar="SHARE",
-        help="how sure those bounds must be (default: %(default)s)",
-    )  # fmt: skip
+    parser.add_argument("--out", type=Path, metavar="PROFILE", help="the profile to write")
+    add_bound_flags(parser, max_error)
     parser.add_argument(
         "--window-tokens", type=whole_number(FEWEST_WINDOW_TOKENS), metavar="N",
         help="fit answers that are read in windows of this size; requests must then ask for the same",
@@ -73,7 +63,27 @@ def add_fitting_flags(parser: argparse.ArgumentParser, max_error: float | None) 
     add_setting_flags(parser, IN_PROCESS_GROUPS)
 
 
+def add_bound_flags(parser: argparse.ArgumentParser, max_error: float | None) -> None:
+    parser.add_argument(
+        "--max-error", type=share(*ERROR_RANGE), default=max_error, metavar="SHARE",
+        help=f"how often an answer that needs no review may be wrong (default: {max_error or 'certify nothing'})",
+    )  # fmt: skip
+    for flag, meaning in (
+        ("--min-recall", "the least share of an option's rows that get it as their answer, or go to review"),
+        ("--min-precision", "the least share of an option's automated answers that are right"),
+    ):
+        add_pair_flag(parser, flag, "[ID:]OPTION=SHARE", "hate=0.9", share(*OPTION_BOUND_RANGE), meaning)
+    parser.add_argument(
+        "--confidence", type=share(*CONFIDENCE_RANGE), default=FitOptions.confidence, metavar="SHARE",
+        help="how sure those bounds must be (default: %(default)s)",
+    )  # fmt: skip
+
+
 def check_flags(args: argparse.Namespace, command: str) -> None:
+    if args.records_from and args.file is None:
+        _take_labels_flags(args)
+    if args.out is None:
+        raise ConfigurationError("Name the profile to write with --out.")
     if args.url:
         raise ConfigurationError(
             f"{command} reads the model itself, in ways that no request can ask for. "
@@ -84,6 +94,17 @@ def check_flags(args: argparse.Namespace, command: str) -> None:
             f"{command} fits a new profile, and uses no --profile. Name its file with --out."
         )
     check_output(args.out, inputs_of(args))
+
+
+def _take_labels_flags(args: argparse.Namespace) -> None:
+    """Where `label` kept the records, what it was told holds unless this command says otherwise."""
+    with needing_extra("records", "--records"):
+        from gateway.records.reader import fit_flags_in
+
+    names_model = any(getattr(args, name) for name in _WHICH_MODEL)
+    for name, value in fit_flags_in(args.records_from).items():
+        if not (getattr(args, name) or (names_model and name in _WHICH_MODEL)):
+            setattr(args, name, Path(value) if name == "out" else value)
 
 
 def options_of(args: argparse.Namespace, **more: Any) -> FitOptions:
@@ -119,7 +140,7 @@ def run_fit(
 
     with cache_of(args) as store:
         finished = asyncio.run(run(store))
-    show(finished.lines)
+    show([*finished.lines, *finished.commands])
     return fit, finished
 
 

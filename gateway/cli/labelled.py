@@ -49,6 +49,10 @@ def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
         help="what an empty cell of tags means (default: none, if they are few)",
     )
     group.add_argument(
+        "--out-of-scope", action="append", default=[], metavar="LABEL",
+        help="a label that says no option applies, so that a person should look; may be repeated",
+    )  # fmt: skip
+    group.add_argument(
         "--state", action="extend", nargs="+", default=[], metavar="COLUMN",
         help="the columns that the model sees (default: all but the labels)",
     )  # fmt: skip
@@ -121,7 +125,7 @@ def _check_sources(args: argparse.Namespace) -> None:
         raise ConfigurationError("--records is empty. Give a SQLite file or a postgresql:// URL.")
     if args.since and args.records_from is None:
         raise ConfigurationError("--since chooses among records, so it needs --records.")
-    for name in ("questions", "label", "tags", "empty_tags", "state", "first_level", "sheet"):
+    for name in ("questions", "label", "tags", "empty_tags", "out_of_scope", "state", "first_level", "sheet"):
         if args.file is None and getattr(args, name) not in (None, []):
             raise ConfigurationError(
                 f"{flag_of(name)} describes a FILE. Records have their own states, questions and labels."
@@ -134,7 +138,11 @@ def _read_file(args: argparse.Namespace, columns: Columns, otherwise: Defaults |
     with open_rows(args.file, read_options(args), limits=Limits() if takes_few else LABELLED) as rows:
         if otherwise and (questions is None or any(map(is_reference, questions.values()))):
             questions, state = otherwise(rows, questions)
-        return read_examples(rows, replace(columns, questions=questions, state=state), args.limit)
+        return read_examples(
+            rows,
+            replace(columns, questions=questions, state=state, out_of_scope=args.out_of_scope),
+            args.limit,
+        )
 
 
 @contextmanager

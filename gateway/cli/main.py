@@ -20,6 +20,11 @@ _COMMANDS = {
     "ask": ("ask", "REQUEST.json", "answer one request from a file"),
     "doctor": ("doctor", "[--upstream URL]", "probe the backend, and check its answers"),
     "batch": ("batch", "FILE --out FILE [--questions FILE]", "label every row of a file"),
+    "label": (
+        "label",
+        "FILE --options NAME ... --records labels.db",
+        "label the rows of a file that teach most, up to a certified profile",
+    ),
     "eval": ("evaluate", "FILE [--questions FILE]", "measure answers against labelled rows"),
     "fit": (
         "fit",
@@ -38,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         try:
             arguments = sys.argv[1:] if arguments is None else arguments
-            if list(arguments[:1]) != ["serve"]:
+            if list(arguments[:1]) not in (["serve"], ["label"]):
                 return _run(arguments)
             # Before the slow imports, since a container's first process ignores a signal that has no handler.
             signal.signal(signal.SIGTERM, _exit_cleanly)
@@ -64,7 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    # Every batch that we tokenize is one text, which a pool of threads would only slow.
+    # Mostly one text is tokenized at a time, which a pool of threads would only slow.
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     raise_open_files_limit()
     parser = argparse.ArgumentParser(prog="systemone-gateway", description="A self-hosted decision server.")

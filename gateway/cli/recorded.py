@@ -3,14 +3,11 @@
 import argparse
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from gateway.extras import needing_extra
-from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Example, Label, Labelled
+from gateway.jobs.evaluation.examples import Columns, Labelled
+from gateway.jobs.evaluation.recorded import labelled_of
 from gateway.records.times import parse_since
-
-if TYPE_CHECKING:
-    from gateway.records.reader import RecordedRow
 
 
 def add_records_flags(group: argparse._ArgumentGroup) -> None:
@@ -34,10 +31,7 @@ def read_recorded(args: argparse.Namespace, columns: Columns) -> Labelled:
     found = read_records(
         args.records_from, labelled_only=not columns.keeps_all, since=args.since, limit=args.limit
     )
-    examples = (_example(row, columns) for row in found.rows)
-    return Labelled(
-        found.name, [example for example in examples if example.labels], found.notes, renamed=found.renamed
-    )
+    return labelled_of(found, columns)
 
 
 def joined(file: Labelled, recorded: Labelled) -> Labelled:
@@ -45,12 +39,19 @@ def joined(file: Labelled, recorded: Labelled) -> Labelled:
     ids = {example.record for example in recorded.examples}
     own = [example for example in file.examples if example.record not in ids]
     notes = [*file.notes, *recorded.notes]
+    if recorded.reservation:
+        # As in the file that `label` is given, they teach, and only its reserved rows certify.
+        own = [
+            replace(one, labels={name: replace(label, random=False) for name, label in one.labels.items()})
+            for one in own
+        ]
     return replace(
         file,
         name=f"{file.name} and {recorded.name}",
         examples=own + recorded.examples,
         notes=notes,
         renamed=recorded.renamed,
+        reservation=recorded.reservation,
     )
 
 
@@ -59,20 +60,3 @@ def moment(text: str) -> datetime:
         return parse_since(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _example(row: "RecordedRow", columns: Columns) -> Example:
-    labels = {}
-    for name, answer in row.answers.items():
-        label = Label(answer.question, answer.key, NO_LABEL, profile_id=name if answer.is_fitted else None)
-        if not columns.unlabelled and (given := row.labels.get(name)):
-            labels[name] = replace(
-                label,
-                option=given.option,
-                new_options=given.new_options,
-                random=given.random,
-                by_teacher=given.by_teacher,
-            )
-        elif columns.keeps_all:
-            labels[name] = label
-    return Example(0, row.request, labels, row.id)

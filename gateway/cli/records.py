@@ -37,12 +37,12 @@ def run(args: argparse.Namespace) -> int:
     found = read_records(args.records, since=args.since, model=args.model)
     for note in found.notes:
         say(f"{found.name}: {note}")
-    if not found.rows:
+    if not (rows := [row for row in found.rows if row.labels]):
         raise FileError(found.name, "there is no labelled record to export.")
-    lines = b"".join(encode(row.exported()) + b"\n" for row in found.rows)
+    lines = b"".join(encode(row.exported()) + b"\n" for row in rows)
     if args.out:
         write_output(args.out, lines.decode(), private=True)
-        say(f"Wrote {len(found.rows):,} rows to {args.out}.")
+        say(f"Wrote {len(rows):,} rows to {args.out}.")
     else:
         sys.stdout.buffer.write(lines)
         sys.stdout.buffer.flush()

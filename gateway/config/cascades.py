@@ -8,7 +8,7 @@ from gateway.config.validation import suggestion
 from gateway.core.errors import ConfigurationError, shorten
 
 # All else about a model describes a backend, and a cascade has none.
-_A_CASCADES = {*CascadeSettings.model_fields, "profile", "encoder", "joint"} - {"cost"}
+_A_CASCADES = {*CascadeSettings.model_fields, "profile", "encoder", "device", "joint"} - {"cost"}
 
 
 def check_cascades(given: Mapping[str, Section], models: Mapping[str, Settings]) -> None:

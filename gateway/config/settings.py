@@ -102,7 +102,9 @@ class BackendSettings(_Group):
     )
     one_prompt_per_call: bool = _setting(False, "for routers that refuse lists of prompts")
     session_header: str = _setting("X-Session-ID", "the header that a router hashes")
-    device: str = _setting("auto", "the embedded engine's device: auto, cpu, cuda or cuda:N")
+    device: str = _setting(
+        "auto", "where the embedded engine and the heads' encoder run: auto, cpu, cuda or cuda:N"
+    )
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = _setting(
         "auto", "the embedded engine's precision"
     )
@@ -122,7 +124,7 @@ class AnswerSettings(_Group):
     encoder: _Path | None = _setting(
         None,
         "the heads' sentence encoder: a Hugging Face name or a folder "
-        "(default: the one that a profile names, and for fit Xenova/all-MiniLM-L6-v2)",
+        "(default: the one that a profile names; fit chooses by the rows' language)",
     )
     joint: bool = _setting(False, "questions share canvases unless a request says otherwise")
     result_cache: int = _setting(0, "how many reads to remember; 0 is none", ge=0)

@@ -83,6 +83,16 @@ class ConfigSource:
         }
 
 
+@dataclass(frozen=True, kw_only=True)
+class LoadedSource(ConfigSource):
+    """Settings that were put together on another machine. This one's files and environment add nothing."""
+
+    config: Config
+
+    def load(self) -> Config:
+        return self.config
+
+
 def _environment() -> Section:
     found: Section = {}
     for name, setting in Settings.model_fields.items():

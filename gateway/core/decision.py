@@ -259,7 +259,9 @@ class Estimate(NamedTuple):
 
     @property
     def best(self) -> int:
-        return max(self.tiebreak or range(len(self.probabilities)), key=self.probabilities.__getitem__)
+        if self.tiebreak:
+            return max(self.tiebreak, key=self.probabilities.__getitem__)
+        return self.probabilities.index(max(self.probabilities))
 
     @property
     def picked(self) -> Picked:

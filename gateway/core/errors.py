@@ -33,6 +33,14 @@ class GatewayError(Exception):
     def message(self) -> str:
         return str(self)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Ray and Spark pickle a worker's error. Python's own way would call the constructor with the message."""
+        return _blank, (type(self), self.args), self.__dict__
+
+
+def _blank(kind: type[GatewayError], args: tuple[object, ...]) -> GatewayError:
+    return kind.__new__(kind, *args)
+
 
 class InvalidRequestError(GatewayError):
     status = 422

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 from zipfile import BadZipFile, ZipFile
 
-from gateway.data.errors import FileError
+from gateway.data.errors import FileError, NoRowsError
 from gateway.data.source import Source, reading
 from gateway.strict_json import FENCE
 
@@ -69,7 +69,7 @@ def is_delimited(source: Source, chosen: str | None, suffix: str) -> bool:
         head = chunk.lstrip()
         line += chunk.count("\n", 0, len(chunk) - len(head))
     if not head:
-        raise FileError(source.name, "it is empty.")
+        raise NoRowsError(source.name, "it is empty.")
     if head.startswith("```"):
         raise FileError(source.name, FENCE, line)
     if head.startswith(("//", "/*")) and suffix in _JSON_SUFFIXES:

@@ -8,3 +8,7 @@ class FileError(GatewayError):
         self.reason = reason
         self.line = line
         super().__init__(f"{name}: {reason}" if line is None else f"{name}, line {line}: {reason}")
+
+
+class NoRowsError(FileError):
+    """Among the parts of a folder, this is no fault."""

@@ -3,12 +3,14 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from gateway.data.detection import PARQUET_START
 from gateway.data.errors import FileError
+from gateway.data.row import listed
 from gateway.data.source import open_source, reading
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -33,22 +35,16 @@ class Folder:
     def __init__(self, given: Path, path: Path) -> None:
         """`path` is the folder of `given`."""
         self.name = str(given)
-        self._path = path
+        self.path = path
         with reading(self.name):
-            # These keep the files of deleted rows too, and only their logs tell which.
-            if (
-                (path / "_delta_log").exists()
-                or (path / ".hoodie").exists()
-                or any(path.glob("metadata/*.avro"))
-            ):
-                raise FileError(
-                    self.name, "it is a Delta, Hudi or Iceberg table. Export it as plain Parquet."
-                )
+            refuse_logged_table(
+                self.name, (one.relative_to(path) for one in chain(path.iterdir(), path.glob("metadata/*")))
+            )
             self._is_pattern = given != path
             chosen = (
                 path.glob(re.sub(r"\*+", "*", str(given.relative_to(path)))) if self._is_pattern else None
             )
-            files = sorted(_files(path.iterdir() if chosen is None else chosen), key=_natural_order)
+            files = sorted(_files(path.iterdir() if chosen is None else chosen), key=natural_order)
             self.parts = list(filter(_is_parquet, files))
             self.others = sorted(str(file.relative_to(path)) for file in {*files} - {*self.parts})
             self._stamps = self._current_stamps()
@@ -62,30 +58,21 @@ class Folder:
         """Such as train and test, each with a pattern for its files. Empty if there is one, or a pattern chose."""
         found: dict[str, str] = {}
         for part in () if self._is_pattern else self.parts:
-            *folders, name = part.relative_to(self._path).parts
+            *folders, name = part.relative_to(self.path).parts
             if shard := _SHARD.fullmatch(name):
                 found.setdefault(shard[1], str(part.with_name(f"{shard[1]}-*")))
             elif usual := _USUAL_SPLIT.search("/".join([*folders, name]).lower()):
                 depth = usual.string.count("/", 0, usual.start())
                 pattern = part.with_name(f"{name[: len(name) - len(usual.string) + usual.end()]}*")
-                whole = self._path.joinpath(*folders[: depth + 1])
+                whole = self.path.joinpath(*folders[: depth + 1])
                 found.setdefault(usual[0], str(whole if depth < len(folders) else pattern))
         return found if len(found) > 1 else {}
-
-    def partition_of(self, part: Path) -> dict[str, str | None]:
-        """The columns that stand in its path, as in `year=2024/part-0.parquet`."""
-        pairs = (name.partition("=") for name in part.relative_to(self._path).parent.parts)
-        return {
-            unquote(key): None if value == _NULL else unquote(value)
-            for key, is_pair, value in pairs
-            if is_pair
-        }
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
         for part in self.parts:
             with open_source(part) as source:
-                digest.update(os.fsencode(part.relative_to(self._path)) + b"\0" + source.sha256().encode())
+                digest.update(os.fsencode(part.relative_to(self.path)) + b"\0" + source.sha256().encode())
         return digest.hexdigest()
 
     def check_unchanged(self) -> None:
@@ -97,10 +84,40 @@ class Folder:
         return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.parts)]
 
 
+def refuse_logged_table(name: str, paths: Iterable[PurePath]) -> None:
+    """These keep the files of deleted rows too, and only their logs tell which. `paths` start from the folder."""
+    for path in paths:
+        if {"_delta_log", ".hoodie"} & {*path.parts} or path.match("metadata/*.avro"):
+            raise FileError(name, "it is a Delta, Hudi or Iceberg table. Export it as plain Parquet.")
+
+
+def require_same_columns(before: Collection[str], columns: Collection[str], name: str) -> None:
+    if sorted(columns) != sorted(before):
+        odd = listed(sorted({*columns} ^ {*before}))
+        raise FileError(name, f"it differs from the parts before it in the columns {odd}.")
+
+
+def partition_of(part: PurePath) -> dict[str, str | None]:
+    """The columns that stand in its path within its folder, as in `year=2024/part-0.parquet`."""
+    pairs = (name.partition("=") for name in part.parent.parts)
+    return {
+        unquote(key): None if value == _NULL else unquote(value) for key, is_pair, value in pairs if is_pair
+    }
+
+
+def is_hidden(name: str) -> bool:
+    """Such as _SUCCESS and checksums."""
+    return name.startswith(("_", ".")) and "=" not in name
+
+
+def natural_order(path: PurePath) -> tuple[str, PurePath]:
+    """So that part 10 follows part 9."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), str(path)), path
+
+
 def _files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
-        # Such as _SUCCESS and checksums.
-        if path.name.startswith(("_", ".")) and "=" not in path.name:
+        if is_hidden(path.name):
             continue
         if path.is_dir():
             yield from _files(path.iterdir())
@@ -116,8 +133,3 @@ def _is_parquet(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(len(PARQUET_START)) == PARQUET_START
-
-
-def _natural_order(path: Path) -> tuple[str, Path]:
-    """So that part 10 follows part 9."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), str(path)), path

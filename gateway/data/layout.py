@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise, takewhile
 
 from gateway.core.errors import shorten
-from gateway.data.errors import FileError
+from gateway.data.errors import FileError, NoRowsError
 from gateway.data.records import NO_DELIMITER, DelimitedRecord, Dialect, records
 from gateway.data.row import ReadOptions
 from gateway.data.source import Source
@@ -70,7 +70,7 @@ def _header_record(
 ) -> DelimitedRecord | None:
     if not sample:
         place = f" from line {header_line} on" if (header_line or 0) > 1 else ""
-        raise FileError(name, f"it has no rows{place}.")
+        raise NoRowsError(name, f"it has no rows{place}.")
     if header_line is None:
         line = _header(name, _without_margin(_below_comments(name, sample))).line
         return next(record for record in sample if record.line == line)
@@ -189,6 +189,10 @@ def _gap(above: DelimitedRecord, below: DelimitedRecord) -> bool:
 def _header(name: str, sample: list[DelimitedRecord]) -> DelimitedRecord:
     widths = Counter(record.width for record in sample)
     width = max(widths, key=lambda width: (widths[width], width))
+    # Most rows may have only their text, as in a file that is partly labelled. Its title has no delimiter.
+    first = next((record for record in sample if len(record.cells) > 1), None)
+    if width == 1 and first and _is_terse(first) and first.width == _usual_width(sample):
+        width = first.width
     # Python's csv module on Windows leaves an empty line after every row.
     double_spaced = len(sample) > 2 and all(_gap(above, below) for above, below in pairwise(sample))
     for index, record in enumerate(sample[:_MOST_TITLE_ROWS]):

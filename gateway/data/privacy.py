@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +15,11 @@ def is_private(path: str | Path) -> bool:
     if str(path) == STANDARD_INPUT:
         return True
     folder = folder_of(path)
+    return any_is_private([folder, *Folder(Path(path), folder).parts] if folder else [Path(path)])
+
+
+def any_is_private(paths: Iterable[Path]) -> bool:
     try:
-        paths = [folder, *Folder(Path(path), folder).parts] if folder else [Path(path)]
         return not all(one.stat().st_mode & stat.S_IROTH for one in paths)
     except OSError:
         return True

@@ -8,7 +8,7 @@ from typing import IO
 
 from gateway.core.errors import shorten
 from gateway.data.detection import binary_format, is_delimited
-from gateway.data.errors import FileError
+from gateway.data.errors import FileError, NoRowsError
 from gateway.data.folder import Folder, folder_of
 from gateway.data.json_rows import JsonRows
 from gateway.data.limits import Limits
@@ -93,7 +93,7 @@ class Rows:
         self.all_columns = tuple(columns)
         self.columns = tuple(name for name in columns if name not in absent)
         if not first:
-            raise FileError(self.name, "it has no rows.")
+            raise NoRowsError(self.name, "it has no rows.")
         if not sound:
             raise first[0].error(f"{first[0].problem} No row of the file can be read.")
         self.notes += self.reader.doubts(first[0], first[1] if self.count > 1 else None, row)
@@ -131,16 +131,25 @@ def open_rows(
             source = Folder(Path(path), folder)
         else:
             source = stack.enter_context(open_source(path, options.encoding, spool_folder, limits))
-        reader: RowReader
-        if isinstance(source, Folder) or (found := binary_format(source)) == "parquet":
-            reader = _parquet(source, options, limits)
-        elif found == "xlsx":
-            with spooling(source.name, spool_folder, stack) as spool:
-                reader = _sheet(source, options, spool)
-        else:
-            limits.check_total(source.name, 0, source.size)
-            reader = _text(source, options, Path(path).suffix.lower())
+        reader = reader_for(source, options, limits, stack, spool_folder)
         yield RowFile(source, reader, limits, is_private(path))
+
+
+def reader_for(
+    source: Source | Folder,
+    options: ReadOptions,
+    limits: Limits,
+    stack: ExitStack,
+    spool_folder: Path | None = None,
+) -> RowReader:
+    """It lasts as long as `stack`."""
+    if isinstance(source, Folder) or (found := binary_format(source)) == "parquet":
+        return _parquet(source, options, limits)
+    if found == "xlsx":
+        with spooling(source.name, spool_folder, stack) as spool:
+            return _sheet(source, options, spool)
+    limits.check_total(source.name, 0, source.size)
+    return _text(source, options, source.suffix)
 
 
 def _parquet(source: Source | Folder, options: ReadOptions, limits: Limits) -> RowReader:

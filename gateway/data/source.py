@@ -23,6 +23,9 @@ class Source:
     def __init__(self, file: IO[bytes], name: str, encoding: str | None, limits: Limits) -> None:
         self.name = name
         self.limits = limits
+        self.suffix = Path(name).suffix.lower()
+        # The columns that stand in its path, if it is a part of a folder.
+        self.partition: dict[str, str | None] = {}
         self._file = file
         self._chosen_encoding = encoding
         self._stamp = self._current_stamp()

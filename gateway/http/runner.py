@@ -8,9 +8,10 @@ import os
 import socket
 import ssl
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -29,6 +30,9 @@ from gateway.http.reloading import Reloader
 from gateway.http.service import HEAD_START_SECONDS
 from gateway.http.workers import ParentLink, Workers
 
+if TYPE_CHECKING:
+    from gateway.api.label.desk import LabelDesk
+
 # uvloop accepts one connection from a socket each turn, so a crowd would wait seconds for a busy loop.
 _LISTENERS = 32
 # At Python's own 700, the objects of a few requests in flight set off collections that free nothing.
@@ -36,16 +40,24 @@ _YOUNG_OBJECTS = 10_000
 _LAST_BYTES_SECONDS = 2.0
 
 
-def serve(source: ConfigSource) -> None:
+def serve(source: ConfigSource, desk_for: "Callable[[AsyncGateway], LabelDesk] | None" = None) -> None:
+    """With `desk_for`, the review queue gets its items from a file."""
     with remembering({}) as texts:
         gateway = AsyncGateway.from_source(source)
     settings = gateway.settings
     _check(gateway)
+    if desk_for is None:
+        require_heads(gateway.registry.models.values())
     configure_logging(settings.log_level)
     app = create_app(gateway)
     with contextlib.ExitStack() as sockets:
         listener = sockets.enter_context(_bind(settings))
         listeners = [listener, *(sockets.enter_context(listener.dup()) for _ in range(_LISTENERS - 1))]
+        if desk_for:
+            app.state.systemone.records.desk = desk_for(gateway)
+            # Connections then wait for the first rows, and are not refused.
+            listener.listen()
+            print(f"Label the rows at {_url(settings, listener)}/review", flush=True)
         if settings.workers == 1:
             reloader = Reloader(gateway, texts)
             texts.clear()
@@ -72,7 +84,9 @@ async def _serve_alone(
 
     probes = asyncio.create_task(first_probes())
     try:
-        await asyncio.wait([probes], timeout=HEAD_START_SECONDS)
+        records = app.state.systemone.records
+        # People can begin to label while a model loads.
+        await asyncio.wait([probes], timeout=0 if records and records.desk else HEAD_START_SECONDS)
         if not server.should_exit:
             _announce(gateway.settings, listeners[0])
             await server.serve(listeners)
@@ -162,7 +176,6 @@ def _check(gateway: AsyncGateway) -> None:
         raise ConfigurationError(
             f"--host {settings.host} is open to other machines, and no key is set. Set API_KEY, or pass --no-auth."
         )
-    require_heads(gateway.registry.models.values())
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise ConfigurationError("TLS needs both --tls-cert and --tls-key.")
     if settings.tls_cert:
@@ -202,7 +215,10 @@ def _bind(settings: Settings) -> socket.socket:
     return listener
 
 
-def _announce(settings: Settings, listener: socket.socket) -> None:
+def _url(settings: Settings, listener: socket.socket) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    url = f"{'https' if settings.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
-    log.info("listening", extra={"fields": {"url": url}})
+    return f"{'https' if settings.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
+
+
+def _announce(settings: Settings, listener: socket.socket) -> None:
+    log.info("listening", extra={"fields": {"url": _url(settings, listener)}})

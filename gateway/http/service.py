@@ -40,7 +40,7 @@ class Service:
 
     async def start(self, seconds: float = HEAD_START_SECONDS) -> None:
         if self.records:
-            self.records.start()
+            await self.records.start()
         await self.gateway.start(seconds)
         self._started_on = self.gateway.loop
 

@@ -3,10 +3,10 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from pydantic import ValidationError
 
@@ -32,6 +32,15 @@ class Server(Protocol):
     async def decide_json(self, body: bytes, low_priority: bool = False) -> dict[str, Any]: ...
 
     async def list_models(self) -> dict[str, Any]: ...
+
+
+@runtime_checkable
+class BulkServer(Protocol):
+    """A gateway in this process."""
+
+    async def decide_in_bulk(
+        self, request: bytes, states: Sequence[Any]
+    ) -> list[dict[str, Any] | None] | None: ...
 
 
 class AccessDeniedError(GatewayError):
@@ -74,7 +83,7 @@ class _AttemptError(Exception):
 
 
 class RetryingClient:
-    """Safe to share between tasks. `on_wait` is told the reason for each pause."""
+    """Safe to share between tasks. `on_wait` is told the reason for each pause, after `on_busy` for a 429."""
 
     def __init__(
         self,
@@ -83,11 +92,13 @@ class RetryingClient:
         low_priority: bool = True,
         retry_policy: RetryPolicy | None = None,
         on_wait: Callable[[str], None] = lambda reason: None,
+        on_busy: Callable[[], None] = lambda: None,
     ) -> None:
         self._server = server
         self._low_priority = low_priority
         self._retry_policy = retry_policy or RetryPolicy()
         self._on_wait = on_wait
+        self._on_busy = on_busy
         self._reached = False
         # Not counting those that the server was too busy for.
         self.failed_calls = 0
@@ -186,6 +197,8 @@ class RetryingClient:
         seconds = backoff.next_pause(setback, limit)
         if seconds is None:
             raise OutageError(f"gave up on {self._server.address} after {limit:g} s: {setback}")
+        if setback.kind == "busy":
+            self._on_busy()
         self._on_wait(str(setback))
         await asyncio.sleep(seconds)
 

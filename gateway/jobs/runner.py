@@ -1,9 +1,10 @@
 """The one runner of rows: many in flight, handed on in input order and in bounded memory."""
 
 import asyncio
+import gc
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -16,10 +17,17 @@ _WINDOW = 1024
 _WINDOW_CHARACTERS = 8 << 20
 COMMIT_SECONDS = 1.0
 _COMMIT_CHARACTERS = 1 << 20
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def collect_garbage_rarely() -> None:
+    """Rows make millions of small objects, and the collector would go through all that is loaded again and again."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 async def in_order(
-    rows: Iterable[T],
+    rows: AsyncIterator[T],
     work: Callable[[T], Coroutine[Any, Any, R] | R],
     commit: Callable[[list[R]], Awaitable[None]],
     at_once: Callable[[], int],
@@ -28,7 +36,7 @@ async def in_order(
     commit_seconds: float = COMMIT_SECONDS,
 ) -> None:
     """`work` may give a result that is ready, which then costs no task. An error stops the run in its turn."""
-    loop, waiting = asyncio.get_running_loop(), ((row,) for row in rows)
+    loop, waiting = asyncio.get_running_loop(), ((row,) async for row in rows)
     queue: deque[tuple[asyncio.Future[R], int]] = deque()
     running: set[asyncio.Future[R]] = set()
     wake = asyncio.Event()
@@ -50,7 +58,7 @@ async def in_order(
         wake.set()
 
     try:
-        upcoming = next(waiting, None)
+        upcoming = await anext(waiting, None)
         while upcoming or queue or ready:
             wake.clear()
             limit = at_once()
@@ -62,7 +70,7 @@ async def in_order(
             ):
                 queue.append((start(*upcoming), size := size_of(*upcoming)))
                 held += size
-                upcoming = next(waiting, None)
+                upcoming = await anext(waiting, None)
 
             while queue and queue[0][0].done():
                 head, size = queue.popleft()
@@ -84,6 +92,36 @@ async def in_order(
         await asyncio.gather(*(task for task, _ in queue), return_exceptions=True)
 
 
+async def ahead(
+    items: Iterable[T], work: Callable[[T], Coroutine[Any, Any, R]], count: int
+) -> AsyncGenerator[R]:
+    """Results in order, with so many more under way."""
+    tasks: deque[asyncio.Task[R]] = deque()
+    try:
+        for item in items:
+            tasks.append(asyncio.create_task(work(item)))
+            if len(tasks) > count:
+                yield await tasks.popleft()
+        while tasks:
+            yield await tasks.popleft()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def chunks(items: Iterable[T], size_of: Callable[[T], int], count: int, size: int) -> Iterator[list[T]]:
+    """Each ends with the item that brings it to `count` items, or to `size`."""
+    chunk, filled = [], 0
+    for item in items:
+        chunk.append(item)
+        if (filled := filled + size_of(item)) >= size or len(chunk) == count:
+            yield chunk
+            chunk, filled = [], 0
+    if chunk:
+        yield chunk
+
+
 async def run_all(
     rows: Iterable[T], work: Callable[[T], Coroutine[Any, Any, R]], at_once: Callable[[], int]
 ) -> list[R]:
@@ -92,5 +130,9 @@ async def run_all(
     async def keep(done: list[R]) -> None:
         results.extend(done)
 
-    await in_order(rows, work, keep, at_once)
+    async def each() -> AsyncIterator[T]:
+        for row in rows:
+            yield row
+
+    await in_order(each(), work, keep, at_once)
     return results

@@ -8,12 +8,18 @@ from typing import NamedTuple
 
 import numpy
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
 
 from gateway.concurrency import stop_if_cancelled
 from gateway.core.decision import ScoringConfig
 from gateway.learners.learner import FOLDS, Indices, Labels
-from gateway.learners.logits import Floats, losses, probabilities_of, standard_error
+from gateway.learners.logits import (
+    Floats,
+    cross_entropy,
+    losses,
+    probabilities_of,
+    standard_error,
+    targets_of,
+)
 from gateway.policy.calibration import Calibration, logits_of, smooth
 
 # How far biases may stray. Scoring configs are compared at the first, and only the winner tries the others.
@@ -119,13 +125,7 @@ def _logits(rows: Sequence[Sequence[float]], labels: Labels) -> Floats:
 
 
 def _cross_entropy(logits: Floats, labels: Labels) -> tuple[float, Floats]:
-    """Summed over the rows, and its slope in each logit."""
-    if labels.ndim == 2:
-        return float((numpy.logaddexp(0, logits) - labels * logits).sum()), expit(logits) - labels
-    logs, right = log_softmax(logits, axis=1), (numpy.arange(len(labels)), labels)
-    slopes = numpy.exp(logs)
-    slopes[right] -= 1
-    return -float(logs[right].sum()), slopes
+    return cross_entropy(logits, targets_of(labels, logits.shape[1]), labels.ndim == 2)
 
 
 def _out_of_fold(labels: Labels, options: int, logits: Callable[[Indices, Indices], Floats]) -> Floats:

@@ -88,6 +88,10 @@ class Case(NamedTuple):
         return self.state if self.structure is None else self.structure
 
     @property
+    def is_ordinary(self) -> bool:
+        return self.random or self.example.is_ordinary
+
+    @property
     def record(self) -> str | None:
         return self.example.record
 
@@ -119,6 +123,8 @@ class Dataset:
     option_risks: Sequence[Risk] = ()
     # Former names of its options.
     renamed: Mapping[str, str] = field(default_factory=dict)
+    # For the rows of `label`: all the random ones certify, and most of the others were chosen for being hard.
+    are_draws_reserved: bool = False
 
     @property
     def option_names(self) -> list[str]:
@@ -136,6 +142,11 @@ class Dataset:
             [self.shape.wording(case.content) for case in self.cases]
         ).tolist()
         return groups
+
+    def ordinary_among(self, rows: list[int]) -> list[int]:
+        """If there are enough. Plans that were made on hard rows would have the test begin where it must fail."""
+        ordinary = [row for row in rows if self.cases[row].is_ordinary] if self.are_draws_reserved else []
+        return ordinary if len(ordinary) >= FEWEST_ROWS else rows
 
     def having_seen(self, rows: Sequence[int]) -> "Dataset":
         """A category or a number that these rows lack then needs review, in the test as in service."""
@@ -253,7 +264,10 @@ def _dataset(
             case.record or "",
         )
     )
-    return Dataset(name, reorder(label.question, order), cases, shape, windowing)
+    are_reserved = labelled.reservation is not None
+    return Dataset(
+        name, reorder(label.question, order), cases, shape, windowing, are_draws_reserved=are_reserved
+    )
 
 
 def _refuse_leaks(labelled: Labelled, dataset: Dataset) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gateway.core.decision import options_in
 from gateway.core.question_key import question_key
-from gateway.jobs.evaluation.examples import Labelled
+from gateway.jobs.evaluation.examples import NO_LABEL, Labelled
 from gateway.jobs.evaluation.figures import count
 from gateway.jobs.evaluation.groups import Group, Observation, Outcome
 from gateway.jobs.evaluation.metrics import Prediction
@@ -36,7 +36,9 @@ def render_fit_report(
             "flags_unfamiliar": stages[-1].source != "model",
             "teacher": report.teacher and report.teacher.name,
             "examples": Counter(
-                group.options[option] for case in dataset.cases for option in options_in(case.label)
+                group.options[option]
+                for case in dataset.cases
+                for option in options_in(case.label) - {NO_LABEL}
             ),
             "description": [
                 line.removeprefix("  ") for line in describe_question(question, report, by_option=False)[1:]

@@ -12,28 +12,21 @@ from gateway.concurrency import compute
 from gateway.core.decision import Estimate, ScoringConfig
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.learn.calibrating import calibrate, fit_blend
+from gateway.learn.comparing import CLEAR, cheapest_good
 from gateway.learn.dataset import Dataset
 from gateway.learn.options import FitOptions
 from gateway.learn.reading import ModelReader
-from gateway.learn.reporter import Reporter
-from gateway.learn.split import Split
 from gateway.learn.stages import FittedStage
-from gateway.learners import all_learners
-from gateway.learners.learner import Labels, Learner, TextEncoder, TrainingSet, label_array
-from gateway.learners.logits import Floats, losses, standard_error
-from gateway.policy import doubts
+from gateway.learners.learner import Labels, label_array
+from gateway.learners.logits import Floats
 from gateway.policy.calibration import Calibration
-from gateway.policy.passages import checked_against, passages_of
-from gateway.policy.policy import HEAD, OWN_MODEL, Stage
+from gateway.policy.policy import OWN_MODEL, Stage
 
 T = TypeVar("T")
 
-# A dearer way must win by so many standard errors of the difference in log loss, and by so many nats.
-_CLEAR, _LEAST_GAIN = 1.645, 0.01
 # Several shares are tried for head-first, so it gets less benefit of the doubt.
 _CLEAR_OF_HEAD_FIRST = 1.0
 _HEAD_SHARES = (0.9, 0.75, 0.5)
-_ROWS_TO_TRY_PASSAGES, _MOST_MIXED = 300, 0.05
 # Its own, so that a fit beside a server holds up none of its requests.
 _THREADS = ThreadPoolExecutor(2, "fit")
 
@@ -66,11 +59,8 @@ class MethodChooser:
     """One try at a question, on one split of its rows."""
 
     dataset: Dataset
-    groups: Sequence[int]
-    split: Split
     options: FitOptions
-    encoder: TextEncoder | None
-    reporter: Reporter
+    head: FittedStage | None
     # The rows that the methods are compared on.
     sample: list[int]
     # Those that were compared, and the model's answers without a profile.
@@ -78,8 +68,7 @@ class MethodChooser:
     unprofiled: Floats | None = None
 
     async def for_one_model(self, member: Member | None) -> list[FittedStage]:
-        allowed = self.options.methods
-        head = await self._head() if self.options.trains_head else None
+        allowed, head = self.options.methods, self.head
         candidates = [Candidate("head", [head], self._known(head))] if head and "head" in allowed else []
         by_model = await self._by_model(member, head) if member else []
         named = [one for one in by_model if one.method in allowed]
@@ -94,7 +83,7 @@ class MethodChooser:
         return chosen.stages
 
     async def for_cascade(self, members: Sequence[Member], escalate_below: float) -> list[FittedStage]:
-        stages = [await self._head()] if self.options.trains_head else []
+        stages = [self.head] if self.head else []
         for member in members:
             stages.append(
                 self._teacher(member) if member.is_teacher else await self._model(member, member.scorings)
@@ -111,73 +100,8 @@ class MethodChooser:
         return numpy.array([stage.answers[row].probabilities for row in self.sample])
 
     def _cheapest_good(self, candidates: Sequence[Candidate]) -> Candidate:
-        own = [losses(candidate.probabilities, self._labels) for candidate in candidates]
-        best = min(own, key=numpy.sum)
-        for candidate, gaps in zip(candidates, (one - best for one in own), strict=True):
-            errors = _CLEAR_OF_HEAD_FIRST if candidate.method == "head-first" else _CLEAR
-            if gaps.mean() <= max(_LEAST_GAIN, errors * standard_error(gaps)):
-                break
-        return candidate
-
-    async def _head(self) -> FittedStage:
-        question, cases, rows = self.dataset.question, self.dataset.cases, self.split.teaching
-        teaching = TrainingSet(
-            question,
-            [cases[row].state for row in rows],
-            label_array([cases[row].label for row in rows], question),
-            numpy.array([self.groups[row] for row in rows]),
-            self.dataset.shape,
-        )
-        heads = [
-            await in_thread(partial(self._learn, one, teaching))
-            for one in all_learners()
-            if one.takes(teaching)
-        ]
-        return self._cheapest_good([Candidate("head", [head], self._known(head)) for head in heads]).stages[0]
-
-    def _learn(self, learner: Learner, teaching: TrainingSet) -> FittedStage:
-        question, cases, rows = self.dataset.question, self.dataset.cases, self.split.teaching
-        encoder = self.encoder if learner.uses_encoder else None
-        stored, out_of_fold = learner.fit(
-            teaching, encoder, partial(self.reporter.progress, "Learning", unit="steps")
-        )
-        # From the profile's own format, which may round.
-        classifier = learner.load(stored, question)
-
-        def answers_to(states: Sequence[str]) -> dict[str, Estimate]:
-            if not (states := list(dict.fromkeys(states))):
-                return {}
-            vectors = (
-                encoder.encode(list(map(stored.text_of, states))) if encoder and stored.encoder else None
-            )
-            return dict(zip(states, classifier.classify(states, vectors), strict=True))
-
-        def checked(states: Sequence[str], wholes: Sequence[Estimate]) -> list[Estimate]:
-            passages = list(map(passages_of, states))
-            found = answers_to([one for own in passages for one in own])
-            return [
-                checked_against(whole, [found[one] for one in own])
-                for whole, own in zip(wholes, passages, strict=True)
-            ]
-
-        # Where mixed states are usual, the certificate covers them, and the check would only cost automation.
-        tried = checked(teaching.states[:_ROWS_TO_TRY_PASSAGES], out_of_fold[:_ROWS_TO_TRY_PASSAGES])
-        if sum(one.doubt is doubts.MIXED for one in tried) <= _MOST_MIXED * len(tried):
-            stored = stored.model_copy(update={"checks_passages": True})
-
-        def classify(asked: list[int]) -> list[Estimate]:
-            states = [cases[row].state for row in asked]
-            found = answers_to(states)
-            wholes = [found[state] for state in states]
-            return checked(states, wholes) if stored.checks_passages else wholes
-
-        # A frequent message is no new one, so what counts for it is the answer of the head that has learned it.
-        known = {
-            row: one
-            for row, one in zip(rows, out_of_fold, strict=True)
-            if self.groups[row] in self.split.representatives
-        }
-        return FittedStage(Stage(HEAD, 0.0), known, lambda asked: in_thread(partial(classify, asked)), stored)
+        errors = [_CLEAR_OF_HEAD_FIRST if one.method == "head-first" else CLEAR for one in candidates]
+        return candidates[cheapest_good([one.probabilities for one in candidates], self._labels, errors)]
 
     async def _by_model(self, member: Member, head: FittedStage | None) -> list[Candidate]:
         """The cheapest first."""

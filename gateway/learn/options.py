@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gateway.config.settings import flag_of
 from gateway.core.errors import ConfigurationError
+from gateway.learners import LEARNERS
 from gateway.models.scoring_search import Search
 from gateway.policy.states import FIELD_KINDS, FieldKind
 
@@ -43,6 +44,10 @@ class FitOptions:
     rename: Mapping[str, str] = field(default_factory=dict)
     fields: Mapping[str, FieldKind] = field(default_factory=dict)
     window_tokens: int | None = None
+    # Empty means those that may help.
+    learners: Sequence[str] = ()
+    # Of the chance that `confidence` leaves, the share that this fit may use. Other fits test on the same rows.
+    share_of_chance: float = 1.0
 
     def __post_init__(self) -> None:
         ranges = {
@@ -81,12 +86,18 @@ class FitOptions:
             raise ConfigurationError(
                 "rename must map options' names to their new ones, and none may be blank."
             )
+        if not set(self.learners).issubset(LEARNERS):
+            raise ConfigurationError(f"learners must be a list of some of: {', '.join(LEARNERS)}.")
         if not set(self.methods).issubset(METHODS):
             raise ConfigurationError(f"methods must be a list of some of: {', '.join(METHODS)}.")
 
     @property
     def budget(self) -> Budget | None:
-        return None if self.max_error is None else Budget(self.max_error, 1 - self.confidence)
+        return (
+            None
+            if self.max_error is None
+            else Budget(self.max_error, (1 - self.confidence) * self.share_of_chance)
+        )
 
     @property
     def trains_head(self) -> bool:

@@ -8,7 +8,7 @@ from gateway.core.question_key import question_key
 from gateway.jobs.evaluation.examples import Labelled
 from gateway.jobs.evaluation.versions import for_fit
 from gateway.learn.dataset import Dataset, find_datasets
-from gateway.learn.option_bounds import add_option_risks
+from gateway.learn.option_bounds import risks_named
 from gateway.learn.options import FitOptions
 from gateway.policy.profile import ProfileQuestion
 from gateway.policy.profile_file import read_profile
@@ -20,8 +20,9 @@ def prepare_datasets(labelled: Labelled, options: FitOptions, out: Path) -> tupl
     for_fit(labelled, {entry.id: entry.renamed for entry in earlier}, options.rename)
     ids = {question_key(entry.question): entry.id for entry in earlier}
     datasets, left_out = find_datasets(labelled, options.window_tokens, ids, options.fields)
-    add_option_risks(datasets, "recall", options.min_recall, labelled.first_level)
-    add_option_risks(datasets, "precision", options.min_precision, labelled.first_level)
+    risks = risks_named({one.id: one.question for one in datasets}, options, labelled.first_level)
+    for dataset in datasets:
+        dataset.option_risks = risks[dataset.id]
     return datasets, left_out
 
 

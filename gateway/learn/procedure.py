@@ -5,29 +5,33 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gateway.core.decision import options_in
+from gateway.core.decision import Estimate, options_in
 from gateway.core.errors import shorten
 from gateway.data import FileError
+from gateway.jobs.evaluation.examples import NO_LABEL
 from gateway.learn.binomial import fewest_rows
 from gateway.learn.certifier import Certificate, Sample, certify
 from gateway.learn.dataset import Dataset
 from gateway.learn.evidence import figures_of, outcome_evidence, trial_evidence
 from gateway.learn.forecasts import best_start, certifying_rows_needed
+from gateway.learn.heads import HeadChooser
 from gateway.learn.methods import Member, MethodChooser, in_thread
 from gateway.learn.option_thresholds import OptionPlanner
 from gateway.learn.options import FEWEST_ROWS, Budget, FitOptions
 from gateway.learn.planning import Planner
 from gateway.learn.reporter import Reporter
 from gateway.learn.split import Split, split_rows
-from gateway.learn.stages import Routed, Router
+from gateway.learn.stages import FittedStage, Routed, Router
 from gateway.learn.thresholds import Thresholds
-from gateway.learners.learner import TextEncoder
 from gateway.policy.evidence import Evidence
-from gateway.policy.policy import HEAD, Policy
+from gateway.policy.policy import HEAD, Policy, Stage
 from gateway.policy.profile import StoredHead
 from gateway.policy.risks import OptionMeasure, Risk
+
+if TYPE_CHECKING:
+    from gateway.learners.encoders.encoder import Encoder
 
 # However few rows a model is expected to get, the test has at most this many times `model_rows`.
 _MOST_TIMES_MODEL_ROWS = 4
@@ -58,7 +62,7 @@ class QuestionFit:
     options: FitOptions
     # In order. With none, the head answers alone.
     members: Sequence[Member]
-    encoder: TextEncoder | None
+    encoder: "Encoder | None"
     reporter: Reporter
     # Set where each member is to be a stage: the threshold between them, should none be certified.
     escalate_below: float | None = None
@@ -91,7 +95,8 @@ class QuestionFit:
 
     def _groups(self) -> list[int]:
         cases, budget, groups = self.dataset.cases, self.options.budget, self.dataset.groups
-        count, name = len(set(groups)), shorten(self.dataset.id)
+        count = len({group for group, case in zip(groups, cases, strict=True) if case.label != NO_LABEL})
+        name = shorten(self.dataset.id)
         if self.options.trains_head and count < FEWEST_ROWS:
             raise FileError(name, f"its rows are near copies of fewer than {FEWEST_ROWS} states. Add others.")
         if self.options.trains_head or count >= max(FEWEST_ROWS, 2 * fewest_rows(*budget) if budget else 0):
@@ -107,20 +112,37 @@ class QuestionFit:
 
     async def _attempt(self, groups: Sequence[int], budget: Budget | None) -> _Attempt:
         split = await in_thread(
-            partial(split_rows, self.dataset.cases, groups, budget, self.dataset.option_risks)
+            partial(
+                split_rows,
+                self.dataset.cases,
+                groups,
+                budget,
+                self.dataset.option_risks,
+                self.dataset.are_draws_reserved,
+            )
         )
+        if len(split.representatives) < FEWEST_ROWS // 2 and self.dataset.are_draws_reserved and budget:
+            raise FileError(shorten(self.dataset.id), "too few of its rows teach. Label more.")
         dataset = await in_thread(partial(self.dataset.having_seen, split.learning))
         reads = any(not member.is_teacher for member in self.members)
-        sample = list(split.representatives.values())[: self.options.model_rows if reads else None]
-        chooser = MethodChooser(dataset, groups, split, self.options, self.encoder, self.reporter, sample)
+        head, about_head = (
+            await self._head(dataset, groups, split) if self.options.trains_head else (None, {})
+        )
+        if head:
+            split = split.tried_on(head.answers)
+        representatives = dataset.ordinary_among(list(split.representatives.values()))
+        sample = representatives[: self.options.model_rows if reads else None]
+        # Rows that are out of scope have no option to compare answers with. They count where thresholds are set.
+        compared = [row for row in sample if dataset.cases[row].label != NO_LABEL]
+        chooser = MethodChooser(dataset, self.options, head, compared)
         if self.escalate_below is None:
             stages = await chooser.for_one_model(next(iter(self.members), None))
         else:
             stages = await chooser.for_cascade(self.members, self.escalate_below)
-        labels = [self.dataset.cases[row].label for row in sample]
-        evidence = {
+        labels = [self.dataset.cases[row].label for row in compared]
+        evidence = about_head | {
             "fitting_rows": len(split.learning),
-            "compared_on_rows": len(sample),
+            "compared_on_rows": len(compared),
             "methods": {name: figures_of(one.tolist(), labels) for name, one in chooser.tried.items()},
             "without_profile": None
             if chooser.unprofiled is None
@@ -128,12 +150,32 @@ class QuestionFit:
         }
         if len(stages) == 1 and stages[0].head:
             # It has been tried on every message, and not only on the model's sample.
-            sample = list(split.representatives.values())
+            sample = representatives
         costed = (replace(one, cost=self.head_cost) if one.head else one for one in stages)
         base = Policy((), shape=dataset.shape, windowing=dataset.windowing)
         return _Attempt(
             base, split, Router(dataset.cases, {one.stage.model: one for one in costed}), sample, evidence
         )
+
+    async def _head(
+        self, dataset: Dataset, groups: Sequence[int], split: Split
+    ) -> tuple[FittedStage, dict[str, Any]]:
+        """Also gives evidence."""
+        representatives = list(split.representatives.values())
+        chooser = HeadChooser(
+            dataset, groups, split.teaching, representatives, self.options, self.encoder, self.reporter
+        )
+        head, answers = await in_thread(chooser.choose)
+
+        def classify(rows: list[int]) -> list[Estimate]:
+            states = list(dict.fromkeys(dataset.cases[row].state for row in rows))
+            found = dict(zip(states, head.answer(states), strict=True))
+            return [found[dataset.cases[row].state] for row in rows]
+
+        stage = FittedStage(
+            Stage(HEAD, 0.0), answers, lambda rows: in_thread(partial(classify, rows)), head.stored
+        )
+        return stage, chooser.evidence
 
     async def _certify(
         self, attempt: _Attempt, groups: Sequence[int], planner: Planner, budget: Budget
@@ -235,12 +277,15 @@ class QuestionFit:
         if head and not (self.options.keep_text or policy.stages[-1].shows_examples):
             head = head.model_copy(update={"texts": None})
         drawn = sum(case.random for case in cases)
+        labels = [row.label for row in routed.outcomes]
+        inside = [at for at, label in enumerate(labels) if label != NO_LABEL]
         about_rows: dict[str, Any] = {
             "rows": len(cases),
             "random_rows": drawn if drawn < len(cases) else None,
             "options_without_rows": self.dataset.options_without_rows,
+            "out_of_scope_rows": sum(case.label == NO_LABEL and not case.record for case in cases),
             kind: figures_of(
-                [one.probabilities for one in routed.answers], [row.label for row in routed.outcomes]
+                [routed.answers[at].probabilities for at in inside], [labels[at] for at in inside]
             ),
         }
         found = Evidence(
@@ -255,6 +300,6 @@ class QuestionFit:
 def _like_traffic(attempt: _Attempt, groups: Sequence[int], most: int) -> list[int]:
     """Some rows that taught, in their own mix. For a message that is not frequent, its representative stands in."""
     split, cases = attempt.split, attempt.router.cases
-    drawn = [row for row in split.learning if cases[row].random][:most]
+    drawn = [row for row in split.learning[: split.tried_rows] if cases[row].random][:most]
     known = {*attempt.sample, *split.frequent}
     return [row for row in (split.representatives.get(groups[row], row) for row in drawn) if row in known]

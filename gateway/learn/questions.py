@@ -11,7 +11,7 @@ from gateway.data import FileError, Rows
 from gateway.data.row import fold_name, listed, matching_names
 from gateway.dialects.shared.wire import text_of
 from gateway.jobs.evaluation.examples import InferredQuestion, brings_questions
-from gateway.jobs.evaluation.labels import sole_label
+from gateway.jobs.evaluation.labels import names_marked, sole_label
 from gateway.jobs.evaluation.tag_cells import is_empty, members_of, spellings_in
 
 # Spreadsheets and pandas turn 2 into 2.0.
@@ -19,21 +19,23 @@ _WHOLE = re.compile(r"(-?[0-9]{1,9})[.,]0{1,2}")
 
 
 def questions_from_labels(
-    rows: Rows, columns: Sequence[str], tags: Sequence[str] = ()
+    rows: Rows, columns: Sequence[str], tags: Sequence[str] = (), out_of_scope: Sequence[str] = ()
 ) -> dict[str, Any] | None:
     """None for rows that bring their own questions."""
     if tags:
-        choices = {name: _choice(rows, name) for name in rows.select(columns)} if columns else {}
-        return choices | {name: _tags(rows, name) for name in rows.select(tags)}
+        choices = (
+            {name: _choice(rows, name, out_of_scope) for name in rows.select(columns)} if columns else {}
+        )
+        return choices | {name: _tags(rows, name, out_of_scope) for name in rows.select(tags)}
     if not columns and brings_questions(rows):
         return None
     if not columns and not matching_names("label", rows.columns):
         raise FileError(rows.name, f"name the labels' column with --label. It has: {listed(rows.columns)}.")
     # As the caller spelled it, or else in lower case, so that `use` needn't follow the file's own spelling.
-    return {name: _choice(rows, name) for name in rows.select(columns or ["label"])}
+    return {name: _choice(rows, name, out_of_scope) for name in rows.select(columns or ["label"])}
 
 
-def _choice(rows: Rows, column: str) -> dict[str, Any]:
+def _choice(rows: Rows, column: str, out_of_scope: Sequence[str]) -> dict[str, Any]:
     spellings: dict[str, Counter[str]] = {}
     for row in rows:
         try:
@@ -42,7 +44,11 @@ def _choice(rows: Rows, column: str) -> dict[str, Any]:
             raise row.error(f"{shorten(column)!r}: {error}") from None
         if isinstance(value, dict | list):
             raise row.error(f"{shorten(column)!r} must hold one label, as text or a number.")
-        if text := "" if value is None else " ".join(text_of(value).split()):
+        if (
+            text := ""
+            if value is None or names_marked(value, out_of_scope)
+            else " ".join(text_of(value).split())
+        ):
             text = whole[1] if (whole := _WHOLE.fullmatch(text)) else text
             spellings.setdefault(fold_name(text), Counter())[text] += 1
         if len(spellings) > MAX_OPTIONS:
@@ -66,9 +72,11 @@ def _choice(rows: Rows, column: str) -> dict[str, Any]:
     return _question("choice", spellings, rows, column)
 
 
-def _tags(rows: Rows, column: str) -> dict[str, Any]:
+def _tags(rows: Rows, column: str, out_of_scope: Sequence[str]) -> dict[str, Any]:
     spellings: dict[str, Counter[str]] = {}
-    for name in spellings_in(_cells_of_tags(rows, column)):
+    for name in spellings_in(
+        cell for cell in _cells_of_tags(rows, column) if not names_marked(cell, out_of_scope)
+    ):
         spellings.setdefault(fold_name(name), Counter())[" ".join(name.split())] += 1
     if not 0 < len(spellings) <= MAX_OPTIONS:
         raise FileError(

@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from gateway.concurrency import stop_if_cancelled
@@ -19,6 +19,9 @@ class Reporter:
     def say(self, message: str) -> None:
         if self.is_shown:
             print(printable(message), file=sys.stderr)
+
+    def steps(self, label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+        return self.progress(label, total, "steps")
 
     @contextmanager
     def progress(self, label: str, total: int, unit: str = "rows") -> Iterator[Callable[[], None]]:

@@ -11,6 +11,7 @@ from gateway.core.decision import Decision, Item
 from gateway.core.errors import ConfigurationError, shorten
 from gateway.core.question_key import question_key
 from gateway.extras import needing_extra
+from gateway.jobs.evaluation.examples import NO_LABEL
 from gateway.learn.dataset import Dataset, row_id
 from gateway.learn.lineup import Lineup
 from gateway.learn.methods import Member, examples_scoring, in_thread, reads_plainly, teachers_scoring
@@ -76,15 +77,21 @@ async def fit_profile(datasets: Sequence[Dataset], state: Sequence[str], lineup:
 
 def _encoder(datasets: Sequence[Dataset], lineup: Lineup) -> "RowEncoder | None":
     with needing_extra("learn", "fit"):
-        if not any(learner.uses_encoder for learner in all_learners()):
+        if not any(learner.uses_encoder for learner in all_learners().values()):
             return None
+        from gateway.learn.languages import encoder_for, sampled
         from gateway.learn.row_encoder import RowEncoder
-        from gateway.learners.encoders.encoder import Encoder
+        from gateway.learners.encoders.devices import device_for
         from gateway.learners.encoders.files import find_encoder
 
-    encoder = Encoder(find_encoder(lineup.served.settings.encoder or DEFAULT_ENCODER))
+    settings, reporter = lineup.served.settings, Reporter(lineup.options.progress)
+    texts = ([one.shape.wording(case.content).words for case in sampled(one.cases)] for one in datasets)
+    if (source := settings.encoder or encoder_for(texts)) not in (settings.encoder, DEFAULT_ENCODER):
+        reporter.say(
+            f"Many of the rows are not in English, so the encoder is {source}. --encoder names another."
+        )
     cases = (case for dataset in datasets for case in dataset.cases)
-    return RowEncoder(encoder, cases, Reporter(lineup.options.progress))
+    return RowEncoder(find_encoder(source), device_for(settings), cases, reporter)
 
 
 async def _fit_question(dataset: Dataset, lineup: Lineup, encoder: "RowEncoder | None") -> FittedQuestion:
@@ -149,7 +156,7 @@ async def _reads_ahead(dataset: Dataset, model: ServedModel, member: Member, lin
 
 def _entry(dataset: Dataset, fitted: FittedQuestion, keep_text: bool) -> ProfileQuestion:
     question = dataset.question
-    rows = (row_id(case, question) for case in dataset.cases if case.random)
+    rows = (row_id(case, question) for case in dataset.cases if case.random and case.label != NO_LABEL)
     return ProfileQuestion(
         id=dataset.id,
         type=question.kind,

@@ -9,6 +9,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -44,19 +45,43 @@ class Split(NamedTuple):
     representatives: dict[int, int]
     # Those of frequent groups, which a head will have learned by heart when it meets them again.
     frequent: list[int]
+    # Set where the representatives are only those among the first so many rows of `learning`.
+    tried_rows: int | None = None
+
+    def tried_on(self, rows: Collection[int]) -> "Split":
+        """For a head that has answers out of fold for only the first of the representatives."""
+        known = dict(takewhile(lambda one: one[1] in rows, self.representatives.items()))
+        if len(known) == len(self.representatives):
+            return self
+        share = len(known) / len(self.representatives)
+        return self._replace(representatives=known, tried_rows=math.ceil(share * len(self.learning)))
 
 
 def split_rows(
-    cases: Sequence[Case], groups: Sequence[int], budget: Budget | None, option_risks: Sequence[Risk] = ()
+    cases: Sequence[Case],
+    groups: Sequence[int],
+    budget: Budget | None,
+    option_risks: Sequence[Risk] = (),
+    are_reserved: bool = False,
 ) -> Split:
+    """With `are_reserved`, all the random rows certify."""
+
+    def certifying(total: int, available: int) -> int:
+        if are_reserved and budget:
+            return available if available >= fewest_rows(*budget) else 0
+        return _certifying_count(total, available, budget, for_options)
+
     order = _shuffled(cases)
     drawn = [row for row in order if cases[row].random]
     for_options = _rows_for_options(cases, set(order).difference(drawn[: len(cases) // 2]), option_risks)
-    traffic = drawn[: _certifying_count(len(cases), len(drawn), budget, for_options)]
+    traffic = drawn[: certifying(len(cases), len(drawn))]
     set_aside = set(traffic)
     rest = [row for row in order if row not in set_aside]
+    if are_reserved:
+        # Whatever has time for only the first rows is then judged on those that are like the traffic.
+        rest.sort(key=lambda row: not cases[row].is_ordinary)
     sizes = Counter(groups[row] for row in rest)
-    least = max(_FREQUENT_ROWS, _FREQUENT_TIMES * median(sizes.values()))
+    least = max(_FREQUENT_ROWS, _FREQUENT_TIMES * median(sizes.values() or [0]))
     frequent = {group for group, size in sizes.items() if size >= least}
 
     firsts: dict[int, int] = {}
@@ -65,7 +90,7 @@ def split_rows(
     # Groups that lie wholly in the sample cost no row. If they are too few, others are reserved.
     unseen = [group for group in firsts if group not in sizes]
     spare = [group for group in firsts if group in sizes and group not in frequent]
-    wanted = _certifying_count(len({*sizes, *firsts}), len(unseen) + len(spare), budget, for_options)
+    wanted = certifying(len({*sizes, *firsts}), len(unseen) + len(spare))
     reserved = {*unseen, *spare[: max(0, wanted - len(unseen))]}
     learning = [row for row in rest if groups[row] not in reserved]
 

@@ -1,12 +1,14 @@
 """The report of a fit in words. `fit`, `calibrate` and `inspect` all print this."""
 
+from collections.abc import Mapping
+
 from gateway.core.errors import shorten
 from gateway.data.row import listed
 from gateway.jobs.evaluation.option_figures import about_missed, option_table
 from gateway.learn.binomial import fewest_rows
 from gateway.learn.field_kinds import describe_fields
 from gateway.learn.options import FEWEST_ROWS, Budget
-from gateway.policy.evidence import BoundTrial, Evidence
+from gateway.policy.evidence import BoundTrial, Evidence, Figures
 from gateway.policy.policy import HEAD, Stage
 from gateway.policy.report import FitReport, QuestionReport
 from gateway.policy.risks import OptionThreshold
@@ -97,7 +99,7 @@ def _method(question: QuestionReport) -> list[str]:
         method = "the first stage that is sure enough"
     elif question.method == "head-first":
         method = f"the head if it is sure enough, and otherwise {method}"
-    lines = [f"Answered by {method}."]
+    lines = [f"Answered by {method}.", *_about_head(question)]
     if question.method != "cascade" and not last.is_teacher and (fit := last.calibration):
         scoring, smoothing = fit.scoring, f", smoothing {fit.smoothing:.2f}" if fit.smoothing else ""
         lines.append(
@@ -110,6 +112,30 @@ def _method(question: QuestionReport) -> list[str]:
             f'It holds for requests with "window_tokens": {windows.tokens} and "combine": "{windows.combine}".'
         )
     return lines
+
+
+def _about_head(question: QuestionReport) -> list[str]:
+    found, lines = question.evidence, []
+    if question.learner is None:
+        return []
+    if question.tuned_on_rows:
+        lines.append(f"The head's encoder is tuned to {question.tuned_on_rows:,} of the rows.")
+    if found.passed_to_encoder is not None:
+        lines.append(
+            f"The head reads token vectors and n-grams first, and passes {found.passed_to_encoder:.0%} of the rows "
+            "on to its encoder."
+        )
+    if found.tuning_may_help:
+        lines.append(
+            "Some options are often missed, so tuning the encoder would probably help. For that, "
+            "pip install 'systemone-gateway[tune]' and run fit again."
+        )
+    return lines + (_table("Learner", found.learners) if len(found.learners) > 1 else [])
+
+
+def _table(heading: str, figures: Mapping[str, Figures]) -> list[str]:
+    rows = (f"{name:<18} {own.accuracy:8.3f}  {own.log_loss:8.3f}" for name, own in figures.items())
+    return [heading.ljust(19) + "accuracy  log loss", *rows]
 
 
 def _how(stage: Stage) -> str:
@@ -149,6 +175,11 @@ def _about_rows(found: Evidence) -> list[str]:
         lines.append(
             f"With repeats and near copies counted once, there are {found.messages:,} different messages."
         )
+    if found.out_of_scope_rows:
+        lines.append(
+            f"{found.out_of_scope_rows:,} rows are out of scope. An automated answer to one counts as wrong, and "
+            "accuracy leaves them out."
+        )
     if found.withheld_messages:
         lines.append(
             f"Frequent messages that were too often answered wrongly, and are never left to a doubtful model: "
@@ -163,10 +194,7 @@ def _figures(found: Evidence, report: FitReport) -> list[str]:
         ({"no profile": found.without_profile} if found.without_profile else {}) | found.methods,
     )
     if len(compared) > 1:
-        lines.append(
-            f"On {found.compared_on_rows or found.rows or 0:,} rows".ljust(19) + "accuracy  log loss"
-        )
-        lines += [f"{name:<18} {own.accuracy:8.3f}  {own.log_loss:8.3f}" for name, own in compared.items()]
+        lines += _table(f"On {found.compared_on_rows or found.rows or 0:,} rows", compared)
     measure = f"Agreement with {report.teacher.name}" if report.teacher else "Accuracy"
     if own := found.unseen or found.out_of_fold:
         where = (
@@ -276,7 +304,11 @@ def _way_out(found: Evidence, budget: Budget) -> list[str]:
             f"{unread:,} more rows were set aside than the model was allowed to read. Raise --model-rows."
         )
     elif found.random_rows is not None:
-        advice = f"It takes at least {least:,} random rows, even with no wrong answer."
+        advice = (
+            f"It takes at least {least:,} random rows, even with no wrong answer."
+            if found.random_rows < 2 * least
+            else "Label more rows, random ones above all, or raise --max-error."
+        )
     elif found.rows_needed:
         advice = f"{few} for answers like these: it needs about {max(float(f'{found.rows_needed:.2g}'), fewest):,.0f}."
     elif messages < fewest:

@@ -8,13 +8,14 @@ from gateway.core.errors import ConfigurationError, shorten
 if TYPE_CHECKING:
     from gateway.learners.learner import Learner
 
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The cheapest to serve first. Profiles hold these names.
-LEARNERS = ("logistic", "ngrams", "fields")
+LEARNERS = ("tokens", "logistic", "ngrams", "fields", "tuned")
 
 
-def all_learners() -> list["Learner"]:
-    return list(map(learner_named, LEARNERS))
+def all_learners() -> dict[str, "Learner"]:
+    return {name: learner_named(name) for name in LEARNERS}
 
 
 def learner_named(name: str) -> "Learner":

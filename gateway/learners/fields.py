@@ -1,21 +1,24 @@
 """For states with fields that are not text. Another learner reads the text, and trees correct it by the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy
 
 from gateway.core.decision import Estimate, Question
 from gateway.learners import learner_named, logistic, ngrams
 from gateway.learners.features import features_of, table_of, typical_rows
-from gateway.learners.learner import Classifier, Steps, TextEncoder, Trained, TrainingSet, Vectors
+from gateway.learners.learner import Classifier, Steps, Trained, TrainingSet, Vectors
 from gateway.learners.logits import Floats, losses, probabilities_of, standard_error
 from gateway.learners.trees import STEPS, Trees, cross_validate, grow
 from gateway.policy import doubts
 from gateway.policy.calibration import logits_of
 from gateway.policy.profile import Feature, StoredArray, StoredHead
 from gateway.policy.states import StateShape, fields_in, text_in
+
+if TYPE_CHECKING:
+    from gateway.learners.encoders.encoder import Encoder
 
 # With no more options, the trees also see what the text says of each, and so can combine the two.
 _MOST_OPTIONS_AS_COLUMNS = 12
@@ -70,10 +73,13 @@ class FieldsHead:
 class Fields:
     uses_encoder = True
 
-    def takes(self, rows: TrainingSet) -> bool:
+    def takes(self, rows: TrainingSet, encoder: "Encoder | None") -> bool:
         return not rows.shape.is_all_text
 
-    def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
+    def may_help(self, rows: TrainingSet, best: Floats | None) -> bool:
+        return True
+
+    def fit(self, rows: TrainingSet, encoder: "Encoder | None", steps: Steps) -> Trained:
         fields, options = rows.shape.fields, len(rows.question.options)
         text_fields = [field.name for field in fields if field.kind == "text"]
         objects = [fields_in(state) or {} for state in rows.states]
@@ -82,7 +88,7 @@ class Fields:
         text = _by_text(rows, text_fields, encoder, steps) if text_fields else None
         ways = [None, *([text] if text else [])] if features else [text]
         inputs = [_Inputs.of(table, way.out_of_fold if way else None, options) for way in ways]
-        with steps(len(ways) * STEPS) as advance:
+        with steps("Learning", len(ways) * STEPS) as advance:
             tried = [cross_validate(*own, rows, advance) for own in inputs]
         first, last = (losses(one.probabilities, rows.labels)[rows.firsts] for one in (tried[0], tried[-1]))
         # A head that needn't read the text is many times as fast, and no new text can sway it.
@@ -125,10 +131,10 @@ class Fields:
 LEARNER = Fields()
 
 
-def _by_text(rows: TrainingSet, fields: Sequence[str], encoder: TextEncoder | None, steps: Steps) -> Trained:
-    texts = rows._replace(states=[text_in(state, fields) for state in rows.states], shape=StateShape())
+def _by_text(rows: TrainingSet, fields: Sequence[str], encoder: "Encoder | None", steps: Steps) -> Trained:
+    texts = replace(rows, states=[text_in(state, fields) for state in rows.states], shape=StateShape())
     # The fields often say what the gist of the text does. What is left to learn is in single words.
-    by_words = ngrams.LEARNER.takes(texts) or ngrams.is_affordable(texts)
+    by_words = ngrams.LEARNER.takes(texts, encoder)
     return (ngrams.LEARNER if by_words else logistic.LEARNER).fit(texts, encoder, steps)
 
 

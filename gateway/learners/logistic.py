@@ -1,25 +1,26 @@
 """A logistic regression on a sentence encoder's vectors, with the examples that say what it has seen."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy
-from numpy.typing import NDArray
 
 from gateway.core.decision import Estimate, Question
-from gateway.learners.encoders.encoder import unit
 from gateway.learners.examples import Examples, option_texts
-from gateway.learners.learner import FOLDS, Indices, Steps, TextEncoder, Trained, TrainingSet, Vectors
-from gateway.learners.logits import probabilities_of
+from gateway.learners.learner import Indices, Steps, Trained, TrainingSet, Vectors, unit
+from gateway.learners.linear import Linear, cross_validate, logits_by, sharpened, steps_for
+from gateway.learners.logits import Floats
 from gateway.policy.profile import StoredArray, StoredHead
+
+if TYPE_CHECKING:
+    from gateway.learners.encoders.encoder import Encoder
 
 # scikit-learn's C: the first suits noisy labels, and the second clean ones.
 _STRENGTHS = (2.0, 20.0)
 # How far the directions in which one option's rows differ are discounted.
 _WHITENING = 0.3
-_SHARPNESS = numpy.geomspace(0.05, 4, 60)
 _STAND_INS = 25
 # Far above any that a fit gives. Random bytes mostly spell larger ones.
 _LARGEST_WEIGHT = 1e5
@@ -33,31 +34,27 @@ class LogisticHead:
 
     def classify(self, states: Sequence[str], vectors: Vectors | None) -> list[Estimate]:
         assert vectors is not None
-        logits = numpy.einsum("nd,kd->nk", vectors, self.weights[:, :-1]) + self.weights[:, -1]
-        return self.examples.estimates(probabilities_of(logits), vectors)
+        return self.examples.estimates(logits_by(self.weights, vectors), vectors)
 
 
 class Logistic:
     uses_encoder = True
 
-    def takes(self, rows: TrainingSet) -> bool:
-        return rows.question.kind != "tags" and rows.shape.is_all_text
+    def takes(self, rows: TrainingSet, encoder: "Encoder | None") -> bool:
+        return not rows.of_tags and rows.shape.is_all_text
 
-    def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
-        # Imported late, like scikit-learn: serving needs neither.
-        from threadpoolctl import threadpool_limits
+    def may_help(self, rows: TrainingSet, best: Floats | None) -> bool:
+        """With many rows, n-grams add to it and cost next to nothing."""
+        return not (rows.are_many and rows.has_every_option)
 
+    def fit(self, rows: TrainingSet, encoder: "Encoder | None", steps: Steps) -> Trained:
         assert encoder is not None
-        texts, options = zip(*option_texts(rows.question), strict=True)
         vectors = encoder.encode(rows.states)
-        regression = _Regression(vectors, rows.labels, encoder.encode(texts), numpy.array(options))
-        # The matrices are small. On a busy machine, several threads spend most of their time waiting for each other.
-        with threadpool_limits(1), steps(FOLDS * len(_STRENGTHS) + 1) as advance:
-            weights, logits = _cross_validate(regression, rows.folds, rows.firsts, advance)
-            examples, out_of_fold = Examples.of(rows, vectors, probabilities_of(logits))
-        return Trained(
-            examples.stored("logistic", encoder, {"weights": StoredArray.of(weights, "<f4")}), out_of_fold
-        )
+        weights, logits, _ = fit_vectors(rows, vectors, encoder, steps)
+        _, sharpness = sharpened(logits[rows.judged()], rows.labels[rows.judged()])
+        examples, out_of_fold = Examples.of(rows, vectors, logits * sharpness)
+        arrays = {"weights": StoredArray.of(weights * sharpness, "<f4")}
+        return Trained(examples.stored("logistic", encoder.pin, arrays), out_of_fold)
 
     def load(self, head: StoredHead, question: Question) -> LogisticHead:
         weights, examples = head.arrays["weights"].load(), Examples.load(head, question)
@@ -71,13 +68,28 @@ class Logistic:
 LEARNER = Logistic()
 
 
+def fit_vectors(rows: TrainingSet, vectors: Vectors, encoder: "Encoder", steps: Steps) -> Linear:
+    # Imported late, like scikit-learn: serving needs neither.
+    from threadpoolctl import threadpool_limits
+
+    regression = Regression.of(rows.question, rows.labels, vectors, encoder)
+    # The matrices are small. On a busy machine, several threads spend most of their time waiting for each other.
+    with threadpool_limits(1), steps("Learning", steps_for(rows, _STRENGTHS)) as advance:
+        return cross_validate(rows, vectors, regression.weights, _STRENGTHS, advance)
+
+
 @dataclass(frozen=True)
-class _Regression:
+class Regression:
     vectors: Vectors
     labels: Indices
     # Of the options' names and descriptions, and the option of each.
     option_vectors: Vectors
     option_labels: Indices
+
+    @classmethod
+    def of(cls, question: Question, labels: Indices, vectors: Vectors, encoder: "Encoder") -> "Regression":
+        texts, options = zip(*option_texts(question), strict=True)
+        return cls(vectors, labels, encoder.encode(texts), numpy.array(options))
 
     @property
     def options(self) -> int:
@@ -99,6 +111,8 @@ class _Regression:
         )
         whitening = (directions / numpy.sqrt(values)).astype(numpy.float32)
         with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            # With only the options' names to learn from, it suspects that they are numbers.
+            warnings.filterwarnings("ignore", "The number of unique classes")
             fitted = LogisticRegression(C=strength, max_iter=300).fit(vectors @ whitening, labels)
         weights: Vectors = numpy.column_stack([fitted.coef_ @ whitening.T, fitted.intercept_]).astype(
             numpy.float32
@@ -123,31 +137,3 @@ class _Regression:
             vectors.append(unit(centres[option] + self.vectors[lent] - centres[self.labels[lent]]))
             labels.append(numpy.full(len(lent), option))
         return numpy.vstack(vectors), numpy.concatenate(labels)
-
-
-def _cross_validate(
-    regression: _Regression, folds: Indices, judged: Indices, advance: Callable[[], None]
-) -> tuple[Vectors, Vectors]:
-    """The weights for all rows, and each row's logits out of fold, at what suits the `judged` rows best."""
-    tried = []
-    for strength in _STRENGTHS:
-        logits = numpy.empty((len(folds), regression.options), numpy.float32)
-        for fold in range(FOLDS):
-            weights = regression.weights(numpy.flatnonzero(folds != fold), strength)
-            logits[folds == fold] = regression.vectors[folds == fold] @ weights[:, :-1].T + weights[:, -1]
-            advance()
-        own, labels = logits[judged], regression.labels[judged]
-        loss, sharpness = min((_loss(own * sharpness, labels), sharpness) for sharpness in _SHARPNESS)
-        tried.append((loss, strength, sharpness, logits))
-    _, strength, sharpness, logits = min(tried, key=lambda trial: trial[0])
-    weights = (regression.weights(numpy.arange(len(folds)), strength) * sharpness).astype(numpy.float32)
-    advance()
-    return weights, logits * sharpness
-
-
-def _loss(logits: NDArray[Any], labels: Indices) -> float:
-    # One doubtful row is added, or rows that are all answered rightly would make the head certain.
-    losses = -numpy.log(probabilities_of(logits) + 1e-300)
-    return float(
-        losses[numpy.arange(len(labels)), labels].sum() + numpy.partition(losses, 1, axis=1)[:, 1].mean()
-    )

@@ -30,5 +30,36 @@ def losses(probabilities: Floats, labels: Labels) -> Floats:
     return numpy.asarray(-numpy.log(numpy.maximum(right, _LEAST_PROBABILITY)).sum(1))
 
 
+def squared_errors(probabilities: Floats, labels: Labels) -> Floats:
+    """Each row's Brier score."""
+    return numpy.asarray(((probabilities - targets_of(labels, probabilities.shape[1])) ** 2).sum(1))
+
+
+def targets_of(labels: Labels, options: int) -> Floats:
+    return labels.astype(numpy.float64) if labels.ndim == 2 else numpy.eye(options)[labels]
+
+
+def doubtful_targets(logits: Floats, labels: Labels) -> Floats:
+    """As if one more row had its runner-up right. Rows that are all answered rightly would make a head certain."""
+    targets, rows = targets_of(labels, logits.shape[1]), numpy.arange(len(labels))
+    if labels.ndim == 2:
+        closest = rows, abs(logits).argmin(1)
+        targets[closest] += (1 - 2 * targets[closest]) / (len(rows) + 1)
+        return targets
+    targets[rows, logits.argsort(1)[:, -2]] += 1 / len(rows)
+    return targets / (1 + 1 / len(rows))
+
+
+def cross_entropy(logits: Floats, targets: Floats, of_tags: bool) -> tuple[float, Floats]:
+    """Summed over the rows, and its slope in each logit."""
+    if of_tags:
+        return float((numpy.logaddexp(0, logits) - targets * logits).sum()), probabilities_of(
+            logits, True
+        ) - targets
+    logits = logits - logits.max(1, keepdims=True)
+    totals = (weights := numpy.exp(logits)).sum(1, keepdims=True)
+    return float(numpy.log(totals).sum() - (targets * logits).sum()), weights / totals - targets
+
+
 def standard_error(values: Floats) -> float:
     return float(values.std(ddof=1) / numpy.sqrt(len(values)))

@@ -1,168 +1,170 @@
-"""A logistic regression for each tag or option, on a sentence encoder's vectors and the text's n-grams.
+"""A linear model of the text's n-grams, added to one of its vector.
 
-An answer often hangs on one word, which the vector of a whole text blurs.
+An answer often hangs on one word, which the vector of a whole text blurs. The two are fitted apart and then weighed,
+which is as accurate as fitting them together and many times as fast.
 """
 
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
+from gateway.concurrency import stop_if_cancelled
 from gateway.core.decision import Estimate, Question
-from gateway.learners.examples import Examples, option_texts
-from gateway.learners.learner import FOLDS, Labels, Steps, TextEncoder, Trained, TrainingSet, Vectors
-from gateway.learners.logits import Floats, losses, probabilities_of
-from gateway.learners.tfidf import Counts, Vocabulary
+from gateway.learners import logistic
+from gateway.learners.blending import blend
+from gateway.learners.examples import UNFAMILIAR_SHARE, Examples, option_texts
+from gateway.learners.learner import Indices, Steps, Trained, TrainingSet, Vectors
+from gateway.learners.linear import Linear, cross_validate, logits_by, steps_for
+from gateway.learners.logits import Floats
+from gateway.learners.tfidf import Vocabulary
 from gateway.policy.profile import StoredArray, StoredHead
 
-# scikit-learn's C: the first suits noisy labels, and the second clean ones.
-_STRENGTHS = (3.0, 100.0)
-_LEAST_SCALE, _MORE_SCALE = 0.5, 2.0
-_SHARPNESS = numpy.geomspace(0.1, 3, 20).tolist()
-_SHIFTS = numpy.linspace(-2, 3, 16).tolist()
-_JUDGED_ANSWERS = 50_000
-# Time and memory grow with both.
-_MOST_OPTIONS, _MOST_ROWS = 12, 30_000
+if TYPE_CHECKING:
+    from gateway.learners.encoders.encoder import Encoder
+
+# scikit-learn's C: the first suits noisy labels, and the last clean ones.
+_NGRAM_STRENGTHS, _TAG_STRENGTHS = (0.1, 0.5, 3.0), (0.3, 3.0)
 
 
 @dataclass(frozen=True)
 class NgramsHead:
     vocabulary: Vocabulary
-    # A column for each option. The rows are for the n-grams, then the vector, and then the bias.
+    # A row for each n-gram, and a column for each option.
+    ngram_weights: Vectors
+    # A row for each option: its weights of the vector, and then its bias.
     weights: Vectors
     examples: Examples
 
     def classify(self, states: Sequence[str], vectors: Vectors | None) -> list[Estimate]:
         assert vectors is not None
-        logits = (
-            numpy.einsum("nd,dk->nk", vectors, self.weights[len(self.vocabulary.hashes) : -1])
-            + self.weights[-1]
-        )
-        for own, state in zip(logits, states, strict=True):
-            positions, weights = self.vocabulary.weigh(Counts.of(state))
-            own += numpy.einsum("g,gk->k", weights, self.weights[positions])
-        return self.examples.estimates(
-            probabilities_of(logits, self.examples.question.kind == "tags"), vectors
-        )
+        logits = logits_by(self.weights, vectors) + self.vocabulary.weigh(states) @ self.ngram_weights
+        return self.examples.estimates(logits, vectors)
 
 
-class _Trial(NamedTuple):
-    loss: float
-    strength: float
-    sharpness: float
-    shift: float
+class ByNgrams(NamedTuple):
+    vocabulary: Vocabulary
+    # A sparse row for each of the rows.
+    features: Any
+    model: Linear
 
 
 class Ngrams:
     uses_encoder = True
 
-    def takes(self, rows: TrainingSet) -> bool:
-        return rows.question.kind == "tags" and rows.shape.is_all_text
+    def takes(self, rows: TrainingSet, encoder: "Encoder | None") -> bool:
+        # An option with no rows would never win here.
+        return rows.shape.is_all_text and (rows.of_tags or rows.has_every_option)
 
-    def fit(self, rows: TrainingSet, encoder: TextEncoder | None, steps: Steps) -> Trained:
+    def may_help(self, rows: TrainingSet, best: Floats | None) -> bool:
+        return rows.of_tags or rows.are_many
+
+    def fit(self, rows: TrainingSet, encoder: "Encoder | None", steps: Steps) -> Trained:
         assert encoder is not None
-        of_tags, options = rows.question.kind == "tags", len(rows.question.options)
-        # With these and a text that has none, each option has rows for it and against it in every fold.
-        named, owners = zip(*option_texts(rows.question), ("", options), strict=True)
-        texts = [*rows.states, *named]
-        alone = numpy.eye(options + 1, options, dtype=bool)
-        flags = numpy.vstack([rows.labels if of_tags else alone[rows.labels], alone[[*owners]]])
-        vectors, counts = encoder.encode(texts), list(map(Counts.of, texts))
-        vocabulary = Vocabulary.of(counts)
-        features, folds = (
-            _features(vocabulary, counts, vectors),
-            numpy.append(rows.folds, [FOLDS] * len(named)),
-        )
-        logits = {strength: numpy.empty((len(rows.states), options)) for strength in _STRENGTHS}
-        judged = rows.firsts[: _JUDGED_ANSWERS // options]
-        with steps((FOLDS * len(_STRENGTHS) + 1) * options) as advance:
-            for fold, strength in product(range(FOLDS), _STRENGTHS):
-                weights = _weights(features[folds != fold], flags[folds != fold], strength, advance)
-                logits[strength][rows.folds == fold] = features[folds == fold] @ weights[:-1] + weights[-1]
-            best = min(
-                _scaled(strength, own[judged], rows.labels[judged]) for strength, own in logits.items()
-            )
-            weights = _weights(features, flags, best.strength, advance) * best.sharpness
-        weights[-1] += best.shift
-        probabilities = probabilities_of(logits[best.strength] * best.sharpness + best.shift, of_tags)
-        examples, out_of_fold = Examples.of(rows, vectors[: len(rows.states)], probabilities)
-        arrays = {
-            "ngrams": StoredArray.of(vocabulary.hashes, "<i4"),
-            "rarities": StoredArray.of(vocabulary.rarities, "<f4"),
-            "weights": StoredArray.of(weights, "<f2"),
-        }
-        return Trained(examples.stored("ngrams", encoder, arrays), out_of_fold)
+        return blended("ngrams", rows, encoder, *by_encoder(rows, encoder, steps), by_ngrams(rows, steps))
 
     def load(self, head: StoredHead, question: Question) -> NgramsHead:
-        vocabulary = Vocabulary(
-            head.arrays["ngrams"].load().astype(numpy.intp), head.arrays["rarities"].load()
-        )
-        weights, examples = head.arrays["weights"].load().astype(numpy.float32), Examples.load(head, question)
-        if weights.shape != (len(vocabulary.hashes) + examples.vectors.shape[1] + 1, len(question.options)):
+        vocabulary = Vocabulary(head.arrays["ngrams"].load(), head.arrays["rarities"].load())
+        ngram_weights, weights = head.arrays["ngram_weights"].load(), head.arrays["weights"].load()
+        examples, options = Examples.load(head, question), len(question.options)
+        shapes = (len(vocabulary.hashes), options), (options, examples.vectors.shape[1] + 1)
+        if (ngram_weights.shape, weights.shape) != shapes:
             raise ValueError
-        return NgramsHead(vocabulary, weights, examples)
+        return NgramsHead(vocabulary, ngram_weights.astype(numpy.float32), weights, examples)
 
 
 LEARNER = Ngrams()
 
 
-def is_affordable(rows: TrainingSet) -> bool:
-    """For a question that is not of tags. An option with no rows would never win here."""
-    options = len(rows.question.options)
-    return options == len(numpy.unique(rows.labels)) <= _MOST_OPTIONS and len(rows.states) <= _MOST_ROWS
+def by_encoder(rows: TrainingSet, encoder: "Encoder", steps: Steps) -> tuple[Vectors, Linear]:
+    vectors = encoder.encode(rows.states)
+
+    def fit() -> Linear:
+        if not rows.of_tags:
+            return logistic.fit_vectors(rows, vectors, encoder, steps)
+        return _one_against_the_rest(rows, with_named(rows, vectors, encoder), _TAG_STRENGTHS, steps)
+
+    return vectors, rows.shared("vectors", fit)
 
 
-def _features(vocabulary: Vocabulary, counts: Sequence[Counts], vectors: Vectors) -> Any:
-    # Imported late, like scikit-learn: serving needs neither.
-    from scipy import sparse
+def by_ngrams(rows: TrainingSet, steps: Steps) -> ByNgrams:
+    def fit() -> ByNgrams:
+        vocabulary = Vocabulary.of(texts := [*rows.states, *_named(rows)[0]])
+        features = vocabulary.weigh(texts)
+        model = _one_against_the_rest(rows, features, _NGRAM_STRENGTHS, steps)
+        return ByNgrams(vocabulary, features[: len(rows.states)], model)
 
-    positions, weights = zip(*map(vocabulary.weigh, counts), strict=True)
-    starts = numpy.cumsum([0, *map(len, positions)])
-    ngrams = sparse.csr_matrix(
-        (numpy.concatenate(weights), numpy.concatenate(positions), starts),
-        (len(counts), len(vocabulary.hashes)),
-    )
-    return sparse.hstack([ngrams, vectors], "csr", numpy.float64)
+    return rows.shared("ngrams", fit)
 
 
-def _weights(
-    features: Any, flags: NDArray[numpy.bool_], strength: float, advance: Callable[[], None]
-) -> Vectors:
+def blended(
+    learner: str,
+    rows: TrainingSet,
+    encoder: "Encoder",
+    vectors: Vectors,
+    other: Linear,
+    words: ByNgrams,
+    others_ngram_weights: Vectors | float = 0.0,
+    unfamiliar_share: float = UNFAMILIAR_SHARE,
+) -> Trained:
+    """The `other` model is of the vectors, and may have been tried on only the first of the rows."""
+    parts = [other.logits, words.model.logits[: len(other.logits)]]
+    found = blend(parts, rows)
+    weights, of_words = other.weights * found.weights[0], words.model.weights * found.weights[1]
+    weights[:, -1] += of_words[:, -1] + found.bias
+    examples, out_of_fold = Examples.of(rows, vectors, found.logits(parts), unfamiliar_share)
+    arrays = {
+        "ngrams": StoredArray.of(words.vocabulary.hashes, "<i4"),
+        "rarities": StoredArray.of(words.vocabulary.rarities, "<f4"),
+        "ngram_weights": StoredArray.of(of_words[:, :-1].T + others_ngram_weights * found.weights[0], "<f2"),
+        "weights": StoredArray.of(weights, "<f4"),
+    }
+    return Trained(examples.stored(learner, encoder.pin, arrays), out_of_fold)
+
+
+def with_named(rows: TrainingSet, vectors: Vectors, encoder: "Encoder") -> Vectors:
+    return numpy.vstack([vectors, encoder.encode(_named(rows)[0])])
+
+
+def _named(rows: TrainingSet) -> tuple[Sequence[str], Indices]:
+    """With these and a text that has none, each option has rows for it and against it in every fold."""
+    texts, owners = zip(*option_texts(rows.question), ("", len(rows.question.options)), strict=True)
+    return texts, numpy.array(owners)
+
+
+def _one_against_the_rest(
+    rows: TrainingSet, features: Any, strengths: Sequence[float], steps: Steps
+) -> Linear:
+    if not features.shape[1]:
+        # No two texts share an n-gram.
+        options = len(rows.question.options)
+        return Linear(numpy.zeros((options, 1), numpy.float32), numpy.zeros((len(rows.states), options)))
+    with steps("Learning", steps_for(rows, strengths)) as advance:
+        return cross_validate(rows, features, machines_for(rows, features), strengths, advance)
+
+
+def machines_for(rows: TrainingSet, features: Any) -> Callable[[Indices, float], Vectors]:
+    """Fits a support vector machine for each option. `features` are those of the rows, and then of `_named`."""
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.svm import LinearSVC
 
-    columns, counts = [], features.getnnz(0)
-    # Every row has every dimension of the vector.
-    is_ngram = counts < features.shape[0]
-    for own in flags.T:
-        # An n-gram that the option's rows have far more often than the others may take a larger weight.
-        in_own = features[own].getnnz(0)
-        excess = numpy.maximum(in_own / (own.sum() + 1) - (counts - in_own) / (~own).sum(), 0) * is_ngram
-        scales = numpy.where(is_ngram, _LEAST_SCALE + _MORE_SCALE * excess / max(excess.max(), 1e-9), 1)
-        scaled = features.copy()
-        scaled.data *= scales[scaled.indices]
-        regression = LogisticRegression(
-            C=strength, solver="liblinear", dual=True, tol=0.1, max_iter=30, random_state=0
-        )
-        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-            regression.fit(scaled, own)
-        columns.append(numpy.append(regression.coef_[0] * scales, regression.intercept_))
-        advance()
-    return numpy.column_stack(columns).astype(numpy.float32)
+    options, owners = len(rows.question.options), _named(rows)[1]
+    alone = numpy.eye(options + 1, options, dtype=bool)
+    flags: NDArray[Any] = numpy.vstack([rows.labels if rows.of_tags else alone[rows.labels], alone[owners]])
 
+    def weights(chosen: Indices, strength: float) -> Vectors:
+        chosen = numpy.append(chosen, len(rows.states) + numpy.arange(len(owners)))
+        own, found = features[chosen].astype(numpy.float64), []
+        for column in flags[chosen].T:
+            stop_if_cancelled()
+            with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+                machine = LinearSVC(C=strength, dual=True, tol=0.1, max_iter=30, random_state=0).fit(
+                    own, column
+                )
+            found.append(numpy.append(machine.coef_, machine.intercept_))
+        return numpy.array(found, numpy.float32)
 
-def _scaled(strength: float, logits: Floats, labels: Labels) -> _Trial:
-    """With the sharpness and the shift that suit all the options. Most tags have too few rows for their own."""
-    of_tags = labels.ndim == 2
-    # One doubtful row is added, or rows that are all answered rightly would make the head certain.
-    margin = float((abs(logits).min(1) if of_tags else numpy.diff(numpy.sort(logits)[:, -2:])).mean())
-
-    def trial(sharpness: float, shift: float) -> _Trial:
-        loss = losses(probabilities_of(logits * sharpness + shift, of_tags), labels).sum()
-        return _Trial(float(loss) + sharpness * margin, strength, sharpness, shift)
-
-    return min(trial(*scaling) for scaling in product(_SHARPNESS, _SHIFTS if of_tags else [0.0]))
+    return weights

@@ -1,18 +1,23 @@
 """Several models as one. Each question goes from stage to stage, as its policy says."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
+from gateway.concurrency import compute
 from gateway.config.settings import Settings
-from gateway.core.decision import Answerer, Decision, Item, Outcome
+from gateway.core.decision import Answerer, Decision, Estimate, Item, Outcome
 from gateway.core.errors import BackendUnavailableError, GatewayError, InvalidRequestError, shorten
+from gateway.core.state.places import text_of
 from gateway.engines.base import Call
 from gateway.models.capacity import Capacity, least_of
 from gateway.models.cascade_run import CascadeRun
 from gateway.models.escalation import Escalation
 from gateway.models.identity import Identity, cascade_identity
-from gateway.models.model import Model, Wrapper
+from gateway.models.learned import LearnedModel
+from gateway.models.model import InBulk, Model, Wrapper
 from gateway.models.workload import characters_of, compute_for
 from gateway.policy import doubts
 from gateway.policy.matching import Match, Matcher
@@ -55,6 +60,31 @@ class Cascade(Wrapper):
         ways = await compute_for(characters_of(decision), lambda: self._ways(decision, call))
         name = self._name or next(iter(self.names), "")
         return await CascadeRun(name, self._members, self._failures, decision, call).answer(ways)
+
+    async def answer_in_bulk(self, decision: Decision, states: Sequence[Any], call: Call) -> InBulk:
+        """For the states whose questions the heads all settle."""
+        heads, ways = self._members[HEAD], self._ways(decision, call)
+        assert isinstance(heads, LearnedModel)
+        if decision.show_prompts or not all(way.may_end_at_head for way in ways.values()):
+            return None
+        names_stages = any(stage not in (HEAD, OWN_MODEL) for stage in self._members)
+        alike: dict[object, list[int]] = {}
+        for index, way in ways.items():
+            alike.setdefault((way.policy.shape, way.policy.withheld), []).append(index)
+        answers: dict[int, list[Estimate | None]] = {}
+        for indices in alike.values():
+            screened = await compute(partial(_all_screened, ways[indices[0]].policy, states), heavy=True)
+            found = await heads.estimates(
+                [ways[at].item for at in indices], [text for text, _ in screened], call
+            )
+            for index, own in zip(indices, found, strict=True):
+                settle = partial(ways[index].settled_by_head, own, [one for _, one in screened], names_stages)
+                answers[index] = await compute(settle, heavy=True)
+        name = self._name or next(iter(self.names), "")
+        return [
+            None if None in row else Outcome(name, "none", row, engine="head")
+            for row in zip(*(answers[index] for index in ways), strict=True)
+        ]
 
     def _ways(self, decision: Decision, call: Call) -> dict[int, Escalation]:
         # Questions that were fitted to the same rows see the state alike.
@@ -170,6 +200,10 @@ class ConfiguredCascade(Cascade):
 def _screened(policy: Policy, decision: Decision) -> tuple[str, Circumstances]:
     state, circumstances = screen(policy, decision.content)
     return decision.state if state is decision.content else decision.spell(state), circumstances
+
+
+def _all_screened(policy: Policy, states: Sequence[Any]) -> list[tuple[str, Circumstances]]:
+    return [(text_of(state), circumstances) for state, circumstances in map(partial(screen, policy), states)]
 
 
 def _held_to(answerer: Answerer, policy: Policy) -> str:

@@ -1,5 +1,6 @@
 """One question's way through a cascade, in one request. It keeps the answers so far, and `route` decides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gateway.core.decision import Estimate, Item, Neighbour
@@ -23,7 +24,7 @@ class Escalation:
     verdict: Verdict = field(init=False)
 
     def __post_init__(self) -> None:
-        if self.policy.option_thresholds:
+        if self.policy.option_thresholds and not self.circumstances.order:
             self.circumstances = self.circumstances._replace(order=canonical_order(self.item.question))
         self._route()
 
@@ -32,6 +33,11 @@ class Escalation:
         """None once an answer stands, or every stage has failed."""
         stage = self.verdict.stage
         return None if stage is None or stage.model in self.answers else stage
+
+    @property
+    def may_end_at_head(self) -> bool:
+        first, *others = self.policy.stages
+        return first.model == HEAD and (first.escalate_below is not None or not others)
 
     @property
     def examples(self) -> tuple[Neighbour, ...]:
@@ -46,8 +52,9 @@ class Escalation:
         return item._replace(scoring=calibration.scoring) if calibration else item
 
     def take(self, read: Estimate) -> None:
-        order = canonical_order(self.item.question)
-        self.answers[self._stage.model] = self._stage.adjust(read, order, self.answers.get(HEAD))
+        stage = self._stage
+        order = canonical_order(self.item.question) if stage.calibration else ()
+        self.answers[stage.model] = stage.adjust(read, order, self.answers.get(HEAD))
         self._route()
 
     def fail(self, reason: str) -> None:
@@ -55,10 +62,26 @@ class Escalation:
         self.circumstances = self.circumstances._replace(failed=failed)
         self._route()
 
+    def settled_by_head(
+        self, reads: Sequence[Estimate], screened: Sequence[Circumstances], names_stage: bool
+    ) -> list[Estimate | None]:
+        """The same way for many other states, as far as the head. None where it would go on."""
+        usual, results = self.circumstances._replace(doubt=None, withheld=False), []
+        for read, own in zip(reads, screened, strict=True):
+            self.answers = {HEAD: read}
+            self.circumstances = (
+                usual._replace(doubt=own.doubt, withheld=own.withheld) if own.doubt or own.withheld else usual
+            )
+            self._route()
+            results.append(None if self.next_stage else self.result(names_stage))
+        return results
+
     def result(self, names_stage: bool) -> Estimate:
         stage, is_fitted = self._stage, self.policy.is_fitted
-        answer, head = self.verdict.mark(self.answers[stage.model]), self.answers.get(HEAD)
+        answer, head = self.answers[stage.model], self.answers.get(HEAD)
         return answer._replace(
+            automated=self.verdict.automated,
+            doubt=self.verdict.doubt,
             source=stage.source if is_fitted else answer.source or ("model" if self.match.policy else None),
             near_miss=None if is_fitted else self.match.near_miss or answer.near_miss,
             nearest=head.nearest if head and self.shows_nearest else () if is_fitted else answer.nearest,

@@ -1,15 +1,16 @@
 """A request that reads its state more than once: in windows, to explain its answers, or both."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from gateway.core.decision import Decision, Outcome
 from gateway.core.layers.occlusion import MOST_REMOVALS, most_removals
 from gateway.engines.base import Call
 from gateway.models.explained import explained
 from gateway.models.fan_out import FanOut
-from gateway.models.model import Model, Wrapper
+from gateway.models.model import InBulk, Model, Wrapper
 from gateway.models.variants import Variants
 from gateway.models.windowed import WindowReader, fitted_in_windows
 from gateway.models.workload import HEAVY_CHARACTERS, characters_of, compute_for
@@ -30,6 +31,10 @@ class WithEvidence(Wrapper):
         self._max_reads = max_reads
         self._fan_out = fan_out
         self._profiles = profiles
+
+    async def answer_in_bulk(self, decision: Decision, states: Sequence[Any], call: Call) -> InBulk:
+        is_plain = not (decision.windows or decision.explain)
+        return await self.wrapped.answer_in_bulk(decision, states, call) if is_plain else None
 
     async def answer(self, decision: Decision, call: Call) -> Outcome:
         if not (decision.windows or decision.explain):

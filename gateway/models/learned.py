@@ -1,64 +1,65 @@
 """The heads of one model's profiles. They need no language model, and see the state alone."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from gateway.concurrency import compute
+from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Item, Outcome
 from gateway.core.errors import ConfigurationError
-from gateway.core.layers.orders import canonical_order, in_callers_order
+from gateway.core.layers.orders import all_in_callers_order, canonical_order
 from gateway.engines.base import Call
 from gateway.extras import needing_extra
 from gateway.models.backlog import Backlog, Ticket
 from gateway.models.identity import Identity
 from gateway.models.model import Model, field_beside_state
-from gateway.models.workload import compute_for
-from gateway.policy.passages import checked_against, passages_of
-from gateway.policy.pins import EncoderPin
-from gateway.policy.profile import StoredHead
 from gateway.policy.store import ProfileStore
 
 if TYPE_CHECKING:
     from gateway.learners.encoders.batcher import Batcher
-    from gateway.learners.learner import Classifier, Vectors
-
+    from gateway.learners.encoders.encoder import Encoder
+    from gateway.learners.head import Head, Reading
+    from gateway.learners.learner import Vectors
 
 T = TypeVar("T")
 
-# What a state costs besides its text, as so many characters.
-_STATE_CHARACTERS = 40
+# What a state costs besides its text, as so many characters: in the encoder, and before it.
+_STATE_CHARACTERS, _HEAD_CHARACTERS = 40, 1000
+# About a millisecond. Less is done on the event loop, since a thread would take longer to wake.
+_LIGHT_CHARACTERS = 4000
 
 
-class _Head(NamedTuple):
-    stored: StoredHead
-    classifier: "Classifier"
+class _Loaded(NamedTuple):
+    # By question_key.
+    heads: dict[str, "Head"]
+    batchers: dict["Encoder", "Batcher"]
 
-    @property
-    def reading(self) -> tuple[EncoderPin | None, object]:
-        """Heads that agree in this can share vectors."""
-        fields = self.stored.text_fields
-        return self.stored.encoder, None if fields is None else tuple(fields)
+
+# A gateway that is closed, or moves to another event loop, builds its models anew of the same profiles.
+_loaded: "WeakKeyDictionary[ProfileStore, _Loaded]" = WeakKeyDictionary()
 
 
 class LearnedModel(Model):
     backend = "none"
     description = "Answered by its profiles' heads alone."
 
-    def __init__(self, name: str, profiles: ProfileStore, encoder_source: str | None) -> None:
+    def __init__(self, name: str, profiles: ProfileStore, settings: Settings) -> None:
         self._name = name
         self._matcher = profiles.matcher
-        self._batchers: dict[EncoderPin, Batcher] = {}
-        # By question_key.
-        self._heads: dict[str, _Head] = {}
         self._backlog = Backlog()
-        if profiles.has_heads:
+        if profiles not in _loaded:
             with needing_extra("learn", "A profile with a head"):
-                self._load(profiles, encoder_source)
+                _loaded[profiles] = _load(profiles, settings)
+        self._heads, self._batchers = _loaded[profiles]
 
     @property
     def names(self) -> list[str]:
-        return [next((pin.source for pin in self._batchers), "none")]
+        return [
+            next((head.stored.encoder.source for head in self._heads.values() if head.stored.encoder), "none")
+        ]
 
     @property
     def last_identity(self) -> Identity:
@@ -71,76 +72,78 @@ class LearnedModel(Model):
         return field_beside_state(decision, item)
 
     async def answer(self, decision: Decision, call: Call) -> Outcome:
-        """The state is encoded once for each encoder."""
-        asked = decision.items[len(decision.settled) :]
-        keys = [self._matcher.match(item).key for item in asked]
-        found: dict[str, Estimate] = {}
-        for reading in dict.fromkeys(self._heads[key].reading for key in keys):
-            heads = {key: self._heads[key] for key in keys if self._heads[key].reading == reading}
-            states, texts = await compute_for(
-                len(decision.state), partial(_states_for, heads, decision.state)
-            )
-            classify = partial(_classify, heads, states)
-            if (pin := reading[0]) is None:
-                found |= await compute(partial(classify, None), heavy=True, size=len(decision.state))
+        found = await self.estimates(decision.items[len(decision.settled) :], [decision.state], call)
+        answers = (*decision.settled, *(own[0] for own in found))
+        return Outcome(self._name or self.names[0], "none", answers, engine="head")
+
+    async def estimates(
+        self, items: Sequence[Item], states: Sequence[str], call: Call
+    ) -> list[list[Estimate]]:
+        """For each item, of each state. A text is encoded once for each encoder, if a head needs that at all."""
+        keys = [self._matcher.match(item).key for item in items]
+        heads, size = {key: self._heads[key] for key in keys}, sum(map(len, states))
+        is_heavy = len(heads) * (size + len(states) * _HEAD_CHARACTERS) > _LIGHT_CHARACTERS
+        readings = await compute(
+            lambda: {key: head.begin(states) for key, head in heads.items()}, heavy=is_heavy, size=size
+        )
+        found: dict[str, list[Estimate]] = {}
+        for encoder in dict.fromkeys(head.encoder for head in heads.values()):
+            own = {key: reading for key, reading in readings.items() if heads[key].encoder is encoder}
+            texts = list(dict.fromkeys(text for reading in own.values() for text in reading.texts))
+            finish = partial(_finished, own, texts)
+            if encoder and texts:
+                found |= await self._encoded(encoder, texts, finish, call)
             else:
-                found |= await self._encoded(pin, texts, classify, call)
-        answers = [
-            in_callers_order(found[key], canonical_order(item.question))
-            for key, item in zip(keys, asked, strict=True)
-        ]
-        return Outcome(self._name or self.names[0], "none", (*decision.settled, *answers), engine="head")
+                found |= await compute(partial(finish, None), heavy=is_heavy or encoder is None, size=size)
+        orders = [canonical_order(item.question) for item in items]
+        return [all_in_callers_order(found[key], order) for key, order in zip(keys, orders, strict=True)]
 
     async def _encoded(
-        self, pin: EncoderPin, states: list[str], use: Callable[["Vectors"], T], call: Call
+        self, encoder: "Encoder", texts: list[str], use: Callable[["Vectors"], T], call: Call
     ) -> T:
         """Raises OverloadedError as soon as the deadline is out of reach."""
-        work = sum(_STATE_CHARACTERS + len(state) for state in states)
+        if call.low_priority and math.isinf(call.deadline):
+            return await self._batchers[encoder].run_many(texts, use)
+        work = sum(_STATE_CHARACTERS + len(text) for text in texts)
         async with Ticket(self._backlog, work, call.deadline, call.low_priority) as ticket:
-            result = await self._batchers[pin].run(states, use, call.low_priority)
+            result = await self._batchers[encoder].run(texts, use, call.low_priority)
             ticket.advance(1)
         return result
 
-    def _load(self, profiles: ProfileStore, encoder_source: str | None) -> None:
-        from gateway.learners import learner_named
 
-        for key, (path, _, entry, _) in profiles.fitted.items():
-            if (head := entry.head) is None:
-                continue
-            if (pin := head.encoder) and pin not in self._batchers:
-                from gateway.learners.encoders.batcher import Batcher
-                from gateway.learners.encoders.encoder import Encoder
+def _load(profiles: ProfileStore, settings: Settings) -> _Loaded:
+    loaded = _Loaded({}, {})
+    for key, (path, _, entry, _) in profiles.fitted.items():
+        if (stored := entry.head) is None:
+            continue
+        from gateway.learners.head import Head
 
-                self._batchers[pin] = Batcher(Encoder.pinned(pin, encoder_source))
-            learner = learner_named(head.learner)
-            try:
-                classifier = learner.load(head, entry.question)
-                # Weights of another size than the vectors would otherwise fail on a caller's request.
-                classifier.classify([""], self._batchers[pin].encoder.encode([""]) if pin else None)
-            except (KeyError, ValueError):
-                raise ConfigurationError(
-                    f"The profile {path} is damaged: the head of {entry.id!r} is not whole."
-                ) from None
-            self._heads[key] = _Head(head, classifier)
+        encoder = None
+        if stored.encoder:
+            from gateway.learners.encoders.batcher import Batcher
+            from gateway.learners.encoders.devices import device_for
+            from gateway.learners.encoders.encoder import Encoder
 
-
-def _states_for(heads: dict[str, _Head], state: str) -> tuple[list[str], list[str]]:
-    """The state, and then its passages if a head wants them. Also what the encoder is to read of each."""
-    stored = [head.stored for head in heads.values()]
-    if stored[0].encoder:
-        from gateway.learners.encoders.encoder import check_length
-
-        check_length(state)
-    states = [state, *(passages_of(state) if any(one.checks_passages for one in stored) else ())]
-    return states, list(map(stored[0].text_of, states))
+            encoder = Encoder.pinned(stored.encoder, settings.encoder, device_for(settings))
+        try:
+            loaded.heads[key] = head = Head(stored, entry.question, encoder)
+            # Weights of another size than the vectors would otherwise fail on a caller's request.
+            head.classify([""], None)
+            head.begin([""])
+        except (KeyError, ValueError):
+            raise ConfigurationError(
+                f"The profile {path} is damaged: the head of {entry.id!r} is not whole."
+            ) from None
+        if head.encoder and head.encoder not in loaded.batchers:
+            loaded.batchers[head.encoder] = Batcher(head.encoder)
+    return loaded
 
 
-def _classify(heads: dict[str, _Head], states: list[str], vectors: "Vectors | None") -> dict[str, Estimate]:
-    found = {}
-    for key, head in heads.items():
-        wanted = slice(None if head.stored.checks_passages else 1)
-        whole, *passages = head.classifier.classify(
-            states[wanted], None if vectors is None else vectors[wanted]
-        )
-        found[key] = checked_against(whole, passages)
-    return found
+def _finished(
+    readings: dict[str, "Reading"], texts: list[str], vectors: "Vectors | None"
+) -> dict[str, list[Estimate]]:
+    places = {text: place for place, text in enumerate(texts)}
+    return {
+        key: reading.finish(None if vectors is None else vectors[[places[text] for text in reading.texts]])
+        for key, reading in readings.items()
+    }

@@ -17,6 +17,9 @@ from gateway.policy.store import ProfileStore
 if TYPE_CHECKING:
     from gateway.models.supervisor import Supervisor
 
+# None for a state that has to be asked about alone, and in place of the list if every state would have to be.
+InBulk = list[Outcome | None] | None
+
 
 class Model(ABC):
     """Callers ask a model what it can do, and never which kind it is. The defaults claim little."""
@@ -81,6 +84,10 @@ class Model(ABC):
             )
         if problem:
             raise BackendUnavailableError(DOWN)
+
+    async def answer_in_bulk(self, decision: Decision, states: Sequence[Any], call: Call) -> InBulk:
+        """What `answer` would give for each of these states, in place of the decision's own."""
+        return None
 
     def can_answer(self, decision: Decision, item: Item) -> bool:
         return True

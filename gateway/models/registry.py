@@ -137,7 +137,7 @@ class ModelRegistry:
             profiles.check_ids(old.profiles)
         if settings.backend == "none":
             _check_heads_alone(settings, profiles)
-        heads = LearnedModel(name, profiles, settings.encoder)
+        heads = LearnedModel(name, profiles, settings)
         model: Model
         if stages:
             model = ConfiguredCascade(name, settings, stages, heads, profiles)

@@ -1,9 +1,10 @@
 """A model as it is served: under a name, with its profiles, its limits and a deadline."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic, perf_counter
+from typing import Any
 
 from gateway.config.settings import Settings
 from gateway.core.decision import Decision, Estimate, Outcome
@@ -14,7 +15,7 @@ from gateway.models.deadline import SLOW_BACKEND, SLOW_HEAD, Deadline
 from gateway.models.evidence import WithEvidence
 from gateway.models.fan_out import FanOut
 from gateway.models.identity import Identity, served_identity
-from gateway.models.model import Model, Wrapper
+from gateway.models.model import InBulk, Model, Wrapper
 from gateway.models.watcher import DOWN
 from gateway.policy.guarantee import Guarantee
 from gateway.policy.policy import HEAD
@@ -144,6 +145,12 @@ class ServedModel(Wrapper):
                 self.require_ready()
             self._log_near_misses(outcome)
         return outcome
+
+    async def answer_in_bulk(self, decision: Decision, states: Sequence[Any], call: Call) -> InBulk:
+        """It has no deadline, and yields to requests that have one."""
+        if isinstance(self.problem, ConfigurationError):
+            return None
+        return await self.wrapped.answer_in_bulk(decision, states, call)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

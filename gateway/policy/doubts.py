@@ -8,6 +8,7 @@ from gateway.policy.risks import Risk
 
 UNSURE = Doubt("unsure", "Its probability is below the certified threshold.")
 UNFAMILIAR = Doubt("unfamiliar", "The state is unlike the rows that the profile learned from.")
+OUT_OF_SCOPE = Doubt("unfamiliar", "The state is like the rows that were marked as out of scope.")
 MIXED = Doubt("mixed", "A passage of the state gets another answer than the whole.")
 AMBIGUOUS = Doubt(
     "ambiguous", "This is a frequent message that the fit found to be answered wrongly too often."

@@ -57,6 +57,16 @@ class Evidence(Part):
     fitting_rows: int | None = Field(default=None, description="The rows that were not set aside.")
     compared_on_rows: int | None = None
     methods: dict[str, Figures] = Field(default={}, description="Each one tried, in cross-validation.")
+    learners: dict[str, Figures] = Field(
+        default={}, description="Each one tried, on rows that it had not learned."
+    )
+    passed_to_encoder: float | None = Field(
+        default=None, description="The share that token vectors don't answer."
+    )
+    tuning_may_help: bool = Field(
+        default=False, description="It was not tried, for want of the `tune` extra."
+    )
+    out_of_scope_rows: int = 0
     without_profile: Figures | None = Field(default=None, description="The language model's own answers.")
     out_of_fold: Figures | None = Field(default=None, description="The chosen method, in cross-validation.")
     withheld_messages: int = Field(default=0, description="Frequent messages that are never automated.")

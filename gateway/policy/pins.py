@@ -48,6 +48,7 @@ class EncoderPin(Part):
     source: str = Field(description="A Hugging Face name, or a folder.")
     revision: str | None
     sha256: str = Field(description="Of its network, its tokenizer and its weights.")
+    weights: Literal["onnx", "safetensors"] = Field(default="onnx", description="Which of its files are run.")
     window: Annotated[int, Field(ge=8)] = Field(description="The tokens that it reads at once.")
     pooling: Literal["mean", "cls", "max", "lasttoken"]
     prompt: str = Field(default="", description="It goes before each text.")

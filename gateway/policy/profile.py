@@ -1,6 +1,9 @@
 """A profile: questions, their policies, their heads, and what the fit measured. `profile_file.py` stores it."""
 
 import base64
+import hashlib
+import json
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, PrivateAttr, model_validator
@@ -65,6 +68,15 @@ class StoredHead(Part):
     checks_passages: bool = Field(default=False, description="A state whose passages disagree needs review.")
     text_fields: list[str] | None = Field(default=None, description="Set if the encoder reads only these.")
     features: list[Feature] = Field(default=[])
+    reads_tokens: bool = Field(default=False, description="It runs no layer of the encoder.")
+    adapter: dict[str, tuple[StoredArray, StoredArray]] = Field(
+        default={},
+        description="For each tuned part of the encoder, two matrices whose product is added to it.",
+    )
+    first: "StoredHead | None" = Field(
+        default=None, description="A cheaper head, which is asked before this one."
+    )
+    escalate_below: float = Field(default=0.0, description="The top probability that the first one needs.")
 
     def text_of(self, state: str) -> str:
         return state if self.text_fields is None else text_in(state, self.text_fields)
@@ -139,6 +151,13 @@ class ProfileQuestion(QuestionHeading):
         self._upgraded = upgraded
         return self
 
+    @cached_property
+    def answers_digest(self) -> object:
+        """Of all that its answers depend on. Resumed batches hold it, so a field that is added must not change it."""
+        if self.upgraded:
+            return self.upgraded.answers_digest
+        return short_digest(self.model_dump(mode="json", include={"policy", "head"}, exclude_defaults=True))
+
     @property
     def wire(self) -> dict[str, Any]:
         """As a request would have it."""
@@ -179,6 +198,10 @@ class Profile(ProfileHeading):
                 raise ValueError(f"two questions are called {shorten(question.id)!r}")
             ids.add(question.id)
         return self
+
+
+def short_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def distinct_ids(ids: list[str]) -> list[str]:

@@ -3,9 +3,11 @@
 import hashlib
 import json
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import orjson
+from cachetools import LRUCache, cached
 from pydantic import ValidationError
 
 from gateway.config.text_files import read_settings_file
@@ -26,8 +28,14 @@ def write_profile(path: Path, profile: Profile, private_rows: bool = True) -> Pa
 
 
 def read_profile(path: Path) -> Profile:
+    return _parsed(read_settings_file(path), path)
+
+
+# A command reads a profile for its questions, and then again to answer with it.
+@cached(LRUCache(1), lambda text, path: hashlib.sha256(text.encode(errors="surrogatepass")).digest(), Lock())
+def _parsed(text: str, path: Path) -> Profile:
     try:
-        document = orjson.loads(text := read_settings_file(path))
+        document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         raise ConfigurationError(f"The profile {path} is damaged: it is not valid JSON ({error}).") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -15,6 +15,8 @@ _HAD_REPEATS = (
 
 class QuestionReport(QuestionHeading):
     method: Method
+    learner: str | None = Field(description="That of its head, if it has one.")
+    tuned_on_rows: int | None = Field(description="Set if the head's encoder is tuned.")
     certified: bool = Field(description="Whether any answer can have x_review false.")
     threshold: float | None = Field(description="The last stage's. `policy` has each stage's.")
     accuracy: float | None = Field(
@@ -55,6 +57,10 @@ def _question_report(entry: ProfileQuestion) -> QuestionReport:
     return QuestionReport(
         **{name: getattr(entry, name) for name in QuestionHeading.model_fields},
         method=entry.policy.method,
+        learner=entry.head.learner if entry.head else None,
+        tuned_on_rows=int(entry.head.settings["tuned_on_rows"])
+        if entry.head and entry.head.adapter
+        else None,
         certified=entry.policy.is_certified,
         threshold=entry.policy.stages[-1].threshold,
         accuracy=figures.accuracy if figures else None,

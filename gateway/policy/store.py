@@ -1,7 +1,5 @@
 """The profiles that one model is served with, and the check that they were fitted to it."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +11,7 @@ from gateway.core.question_key import question_key
 from gateway.policy.guarantee import Guarantee, Provenance
 from gateway.policy.matching import Matcher
 from gateway.policy.pins import ProfileIdentity, ProfileModel
-from gateway.policy.profile import Profile, ProfileQuestion
+from gateway.policy.profile import Profile, ProfileQuestion, short_digest
 from gateway.policy.profile_file import read_profile
 from gateway.policy.report import refit_advice
 
@@ -44,7 +42,7 @@ class ProfileStore:
         self.questions: dict[str, dict[str, Any] | None] = {}
         for path, profile in self.profiles.items():
             for entry in profile.questions:
-                self._add(Fitted(path, profile, entry, _answers_digest(entry)))
+                self._add(Fitted(path, profile, entry, entry.answers_digest))
         self.matcher = Matcher(
             {key: one.entry.policy for key, one in self.fitted.items()},
             [(one.entry.id, one.entry.question) for one in self.fitted.values()],
@@ -149,16 +147,9 @@ def _require_identity(path: str, identity: ProfileIdentity, served: Mapping[str,
             )
 
 
-def _answers_digest(entry: ProfileQuestion) -> object:
-    """Resumed batches hold it, so a field that a later release adds must not change it."""
-    if entry.upgraded:
-        return entry.upgraded.answers_digest
-    return _digest(entry.model_dump(mode="json", include={"policy", "head"}, exclude_defaults=True))
-
-
 def _guarantee(fitted: Fitted, max_error: float) -> Guarantee:
     _, profile, entry, digest = fitted
-    key = _digest([question_key(entry.question), digest, profile.rows_sha256, max_error])
+    key = short_digest([question_key(entry.question), digest, profile.rows_sha256, max_error])
     last, mix = entry.policy.stages[-1], entry.evidence.mix
     return Guarantee(
         entry.upgraded.guarantee_key if entry.upgraded else key,
@@ -171,10 +162,6 @@ def _guarantee(fitted: Fitted, max_error: float) -> Guarantee:
         tuple(mix) if mix and len(mix) == len(entry.options) else None,
         tuple(threshold.risk for threshold in entry.policy.option_thresholds),
     )
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _require_version(path: str, version: int, known: Collection[int]) -> None:

@@ -21,8 +21,9 @@ from gateway.records.spelling import Label, Labelling, labelling_of
 # - person: from the review queue, or from a key whose feedback covers every draw.
 # - complaint: any other feedback. Mostly wrong answers get it, so it settles no audit.
 # - overwritten: a person's label that a reviewer saved over, kept for that reviewer's undo.
-Source = Literal["person", "teacher", "complaint", "overwritten"]
-_STRONGEST_FIRST: tuple[Source, ...] = ("person", "teacher", "complaint")
+# - doubted: a person's label that `label` has put back into the queue for a second look.
+Source = Literal["person", "teacher", "complaint", "overwritten", "doubted"]
+_STRONGEST_FIRST: tuple[Source, ...] = ("person", "teacher", "complaint", "doubted")
 
 Role = Literal["reviewer", "teacher", "caller"]
 _OF_TAGS = -1
@@ -56,7 +57,13 @@ class Given(NamedTuple):
 
     @property
     def role(self) -> Role:
-        return "teacher" if self.source == "teacher" else "reviewer" if self.session else "caller"
+        return (
+            "teacher"
+            if self.source == "teacher"
+            else "reviewer"
+            if self.session or self.source == "doubted"
+            else "caller"
+        )
 
 
 class Labels:
@@ -161,6 +168,14 @@ class Labels:
             if given.session == session:
                 self._put(connection, position, "person", self._given.get((position, "overwritten")))
                 self._put(connection, position, "overwritten", None)
+
+    def doubt(self, connection: Connection, position: int) -> bool:
+        """False if it has no person's label, or has had its second look."""
+        if (given := self._given.get((position, "person"))) is None or (position, "doubted") in self._given:
+            return False
+        self._put(connection, position, "doubted", given._replace(session=None))
+        self._put(connection, position, "person", None)
+        return True
 
     def teach(self, connection: Connection, position: int, option: Picked, teacher: str) -> None:
         self._put(connection, position, "teacher", Given(Labelling(option), "teacher", teacher))

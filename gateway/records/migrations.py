@@ -12,6 +12,7 @@ from gateway.records.schema import (
     alarms,
     decisions,
     fits,
+    labelling,
     labels,
     metadata,
     new_options_index,
@@ -35,6 +36,7 @@ def _to_version_2(connection: Connection) -> None:
 def _to_version_3(connection: Connection) -> None:
     _add_columns(connection, labels.c.tags, labels.c.new_options, alarms.c.bound, fits.c.renamed)
     new_options_index.create(connection)
+    labelling.create(connection)
 
 
 def _add_columns(connection: Connection, *columns: Column[Any]) -> None:

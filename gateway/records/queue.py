@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from gateway.records.database import upsert
 from gateway.records.record import Record
@@ -78,6 +78,22 @@ def release_others(connection: Connection, decision_id: str, session: str) -> No
 def move_to_back(connection: Connection, decision_id: str, session: str) -> None:
     back = _FREE | {"priority": _SKIPPED, "since": time.time()}
     connection.execute(queue.update().where(_open_to(decision_id, session)).values(back))
+
+
+def has_item_for(connection: Connection, session: str) -> bool:
+    """One that it holds, or a free one that nobody has skipped."""
+    is_free = (queue.c.leased_until <= time.time()) & (queue.c.priority != _SKIPPED)
+    return bool(connection.scalar(select(exists().where((queue.c.session == session) | is_free))))
+
+
+def skipped_draws(connection: Connection) -> Sequence[str]:
+    """The one that has waited longest first."""
+    skipped = select(queue.c.decision_id).where(queue.c.drawn, queue.c.priority == _SKIPPED)
+    return connection.scalars(skipped.order_by(queue.c.since)).all()
+
+
+def lease_skipped_draw(connection: Connection, session: str) -> bool:
+    return any(lease(connection, decision_id, session) for decision_id in skipped_draws(connection))
 
 
 def count_waiting(connection: Connection, access: Access) -> int:

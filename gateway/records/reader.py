@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, inspect, select
 
 from gateway.core.decision import Picked, Question
-from gateway.core.errors import ConfigurationError
+from gateway.core.errors import ConfigurationError, GatewayError
 from gateway.records.database import Database, RecordsUnavailableError
 from gateway.records.fits import as_profiles_name, latest_renames, profile_ids
+from gateway.records.labelling import FILE, OWNER, Project, project_in, read_column
 from gateway.records.labels import Labels, Role
 from gateway.records.migrations import has_column, stored_version
+from gateway.records.queue import skipped_draws
 from gateway.records.record import Content, QuestionSet, Record
 from gateway.records.schema import decisions, fits, labels, question_sets, review_queue
 from gateway.records.spelling import has_wire_form, label_of, wire_questions
@@ -58,6 +60,14 @@ class RecordedRow:
     request: dict[str, Any]
     answers: dict[str, RecordedAnswer]
     labels: dict[str, RecordedLabel]
+    is_from_label: bool = False
+    is_drawn: bool = False
+    # Known only for the draws of `label`.
+    was_skipped: bool = False
+
+    @property
+    def is_from_file(self) -> bool:
+        return any(label.labeller == FILE for label in self.labels.values())
 
     def exported(self) -> dict[str, Any]:
         """As a line of a labelled file."""
@@ -89,6 +99,9 @@ class RecordedRows:
     notes: list[str] = field(default_factory=list)
     # By a question's id: former names of its options.
     renamed: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Set where `label` keeps its labels in them.
+    project: Project | None = None
+    location: str = ""
 
 
 def read_records(
@@ -109,37 +122,56 @@ def read_records(
             with database.reading() as connection:
                 if stored_version(connection, database.name) is None:
                     raise RecordsUnavailableError("it holds no records. `serve --records` writes them")
-                return _read(connection, database.name, wanted, labelled_only, limit, page_size)
+                return replace(
+                    read_from(connection, database.name, labelled_only, wanted, limit, page_size),
+                    location=location,
+                )
         except RecordsUnavailableError as error:
             raise ConfigurationError(f"{database.name} can't be read: {error.reason.rstrip('.')}.") from None
 
 
-def _read(
+def fit_flags_in(location: str) -> dict[str, Any]:
+    """Those that `label` was given, if it keeps its labels there. A fault is left for `read_records` to name."""
+    with (
+        suppress(GatewayError),
+        closing(Database(location, read_only=True)) as database,
+        database.reading() as connection,
+    ):
+        return read_column(connection, "fit_flags") if project_in(connection) else {}
+    return {}
+
+
+def read_from(
     connection: Connection,
     name: str,
-    wanted: list[ColumnElement[bool]],
-    labelled_only: bool,
-    limit: int | None,
-    page_size: int,
+    labelled_only: bool = True,
+    wanted: Sequence[ColumnElement[bool]] = (),
+    limit: int | None = None,
+    page_size: int = 500,
 ) -> RecordedRows:
-    found = RecordedRows(name)
+    found = RecordedRows(name, project=project_in(connection))
+    skipped = set(skipped_draws(connection) if found.project else ())
     left_out: Counter[str] = Counter()
     # Rows share their questions, which can be far larger than their states.
     wire = lru_cache(maxsize=256)(wire_questions)
-    labelled = [decisions.c.id.in_(select(labels.c.decision_id))] if labelled_only else []
+    labelled = (
+        [decisions.c.id.in_(select(labels.c.decision_id)) | decisions.c.id.in_(skipped)]
+        if labelled_only
+        else []
+    )
     # These records may be older than the table of fits, and a reader migrates nothing.
     ids = profile_ids(connection) if inspect(connection).has_table(fits.name) else {}
     found.renamed = latest_renames(connection) if has_column(connection, fits.c.renamed) else {}
-    for given in _newest_first(connection, wanted + labelled, ids, page_size):
+    for given in _newest_first(connection, [*wanted, *labelled], ids, page_size):
         if len(found.rows) == limit:
             break
         if obstacle := _obstacle(given.record):
             left_out[obstacle] += 1
         else:
-            found.rows.append(_row(given, wire(given.record.questions), ids))
+            found.rows.append(_row(given, wire(given.record.questions), ids, given.record.id in skipped))
     found.rows.reverse()
     found.notes = [f"Records {obstacle} are left out: {count:,}." for obstacle, count in left_out.items()]
-    if labelled_only and (waiting := _draws_waiting(connection, wanted)):
+    if labelled_only and not found.project and (waiting := _draws_waiting(connection, wanted)):
         found.notes.append(
             f"Random draws that still wait for a label: {waiting:,}. The labelled ones are a fair sample only "
             "if nobody picked them by how hard they were."
@@ -168,7 +200,7 @@ def _newest_first(
         page = query.where(decisions.c.id < rows[-1].id)
 
 
-def _draws_waiting(connection: Connection, wanted: list[ColumnElement[bool]]) -> int:
+def _draws_waiting(connection: Connection, wanted: Sequence[ColumnElement[bool]]) -> int:
     waiting = (
         select(func.count()).select_from(review_queue.join(decisions)).where(review_queue.c.drawn, *wanted)
     )
@@ -186,7 +218,9 @@ def _obstacle(record: Record) -> str | None:
     return None
 
 
-def _row(given: Labels, questions: dict[str, Any], profile_ids: dict[str, str]) -> RecordedRow:
+def _row(
+    given: Labels, questions: dict[str, Any], profile_ids: dict[str, str], was_skipped: bool
+) -> RecordedRow:
     record, content = given.record, given.record.content
     ids, items, keys = record.questions.ids, record.questions.items, record.questions.keys
     fields = content.read_options | ({"instructions": content.instructions} if content.instructions else {})
@@ -211,4 +245,7 @@ def _row(given: Labels, questions: dict[str, Any], profile_ids: dict[str, str]) 
             ids[at]: RecordedLabel(*label.label, given.is_random(at), label.role, label.labeller)
             for at, label in given.strongest().items()
         },
+        record.owner == OWNER,
+        record.is_drawn_for_person,
+        was_skipped,
     )

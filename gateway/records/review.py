@@ -1,6 +1,6 @@
 """What reviewers and callers do to labels. Each change is one transaction, followed by the sequential test."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -79,9 +79,13 @@ def erase(database: Database, decision_id: str, access: Access) -> None:
     database.overwrite_erased()
 
 
-def next_item(database: Database, session: Session) -> NextItem:
-    """Leases it."""
+def next_item(
+    database: Database, session: Session, deal: Callable[[Connection, str], None] | None = None
+) -> NextItem:
+    """Leases it. `deal` may first add one to the queue for that session."""
     with database.writing() as connection:
+        if deal:
+            deal(connection, session.id)
         decision_id = queue.lease_next(connection, session.access, session.id)
         record = store.find(connection, decision_id, None) if decision_id else None
         item = Labels.read(connection, _as_reviewers_see(connection, record)) if record else None

@@ -142,6 +142,21 @@ fits = Table(
     Column("renamed", Text),
 )
 
+# One row, where `label` keeps its labels here. All but `dealt` are JSON.
+labelling = Table(
+    "labelling",
+    metadata,
+    Column("project", Text, nullable=False),
+    # How many of the reserved rows have been put into the queue.
+    Column("dealt", Integer, nullable=False),
+    # A digest of each fit that has been tested on them.
+    Column("tests", Text, nullable=False),
+    # The estimates that the page plots.
+    Column("points", Text, nullable=False),
+    # What `fit --records` takes unless it is told otherwise.
+    Column("fit_flags", Text, nullable=False),
+)
+
 answer_counts = Table(
     "answer_counts",
     metadata,

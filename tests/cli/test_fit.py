@@ -176,13 +176,8 @@ def test_what_cannot_be_fitted_is_refused(fit, monkeypatch):
     copies = [row | {"state": f"My card was charged twice, order {n}"} for n, row in enumerate(ROWS)]
     assert "near copies" in fit(copies, status=2)[1]
     assert "line 161" in fit([*ROWS, ROWS[0] | {"state": "a " * 140_000}], status=2)[1]
-    for name in [
-        name
-        for name in sys.modules
-        if name.startswith(("gateway.learners.logistic", "gateway.learners.encoders"))
-    ]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.delitem(sys.modules, "gateway.learn.languages")
+    monkeypatch.setitem(sys.modules, "py3langid.langid", None)
     assert "[learn]" in fit(ROWS, status=2)[1]
 
 

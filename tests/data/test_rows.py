@@ -358,3 +358,12 @@ def test_a_log_with_terminal_colours_is_text(tmp_path, accent):
     (path := tmp_path / "log.csv").write_text("id,text\n" + f"1,{line}\n" * 50, encoding="utf-8")
     with open_rows(path) as rows:
         assert {row.data["text"] for row in rows} == {line}
+
+
+@pytest.mark.parametrize("title", ["Tickets\n", "# Exported: 2024-01-31\n# Source: Shop\n"])
+def test_a_title_above_rows_that_mostly_have_no_label(read, title):
+    table = (
+        "text,label\nWhere is my parcel?,\nI was charged twice.,billing\nThe app crashes.,\nIt is late.,\n"
+    )
+    assert [row.data for row in read(title + table)] == [row.data for row in read(table)]
+    assert read(table)[1].data == {"text": "I was charged twice.", "label": "billing"}

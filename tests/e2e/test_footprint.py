@@ -37,7 +37,8 @@ def test_only_the_named_files_are_written_and_only_the_named_server_is_called(tm
     for folder in (home, tools):
         folder.mkdir()
     (tools / "sitecustomize.py").write_text(WATCH)
-    (tools / "model.onnx").symlink_to(files.network)
+    for name in ("model.safetensors", "config.json"):
+        (tools / name).symlink_to(files.network.with_name(name))
     shutil.copyfile(files.tokenizer, tools / "tokenizer.json")
     monkeypatch.chdir(home)
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")

@@ -45,7 +45,9 @@ def assert_survives(client, path, cases):
 
 
 def test_every_post_route_has_seeds():
-    assert {*SEEDS, *RECORD_FIELDS} == {route.path for route in ROUTES if "POST" in route.methods}
+    # The last has an empty body.
+    seeded = {*SEEDS, *RECORD_FIELDS, "/v1/review/finish"}
+    assert seeded == {route.path for route in ROUTES if "POST" in route.methods}
 
 
 @pytest.mark.parametrize("path", SEEDS)

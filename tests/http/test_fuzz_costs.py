@@ -41,7 +41,7 @@ def collections_in(node, field=None):
 def test_every_collection_stops_at_its_first_bad_member(model):
     model.model_rebuild()
     found = list(collections_in(model.__pydantic_core_schema__))
-    assert found or model.__name__ in ("NextItemRequest", "ItemRequest")
+    assert found or model.__name__ in ("NextItemRequest", "ItemRequest", "FinishRequest")
     for field, schema in found:
         member = schema.get("items_schema") or schema["values_schema"]
         # The questions are counted before they are validated, and the next tests have the conditions and labels.

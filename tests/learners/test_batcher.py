@@ -15,9 +15,11 @@ class GatedEncoder:
 
     def __init__(self):
         self.steps, self.entered, self.gate = [], threading.Event(), threading.Event()
+        self.tokenizer = self.network = self
+        self.step_tokens = 2
 
-    def windows(self, text):
-        return [[letter] for letter in text]
+    def windows(self, texts):
+        return [[[letter] for letter in text] for text in texts]
 
     def embed(self, windows):
         self.entered.set()
@@ -30,7 +32,7 @@ class GatedEncoder:
 
 async def queued(*jobs):
     encoder = GatedEncoder()
-    batcher, tasks = Batcher(encoder, step_tokens=2), []
+    batcher, tasks = Batcher(encoder), []
     for text, low_priority in jobs:
         tasks.append(asyncio.create_task(batcher.run([text], lambda _, text=text: text, low_priority)))
         await asyncio.to_thread(encoder.entered.wait, 60)

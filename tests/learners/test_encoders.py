@@ -13,8 +13,9 @@ from fastapi import FastAPI, Response
 from onnx import TensorProto, helper, numpy_helper
 
 from gateway.core.errors import ConfigurationError
-from gateway.learners.encoders.encoder import Encoder, unit
+from gateway.learners.encoders.encoder import Encoder
 from gateway.learners.encoders.files import find_encoder, find_pinned
+from gateway.learners.learner import unit
 from tests.support.serving import serving
 
 WORDS = ["[UNK]", "a", "b", "c", "query"]
@@ -82,7 +83,9 @@ def test_vectors_are_pooled_as_the_config_files_say(tmp_path, configs, expected)
 
 def test_each_window_has_the_prompt_and_text_is_lowered_if_asked(tmp_path):
     configs = PROMPTS | {"sentence_bert_config.json": {"max_seq_length": 8, "do_lower_case": True}}
-    assert Encoder(find_encoder(exported(tmp_path, configs))).windows("A " * 14) == [[4, *[1] * 7]] * 2
+    assert Encoder(find_encoder(exported(tmp_path, configs))).tokenizer.windows(["A " * 14]) == [
+        [[4, *[1] * 7]] * 2
+    ]
 
 
 @pytest.mark.parametrize(

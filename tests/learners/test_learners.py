@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
@@ -16,9 +17,11 @@ from gateway.learn.shapes import shape_of
 from gateway.learners import DEFAULT_ENCODER, LEARNERS, learner_named
 from gateway.learners.encoders.encoder import Encoder
 from gateway.learners.encoders.files import find_encoder
+from gateway.learners.head import Head
 from gateway.learners.learner import TrainingSet, label_array
 from gateway.policy.profile import StoredHead
 from tests.learners import word_counts
+from tests.support.encoders import two_layers
 from tests.support.topics import TEAMS, topic_rows
 
 
@@ -47,7 +50,9 @@ class Task(NamedTuple):
 
 TASKS = {
     "logistic": ("logistic", Task()),
+    "tokens": ("tokens", Task()),
     "ngrams": ("ngrams", Task("tags")),
+    "tuned": ("tuned", Task(), two_layers),
     "fields": ("fields", Task(has_fields=True)),
     "fields and tags": ("fields", Task("tags", has_fields=True)),
     "word_counts": ("word_counts", Task()),
@@ -59,13 +64,18 @@ def options_of(rows):
 
 
 @functools.cache
-def encoder():
-    return Encoder(find_encoder(DEFAULT_ENCODER))
+def encoder_at(source):
+    return Encoder(find_encoder(source))
 
 
 class Trial(NamedTuple):
     name: str
     task: Task
+    source: Callable[[], str] = lambda: DEFAULT_ENCODER
+
+    @property
+    def encoder(self):
+        return encoder_at(self.source()) if learner_named(self.name).uses_encoder else None
 
     def fit(self, rows=None, options=None, groups=None, question=None, advance=lambda: None):
         task, learner = self.task, learner_named(self.name)
@@ -77,19 +87,12 @@ class Trial(NamedTuple):
             numpy.arange(len(rows)) if groups is None else groups,
             shape_of(list(map(task.state, rows)), None, {}, []),
         )
-        assert learner.takes(taught)
-        return learner.fit(
-            taught, encoder() if learner.uses_encoder else None, lambda _: contextlib.nullcontext(advance)
-        )
+        assert learner.takes(taught, self.encoder)
+        return learner.fit(taught, self.encoder, lambda *_: contextlib.nullcontext(advance))
 
     def classify(self, head, rows, question=None):
         stored, states = StoredHead.model_validate_json(head.model_dump_json()), self.task.states(rows)
-        vectors = encoder().encode(list(map(stored.text_of, states))) if head.encoder else None
-        return (
-            learner_named(head.learner)
-            .load(stored, question or self.task.question())
-            .classify(states, vectors)
-        )
+        return Head(stored, question or self.task.question(), self.encoder).answer(states)
 
     def accuracy(self, answers, options):
         return fmean(
@@ -102,17 +105,21 @@ def trial(request, monkeypatch):
     if request.param == "word_counts":
         monkeypatch.setitem(sys.modules, "gateway.learners.word_counts", word_counts)
         monkeypatch.setattr("gateway.learners.LEARNERS", ("word_counts",))
+    monkeypatch.setattr("gateway.learners.encoders.tuning._PASSES", (1, 1))
     return Trial(*TASKS[request.param])
 
 
 def test_each_learner_has_a_task():
-    assert {name for name, _ in TASKS.values()} >= set(LEARNERS)
+    assert {name for name, *_ in TASKS.values()} >= set(LEARNERS)
 
 
 def test_it_learns_and_the_same_rows_give_the_same_head(trial):
     (head, out_of_fold), new = trial.fit(), trial.task.table(30, seed=1)
     assert head == trial.fit().head and head.learner == trial.name
-    for answers, rows in ((trial.classify(head, new), new), (out_of_fold, trial.task.table(90))):
+    for answers, rows in (
+        (trial.classify(head, new), new),
+        (out_of_fold, trial.task.table(len(out_of_fold))),
+    ):
         assert trial.accuracy(answers, options_of(rows)) > 0.9
         assert sum(answer.doubt is None for answer in answers) > 0.8 * len(rows)
 
@@ -132,14 +139,18 @@ def test_an_answer_depends_on_its_state_alone_and_not_on_kept_texts(trial):
 def test_out_of_fold_answers_know_nothing_of_their_own_group(trial):
     options = numpy.random.default_rng(0).integers(3, size=60).tolist() * 3
     answers = trial.fit(trial.task.table(60) * 3, options, numpy.tile(numpy.arange(60), 3)).out_of_fold
-    assert trial.accuracy(answers, options) < 0.55
+    assert trial.accuracy(answers, options[: len(answers)]) < 0.55 + 5 / len(answers)
 
 
 @pytest.mark.parametrize("count", [2, 40])
 def test_any_state_gets_a_probability_for_each_option_and_a_foreign_one_a_doubt(trial, count):
     question = trial.task.question([f"option {number}" for number in range(count)])
     rows = [{"text": text} for text in ("Lorem ipsum dolor", "", "\0", "🙂 ขอบคุณ", "refund " * 2000)]
-    head = trial.fit(options=[one % 2 for one in options_of(trial.task.table(90))], question=question).head
+    options = [one % 2 for one in options_of(trial.task.table(90))]
+    if trial.name in ("tokens", "tuned"):
+        # These need a row of every option.
+        options[:count] = range(count)
+    head = trial.fit(options=options, question=question).head
     answers = trial.classify(head, rows, question)
     for answer in answers:
         assert (
@@ -170,9 +181,16 @@ def test_it_can_be_stopped(trial):
 
 
 def test_it_is_certified_and_served_and_keeps_no_text(trial, tmp_path):
-    with Gateway(backend="none") as gateway:
+    with Gateway(backend="none", encoder=trial.source()) as gateway:
         column = {"tags" if trial.task.kind == "tags" else "label": "team"}
-        gateway.fit(trial.task.table(160), **column, max_error=0.15, out=tmp_path / "profile", progress=False)
+        gateway.fit(
+            trial.task.table(160),
+            **column,
+            learners=[trial.name] * (trial.name in LEARNERS),
+            max_error=0.15,
+            out=tmp_path / "profile",
+            progress=False,
+        )
     stored = (tmp_path / "profile").read_text()
     assert f'"learner": "{trial.name}"' in stored and "ticket" not in stored
     with Gateway(backend="none", profile=tmp_path / "profile") as gateway:

@@ -15,7 +15,7 @@ import pytest
 from gateway import Gateway
 from gateway.core.errors import ConfigurationError
 from gateway.learners import DEFAULT_ENCODER
-from gateway.learners.encoders.files import find_encoder
+from gateway.learners.encoders.files import find_encoder, find_pinned
 from gateway.policy.passages import passages_of
 from tests.support import ROOT
 from tests.support.labelled import run, write_rows
@@ -188,7 +188,8 @@ def test_a_fit_says_when_the_encoder_cannot_read_the_rows(tmp_path, capsys, lett
         ([row | {"state": "".join(chance.choices(letters, k=40))} for row in ROWS], True),
     ):
         write_rows(tmp_path / "rows.jsonl", rows[:40])
-        assert run("fit", tmp_path / "rows.jsonl", "--backend", "none", "--out", tmp_path / "profile") == 0
+        flags = ["--backend", "none", "--encoder", DEFAULT_ENCODER, "--out", tmp_path / "profile"]
+        assert run("fit", tmp_path / "rows.jsonl", *flags) == 0
         said = capsys.readouterr().out
         assert (
             "can't read" in said and "--encoder sentence-transformers/paraphrase-multi" in said
@@ -209,7 +210,9 @@ def test_nearest_examples_are_listed_only_if_their_text_was_kept(heads, tmp_path
 
 def test_the_encoder_is_pinned_by_its_content(profile, tmp_path):
     files = find_encoder(DEFAULT_ENCODER)
-    (tmp_path / "model.onnx").symlink_to(files.network)
+    (tmp_path / "model.safetensors").symlink_to(files.network)
+    config = json.loads(files.network.with_name("config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(config))
     shutil.copyfile(files.tokenizer, tmp_path / "tokenizer.json")
     gone = str(tmp_path / "gone")
     moved = edited_copy(profile, tmp_path / "moved", lambda one: one["head"]["encoder"].update(source=gone))
@@ -226,6 +229,9 @@ def test_the_encoder_is_pinned_by_its_content(profile, tmp_path):
         start(encoder=str(tmp_path))
     shutil.copyfile(files.tokenizer, tmp_path / "tokenizer.json")
     assert start(encoder=str(tmp_path)) == NEW[0]["labels"]["team"]
+    (tmp_path / "config.json").write_text(json.dumps(config | {"num_attention_heads": 6}))
+    with pytest.raises(ConfigurationError, match="not the one that the profile was fitted with"):
+        find_pinned(files.pin, str(tmp_path))
 
 
 @pytest.mark.parametrize("field", ["weights", "examples", "labels"])

@@ -37,12 +37,15 @@ class _NaiveBayes(NamedTuple):
 class _WordCounts:
     uses_encoder = False
 
-    def takes(self, rows):
-        return rows.question.kind != "tags"
+    def takes(self, rows, encoder):
+        return not rows.of_tags
+
+    def may_help(self, rows, best):
+        return True
 
     def fit(self, rows, encoder, steps):
         counts = numpy.zeros((FOLDS, len(rows.question.options), _BUCKETS))
-        with steps(len(rows.states)) as advance:
+        with steps("Counting", len(rows.states)) as advance:
             for state, label, fold in zip(rows.states, rows.labels, rows.folds, strict=True):
                 numpy.add.at(counts[fold, label], _buckets(state), 1)
                 advance()

@@ -63,6 +63,7 @@ def test_records_of_version_1_open_whole(serve, location, tmp_path):
 
 BACK_TO_2 = [
     "DROP INDEX ix_labels_new_options",
+    "DROP TABLE labelling",
     *(
         f"ALTER TABLE {one.replace('.', ' DROP COLUMN ')}"
         for one in ("labels.tags", "labels.new_options", "alarms.bound", "fits.renamed")

@@ -117,10 +117,10 @@ def stack(mode="ar", options=None, **settings):
 
 
 @contextlib.contextmanager
-def gateway_process(*flags, env=None, wait_for="/ready", **client_options):
+def gateway_process(*flags, env=None, wait_for="/ready", subcommand="serve", **client_options):
     """`systemone-gateway serve` itself. Yields a client that also has `url`, `process` and `output()`."""
     port = free_port()
-    command = [sys.executable, "-m", "gateway", "serve", "--port", str(port), *map(str, flags)]
+    command = [sys.executable, "-m", "gateway", subcommand, "--port", str(port), *map(str, flags)]
     scheme = "https" if "--tls-cert" in flags else "http"
     with tempfile.NamedTemporaryFile() as output:
         process = subprocess.Popen(command, env=os.environ | (env or {}), stdout=output, stderr=output)

@@ -19,7 +19,7 @@ from gateway.learn.options import FitOptions
 from gateway.learn.procedure import QuestionFit
 from gateway.learn.reading import ModelReader
 from gateway.learn.reporter import Reporter
-from gateway.learners import learner_named
+from gateway.learners.head import Head
 from gateway.policy.pins import EncoderPin
 from gateway.policy.policy import HEAD
 from gateway.policy.routing import route, screen
@@ -49,6 +49,7 @@ class Traffic:
     """A population of rows, each with its true chance of each label. It is also their encoder."""
 
     pin = EncoderPin(source="made-up", revision=None, sha256="", window=8, pooling="mean")
+    checkpoint = None
 
     def __init__(self, kind, size):
         chance = numpy.random.default_rng(KINDS.index(kind))
@@ -110,7 +111,9 @@ class Traffic:
     async def fit(self, dataset, models=(), **options):
         """With two models it is a cascade. With one, a method is chosen."""
         options = FitOptions(
-            **{"methods": ["head-first"] if models else ["head"], "progress": False} | options
+            **{"methods": ["head-first"] if models else ["head"], "progress": False} | options,
+            # The states' words mean nothing.
+            learners=["logistic"],
         )
         is_cascade = len(models) > 1
         members = [
@@ -125,8 +128,7 @@ class Traffic:
         states = list(dict.fromkeys(self.cases[row].state for row in rows))
         heads = {}
         if fitted.head:
-            classifier = learner_named(fitted.head.learner).load(fitted.head, QUESTION)
-            heads = dict(zip(states, classifier.classify(states, self.encode(states)), strict=True))
+            heads = dict(zip(states, Head(fitted.head, QUESTION, self).answer(states), strict=True))
 
         @functools.cache
         def served(state):

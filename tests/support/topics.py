@@ -3,7 +3,11 @@
 import functools
 import random
 import re
+import tempfile
+from pathlib import Path
 
+from gateway import Gateway
+from tests.support.encoders import two_layers
 from tests.support.requests import choice
 from tests.support.standin import StandIn
 
@@ -35,6 +39,22 @@ def topic_rows(count, seed=0, worded=1.0):
 
 def label_of(number):
     return random.Random(number).choice(TEAMS)
+
+
+@functools.cache
+def head_profile(count=300):
+    """The text of a profile whose head reads `text`, and passes its doubtful rows to an encoder."""
+    rows = [{"text": row["state"], "team": row["labels"]["team"]} for row in topic_rows(count)]
+    with tempfile.TemporaryDirectory() as folder, Gateway(backend="none", encoder=two_layers()) as gateway:
+        out = Path(folder, "profile")
+        gateway.fit(
+            rows, state="text", label="team", out=out, learners=["tokens"], max_error=0.15, progress=False
+        )
+        return out.read_text()
+
+
+def topic_texts(count):
+    return [row["state"] for row in topic_rows(count, seed=1, worded=0.7)]
 
 
 def knowing_backend():

@@ -34,6 +34,12 @@ def restore(values: Sequence[float], order: Order) -> tuple[float, ...]:
     return tuple(restored)
 
 
+def all_in_callers_order(reads: Sequence[Estimate], order: Order) -> list[Estimate]:
+    """For a head's answers, which have no draws. Callers mostly list the options in this very order."""
+    is_same = order == tuple(range(len(order)))
+    return list(reads) if is_same else [in_callers_order(read, order) for read in reads]
+
+
 def in_callers_order(read: Estimate, order: Order) -> Estimate:
     """`read` lists the options in `order`."""
     return read._replace(

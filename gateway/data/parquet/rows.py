@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from gateway.core.errors import shorten
 from gateway.data.class_labels import about_class_names, class_names, named
 from gateway.data.errors import FileError
-from gateway.data.folder import Folder
+from gateway.data.folder import Folder, partition_of, require_same_columns
 from gateway.data.limits import Limits
 from gateway.data.parquet.values import base64, json_values, may_hold_bytes
 from gateway.data.row import Row, RowReader, about_unseen, distinct_names, listed
@@ -42,6 +42,12 @@ class Parquet(RowReader):
         self.notes += about_class_names(self.class_names)
         if isinstance(source, Folder) and source.others:
             self.notes.append(f"Files that aren't Parquet are left out: {listed(source.others)}.")
+
+    def widen(self, schema: Any, unseen: dict[str, str]) -> None:
+        """Reads the file as a part of a larger table, which has the same columns in any order and wider types."""
+        stored = dict(zip(self.columns, self._stored_names, strict=True))
+        self.schema, self.unseen, self.columns = schema, unseen, tuple(schema.names)
+        self._stored_names = tuple(stored[name] for name in self.columns)
 
     def rows(self) -> Iterator[Row]:
         name, numbers = self._source.name, count(1)
@@ -93,11 +99,11 @@ class Parquet(RowReader):
 
     def _parts(self) -> Iterator[tuple[str, Any, dict[str, str | None]]]:
         if isinstance(self._source, Source):
-            yield self._source.name, _opened(self._source), {}
+            yield self._source.name, _opened(self._source), self._source.partition
             return
         for path in self._source.parts:
             with open_source(path) as source:
-                yield source.name, _opened(source), self._source.partition_of(path)
+                yield source.name, _opened(source), partition_of(path.relative_to(self._source.path))
 
     def _common_fields(self) -> Sequence[Any]:
         common = None
@@ -110,14 +116,7 @@ class Parquet(RowReader):
                 field.with_type(_type_with_names(field.type)) if field.name in classes else field
                 for field in schema
             )
-            if common is not None and not schema.equals(common):
-                if sorted(schema.names) != sorted(common.names):
-                    odd = listed(sorted({*schema.names} ^ {*common.names}))
-                    raise FileError(name, f"it differs from the parts before it in the columns {odd}.")
-                # A part in which a column is all empty, or all whole numbers, may give it a narrower type.
-                with _explained(name, "its columns don't match those of the parts before it, so it"):
-                    schema = pa.unify_schemas([common, schema], promote_options="permissive")
-            common = schema
+            common = common_schema(common, schema, name)
         assert common is not None
         return [*common, *(pa.field(name, pa.string()) for name in partitions if name not in common.names)]
 
@@ -133,6 +132,16 @@ class Parquet(RowReader):
                     except UnicodeDecodeError:
                         self.unseen[name] = _BYTES
                         doubtful.remove(name)
+
+
+def common_schema(before: Any, schema: Any, name: str) -> Any:
+    """Of the part called `name`, and of those before it. For the first, `before` is None."""
+    if before is None or schema.equals(before):
+        return schema
+    require_same_columns(before.names, schema.names, name)
+    # A part in which a column is all empty, or all whole numbers, may give it a narrower type.
+    with _explained(name, "its columns don't match those of the parts before it, so it"):
+        return pa.unify_schemas([before, schema], promote_options="permissive")
 
 
 def _is_text(kind: Any) -> bool:

@@ -25,6 +25,7 @@ from gateway.engines.embedded.tuning import Tuning
 from gateway.engines.embedded.widened import widen_on_use
 from gateway.engines.embedded.worker import Loaded
 from gateway.engines.families import family_of
+from gateway.torch_devices import device_named
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ _GPU_ONE_ROUND_FORKS = 16
 def load(settings: Settings, tuning: Tuning) -> Loaded:
     name = settings.model or DEFAULT_EMBEDDED_MODEL
     source = str(Path(name).expanduser()) if name.startswith("~") else name
-    device = _device(settings.device)
+    device = device_named(settings.device)
     # torch knows nothing of a container's limit on CPU time.
     if (cores := joblib.cpu_count()) < torch.get_num_threads():
         torch.set_num_threads(cores)
@@ -99,20 +100,6 @@ def load(settings: Settings, tuning: Tuning) -> Loaded:
     if nemotron:
         model = nemotron.describe(model, tokenizer, settings)
     return Loaded(model, runner, _ends(network))
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, colon, number = name.partition(":")
-    if name != "cpu" and (kind != "cuda" or (colon and not number.isdecimal())):
-        raise ConfigurationError(f"--device is {name!r}. Use auto, cpu, cuda or cuda:N.")
-    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
-        raise ConfigurationError(
-            f"--device is {name}, but torch {torch.__version__} sees {torch.cuda.device_count()} GPUs. "
-            "Use --device cpu, or check the driver and that torch is a CUDA build."
-        )
-    return torch.device(name)
 
 
 def _dtype(name: str, device: torch.device) -> torch.dtype:

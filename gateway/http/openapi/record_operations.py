@@ -27,6 +27,7 @@ def operation(
     *,
     parameter: Json | None = None,
     conflict: str | None = None,
+    missing: str = "This key has no such record, or the gateway keeps none (`records_off`).",
 ) -> Json:
     """Arguments for a route's decorator."""
     route = posts(request, response, example or {}) if request else gets(response, 401, 403, 429, 503)
@@ -35,7 +36,7 @@ def operation(
     responses[503] = responses[503] | {
         "description": "The records' database is down. Wait for `Retry-After`."
     }
-    failures = {404: "This key has no such record, or the gateway keeps none (`records_off`)."}
+    failures = {404: missing}
     if conflict:
         failures[409] = conflict
     if parameter is HOURS:

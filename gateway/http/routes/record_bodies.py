@@ -177,6 +177,55 @@ class ReviewResponse(Wire):
     lease_seconds: int = Field(description="How long the item is this session's alone.")
     item: ReviewItem | None = Field(description="Null if none is free.")
     alarms: list[AlarmNotice] = Field(description="The questions whose automation audits have stopped.")
+    is_from_file: bool = Field(description="The items are a file's rows, and `/v1/review/progress` has more.")
+
+
+class FinishRequest(_Closed):
+    pass
+
+
+class LabelGain(Wire):
+    accuracy: Probability
+    automated: Probability = Field(description="The share of the rows that would need no review.")
+
+
+class LabelPoint(LabelGain):
+    labels: int
+
+
+class BoundNeed(Wire):
+    bound: str = Field(description="`error`, or the recall or precision of an option.")
+    random_labels_needed: int = Field(description="About how many more it takes to have a fair chance.")
+
+
+class QuestionProgress(Wire):
+    id: str
+    points: list[LabelPoint] = Field(
+        description="Estimates, which rest on no random row. The latest is last."
+    )
+    next_100: LabelGain | None = Field(
+        description="What 100 more labels would add. Null until that can be told."
+    )
+    bounds: list[BoundNeed]
+
+
+class FitResult(Wire):
+    state: Literal["fitting", "certified", "uncertified", "failed"]
+    lines: list[str] = Field(description="What `fit` would print.")
+    commands: list[str] = Field(description="To label the rest of the file, and to serve.")
+
+
+class LabelProgress(Wire):
+    file: str
+    rows: int
+    max_error: float
+    labels: int = Field(description="The rows that have one.")
+    random_labels: int = Field(description="Those of them that certify.")
+    skipped_random: int = Field(description="These count as wrong until they are labelled.")
+    questions: list[QuestionProgress]
+    advice: str = Field(description="Whether to go on, in a sentence.")
+    is_enough: bool = Field(description="More labels would add little.")
+    result: FitResult | None = Field(description="Of the last `/v1/review/finish`.")
 
 
 class Alarm(Wire):

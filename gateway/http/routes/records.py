@@ -24,6 +24,7 @@ _RECORD = "/v1/records/{decision_id}"
 _ITEM = {"session": SESSION, "decision_id": RECORD_ID["example"]}
 _LABELS = {"labels": {"team": "billing"}}
 _TAKEN = "Another reviewer has the item, or has labelled it."
+_NO_FILE = "The gateway was not started with `label` (`not_labelling`, or `records_off`)."
 _PENDING = "It waits for an audit, and the key is not a reviewer's."
 
 
@@ -93,6 +94,22 @@ async def undo_review_item(request: Request) -> Response:
     """Take back this session's labels on an item, and lease it again"""
     records, key, body = await _with_body(request, bodies.ItemRequest)
     return _private(await records.undo_item(key, body.session, body.decision_id))
+
+
+@router.get("/v1/review/progress", **operation(bodies.LabelProgress, missing=_NO_FILE))
+async def get_label_progress(request: Request) -> Response:
+    """Say how far the labelling of a file has come"""
+    records, _ = _without_body(request)
+    return _private(await records.progress(finish=False))
+
+
+@router.post(
+    "/v1/review/finish", **operation(bodies.LabelProgress, bodies.FinishRequest, {}, missing=_NO_FILE)
+)
+async def finish_labelling(request: Request) -> Response:
+    """Start the fit that writes the profile. Its result comes in the progress"""
+    records, _, _ = await _with_body(request, bodies.FinishRequest)
+    return _private(await records.progress(finish=True))
 
 
 @router.get("/v1/quality", **operation(bodies.Quality, parameter=HOURS))

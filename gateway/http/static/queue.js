@@ -9,17 +9,22 @@ import { parse } from "./json.js";
 import { breakable, listed } from "./names.js";
 import { obstacle, panel } from "./obstacles.js";
 import { isSearched, questionCard } from "./options.js";
-import { pressShortcut, reserveLettersForSearch } from "./shortcuts.js";
+import { isElsewhere, pressShortcut, reserveLettersForSearch } from "./shortcuts.js";
 import { Sitting } from "./sitting.js";
 import { stateCard } from "./state.js";
 import { Store } from "./storage.js";
 import { NO_TAGS } from "./ticks.js";
 
 const POLL_MILLISECONDS = 5000;
+const RANKING_POLL_MILLISECONDS = 1000;
 // Nobody reads a question and answers it sooner, so a key that comes sooner was meant for the one before.
 const GLANCE_MILLISECONDS = 300;
 const OWN_KEY =
   "A reviewer's key shows every item. Any other key shows only those that were sent with it, and may show no audits.";
+const AUDIT = "This item was picked at random. No suggestion is shown, so that the answer is your own.";
+const RANDOM_ROW = "This row was drawn at random to certify the result, so it has no suggestion.";
+const RANKING = "The next rows are being ranked, and will appear here by themselves.";
+const USED_UP = "If none comes, every row has been labelled or skipped, or is with someone else. You can then finish.";
 const GONE = "that item has been erased, or this key can't see it.";
 
 // Answers stay here until the gateway has them, so that a later visit can send what a closed tab could not.
@@ -44,8 +49,14 @@ export class Queue {
   // Counts actions, so that a late reply to a renewal is not taken for news.
   #turn = 0;
   #lastActive = Date.now();
+  #isFromFile = false;
+  #onRow;
+  // Each is called when no action is left.
+  #waiters = [];
 
-  constructor() {
+  /** `onRow` is called as each item of a file is shown, or the lack of one. */
+  constructor(onRow) {
+    this.#onRow = onRow;
     byId("skip").onclick = () => this.#answer(() => this.#skip());
     byId("undo").onclick = () => this.#wantUndo();
     document.addEventListener("keydown", pressShortcut);
@@ -79,6 +90,14 @@ export class Queue {
     });
   }
 
+  /** Resolves once the gateway has every answer, even those to an item whose other questions are still open. */
+  async deliverAll() {
+    const idle = () => this.#busy && new Promise((resolve) => this.#waiters.push(resolve));
+    await idle();
+    if (this.#item && this.#sitting.picks.length) this.#act(() => this.#finish());
+    await idle();
+  }
+
   async #act(action) {
     if (this.#busy) return;
     this.#turn += 1;
@@ -98,6 +117,7 @@ export class Queue {
       this.#renewLater();
     }
     if (this.#sitting.undoWanted) this.#wantUndo();
+    if (!this.#busy) for (const resolve of this.#waiters.splice(0)) resolve();
   }
 
   get #takesAnswers() {
@@ -273,24 +293,34 @@ export class Queue {
     Object.assign(this.#sitting, { session, id }, !continues && { picks: [], toggles: [] });
     this.#item = item;
     this.#leaseMilliseconds = reply.lease_seconds * 1000;
+    this.#isFromFile = reply.is_from_file;
+    if (this.#isFromFile) this.#onRow();
     this.#showWaiting(reply);
     if (!item) return this.#allowGlance();
     // This copy has the state's own order of keys, and all its digits.
-    fill(byId("item"), stateCard(item, parse(text).get("item").get("state")), el("div", { id: "questions" }));
+    const state = parse(text).get("item").get("state");
+    fill(byId("item"), stateCard(item, state, this.#isFromFile), el("div", { id: "questions" }));
     reserveLettersForSearch(item.questions.some(isSearched));
     this.#drawQuestion();
+    if (isElsewhere()) return;
     if (document.activeElement !== byId("key")) byId("state").focus({ preventScroll: true });
     // On a phone, the last item's options were below where this one starts.
     if (byId("item").getBoundingClientRect().top < 0) byId("queue-view").scrollIntoView();
   }
 
   #showWaiting({ waiting, item, alarms }) {
+    if (this.#isFromFile) return item || this.#showRanking();
     byId("waiting").textContent = `${count(waiting)} waiting`;
     showAlarms(alarms);
     if (item) return;
     const why = waiting ? "Other reviewers have all that is waiting." : "No answer is waiting for a person.";
     if (byId("item").querySelector(".panel p")?.textContent === why) return;
     fill(byId("item"), panel("Nothing to review", why, "New items appear here by themselves.", apiKey() && OWN_KEY));
+  }
+
+  #showRanking() {
+    if (byId("item").querySelector(".panel p")?.textContent === RANKING) return;
+    fill(byId("item"), panel("Looking for the next row", RANKING, USED_UP));
   }
 
   #drawQuestion() {
@@ -300,7 +330,7 @@ export class Queue {
     this.#sitting.toggles = this.#sitting.toggles.filter((toggle) => toggle.question === question.id);
     const card = questionCard(question, {
       heading: questions.length > 1 && `Question ${picks.length + 1} of ${questions.length}`,
-      note: blind && "This item was picked at random. No suggestion is shown, so that the answer is your own.",
+      note: blind && (this.#isFromFile ? RANDOM_ROW : AUDIT),
       toggled: this.#sitting.toggles.map(({ name }) => name),
       onToggle: (name) => this.#toggle({ question: question.id, name }),
       onPick: (pick) => this.#answer(() => this.#pick({ question: question.id, ...pick })),
@@ -330,7 +360,8 @@ export class Queue {
   #renewLater() {
     clearTimeout(this.#renewal);
     if (!this.#leaseMilliseconds) return;
-    this.#renewal = setTimeout(() => this.#renew(), this.#item ? this.#leaseMilliseconds / 3 : POLL_MILLISECONDS);
+    const poll = this.#isFromFile ? RANKING_POLL_MILLISECONDS : POLL_MILLISECONDS;
+    this.#renewal = setTimeout(() => this.#renew(), this.#item ? this.#leaseMilliseconds / 3 : poll);
   }
 
   /** Keeps the lease, or looks for new items. A reviewer who has walked away lets the lease run out. */

@@ -1,11 +1,13 @@
 // Joins the review page's parts.
 
 import { byId, pressButtonsOnce, unfoldInPrint } from "./dom.js";
+import { Labelling } from "./labelling.js";
 import { unmark } from "./problems.js";
 import { showQuality } from "./quality.js";
 import { Queue } from "./queue.js";
 
-const queue = new Queue();
+let labelling;
+const queue = new Queue(() => (labelling ??= new Labelling(queue)).refresh());
 
 function show() {
   const view = location.hash === "#quality" ? "quality" : "queue";

@@ -17,8 +17,12 @@ export function reserveLettersForSearch(reserved) {
   }
 }
 
+/** Whether the focus is on something other than the item, such as finishing. A click in a dialog can leave it nowhere. */
+export const isElsewhere = () =>
+  Boolean(document.activeElement?.closest("[data-no-shortcuts]") ?? document.querySelector("dialog[open]"));
+
 export function pressShortcut(event) {
-  if (byId("queue-view").hidden || isTyping(event) || event.repeat) return;
+  if (byId("queue-view").hidden || isTyping(event) || isElsewhere() || event.repeat) return;
   const search = byId("search");
   const character = search && characterOf(event);
   const name = /\p{L}/u.test(character || "") ? undefined : shortcutOf(event);

@@ -7,8 +7,8 @@ import { asText, format } from "./json.js";
 // Deeper lists would be too narrow to read.
 const MOST_DEPTH = 4;
 
-/** `state` is as json.js parses it. */
-export function stateCard({ decision_id: id, time, instructions, media }, state) {
+/** `state` is as json.js parses it. A file's row has no time or id that anyone could look up. */
+export function stateCard({ decision_id: id, time, instructions, media }, state, isFromFile) {
   const files = media === 1 ? "a picture or recording, which is" : `${media} pictures or recordings, which are`;
   const content =
     state === null
@@ -20,7 +20,7 @@ export function stateCard({ decision_id: id, time, instructions, media }, state)
     el("div", { id: "state", role: "region", "aria-label": "The text to judge", tabindex: "0" }, content),
     media > 0 && el("p", { class: "caution" }, `This came with ${files} not kept. Skip it if you can't tell without.`),
     instructions && el("div", {}, el("h4", {}, "Background"), readable(instructions)),
-    el("p", { class: "aside" }, `${dateAndTime(time)} · ${id}`),
+    !isFromFile && el("p", { class: "aside" }, `${dateAndTime(time)} · ${id}`),
   );
 }
 

@@ -1,8 +1,19 @@
 """One row's answers, or whose fault it is that there are none."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import (
+    AsyncGenerator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing
+from itertools import chain
+from typing import Any, Protocol, TypeVar
 
 from gateway.adaptive_concurrency import AdaptiveConcurrency
 from gateway.core.errors import shorten
@@ -13,6 +24,7 @@ from gateway.jobs.identity_checks import IdentityChecks
 from gateway.jobs.media_columns import MediaColumns, MediaFileError, request_fields
 from gateway.jobs.replies import CheckedReply, ignored_warning
 from gateway.jobs.retrying import (
+    BulkServer,
     RejectedError,
     RetryingClient,
     RetryPolicy,
@@ -20,8 +32,15 @@ from gateway.jobs.retrying import (
     Server,
     ServerFailedError,
 )
+from gateway.jobs.runner import COMMIT_SECONDS, ahead, chunks, in_order
+from gateway.strict_json import encode
+
+R = TypeVar("R")
 
 DEFAULT_CONCURRENCY = 64
+# Enough for many rows of each length, and little enough to be saved every few seconds.
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 2048, 1 << 18
+_CHUNKS_AHEAD = 2
 _FAILURES_SHOWN = 10
 _WARNINGS = {
     "x_low_mass": "the model wanted to write none of the options, so the answer may mean little. In JSON Lines, "
@@ -53,9 +72,15 @@ class RowAsker:
         concurrency: int = DEFAULT_CONCURRENCY,
         retry_policy: RetryPolicy | None = None,
         media: MediaColumns | None = None,
+        overlaps: bool = True,
     ) -> None:
+        """With `overlaps`, Python works on one chunk while the encoder has another, which takes a core more."""
+        self._chunks_ahead = _CHUNKS_AHEAD if overlaps else 0
         self.concurrency = AdaptiveConcurrency(concurrency)
-        self._client = RetryingClient(server, retry_policy=retry_policy, on_wait=self._wait)
+        self._client = RetryingClient(
+            server, retry_policy=retry_policy, on_wait=self._wait, on_busy=self.concurrency.leave_room
+        )
+        self._server = server
         self._request = request
         self._state = state
         self._media = media or MediaColumns()
@@ -78,6 +103,99 @@ class RowAsker:
     async def check_server(self) -> None:
         """A restart may have brought another profile or prompt under the same model's name."""
         await self._identity_checks.confirm()
+
+    async def label_all(
+        self,
+        items: Iterable[Row | R],
+        alone: Callable[[Row], Awaitable[R]],
+        answered: Callable[[Row, CheckedReply], R],
+        commit: Callable[[list[R]], Awaitable[None]],
+        size_of: Callable[[Row | R], int] = lambda item: 0,
+        commit_seconds: float = COMMIT_SECONDS,
+    ) -> None:
+        """Commits a result for each item, in order. One that is no Row is a result already.
+
+        Heads answer what they can in bulk, which goes to `answered`. `alone` is to `label` each other row.
+        """
+
+        async def ask(row: Row) -> list[R]:
+            return [await alone(row)]
+
+        def work(one: Row | list[R]) -> Coroutine[Any, Any, list[R]] | list[R]:
+            return ask(one) if isinstance(one, Row) else one
+
+        async def commit_all(runs: list[list[R]]) -> None:
+            await commit(list(chain.from_iterable(runs)))
+
+        async with aclosing(self._settled(iter(items), answered, size_of)) as settled:
+            await in_order(
+                settled,
+                work,
+                commit_all,
+                lambda: self.concurrency.limit,
+                lambda one: size_of(one) if isinstance(one, Row) else sum(map(size_of, one)),
+                commit_seconds=commit_seconds,
+            )
+
+    async def _settled(
+        self,
+        items: Iterator[Row | R],
+        answered: Callable[[Row, CheckedReply], R],
+        size_of: Callable[[Row | R], int],
+    ) -> AsyncGenerator[Row | list[R]]:
+        """Runs of results, and between them the rows that are still to be asked."""
+        if self._media or await self._ask_in_bulk([]) is None:
+            for item in items:
+                yield item if isinstance(item, Row) else [item]
+            return
+        waiting = chunks(items, size_of, _CHUNK_ROWS, _CHUNK_CHARACTERS)
+        async with aclosing(ahead(waiting, self._with_replies, self._chunks_ahead)) as asked:
+            async for chunk in asked:
+                results = [
+                    answered(item, reply) if reply and isinstance(item, Row) else item
+                    for item, reply in chunk
+                ]
+                self._observer.advance(sum(reply is not None for _, reply in chunk))
+                run: list[R] = []
+                for result in results:
+                    if not isinstance(result, Row):
+                        run.append(result)
+                        continue
+                    if run:
+                        yield run
+                    yield result
+                    run = []
+                if run:
+                    yield run
+
+    async def _with_replies(self, chunk: list[Row | R]) -> list[tuple[Row | R, CheckedReply | None]]:
+        states = {}
+        for position, item in enumerate(chunk):
+            try:
+                if isinstance(item, Row):
+                    states[position] = item.state(self._state)
+            except FileError:
+                # It fails in its turn, with its own reason.
+                continue
+        bodies = await self._ask_in_bulk(list(states.values())) or ()
+        replies = {
+            position: CheckedReply(body["model"], body["answers"], (), body, 0.0)
+            for position, body in zip(states, bodies, strict=False)
+            if body
+        }
+        for model in {reply.model for reply in replies.values()}:
+            self._identity_checks.answered(self._model, model)
+        if self._identity_checks.due():
+            await self.check_server()
+        return [(item, replies.get(position)) for position, item in enumerate(chunk)]
+
+    async def _ask_in_bulk(self, states: Sequence[Any]) -> list[dict[str, Any] | None] | None:
+        server = self._server
+        return (
+            await server.decide_in_bulk(encode(self._request), states)
+            if isinstance(server, BulkServer)
+            else None
+        )
 
     async def label(self, row: Row) -> CheckedReply | Failure:
         result = await self._ask(row)

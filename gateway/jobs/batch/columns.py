@@ -1,6 +1,6 @@
 """The columns of an output that is a table, and of the frame that `label` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -73,26 +73,32 @@ class AnswerColumns:
         return [*(column.cell(result.answers.get(column.key)) for column in self.parts), result.model]
 
 
+class InputColumns:
+    def __init__(self, columns: Sequence[str] | None) -> None:
+        """None is for rows that aren't all objects. Each of those is one cell of JSON."""
+        self._columns = columns
+        self.names = ["input"] if columns is None else [f"input.{name}" for name in columns]
+
+    def cells(self, row: Row) -> list[Any]:
+        if row.problem:
+            return [None] * len(self.names)
+        if self._columns is None:
+            return [encode(row.data).decode()]
+        return [row.as_typed.get(name) for name in self._columns]
+
+
 class OutputColumns:
     """A prefix on each name keeps the input's columns, the questions' and our own from colliding."""
 
     def __init__(self, rows: RowFile, answers: AnswerColumns) -> None:
         self.answers = answers
-        self._columns = rows.all_columns if rows.tabular else None
-        self.inputs = ["input"] if self._columns is None else [f"input.{name}" for name in self._columns]
-        self.names = ["row", "line", *self.inputs, *answers.names, "unread", *ERROR_COLUMNS, "version"]
-
-    def input_cells(self, row: Row) -> list[Any]:
-        if row.problem:
-            return [None] * len(self.inputs)
-        if self._columns is None:
-            return [encode(row.data).decode()]
-        return [row.as_typed.get(name) for name in self._columns]
+        self.inputs = InputColumns(rows.all_columns if rows.tabular else None)
+        self.names = ["row", "line", *self.inputs.names, *answers.names, "unread", *ERROR_COLUMNS, "version"]
 
     def cells(self, row: Row, result: CheckedReply | Failure, version: int) -> list[Any]:
         unread = row.data if row.problem else None
         outcome = [*self.answers.cells(result), unread, *error_cells(result)]
-        return [row.number, row.line, *self.input_cells(row), *outcome, version]
+        return [row.number, row.line, *self.inputs.cells(row), *outcome, version]
 
 
 def asks_for_evidence(request: Mapping[str, Any]) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from gateway.data import ReadOptions, RowFile
+from gateway.core.prompts import PROMPT_TEMPLATES
+from gateway.data import ReadOptions
 from gateway.jobs.identity_checks import change_of
 from gateway.jobs.media_columns import MediaColumns
 from gateway.strict_json import encode
@@ -27,18 +28,20 @@ _PARTS = {
 
 
 def describe(
-    rows: RowFile,
+    sha256: str,
+    count: int,
+    columns: Sequence[str],
     options: ReadOptions,
     request: Mapping[str, Any],
     state: Sequence[str],
     media: MediaColumns,
     output: str,
 ) -> Job:
-    """The parts that are known without a server."""
+    """The parts that are known without a server. The first three are the input's."""
     given = {name: value for name, value in asdict(options).items() if value is not None}
     return {
-        "input": rows.source.sha256(),
-        "reading": {"rows": rows.count, "columns": _digest(rows.all_columns), **given},
+        "input": sha256,
+        "reading": {"rows": count, "columns": _digest(columns), **given},
         "questions": _digest(request["questions"]),
         "fields": {name: value for name, value in request.items() if name not in ("model", "questions")}
         or None,
@@ -59,6 +62,12 @@ def difference(before: Job, now: Job) -> str | None:
         if change := change_of(old, new):
             return change
     return None
+
+
+def begun_with(job: Job | None) -> dict[str, Any]:
+    """As default settings, so that a run goes on with the prompts that it began with."""
+    version = ((job or {}).get("identity") or {}).get("prompt_version")
+    return {"prompt_version": version} if version in PROMPT_TEMPLATES else {}
 
 
 def _digest(value: Any) -> str:

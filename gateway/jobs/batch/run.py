@@ -1,7 +1,7 @@
 """A batch run, from the first row that its output lacks."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -28,8 +28,9 @@ from gateway.jobs.batch.journal import WAY_OUT, Journal, open_journal
 from gateway.jobs.batch.tables import output as tables
 from gateway.jobs.blank_states import find_blanks, refuse_all_blank
 from gateway.jobs.media_columns import MediaColumns
+from gateway.jobs.replies import CheckedReply
 from gateway.jobs.retrying import RetryPolicy, Server
-from gateway.jobs.runner import COMMIT_SECONDS, in_order
+from gateway.jobs.runner import COMMIT_SECONDS
 
 _OTHER_FORMATS = (".tsv", ".xls", ".xlsm", ".xlsb", ".ods", ".gz", ".json")
 # Files count for less than text, or one long recording would be all that is in flight.
@@ -52,6 +53,11 @@ class BatchOptions:
     # More of each request, such as `explain`.
     fields: Mapping[str, Any] = field(default_factory=dict)
     media: MediaColumns = field(default_factory=MediaColumns)
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """All of it but the state."""
+        return {"model": self.model, "questions": self.questions, **self.fields}
 
 
 @contextmanager
@@ -95,9 +101,18 @@ class BatchRun:
         if rows.splits:
             self.notes.append(f"It holds the splits {listed(rows.splits)}, and all are labelled.")
         self._table = table
-        self._request = {"model": options.model, "questions": options.questions, **options.fields}
+        self._request = options.request
         self._choose_format(journal.job and _identity_of_columns(journal.job))
-        self.job = describe(rows, options.reading, self._request, self.state, media, self.format.name)
+        self.job = describe(
+            rows.source.sha256(),
+            rows.count,
+            rows.all_columns,
+            options.reading,
+            self._request,
+            self.state,
+            media,
+            self.format.name,
+        )
         journal.check(self.job)
         if media and journal.done.rows:
             self._check_answered_files()
@@ -200,17 +215,10 @@ class BatchRun:
             self.rows.source.check_unchanged()
             journal.append(records, self.format.header)
 
-        def work(item: Row | OutputRow) -> Coroutine[Any, Any, OutputRow] | OutputRow:
-            return answer(item) if isinstance(item, Row) else item
+        def answered(row: Row, reply: CheckedReply) -> OutputRow:
+            return OutputRow(self.format.render(row, reply), None)
 
-        await in_order(
-            items,
-            work,
-            commit,
-            lambda: asker.concurrency.limit,
-            self._size_of,
-            commit_seconds=self.options.commit_seconds,
-        )
+        await asker.label_all(items, answer, answered, commit, self._size_of, self.options.commit_seconds)
 
 
 def _identity_of_columns(begun: Job) -> Mapping[str, Any] | None:

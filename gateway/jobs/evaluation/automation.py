@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gateway.core.errors import shorten
 from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import metrics
 from gateway.jobs.evaluation.groups import Group, Observation
@@ -11,19 +12,30 @@ DEFAULT_MAX_ERROR = 0.05
 _SHARES_LISTED = (0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 
 
-def automated(seen: Sequence[Observation]) -> Json | None:
-    """What `x_review` lets through. None without a profile."""
-    if all(one.review is None for one in seen):
+def automated(seen: Sequence[Observation], out_of_scope: Sequence[Observation] = ()) -> Json | None:
+    """What `x_review` lets through. None without a profile. No answer is right for a row that is out of scope."""
+    if all(one.review is None for one in [*seen, *out_of_scope]):
         return None
     accepted = [one.prediction.right for one in seen if one.review is False]
-    return _accepted(len(accepted), accepted.count(False), len(seen))
+    accepted += [False for one in out_of_scope if one.review is False]
+    return _accepted(len(accepted), accepted.count(False), len(seen) + len(out_of_scope))
+
+
+def about_out_of_scope(group: Group) -> list[str]:
+    if not (rows := group.out_of_scope):
+        return []
+    return [
+        f"Of the {len(rows):,} rows that are out of scope for {shorten(group.id)!r}, "
+        f"{sum(one.review is False for one in rows):,} were automated, and count as wrong there. "
+        "The other figures leave them out."
+    ]
 
 
 def automation_of(group: Group, max_error: float | None) -> Json | None:
     if not (seen := group.representative):
         return None
     cuts = metrics.risk_coverage([one.prediction for one in seen])
-    by_profile, random = automated(seen), seen[0].label.random
+    by_profile, random = automated(seen, group.out_of_scope), seen[0].label.random
     suggested, max_error = None, max_error or group.bound
     if random and by_profile is None:
         max_error = max_error or DEFAULT_MAX_ERROR

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from gateway.core.decision import NAMED_KINDS, Option, Picked, Question
 from gateway.core.errors import ConfigurationError, InvalidRequestError, shorten
@@ -17,7 +17,7 @@ from gateway.data.row import listed, matching_names
 from gateway.dialects.shared.questions import parse_question
 from gateway.dialects.systemone.models import SystemOneRequest
 from gateway.jobs.blank_states import find_blanks, refuse_all_blank
-from gateway.jobs.evaluation.labels import option_of, options_by_number, sole_label
+from gateway.jobs.evaluation.labels import names_marked, option_of, options_by_number, sole_label
 from gateway.jobs.evaluation.record_mark import MARK, RecordMark, mark_of
 from gateway.jobs.evaluation.tag_cells import EmptyTags, about_empty_cells, is_empty, tags_in
 from gateway.jobs.media_columns import MediaColumns, MediaFile
@@ -56,6 +56,8 @@ class Columns:
     empty_tags: EmptyTags | None = None
     # Those that a label may have though its question lacks them, such as former ones. Called only if one might.
     other_names: Callable[[], Sequence[str]] = tuple
+    # Labels that say no option applies. Their rows are kept, with NO_LABEL.
+    out_of_scope: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.empty_tags not in (None, *get_args(EmptyTags)):
@@ -81,6 +83,7 @@ class Label:
     profile_id: str | None = None
     # What it has that the question lacks, until `versions.py` has added those.
     new_options: Sequence[str] = ()
+    is_out_of_scope: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -96,6 +99,8 @@ class Example:
     record: str | None = None
     # Read only when it is asked.
     files: Sequence[MediaFile] = ()
+    # `label` drew it at random to teach, and not to certify.
+    is_ordinary: bool = False
 
     @property
     def place(self) -> str:
@@ -104,6 +109,14 @@ class Example:
     @property
     def random(self) -> bool:
         return all(label.random for label in self.labels.values())
+
+
+class Reservation(NamedTuple):
+    """What is known of records whose random rows `label` reserved, to certify and for nothing else."""
+
+    # Of the records.
+    location: str
+    file: str
 
 
 @dataclass
@@ -122,6 +135,7 @@ class Labelled:
     private: bool = True
     # By a question's id: former names of its options, each with its name now.
     renamed: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    reservation: Reservation | None = None
 
     @property
     def has_other_versions(self) -> bool:
@@ -149,7 +163,7 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
             f"In its place, name one: {ways}. To merge them, name {every}.",
         )
     columns.media.check(rows.name, rows.all_columns, rows)
-    reader = _ExampleReader(rows, columns)
+    reader = ExampleReader(rows, columns)
     found = Labelled(rows.name, [], [], reader.state, columns.first_level, not columns.state)
     # A fit skips blank rows, and says so itself.
     if reader.state and not (columns.null_is_blank or columns.media):
@@ -166,6 +180,10 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
             unlabelled += 1
     for name, empty in reader.empty_tags.items() if columns.empty_tags is None else ():
         reader.notes += about_empty_cells(rows.name, name, empty)
+    if reader.unmet_marks and limit is None:
+        raise FileError(
+            rows.name, f"--out-of-scope names {listed(sorted(reader.unmet_marks))}, which labels no row."
+        )
     if not found.examples:
         raise FileError(rows.name, f"no row has a {'question' if columns.keeps_all else 'label'}.")
     found.notes = [*columns.media.notes(rows), *reader.notes]
@@ -178,13 +196,15 @@ def read_examples(rows: Rows, columns: Columns, limit: int | None = None) -> Lab
     return found
 
 
-class _ExampleReader:
+class ExampleReader:
     def __init__(self, rows: Rows, columns: Columns) -> None:
         self.notes: list[str] = []
         self.inferred_questions: set[str] = set()
         # For each question of tags, whether each row's cell is empty.
         self.empty_tags: defaultdict[str, list[bool]] = defaultdict(list)
         self._columns = columns
+        self.unmet_marks = set(columns.out_of_scope)
+        self._has_labels = _has_labels(rows, columns)
         self._class_names = rows.reader.class_names
         # By question: see options_by_number.
         self._by_number: dict[str, dict[str, int]] = {}
@@ -197,7 +217,7 @@ class _ExampleReader:
         if columns.questions is None:
             if rows.is_table or columns.labels or columns.state:
                 raise FileError(rows.name, "to read it by its columns, give the questions with --questions.")
-        elif columns.unlabelled or (columns.labels_optional and not _has_labels(rows, columns)):
+        elif columns.unlabelled or (columns.labels_optional and not self._has_labels):
             if rows.is_table or columns.state or not matching_names("state", rows.columns):
                 self.state = self._state_columns(rows, ["label", "labels"])
         elif rows.is_table or columns.labels or not matching_names("labels", rows.columns):
@@ -233,9 +253,27 @@ class _ExampleReader:
                 origin = (name in mark.random, name in mark.by_teacher) if mark else (True, False)
                 profile_id = name if mark and name in mark.fitted else None
                 labels[name] = Label(
-                    question, key, NO_LABEL if option is None else option, *origin, profile_id, new
+                    question,
+                    key,
+                    NO_LABEL if option is None else option,
+                    *origin,
+                    profile_id,
+                    new,
+                    option == NO_LABEL,
                 )
         return Example(row.line, request, labels, mark.id if mark else None, files)
+
+    def state_of(self, row: Row) -> Any:
+        return self._request_and_files(row)[0]["state"]
+
+    def may_have_label(self, row: Row) -> bool:
+        """Far quicker than `example`, for a large file with few labels."""
+        if row.problem or not self._has_labels or not isinstance(row.data, dict):
+            return False
+        return any(
+            label not in (None, "")
+            for label in self._given_labels(row, self._columns.questions or {}).values()
+        )
 
     def _request_and_files(self, row: Row) -> tuple[dict[str, Any], Sequence[MediaFile]]:
         media = self._columns.media
@@ -256,6 +294,9 @@ class _ExampleReader:
         self, name: str, given: Any, question: Question, mark: RecordMark | None
     ) -> tuple[Picked | None, Sequence[str]]:
         """Also gives the names that it counts on beyond the question's. Raises ValueError."""
+        if marked := names_marked(given, self._columns.out_of_scope):
+            self.unmet_marks.difference_update(marked)
+            return NO_LABEL, ()
         if question.kind == "tags":
             self.empty_tags[name].append(is_empty(given, [option.name for option in question.options]))
             if self.empty_tags[name][-1]:

@@ -60,6 +60,10 @@ class Group:
         return [one.result for one in self.labelled if isinstance(one.result, Observation)]
 
     @cached_property
+    def out_of_scope(self) -> list[Observation]:
+        return [one for label, one in self.outcomes if label.is_out_of_scope and isinstance(one, Observation)]
+
+    @cached_property
     def representative(self) -> list[Observation]:
         """Those that were drawn at random or, if none was, all."""
         return [one for one in self.observations if one.label.random] or self.observations

@@ -35,6 +35,16 @@ def sole_label(label: Any) -> Any:
     return next(iter(different.values()), None)
 
 
+def names_marked(label: Any, marks: Sequence[str]) -> list[str]:
+    """Those of --out-of-scope that this label is."""
+    try:
+        text = text_of(sole_label(label)) if marks and label is not None else ""
+    except ValueError:
+        return []
+    whole = _WHOLE.fullmatch(text.strip())
+    return matching_names(whole[1] if whole and text not in marks else text, marks) if text else []
+
+
 def without_id(name: str, question: str) -> str:
     """A flag may put a question's id and a colon before an option's name."""
     return name.removeprefix(f"{question}:")

@@ -9,7 +9,7 @@ from gateway.dialects.shared.requests import Json
 from gateway.jobs.evaluation import metrics
 from gateway.jobs.evaluation.advice import broken_bounds
 from gateway.jobs.evaluation.asking import Failed, Reply, Result
-from gateway.jobs.evaluation.automation import automated, automation_of
+from gateway.jobs.evaluation.automation import about_out_of_scope, automated, automation_of
 from gateway.jobs.evaluation.breakdown import accuracy_of, by_bound, by_option, by_stage
 from gateway.jobs.evaluation.examples import Example, Labelled
 from gateway.jobs.evaluation.groups import Group, Observation
@@ -35,7 +35,11 @@ def summarise(
         **run,
         "rows": len(results),
         "cached_rows": sum(result.seconds is None for result in answered),
-        "notes": [*labelled.notes, *(note for question in questions for note in broken_bounds(question))],
+        "notes": [
+            *labelled.notes,
+            *(note for group in groups for note in about_out_of_scope(group)),
+            *(note for question in questions for note in broken_bounds(question)),
+        ],
         "failures": failures_of(labelled, results),
         "questions": questions,
         "against": None,
@@ -91,7 +95,7 @@ def summarise_group(group: Group, max_error: float | None) -> Json:
         "unlabelled": len(group.outcomes) - len(group.labelled),
         "random": accuracy_of(_right(random), len(random)),
         **{name: figure(predictions) if seen else None for name, figure in figures.items()},
-        "automated": automated(seen),
+        "automated": automated(seen, group.out_of_scope),
         "bound": group.bound,
         "option_bounds": by_bound(group),
         "automation": automation_of(group, max_error),

@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy
 
+from gateway.concurrency import compute
 from gateway.core.errors import BackendError, GatewayError
-from gateway.learners.encoders.encoder import Encoder, Window, pooled
+from gateway.learners.encoders.encoder import Encoder, pooled
+from gateway.learners.encoders.network import Window
 from gateway.learners.learner import Vectors
 
 T = TypeVar("T")
-
-_STEP_TOKENS = 1024
 
 
 @dataclass(eq=False)
@@ -28,9 +29,11 @@ class _Job:
     characters: int
     # Left pending while the job runs, so that the caller can cancel it at any time.
     future: "Future[Any]" = field(default_factory=Future)
-    # Of all the texts, and where each text's begin and end.
+    # Of all the texts, the shortest first, since those of one length run together.
     windows: list[Window] = field(default_factory=list)
-    bounds: list[int] = field(default_factory=list)
+    # Where each of those belongs, and how many each text has.
+    places: list[int] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
     vectors: list[Vectors] = field(default_factory=list)
 
 
@@ -41,9 +44,8 @@ class Batcher:
     short one.
     """
 
-    def __init__(self, encoder: Encoder, step_tokens: int = _STEP_TOKENS) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self._step_tokens = step_tokens
         self._jobs: list[_Job] = []
         self._shortest_first = True
         self._lock = threading.Lock()
@@ -51,12 +53,21 @@ class Batcher:
 
     async def run(self, texts: Sequence[str], finish: Callable[[Vectors], T], low_priority: bool) -> T:
         """`finish` is given the texts' vectors, in the encoder's thread."""
-        job = _Job(texts, finish, low_priority, sum(map(len, texts)))
+        result: T = await self._submit(_Job(texts, finish, low_priority, sum(map(len, texts))))
+        return result
+
+    async def run_many(self, texts: Sequence[str], finish: Callable[[Vectors], T]) -> T:
+        """For many short texts, at low priority. Other threads prepare and finish, so that the encoder never rests."""
+        job = _Job(texts, lambda vectors: vectors, True, sum(map(len, texts)))
+        await compute(partial(self._tokenized, job), heavy=True)
+        vectors = await self._submit(job)
+        return await compute(partial(finish, vectors), heavy=True)
+
+    def _submit(self, job: _Job) -> "asyncio.Future[Any]":
         with self._lock:
             self._jobs.append(job)
         self._thread.submit(self._drain)
-        result: T = await asyncio.wrap_future(job.future)
-        return result
+        return asyncio.wrap_future(job.future)
 
     def _drain(self) -> None:
         while step := self._next_step():
@@ -83,27 +94,27 @@ class Batcher:
         for job in waiting:
             if not self._tokenized(job):
                 continue
-            for window in job.windows[len(job.vectors) :]:
-                step.append((job, window))
-                if (tokens := tokens + len(window)) >= self._step_tokens:
+            for at in range(len(job.vectors), len(job.windows)):
+                step.append((job, job.windows[at]))
+                if (tokens := tokens + len(job.windows[at])) >= self.encoder.network.step_tokens:
                     return step
         return step
 
     def _tokenized(self, job: _Job) -> bool:
         if not job.windows:
             try:
-                each = list(map(self.encoder.windows, job.texts))
+                each = self.encoder.tokenizer.windows(job.texts)
             except Exception as error:
                 _fail(job, error)
                 return False
-            job.windows = [window for windows in each for window in windows]
-            job.bounds = list(accumulate(map(len, each), initial=0))
+            windows = list(chain.from_iterable(each))
+            job.places = sorted(range(len(windows)), key=lambda at: len(windows[at]))
+            job.windows, job.counts = [windows[at] for at in job.places], list(map(len, each))
         return True
 
 
 def _finish(job: _Job) -> None:
-    vectors = numpy.stack(job.vectors)
-    result = job.finish(numpy.stack([pooled(vectors[start:end]) for start, end in pairwise(job.bounds)]))
+    result = job.finish(pooled(numpy.array(job.vectors)[numpy.argsort(job.places)], job.counts))
     with suppress(InvalidStateError):
         job.future.set_result(result)
 

@@ -39,6 +39,14 @@ def conda_program(package: str, name: str) -> str:
     return str(home / "bin" / name)
 
 
+def python_package(pin: str) -> Path:
+    """A folder for PYTHONPATH."""
+    home = _CACHE / pin.replace("==", "-")
+    if not any(home.glob("*.dist-info")):
+        uv("pip", "install", "--python", sys.executable, "--target", home, pin)
+    return home
+
+
 def docker_compose() -> list[str]:
     """conda-forge's, or without micromamba, the machine's own."""
     if not shutil.which("micromamba"):

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway.learners import DEFAULT_ENCODER
 from gateway.learners.encoders.files import find_encoder
 from tests.e2e.deploy.programs import run
 from tests.support import ROOT
@@ -141,7 +140,7 @@ def test_a_head_gets_its_encoder_under_a_read_only_root(helm, node, tmp_path, en
     values = {"settings": {"backend": "none", "profile": "/mnt/profiles/router"}, "volumes": dict(PROFILES)}
     if encoder == "mounted":
         node.claims["encoder"] = shutil.copytree(
-            find_encoder(DEFAULT_ENCODER).tokenizer.parent, tmp_path / "copy"
+            find_encoder("Xenova/all-MiniLM-L6-v2").tokenizer.parent, tmp_path / "copy"
         )
         values["volumes"]["encoder"] = {"persistentVolumeClaim": {"claimName": "encoder"}}
         values["settings"]["encoder"] = "/mnt/encoder"

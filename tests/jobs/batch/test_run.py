@@ -312,7 +312,11 @@ async def test_a_stuck_row_bounds_how_far_the_run_reads_ahead(size, ahead):
     async def commit(records):
         written.extend(records)
 
-    run = asyncio.create_task(runner.in_order(range(1100), answer, commit, lambda: 2, lambda row: size))
+    async def rows():
+        for row in range(1100):
+            yield row
+
+    run = asyncio.create_task(runner.in_order(rows(), answer, commit, lambda: 2, lambda row: size))
     for _ in range(10_000):
         await asyncio.sleep(0)
     assert (len(started), written) == (ahead, [])
@@ -355,3 +359,21 @@ def test_the_pace_follows_the_server():
     for _ in range(100):
         concurrency.answered(60)
     assert concurrency.limit == 1
+
+
+def test_after_a_full_server_it_comes_back_slowly():
+    now = 0.0
+    concurrency = AdaptiveConcurrency(64, lambda: now)
+
+    def settled():
+        for _ in range(5000):
+            concurrency.answered(0.1)
+        return concurrency.limit
+
+    assert settled() == 64
+    for _ in range(40):
+        concurrency.leave_room()
+        concurrency.held_back()
+    assert (concurrency.limit, settled()) == (1, 32)
+    now = 100.0
+    assert settled() == 42

@@ -50,7 +50,9 @@ class StandIn:
         self.prompt_faults: dict[str, str] = {}
         # Inference calls: now, the most at once, in all, and those whose caller left.
         self.in_flight = self.peak = self.served = self.cancelled = 0
-        self._queued = 0
+        # A call that would be one more than this in flight gets 429.
+        self.limit: int | None = None
+        self.turned_away = self._queued = 0
         self._api = Api(Options(mode, **options))
         self._thread: threading.Thread | None = None
 
@@ -209,6 +211,9 @@ class StandIn:
             self.options.queue is not None and self._queued + prompts > self.options.queue
         ):
             raise Refusal("The engine is currently busy and cannot accept new requests.", status=503)
+        if self.limit is not None and self.in_flight >= self.limit:
+            self.turned_away += 1
+            raise Refusal("Too many requests.", status=429)
         self._queued += prompts
         self.served += 1
         self.in_flight += 1

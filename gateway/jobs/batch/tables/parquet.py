@@ -1,6 +1,6 @@
 """The Parquet output. Columns that came from Parquet are copied as they are."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gateway.data import Row, RowFile
+from gateway.data import RowFile
 from gateway.data.parquet.rows import Parquet
-from gateway.jobs.batch.columns import AnswerColumn, OutputColumns, error_cells
+from gateway.jobs.batch.columns import OutputColumns, error_cells
+from gateway.jobs.batch.tables.arrow import answer_types, arrays_of, input_type, kinds_in
 from gateway.jobs.batch.tables.output import VERSION, Results
-from gateway.strict_json import as_text
+from gateway.jobs.runner import chunks
 
 _BATCH_ROWS = 1024
 _BATCH_CHARACTERS = 4 << 20
@@ -25,13 +26,14 @@ def check(name: str, rows: RowFile, columns: OutputColumns) -> None:
 
 def write(path: Path, rows: RowFile, columns: OutputColumns, results: Results) -> list[str]:
     source = rows.reader if isinstance(rows.reader, Parquet) else None
-    inputs = source.schema.types if source else _input_types(rows, columns)
-    added = [*map(_answer_type, columns.answers.parts), *[pa.string()] * 4, pa.int64()]
+    kinds = kinds_in(() if rows.is_table else rows, columns.inputs)
+    inputs = source.schema.types if source else map(input_type, kinds)
+    added = [*answer_types(columns.answers), *[pa.string()] * 3, pa.int64()]
     schema = pa.schema(zip(columns.names, [pa.int64(), pa.int64(), *inputs, *added], strict=True))
 
     def converted() -> Iterator[list[Any]]:
-        for chunk in _chunks(rows):
-            yield _arrays([columns.cells(row, next(results), VERSION) for row in chunk], schema.types)
+        for chunk in chunks(rows, lambda row: row.size, _BATCH_ROWS, _BATCH_CHARACTERS):
+            yield arrays_of([columns.cells(row, next(results), VERSION) for row in chunk], schema.types)
 
     def copied(source: Parquet) -> Iterator[list[Any]]:
         first = 1
@@ -42,7 +44,7 @@ def write(path: Path, rows: RowFile, columns: OutputColumns, results: Results) -
                 [*columns.answers.cells(result), None, *error_cells(result), VERSION]
                 for result in islice(results, len(batch))
             ]
-            yield [numbers, numbers, *batch.columns, *_arrays(cells, added)]
+            yield [numbers, numbers, *batch.columns, *arrays_of(cells, added)]
 
     batches = (
         pa.RecordBatch.from_arrays(one, schema=schema) for one in (copied(source) if source else converted())
@@ -51,58 +53,6 @@ def write(path: Path, rows: RowFile, columns: OutputColumns, results: Results) -
         for group in _row_groups(batches):
             writer.write_table(group)
     return []
-
-
-def _answer_type(column: AnswerColumn) -> Any:
-    """Replies are checked against their questions, so the values are known to fit."""
-    if column.part == "review":
-        return pa.bool_()
-    if column.part == "probabilities" and column.options:
-        return pa.struct([(option, pa.float64()) for option in column.options])
-    if column.part == "answer" and column.question.get("type") == "tags":
-        return pa.list_(pa.string())
-    is_number = column.part == "answer" and column.question.get("type") in ("noul", "score")
-    return pa.float64() if is_number or (column.part == "confidence" and column.options) else pa.string()
-
-
-def _input_types(rows: RowFile, columns: OutputColumns) -> list[Any]:
-    """Text, but for a key of JSON whose values all fit one other type."""
-    seen: list[set[str]] = [set() for _ in columns.inputs]
-    for row in () if rows.is_table else rows:
-        for kinds, value in zip(seen, columns.input_cells(row), strict=True):
-            if value is not None:
-                kinds.add(_kind_of(value))
-    fitting = [({"bool"}, pa.bool_()), ({"int", "long"}, pa.int64()), ({"int", "float"}, pa.float64())]
-    return [next((kind for fit, kind in fitting if kinds and kinds <= fit), pa.string()) for kinds in seen]
-
-
-def _kind_of(value: Any) -> str:
-    if type(value) is not int:
-        return type(value).__name__
-    # A long one would lose digits as a float.
-    return "int" if abs(value) <= 2**53 else "long" if -(2**63) <= value < 2**63 else "huge"
-
-
-def _arrays(cells: Sequence[Sequence[Any]], kinds: Sequence[Any]) -> list[Any]:
-    arrays = []
-    for values, kind in zip(zip(*cells, strict=True), kinds, strict=True):
-        convert = {pa.string(): as_text, pa.bool_(): bool}.get(kind)
-        arrays.append(
-            pa.array([convert(one) if convert and one is not None else one for one in values], kind)
-        )
-    return arrays
-
-
-def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    chunk, size = [], 0
-    for row in rows:
-        chunk.append(row)
-        size += row.size
-        if len(chunk) == _BATCH_ROWS or size >= _BATCH_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
 
 
 def _row_groups(batches: Iterable[Any]) -> Iterator[Any]:

@@ -52,7 +52,9 @@ def check(name: str, rows: RowFile, columns: OutputColumns) -> None:
             raise FileError(name, f"the probabilities of {shorten(column.key)!r} could be {over}")
     for row in rows:
         cells = (
-            [("it", row.data)] if row.problem else zip(columns.inputs, columns.input_cells(row), strict=True)
+            [("it", row.data)]
+            if row.problem
+            else zip(columns.inputs.names, columns.inputs.cells(row), strict=True)
         )
         for label, value in cells:
             if _too_long(value):
