@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from gateway.api.blocking import Gateway
     from gateway.api.gateway import AsyncGateway
+    from gateway.api.labeller import Labeller
     from gateway.api.types import Choice, Noul, Reply, Score, Tags
     from gateway.core.errors import (
         BackendError,
@@ -28,9 +29,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AsyncGateway", "BackendError", "BackendUnavailableError", "Choice", "ChoiceAnswer", "ConfigurationError",
-    "DeadlineExceededError", "Evaluation", "FitReport", "Gateway", "GatewayError", "InvalidRequestError", "Noul",
-    "NoulAnswer", "OverloadedError", "PromptTooLongError", "Reply", "RerankResponse", "RerankResult", "Score",
-    "ScoreAnswer", "Tags", "TagsAnswer", "UnknownModelError", "create_app",
+    "DeadlineExceededError", "Evaluation", "FitReport", "Gateway", "GatewayError", "InvalidRequestError",
+    "Labeller", "Noul", "NoulAnswer", "OverloadedError", "PromptTooLongError", "Reply", "RerankResponse",
+    "RerankResult", "Score", "ScoreAnswer", "Tags", "TagsAnswer", "UnknownModelError", "create_app",
 ]  # fmt: skip
 
 # The lightest first. Each is imported on first use, so that importing this package does nothing.
@@ -42,6 +43,7 @@ _HOMES = (
     "jobs.evaluation.result",
     "api.gateway",
     "api.blocking",
+    "api.labeller",
     "http.app",
 )
 

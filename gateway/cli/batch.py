@@ -2,9 +2,10 @@
 
 import argparse
 import asyncio
-import sys
+import re
 from pathlib import Path
 
+from gateway.cli.batch_messages import ALL_ASKED, introduce, say, summarise
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, add_media_flags, media_columns, read_options
 from gateway.cli.number_types import whole_number
@@ -12,20 +13,16 @@ from gateway.cli.profile_questions import from_profiles, listing_of
 from gateway.cli.window_flags import add_window_flags, window_fields
 from gateway.config.aliases import DEFAULT_MODEL
 from gateway.core.errors import ConfigurationError
-from gateway.core.prompts import PROMPT_TEMPLATES
 from gateway.data import read_questions
-from gateway.data.row import listed
 from gateway.dialects.shared.references import is_reference
+from gateway.extras import needing_extra
+from gateway.jobs.batch.job import begun_with
 from gateway.jobs.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.jobs.retrying import RetryPolicy
-from gateway.progress import Progress, printable
+from gateway.jobs.runner import collect_garbage_rarely
+from gateway.progress import Progress
 
-_CAUSES = {
-    "input": "could not be read",
-    "media": "named a file that could not be sent",
-    "refused": "refused by the server",
-    "server": "failed at the server, through no fault of the row",
-}
+_STORE = re.compile(r"\w+://")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out",
         required=True,
-        type=Path,
         metavar="FILE",
         help="JSON Lines, unless it ends in .csv, .parquet or .xlsx",
     )
@@ -60,13 +56,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--explain", action="store_true", help="add the parts of the state that move each answer most"
     )
+    _add_ray_flags(parser)
     add_window_flags(parser)
     add_media_flags(parser)
     add_input_flags(parser)
     add_connection_flags(parser)
 
 
+def _add_ray_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "on a Ray cluster",
+        "FILE may then be a folder, --out is a folder of Parquet, and both may be in an object store.",
+    )
+    group.add_argument(
+        "--ray", nargs="?", const="", metavar="ADDRESS",
+        help="the head's HOST:PORT, or auto (default: RAY_ADDRESS, or else a new cluster on this machine)",
+    )  # fmt: skip
+    group.add_argument(
+        "--ray-workers", type=whole_number(1), metavar="N", help="the most workers (default: as many as fit)"
+    )
+    group.add_argument(
+        "--ray-cpus", type=whole_number(1), metavar="N", help="cores for each worker (default: 1)"
+    )
+
+
 def run(args: argparse.Namespace) -> int:
+    if args.ray is None:
+        for flag, given in (("--ray-workers", args.ray_workers), ("--ray-cpus", args.ray_cpus)):
+            if given:
+                raise ConfigurationError(f"{flag} needs --ray.")
+        if any(_STORE.match(name) for name in (args.file, args.out)):
+            raise ConfigurationError(
+                "Only --ray reads and writes an object store. Add it, or use a copy on this machine."
+            )
     questions, state = read_questions(args.questions) if args.questions else None, args.state
     if questions is None or any(map(is_reference, questions.values())):
         questions, state = from_profiles(listing_of(args), questions, args.state)
@@ -75,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     options = BatchOptions(
         file=args.file,
         questions=questions,
-        out=args.out,
+        out=Path(args.out),
         state=state,
         reading=read_options(args),
         # In process, --model chooses what to load, which is then the default.
@@ -86,49 +108,26 @@ def run(args: argparse.Namespace) -> int:
         fields=window_fields(args) | ({"explain": True} if args.explain else {}),
         media=media_columns(args),
     )
+    if args.ray is not None:
+        with needing_extra("ray", "--ray"):
+            from gateway.cli.batch_on_ray import run_on_ray
+        return run_on_ray(args, options)
     with open_batch(options) as batch:
-        _introduce(batch)
+        rows, done = batch.rows, batch.journal.done.rows
+        introduce(rows.name, rows.count, rows.columns, batch.notes)
+        if done:
+            say(f"Resuming after row {done:,}." if done < rows.count else ALL_ASKED)
         try:
             asyncio.run(_label(batch, args))
-            batch.write_table(_say)
+            batch.write_table(say)
         except KeyboardInterrupt:
-            _say(f"Stopped with {batch.journal.done.rows:,} rows saved. The same command resumes.")
+            say(f"Stopped with {batch.journal.done.rows:,} rows saved. The same command resumes.")
             return 130
-        return _summarise(batch)
+        return summarise(str(options.out), batch.journal.done.rows, batch.journal.done.failed)
 
 
 async def _label(batch: BatchRun, args: argparse.Namespace) -> None:
-    # A run goes on with the prompts that it began with.
-    begun_with = ((batch.journal.job or {}).get("identity") or {}).get("prompt_version")
-    defaults = {"prompt_version": begun_with} if begun_with in PROMPT_TEMPLATES else {}
-    async with connect(args, **defaults) as server:
+    async with connect(args, **begun_with(batch.journal.job)) as server:
+        collect_garbage_rarely()
         with Progress("Labelling", batch.rows.count, done=batch.journal.done.rows) as progress:
             await batch.run(server, progress)
-
-
-def _introduce(batch: BatchRun) -> None:
-    rows, done = batch.rows, batch.journal.done.rows
-    columns = f" with the columns {listed(rows.columns)}" if rows.columns else ""
-    _say(" ".join([f"{rows.name}: {_rows(rows.count)}{columns}.", *batch.notes]))
-    if done:
-        _say(f"Resuming after row {done:,}." if done < rows.count else "Every row has been asked already.")
-
-
-def _summarise(batch: BatchRun) -> int:
-    done = batch.journal.done
-    failed = sum(done.failed.values())
-    _say(f"{batch.options.out}: {_rows(done.rows)}, {done.rows - failed:,} labelled, {failed:,} failed.")
-    for kind, cause in _CAUSES.items():
-        if kind in done.failed:
-            _say(f"  {done.failed[kind]:,} {cause} (error kind: {kind})")
-    if done.failed.keys() - {"input"}:
-        _say("Add --retry-failed to ask again for the failed rows only.")
-    return 1 if failed else 0
-
-
-def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
