@@ -2,7 +2,8 @@
 
     python -m benchmarks.learning FOLDER [RUN ...]
 
-FOLDER holds banking77_train.csv, clinc150_train.csv and clinc150_val.csv, each with the columns text and label.
+FOLDER holds NAME_train.csv for each run, and for clinc150 and languages also NAME_val.csv, each with the columns text
+and label. Flags that this doesn't know go to `fit`.
 Everything goes through the command line and HTTP, and every figure is from rows that `fit` never saw.
 """
 
@@ -22,13 +23,27 @@ from pathlib import Path
 
 import aiohttp
 import psutil
+from sklearn.metrics import f1_score
 
 from gateway.concurrency import bounded_gather
+from gateway.learners import MULTILINGUAL_ENCODER
 from tests.support.serving import gateway_process
 
-SET_ASIDE = 1500
+# Of the files that have no other to measure on.
+SET_ASIDE = {"banking77": 1500, "emotions7": 2000, "moderation": 2400}
 OUT_OF_SCOPE = "oos"
-RUNS = ("banking77", "banking77-10", "clinc150", "clinc150-10")
+CERTIFY = ["--max-error", "0.05"]
+# Each with the flags of its fit.
+RUNS = {
+    "banking77": CERTIFY,
+    "banking77-10": [],
+    "clinc150": CERTIFY,
+    "clinc150-10": [],
+    "clinc150-marked": [*CERTIFY, "--out-of-scope", OUT_OF_SCOPE],
+    "emotions7": [],
+    "moderation": [],
+    "languages": ["--encoder", MULTILINGUAL_ENCODER],
+}
 
 
 def read(path):
@@ -41,11 +56,14 @@ def rows_of(folder, run, seed):
     name, _, each = run.partition("-")
     rows = read(folder / f"{name}_train.csv")
     random.Random(seed).shuffle(rows)
-    rows, unseen = (
-        (rows[SET_ASIDE:], rows[:SET_ASIDE])
-        if name == "banking77"
-        else (rows, read(folder / "clinc150_val.csv"))
-    )
+    if name in SET_ASIDE:
+        rows, unseen = rows[SET_ASIDE[name] :], rows[: SET_ASIDE[name]]
+    else:
+        unseen = read(folder / f"{name}_val.csv")
+    if each == "marked":
+        foreign = [row for row in unseen if row[1] == OUT_OF_SCOPE]
+        taught = random.Random(seed).sample(foreign, len(foreign) // 2)
+        return rows + taught, [row for row in unseen if row not in taught]
     if each:
         by_label = defaultdict(list)
         for row in rows:
@@ -88,6 +106,11 @@ async def ask(url, texts, callers):
         return await bounded_gather(one, texts, callers)
 
 
+def macro_f1(pairs):
+    labels, answers = zip(*pairs, strict=True)
+    return f1_score(labels, answers, labels=sorted(set(labels)), average="macro")
+
+
 def measure(profile, unseen):
     texts = [text for text, _ in unseen]
     with gateway_process("--backend", "none", "--profile", profile) as client:
@@ -104,6 +127,7 @@ def measure(profile, unseen):
     foreign = [not answer["x_review"] for answer, label in pairs if label == OUT_OF_SCOPE]
     return {
         "accuracy": statistics.fmean(right for right, _ in known),
+        "macro_f1": macro_f1([(label, answer["choice"]) for answer, label in pairs if label != OUT_OF_SCOPE]),
         "automated": len(automated) / len(known),
         "automated_wrong": 1 - statistics.fmean(automated) if automated else None,
         "out_of_scope_automated": statistics.fmean(foreign) if foreign else None,
@@ -116,13 +140,13 @@ def measure(profile, unseen):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("runs", nargs="*", default=RUNS, help=", ".join(RUNS))
+    parser.add_argument("runs", nargs="*", default=list(RUNS), help=", ".join(RUNS))
     parser.add_argument("--seed", type=int, default=1)
-    args = parser.parse_args()
+    args, flags = parser.parse_known_args()
     for run in args.runs:
         rows, unseen = rows_of(args.folder, run, args.seed)
         with tempfile.TemporaryDirectory() as name:
-            figures = fit(rows, Path(name), *([] if "-" in run else ["--max-error", "0.05"]))
+            figures = fit(rows, Path(name), *RUNS[run], *flags)
             figures |= measure(Path(name, "profile"), unseen)
         rounded = {key: value and round(value, 3) for key, value in figures.items()}
         print(json.dumps({"run": run, "rows": len(rows), **rounded}), flush=True)
