@@ -71,6 +71,19 @@ def test_an_adapter_is_served_as_it_was_tuned(tmp_path, pooling):
     assert encoder.encode(TEXTS) != pytest.approx(in_tuning, abs=1e-2)
 
 
+@pytest.mark.parametrize("device", ["cpu", THROUGH_TORCH])
+@pytest.mark.parametrize("pooling", ["mean", "max"])
+def test_a_text_with_no_token_has_no_direction_and_disturbs_no_other(tmp_path, pooling, device):
+    # This tokenizer puts no marks around a text.
+    saved(tmp_path, "bert")
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode": pooling}))
+    encoder = Encoder(find_encoder(str(tmp_path)), device)
+    assert not encoder.encode([""]).any()
+    blank, other = encoder.encode([" ", "a b"])
+    assert not blank.any() and other == pytest.approx(encoder.encode(["a b"])[0])
+
+
 def test_old_names_and_bfloat16_are_read(tmp_path):
     model = saved(tmp_path, "bert").bfloat16().float()
     tensors = {

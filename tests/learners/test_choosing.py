@@ -122,7 +122,7 @@ def test_a_tuning_that_is_stopped_leaves_the_earlier_profile(tmp_path, monkeypat
 
 
 def test_tuning_keeps_within_its_limits_and_cuts_no_row():
-    texts = [[[0] * length] * count for length, count in [(10, 1)] * 100 + [(50, 3)] * 10 + [(50, 5)]]
+    texts = [[[0] * length] * count for length, count in [(10, 1)] * 100 + [(50, 3)] * 10 + [(50, 5), (0, 1)]]
     batches = list(tuning._batches(texts, 200, 6000))
     assert {row for batch in batches for row in batch} == set(range(110))
     windows = [[window for row in batch for window in texts[row]] for batch in batches]

@@ -83,9 +83,11 @@ class Encoder:
         self, windows: Sequence[Window], advance: Callable[[list[int]], None] = lambda _: None
     ) -> Vectors:
         """A vector for each window. `advance` is told the positions of those that are done."""
-        vectors = numpy.empty((len(windows), self.dimensions), numpy.float32)
+        vectors = numpy.zeros((len(windows), self.dimensions), numpy.float32)
         for batch in self.network.batches(list(map(len, windows))):
-            vectors[batch] = self.network.forward(*padded([windows[index] for index in batch]))
+            # With a tokenizer that adds no marks, a blank text has nothing for the layers to read.
+            if filled := [index for index in batch if windows[index]]:
+                vectors[filled] = self.network.forward(*padded([windows[index] for index in filled]))
             advance(batch)
         if not numpy.isfinite(vectors).all():
             raise BackendError("The encoder's vectors are not numbers.")

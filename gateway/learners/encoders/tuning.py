@@ -154,7 +154,7 @@ def _batches(texts: Sequence[list[Window]], batch_tokens: int, all_tokens: int) 
     """Each has rows of about one length. A row that is too long for a batch is left out, and never cut."""
     widths = numpy.array([max(map(len, windows)) for windows in texts])
     counts = numpy.array(list(map(len, texts)))
-    fitting = numpy.flatnonzero(widths * counts <= batch_tokens)
+    fitting = numpy.flatnonzero((widths > 0) & (widths * counts <= batch_tokens))
     passes = int(numpy.clip(math.ceil(_STEPS * _BATCH_ROWS / max(1, len(fitting))), *_PASSES))
     random = numpy.random.default_rng(0)
     for _ in range(passes):
