@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 from gateway.records import store
 from gateway.records.change_detection import HORIZON
 from gateway.records.database import Database
-from gateway.records.schema import answer_counts, audits, decisions, labels, retention
+from gateway.records.labelling import OWNER
+from gateway.records.schema import answer_counts, audits, decisions, labels, retention, review_queue
 from gateway.records.times import DAY, HOUR, first_id_at
 
 log = logging.getLogger("gateway")
@@ -38,7 +39,11 @@ def erase_expired(database: Database, seconds: float) -> bool:
     stop = time.monotonic() + seconds
     with database.reading() as connection:
         limits = _stored(connection)
-    labelled = exists().where(labels.c.decision_id == decisions.c.id)
+    # A random row of `label` that was skipped counts as wrong. To erase it sooner would leave the easy ones.
+    is_drawn = exists().where(review_queue.c.decision_id == decisions.c.id, review_queue.c.drawn)
+    labelled = exists().where(labels.c.decision_id == decisions.c.id) | (
+        (decisions.c.owner == OWNER) & is_drawn
+    )
     for (setting, days), kind in zip(limits._asdict().items(), (~labelled, labelled), strict=True):
         if days is not None:
             erased, finished = _erase(database, kind, time.time() - days * DAY, stop)

@@ -1,15 +1,20 @@
 """The `label` command, through its routes."""
 
+import contextlib
 import json
 import shlex
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from gateway.jobs.evaluation.examples import NO_LABEL, Columns
 from gateway.jobs.evaluation.recorded import labelled_of
+from gateway.records.database import Database
 from gateway.records.reader import read_records
+from gateway.records.retention import Retention, erase_expired, set_retention
+from gateway.records.times import DAY
 from tests.support.encoders import two_layers
 from tests.support.labelled import run
 from tests.support.labelling import Reviewer, label_process, write_table
@@ -97,6 +102,25 @@ def test_from_nothing_to_a_profile_through_a_kill(folder, capsys, monkeypatch):
         assert (
             result["commands"][1] in said and ("This was test 2 on the same random rows" in said) == is_second
         )
+
+
+@pytest.mark.live
+def test_random_rows_with_no_label_are_kept_as_long_as_the_labels(folder, monkeypatch):
+    with label_process(*flags(folder)) as client:
+        reviewer = Reviewer(client, rightly)
+        wait_until(lambda: reviewer.label(1) or reviewer.item["blind"])
+        skipped = reviewer.item["state"]
+        reviewer.act("skip")
+        wait_until(lambda: reviewer.item["blind"] or reviewer.label(1))
+    location, before, later = str(folder / "labels.db"), examples_in(folder), time.time() + 100 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+    with contextlib.closing(Database(location)) as database:
+        assert erase_expired(database, 60)
+        assert examples_in(folder) == before and skipped in before
+        kept = {row.request["state"] for row in read_records(location, labelled_only=False).rows}
+        assert reviewer.item["state"] in kept
+        set_retention(database, Retention(None, 99))
+        assert erase_expired(database, 60) and not read_records(location, labelled_only=False).rows
 
 
 @pytest.mark.live
