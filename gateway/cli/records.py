@@ -39,6 +39,10 @@ def run(args: argparse.Namespace) -> int:
         say(f"{found.name}: {note}")
     if not (rows := [row for row in found.rows if row.labels]):
         raise FileError(found.name, "there is no labelled record to export.")
+    if any(row.is_from_label for row in rows):
+        say(
+            f"{found.name}: In an export, the rows of `label` teach but can't certify. For a bound, run fit --records."
+        )
     lines = b"".join(encode(row.exported()) + b"\n" for row in rows)
     if args.out:
         write_output(args.out, lines.decode(), private=True)

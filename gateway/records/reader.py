@@ -81,7 +81,8 @@ class RecordedRow:
                 "version": EXPORT_VERSION,
                 "id": self.id,
                 "time": iso_time(seconds_of(self.id)),
-                "random": {name: label.random for name, label in given},
+                # A fair test of `label`'s rows needs those that were skipped, and the count of earlier tests.
+                "random": {name: label.random and not self.is_from_label for name, label in given},
                 "by_teacher": {name: label.by_teacher for name, label in given},
                 "fitted": {name: answer.is_fitted for name, answer in self.answers.items()},
                 "new_options": [one for label in self.labels.values() for one in label.new_options],

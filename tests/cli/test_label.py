@@ -95,6 +95,15 @@ def test_from_nothing_to_a_profile_through_a_kill(folder, capsys, monkeypatch):
     assert run(*shlex.split(result["commands"][0])[1:]) == 0
     assert len((folder / "rows-labelled.csv").read_text().splitlines()) == 601
 
+    # A copy knows nothing of skipped rows or earlier tests.
+    capsys.readouterr()
+    assert run("records", "export", "--records", "labels.db", "--out", "copy.jsonl") == 0
+    assert "can't certify" in capsys.readouterr().err
+    on_copy = ["--backend", "none", "--encoder", two_layers(), "--max-error", 0.2, "--out", "copy.profile"]
+    assert run("fit", "copy.jsonl", *on_copy) == 0
+    copied = report_in(folder / "copy.profile").questions[0]
+    assert (copied.certified, copied.evidence.fitting_rows) == (False, 220)
+
     # The same fit is the same test, and another is held to more.
     for more, is_second in (([], False), (["--max-error", "0.25"], True)):
         assert run("fit", "--records", folder / "labels.db", *more) == 0

@@ -53,6 +53,6 @@ def test_labelling_goes_on_with_the_same_reserved_rows(then):
     assert (now["labels"], now["random_labels"]) == (before["labels"], before["random_labels"])
     # How many of them come depends on the refits.
     assert now["reserved"][:5] == before["reserved"][:5]
-    assert run("fit", "--records", "labels.db") in (0, 1)
+    assert run("fit", "--records", "labels.db") == 0
     evidence = report_in(Path("labels.profile")).questions[0].evidence
     assert evidence.certifying_rows + evidence.fitting_rows == before["labels"] + 40
