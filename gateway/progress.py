@@ -21,6 +21,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
 class Progress:
     """`with Progress("Labelling", total) as progress: progress.advance()`"""
 

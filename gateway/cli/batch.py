@@ -5,7 +5,7 @@ import asyncio
 import re
 from pathlib import Path
 
-from gateway.cli.batch_messages import ALL_ASKED, introduce, say, summarise
+from gateway.cli.batch_messages import ALL_ASKED, introduce, summarise
 from gateway.cli.connection import add_connection_flags, connect
 from gateway.cli.input_flags import add_input_flags, add_media_flags, media_columns, read_options
 from gateway.cli.number_types import whole_number
@@ -20,7 +20,7 @@ from gateway.jobs.batch.job import begun_with
 from gateway.jobs.batch.run import BatchOptions, BatchRun, open_batch
 from gateway.jobs.retrying import RetryPolicy
 from gateway.jobs.runner import collect_garbage_rarely
-from gateway.progress import Progress
+from gateway.progress import Progress, say
 
 _STORE = re.compile(r"\w+://")
 

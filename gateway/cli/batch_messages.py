@@ -1,10 +1,9 @@
 """What `batch` says at the start and the end, on one machine or on a cluster."""
 
-import sys
 from collections.abc import Mapping, Sequence
 
 from gateway.data.row import listed
-from gateway.progress import printable
+from gateway.progress import say
 
 ALL_ASKED = "Every row has been asked already."
 
@@ -31,10 +30,6 @@ def summarise(out: str, rows: int, failures: Mapping[str, int]) -> int:
     if failures.keys() - {"input"}:
         say("Add --retry-failed to ask again for the failed rows only.")
     return 1 if failed else 0
-
-
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
 
 
 def _rows(count: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 from gateway.api.worker import Assignment, Connection, PackedModels
-from gateway.cli.batch_messages import ALL_ASKED, introduce, say, summarise
+from gateway.cli.batch_messages import ALL_ASKED, introduce, summarise
 from gateway.cli.connection import client_factory, command_source
 from gateway.cluster.input_files import find_files
 from gateway.cluster.output_folder import OutputFolder
@@ -16,6 +16,7 @@ from gateway.core.errors import ConfigurationError
 from gateway.data.source import STANDARD_INPUT
 from gateway.jobs.batch.job import begun_with
 from gateway.jobs.batch.run import BatchOptions
+from gateway.progress import say
 
 # Ray itself is imported only once its environment is set.
 if not find_spec("ray"):

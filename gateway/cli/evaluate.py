@@ -17,7 +17,6 @@ from gateway.cli.labelled import (
     cache_of,
     inputs_of,
     read_labelled,
-    say,
     show,
     warn,
 )
@@ -45,6 +44,7 @@ from gateway.learn.seen_rows import about_seen_rows
 from gateway.models.read_cache.replies import ReplyCache
 from gateway.models.read_cache.store import Store
 from gateway.policy.store import ProfileStore
+from gateway.progress import say
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from gateway.api.fitting import Finished, Fit
 from gateway.cli.connection import local_gateway
 from gateway.cli.flags import IN_PROCESS_GROUPS, add_setting_flags
-from gateway.cli.labelled import add_labelled_flags, cache_of, inputs_of, say, show
+from gateway.cli.labelled import add_labelled_flags, cache_of, inputs_of, show
 from gateway.cli.number_types import share, whole_number
 from gateway.cli.pairs import add_pair_flag, one_of
 from gateway.core.decision import FEWEST_WINDOW_TOKENS, MAX_OPTIONS, Layout, MethodName
@@ -24,9 +24,10 @@ from gateway.learn.preparing import prepare_datasets
 from gateway.models.read_cache.store import Store
 from gateway.models.scoring_search import Search
 from gateway.policy.states import FIELD_KINDS
+from gateway.progress import say
 
 # A server's caps are for its callers' requests, and here one row is read in many scoring configs at once.
-_NO_CAP = 10**9
+NO_CAP = 10**9
 # Scoring configs share a row's reads through this when there is no cache on disk.
 _REMEMBERED_READS = 20_000
 _WHICH_MODEL = ("backend", "upstream", "model", "config")
@@ -129,7 +130,7 @@ def run_fit(
     fit = Fit(labelled, _datasets(args, labelled, options), options, args.out, model, teacher)
 
     async def run(store: Store | None) -> Finished:
-        caps = dict.fromkeys(("max_reads", "max_pending_reads", "max_pending_requests"), _NO_CAP)
+        caps = dict.fromkeys(("max_reads", "max_pending_reads", "max_pending_requests"), NO_CAP)
         # No profile is loaded, since the one to be written may be named already. But a teacher keeps its own.
         forced = {"profile": (), "result_cache": 0 if store else _REMEMBERED_READS, **caps}
         gateway = local_gateway(args, store, forced, keeps_profiles=None if teacher == model else teacher)

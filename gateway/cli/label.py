@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gateway.api.gateway import AsyncGateway
-from gateway.cli.fitting import add_bound_flags
+from gateway.cli.fitting import NO_CAP, add_bound_flags
 from gateway.cli.flags import ALL_GROUPS, add_setting_flags, source_from
 from gateway.cli.input_flags import add_input_flags, read_options
-from gateway.cli.labelled import say, show
+from gateway.cli.labelled import show
 from gateway.config.settings import flag_of
 from gateway.config.sources import Config, ConfigSource
 from gateway.core.errors import ConfigurationError, InvalidRequestError, shorten
 from gateway.data import FileError, open_rows, read_questions
 from gateway.data.output import check_output
 from gateway.data.row import fold_name
+from gateway.data.source import STANDARD_INPUT
 from gateway.dialects.shared.questions import parse_question
 from gateway.extras import needing_extra
 from gateway.http.runner import serve
@@ -25,12 +26,12 @@ from gateway.learn.active.sample import columns_for
 from gateway.learn.option_bounds import risks_named
 from gateway.learn.options import FitOptions
 from gateway.policy.states import StateShape
+from gateway.progress import say
 
 if TYPE_CHECKING:
     from gateway.api.label.desk import LabelDesk
     from gateway.api.label.opening import Opened
 
-_NO_CAP = 10**9
 _SWITCH_SECONDS = 0.0005
 _MODEL_FLAGS = ("backend", "upstream", "model", "config", "encoder", "device")
 
@@ -74,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         from gateway.api.label.opening import open_project
 
     # The final fit reads a language model in many ways at once, as `fit` does.
-    caps = dict.fromkeys(("max_reads", "max_pending_reads"), _NO_CAP)
+    caps = dict.fromkeys(("max_reads", "max_pending_reads"), NO_CAP)
     source = source_from(args, defaults={"log_level": "warning", **caps}, forced={"profile": ()})
     location, questions = _checked(args, source.load()), _questions(args)
     out = args.out or Path("labels" if "://" in location else location).with_suffix(".profile")
@@ -108,7 +109,7 @@ def _checked(args: argparse.Namespace, config: Config) -> str:
     settings = config.server
     if settings.records is None:
         raise ConfigurationError("Name the file that is to keep the labels, as in --records labels.db.")
-    if args.file == "-":
+    if args.file == STANDARD_INPUT:
         raise ConfigurationError(
             "label needs a file, so that it can go on after a stop. Save the rows first."
         )

@@ -22,7 +22,7 @@ from gateway.jobs.evaluation.examples import NO_LABEL, Columns, Defaults, Labell
 from gateway.jobs.evaluation.tag_cells import EmptyTags
 from gateway.jobs.media_columns import MediaColumns
 from gateway.models.read_cache.store import Store, default_folder, open_store
-from gateway.progress import printable
+from gateway.progress import printable, say
 
 
 def add_labelled_flags(parser: argparse.ArgumentParser) -> None:
@@ -160,10 +160,6 @@ def warn(labelled: Labelled, message: str) -> None:
     """Now, and in the report."""
     labelled.notes.append(message)
     say(message)
-
-
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
 
 
 def show(lines: Sequence[str]) -> None:

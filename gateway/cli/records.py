@@ -5,12 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-from gateway.cli.labelled import say
 from gateway.cli.recorded import moment
 from gateway.config.sources import ENVIRONMENT_PREFIX
 from gateway.data import FileError
 from gateway.data.output import check_output, write_output
 from gateway.extras import needing_extra
+from gateway.progress import say
 from gateway.strict_json import encode
 
 

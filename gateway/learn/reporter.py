@@ -1,14 +1,13 @@
 """What a fit shows while it runs."""
 
 import io
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from gateway.concurrency import stop_if_cancelled
 from gateway.core.errors import shorten
-from gateway.progress import Progress, printable
+from gateway.progress import Progress, say
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Reporter:
 
     def say(self, message: str) -> None:
         if self.is_shown:
-            print(printable(message), file=sys.stderr)
+            say(message)
 
     def steps(self, label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
         return self.progress(label, total, "steps")

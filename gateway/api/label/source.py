@@ -6,6 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -115,9 +116,8 @@ class LabelSource:
 
     def upcoming(self, count: int) -> tuple[Mapping[str, Question], list[Suggestion]]:
         with self._lock:
-            return self._questions, [one for one in self._doubtful if text_of(one.state) not in self._taken][
-                :count
-            ]
+            free = (one for one in self._doubtful if text_of(one.state) not in self._taken)
+            return self._questions, list(islice(free, count))
 
     def _deal_random(self, connection: Connection) -> bool:
         reserved = self.opened.sample.reserved
@@ -206,11 +206,13 @@ class LabelSource:
             "advice": sentence,
             "is_enough": can_finish,
         }
+        # It takes some work, which no reviewer is to wait for.
+        random_share = self._progress.random_share
         with self._lock:
             self._questions = questions
             self._doubtful = deque(advice.doubtful)
             self._ordinary = deque(advice.ordinary)
-            self._random_share = self._progress.random_share
+            self._random_share = random_share
         if self.suggestions:
             self.suggestions.note(examples, count)
         if estimates:

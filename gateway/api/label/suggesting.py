@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from typing import NamedTuple
 
 from gateway.api.gateway import AsyncGateway
-from gateway.core.decision import Picked, Question, likely_tags
+from gateway.core.decision import Estimate, Picked, Question
 from gateway.core.errors import GatewayError
 from gateway.core.state.places import text_of
 from gateway.jobs.evaluation.examples import Example
@@ -100,8 +100,4 @@ class ModelSuggestions:
 
 
 def picked_by(question: Question, probabilities: Sequence[float]) -> Picked:
-    return (
-        likely_tags(probabilities)
-        if question.kind == "tags"
-        else list(probabilities).index(max(probabilities))
-    )
+    return Estimate(tuple(probabilities), None, "head", of_tags=question.kind == "tags").picked

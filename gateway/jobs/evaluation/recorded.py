@@ -81,7 +81,7 @@ def _restated(rows: Sequence["RecordedRow"], project: "Project", notes: list[str
                 outdated += 1
             else:
                 labels[name] = replace(blank[name], option=picked, random=given.random)
-        if row.is_drawn and row.was_skipped:
+        if row.was_skipped:
             # To leave them out would leave a sample of the easy rows.
             skipped += 1
             labels = blank | labels

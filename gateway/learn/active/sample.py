@@ -34,7 +34,6 @@ class FileSample:
     candidates: list[Any] = field(default_factory=list)
     # The rows that have a label in the file.
     labelled: list[Example] = field(default_factory=list)
-    state: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
 
 
@@ -50,7 +49,7 @@ def draw_sample(rows: RowFile, reader: ExampleReader, seed: int) -> FileSample:
         range(1, count + 1), min(count, reserved + _MOST_UNLABELLED + _MOST_CANDIDATES)
     )
     wanted, states = set(drawn), {}
-    sample, characters = FileSample(state=reader.state), 0
+    sample, characters = FileSample(), 0
     for row in rows:
         if reader.may_have_label(row) and _is_labelled(example := reader.example(row)):
             sample.labelled.append(example)
