@@ -75,8 +75,8 @@ def add_bound_flags(parser: argparse.ArgumentParser, max_error: float | None) ->
     ):
         add_pair_flag(parser, flag, "[ID:]OPTION=SHARE", "hate=0.9", share(*OPTION_BOUND_RANGE), meaning)
     parser.add_argument(
-        "--confidence", type=share(*CONFIDENCE_RANGE), default=FitOptions.confidence, metavar="SHARE",
-        help="how sure those bounds must be (default: %(default)s)",
+        "--confidence", type=share(*CONFIDENCE_RANGE), metavar="SHARE",
+        help=f"how sure those bounds must be (default: {FitOptions.confidence})",
     )  # fmt: skip
 
 
@@ -116,7 +116,8 @@ def options_of(args: argparse.Namespace, **more: Any) -> FitOptions:
         name: getattr(args, name)
         for name in ("concurrency", "min_recall", "min_precision", "rename", "window_tokens")
     }
-    return FitOptions(args.max_error, args.confidence, search=search, fields=args.field, **more)
+    confidence = args.confidence or FitOptions.confidence
+    return FitOptions(args.max_error, confidence, search=search, fields=args.field, **more)
 
 
 def run_fit(

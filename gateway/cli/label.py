@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _SWITCH_SECONDS = 0.0005
 _MODEL_FLAGS = ("backend", "upstream", "model", "config", "encoder", "device")
+_BOUND_FLAGS = ("max_error", "min_recall", "min_precision", "confidence")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +82,10 @@ def run(args: argparse.Namespace) -> int:
     out = args.out or Path("labels" if "://" in location else location).with_suffix(".profile")
     check_output(out, [args.file, args.questions, args.config, location])
     options = FitOptions(
-        args.max_error, args.confidence, min_recall=args.min_recall, min_precision=args.min_precision
+        args.max_error,
+        args.confidence or FitOptions.confidence,
+        min_recall=args.min_recall,
+        min_precision=args.min_precision,
     )
     risks = risks_named(
         {name: parse_question(name, wire) for name, wire in questions.items()}, options, args.first_level
@@ -168,9 +172,7 @@ def _remember(args: argparse.Namespace, source: ConfigSource, location: str, out
     from gateway.records.database import Database
 
     config = source.load()
-    flags = {
-        name: getattr(args, name) for name in (*_MODEL_FLAGS, "max_error", "min_recall", "min_precision")
-    }
+    flags = {name: getattr(args, name) for name in (*_MODEL_FLAGS, *_BOUND_FLAGS)}
     flags |= {"out": str(out), "encoder": config.models[config.default_model].encoder}
     with closing(Database(location)) as database, database.writing() as connection:
         labelling.write_column(

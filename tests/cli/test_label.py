@@ -114,6 +114,15 @@ def test_from_nothing_to_a_profile_through_a_kill(folder, capsys, monkeypatch):
 
 
 @pytest.mark.live
+def test_a_fit_keeps_the_confidence_that_label_was_given_unless_it_names_another(folder):
+    with label_process(*flags(folder), "--confidence", "0.99") as client:
+        Reviewer(client, rightly).label(40)
+    for more, confidence in (([], 0.99), (["--confidence", "0.95"], 0.95)):
+        assert run("fit", "--records", folder / "labels.db", *more) == 0
+        assert report_in(folder / "labels.profile").confidence == confidence
+
+
+@pytest.mark.live
 def test_random_rows_with_no_label_are_kept_as_long_as_the_labels(folder, monkeypatch):
     with label_process(*flags(folder)) as client:
         reviewer = Reviewer(client, rightly)
